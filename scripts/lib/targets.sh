@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=bash
+#
+# What can be built, and from what. Each need_* does nothing if its result is current.
+
+# shellcheck source=scripts/lib/toolchain.sh
+. "$TOP/scripts/lib/toolchain.sh"
+
+KERNEL_SOURCES=(Kbuild Kconfig hwsampler include lib oprofile oprofile_glue)
+# shellcheck disable=SC2034 # The guest runner uses these.
+QEMU=$WORK/qemu-build/qemu-system-s390x QEMU_FIRMWARE=$WORK/qemu-firmware
+
+# Like key, but it also changes when the sources are downloaded anew.
+inputs() { echo "$(stat -c %y "$WORK/download.stamp") $(key "$@")"; }
+
+unpack_linux() { in_root scripts/steps/unpack-linux; }
+need_linux() {
+	need_toolchain
+	step "$WORK/linux.stamp" "$(inputs scripts/steps/unpack-linux scripts/patches/guest-linux)" \
+		"Unpacking Linux $LINUX_SERIES" "10 s" unpack_linux
+}
+
+build_qemu() { in_root scripts/steps/qemu; }
+need_qemu() {
+	need_toolchain
+	step "$WORK/qemu.stamp" "$(inputs scripts/steps/qemu scripts/patches/qemu)" \
+		"Building QEMU with the sampling facility" "2 min" build_qemu
+}
+
+build_perf() { in_root scripts/steps/perf; }
+need_perf() {
+	need_linux
+	step "$WORK/perf.stamp" "$(inputs scripts/steps/perf)" \
+		"Building perf for the guest" "80 s" build_perf
+}
+
+kernel_inputs() {
+	inputs scripts/{steps/unpack-linux,patches/guest-linux,steps/kernel,graft,lib/kbuild.sh} \
+		scripts/config/s390x.config "${KERNEL_SOURCES[@]}" "$@"
+}
+
+build_kernel() { in_root scripts/steps/kernel; }
+need_kernel() {
+	need_linux
+	local usual="7 min"
+	[[ ! -f $WORK/linux-s390x/vmlinux ]] || usual="30 s"
+	step "$BUILD/stamps/kernel" "$(kernel_inputs)" \
+		"Building the kernel and the modules" "$usual" build_kernel
+}
+
+build_external() { in_root scripts/steps/external; }
+need_external() {
+	need_kernel
+	step "$BUILD/stamps/external" "$(kernel_inputs scripts/steps/external tests/modules)" \
+		"Building the modules with M=, and the test module" "30 s" build_external
+}
+
+tools_inputs() { inputs scripts/steps/tools scripts/lib/cargo.sh include tools tests/guest-tools; }
+
+build_guest_tools() { in_root scripts/steps/tools guest; }
+need_guest_tools() {
+	need_toolchain
+	step "$BUILD/stamps/guest-tools" "$(tools_inputs)" \
+		"Building the tools for the guest" "70 s" build_guest_tools
+}
+
+build_host_tools() { in_root scripts/steps/tools host; }
+need_tools() {
+	need_toolchain
+	step "$BUILD/stamps/host-tools" "$(tools_inputs)" \
+		"Building the tools for this machine" "60 s" build_host_tools
+}
+
+pack_initramfs() { in_root scripts/steps/initramfs; }
+need_guest() {
+	need_kernel
+	need_perf
+	need_guest_tools
+	step "$BUILD/stamps/initramfs" \
+		"$(key scripts/steps/initramfs scripts/guest/init &&
+			cat "$BUILD"/stamps/{kernel,guest-tools} "$WORK/perf.stamp")" \
+		"Packing the guest's files" "2 s" pack_initramfs
+}

@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=bash
+#
+# The Debian root that holds the compilers. Its packages are unpacked and never configured,
+# which is quick, needs no privilege and installs nothing on the host.
+
+check_host() {
+	local program namespaces=(--mount)
+	for program in apt-get dpkg-deb flock mount perl timeout unshare; do
+		command -v "$program" >/dev/null ||
+			die "$program is missing; set-up needs a Debian or Ubuntu machine"
+	done
+	((EUID == 0)) || namespaces+=(--map-root-user)
+	unshare "${namespaces[@]}" mount -t tmpfs none /tmp 2>/dev/null ||
+		die "the toolchain runs in a mount namespace, which this user may not create." \
+			"On Ubuntu, allow it with" \
+			"'sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0', or run as root." \
+			"A container needs CAP_SYS_ADMIN."
+}
+
+# Unpacks mmdebstrap, Debian's keys and whatever of their dependencies the host lacks into $1.
+fetch_mmdebstrap() {
+	local dir=$1 deb
+	local apt=(apt-get -o "Dir::State::lists=$dir/lists" -o "Dir::Cache=$dir/cache"
+		-o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)")
+	mkdir -p "$dir/lists/partial" "$dir/cache/archives/partial"
+	# An unrelated source that is down must not stop us; the download shows what matters.
+	"${apt[@]}" -o Acquire::Retries=0 -o Acquire::Languages=none update || true
+	"${apt[@]}" install --download-only --yes --no-install-recommends mmdebstrap
+	(cd "$dir/cache/archives" && "${apt[@]}" download mmdebstrap debian-archive-keyring)
+	for deb in "$dir"/cache/archives/*.deb; do
+		dpkg-deb -x "$deb" "$dir"
+	done
+}
+
+# Makes the few links and files that the packages' installation scripts would have made.
+configure_root() {
+	local mirror
+	ln -s gcc "$ROOT/usr/bin/cc"
+	ln -s g++ "$ROOT/usr/bin/c++"
+	ln -s mawk "$ROOT/usr/bin/awk"
+	ln -s which.debianutils "$ROOT/usr/bin/which"
+	mkdir -p "$ROOT"/{cache,src,etc/ssl/certs} "$WORK/home"
+	touch "$ROOT"/etc/{hosts,resolv.conf} "$ROOT/var/lib/dpkg/status"
+	cat "$ROOT"/usr/share/ca-certificates/mozilla/*.crt >"$ROOT/etc/ssl/certs/ca-certificates.crt"
+	echo 'root:x:0:0::/cache/home:/bin/bash' >"$ROOT/etc/passwd"
+
+	mirror=$(grep -m1 -oE '[a-z+]+://[^ ]+' "$ROOT/etc/apt/sources.list")
+	sed -i 's/\[signed-by=[^]]*\] //' "$ROOT/etc/apt/sources.list"
+	cat >>"$ROOT/etc/apt/sources.list" <<-END
+		deb $mirror $DEBIAN_SUITE-backports main
+		deb-src $mirror $DEBIAN_SUITE main
+	END
+	cat >"$ROOT/etc/apt/apt.conf.d/50hwsampler" <<-END
+		APT::Sandbox::User "root";
+		Acquire::Languages "none";
+		Acquire::Retries "3";
+	END
+}
+
+make_toolchain() {
+	local helper=$WORK/mmdebstrap packages modules
+	rm -rf "$ROOT" "$helper"
+	fetch_mmdebstrap "$helper"
+	packages=$(sed 's/#.*//' "$TOP/scripts/config/toolchain.packages" | xargs)
+	modules=$(printf '%s:' "$helper"/usr/share/perl/* "$helper"/usr/lib/*/perl/*)
+	PATH=$PATH:/usr/sbin:$helper/usr/bin PERL5LIB=$modules$helper/usr/share/perl5 \
+		"$helper/usr/bin/mmdebstrap" --mode=chrootless --variant=extract \
+		--skip=check/chrootless --include="$packages" \
+		--keyring="${DEBIAN_KEYRING:-$helper/usr/share/keyrings/debian-archive-keyring.gpg}" \
+		"$DEBIAN_SUITE" "$ROOT" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
+	configure_root
+	rm -rf "$helper"
+}
+
+download_sources() { in_root scripts/steps/download; }
+
+need_toolchain() {
+	[[ -f $WORK/toolchain.stamp ]] || check_host
+	step "$WORK/toolchain.stamp" made "Making the Debian toolchain" "1 min" make_toolchain
+	step "$WORK/download.stamp" "$(key scripts/steps/download)" \
+		"Downloading Linux, QEMU and the guest's libraries" "30 s" download_sources
+}
