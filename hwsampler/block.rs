@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A sample-data block: entries, and then a trailer.
+
+use crate::{
+    entry::Entry,
+    position::ENTRIES_PER_BLOCK, //
+};
+use core::ops::Range;
+use kernel::{
+    bitfield,
+    prelude::*, //
+};
+use kext::s390::page::{
+    SharedPage,
+    WORDS, //
+};
+
+/// The index of the trailer's first word. Its second is the overflow count.
+const TRAILER: usize = ENTRIES_PER_BLOCK * Entry::WORDS;
+static_assert!(TRAILER + 8 == WORDS);
+
+bitfield! {
+    struct TrailerFlags(u64) {
+        63:63 full => bool;
+        62:62 alert => bool;
+    }
+}
+
+pub(crate) struct Block(SharedPage);
+
+impl Block {
+    /// Makes an empty block that does or does not ask for an `alert` when it is full.
+    pub(crate) fn new(alert: bool) -> Result<Self> {
+        let block = Self(SharedPage::new()?);
+        block
+            .0
+            .write(TRAILER, TrailerFlags::zeroed().with_alert(alert).into());
+        Ok(block)
+    }
+
+    pub(crate) fn physical_address(&self) -> u64 {
+        self.0.physical_address()
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        TrailerFlags::from(self.0.read(TRAILER)).full()
+    }
+
+    pub(crate) fn is_stored(&self, entry: usize) -> bool {
+        Entry::is_stored(self.0.read(entry * Entry::WORDS))
+    }
+
+    /// The given entries, of which the first is at `position`.
+    pub(crate) fn batch(&self, entries: Range<usize>, position: u64) -> Batch<'_> {
+        Batch {
+            page: &self.0,
+            entries,
+            position,
+        }
+    }
+
+    /// Empties a full block for the hardware, and returns how many samples it counted as lost.
+    pub(crate) fn hand_back(&self, alert: bool) -> u64 {
+        for entry in 0..ENTRIES_PER_BLOCK {
+            self.0.write(entry * Entry::WORDS, 0);
+        }
+        // The hardware may be counting in this very trailer, so only the swap gives the total.
+        let flags = TrailerFlags::zeroed().with_alert(alert);
+        let [_, overflow] = self.0.exchange_pair(TRAILER, [flags.into(), 0]);
+        overflow
+    }
+}
+
+/// Consecutive samples of one CPU, read straight from the ring.
+pub struct Batch<'a> {
+    page: &'a SharedPage,
+    entries: Range<usize>,
+    position: u64,
+}
+
+impl Batch<'_> {
+    /// The position of the batch's first sample. See [`Sampler::position`].
+    ///
+    /// [`Sampler::position`]: crate::Sampler::position
+    #[inline]
+    pub fn start(&self) -> u64 {
+        self.position
+    }
+}
+
+impl Iterator for Batch<'_> {
+    type Item = Entry;
+
+    #[inline]
+    fn next(&mut self) -> Option<Entry> {
+        let first = self.entries.next()?.wrapping_mul(Entry::WORDS);
+        Some(Entry(core::array::from_fn(|word| {
+            self.page.read(first | word)
+        })))
+    }
+}

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The state of one CPU's sampler.
+//!
+//! Of the transitions that the facility has, this uses only those that perf's driver uses too: it
+//! never loads the controls of an active sampler, and resumes only at a cursor that it has queried.
+
+use crate::{
+    facility::{
+        self,
+        Alert,
+        Cursor,
+        Info, //
+    },
+    fault::{
+        Fault,
+        SharedFaults, //
+    },
+    ring::Ring, //
+};
+use kernel::{
+    interrupt::LocalInterruptDisabled,
+    prelude::*,
+    sync::{
+        new_spinlock_irq,
+        Arc,
+        SpinLockIrq, //
+    }, //
+};
+
+enum State {
+    /// Disabled, and able to go on from this cursor.
+    Off(Cursor),
+    /// Enabled, at this interval.
+    On(u64),
+    /// Disabled after a fault. Its cursor is lost, so it cannot go on.
+    Failed,
+    /// It would not stop.
+    Stuck,
+}
+
+/// A ring, and the sampler that fills it.
+///
+/// Methods that take `here` must be called on the CPU that the ring belongs to.
+///
+/// # Invariants
+///
+/// The hardware uses the ring only while the state is `On` or `Stuck`.
+#[pin_data(PinnedDrop)]
+pub(crate) struct Control {
+    ring: Arc<Ring>,
+    #[pin]
+    state: SpinLockIrq<State>,
+}
+
+impl Control {
+    pub(crate) fn new(ring: Arc<Ring>) -> Result<Pin<KBox<Self>>> {
+        let state = State::Off(ring.tables().origin());
+        let init = pin_init!(Self {
+            ring,
+            state <- new_spinlock_irq!(state),
+        });
+        KBox::pin_init(init, GFP_KERNEL)
+    }
+
+    pub(crate) fn ring(&self) -> &Ring {
+        &self.ring
+    }
+
+    pub(crate) fn start(&self, here: &LocalInterruptDisabled, interval: u64) -> Result {
+        let mut state = self.state.lock_with(here);
+        let State::Off(cursor) = *state else {
+            return Err(EIO);
+        };
+        let found = facility::query(here)?.state;
+        if found.enabled() || found.diagnostic_enabled() {
+            return Err(EBUSY);
+        }
+        *state = self.activate(here, interval, cursor);
+        match *state {
+            State::On(_) => Ok(()),
+            _ => Err(EIO),
+        }
+    }
+
+    pub(crate) fn stop(&self, here: &LocalInterruptDisabled, faults: &SharedFaults) {
+        let mut state = self.state.lock_with(here);
+        if let State::On(interval) = *state {
+            *state = match self.pause(here, interval) {
+                Ok(cursor) => self.disable(here, State::Off(cursor)),
+                Err(fault) => self.fail(here, fault, faults),
+            };
+        }
+    }
+
+    /// Runs `function` while the sampler stores nothing, and then goes on, at `new_interval` if
+    /// there is one.
+    pub(crate) fn while_paused<R>(
+        &self,
+        here: &LocalInterruptDisabled,
+        faults: &SharedFaults,
+        new_interval: Option<u64>,
+        function: impl FnOnce() -> R,
+    ) -> R {
+        let mut state = self.state.lock_with(here);
+        let State::On(interval) = *state else {
+            return function();
+        };
+        match self.pause(here, interval) {
+            Ok(cursor) => {
+                let result = function();
+                *state = self.activate(here, new_interval.unwrap_or(interval), cursor);
+                if !matches!(*state, State::On(_)) {
+                    faults.add(Fault::Refused);
+                }
+                result
+            }
+            Err(fault) => {
+                *state = self.fail(here, fault, faults);
+                function()
+            }
+        }
+    }
+
+    pub(crate) fn handle(
+        &self,
+        here: &LocalInterruptDisabled,
+        alert: Alert,
+        faults: &SharedFaults,
+    ) {
+        let mut state = self.state.lock_with(here);
+        if !matches!(*state, State::On(_)) {
+            return;
+        }
+        if alert.data_lost() {
+            faults.add(Fault::DataLost);
+        }
+        if alert.ring_is_broken() {
+            *state = self.fail(here, Fault::BrokenRing, faults);
+        } else if let Err(fault) = self.check_running(here) {
+            *state = self.fail(here, fault, faults);
+        }
+    }
+
+    fn is_ours(&self, info: &Info) -> bool {
+        info.state.enabled() && self.ring.tables().contain(info.cursor)
+    }
+
+    fn check_running(&self, here: &LocalInterruptDisabled) -> Result<Cursor, Fault> {
+        let info = facility::query(here).map_err(|_| Fault::Refused)?;
+        if !info.state.authorized() {
+            Err(Fault::Unauthorized)
+        } else if !self.is_ours(&info) {
+            Err(Fault::TakenOver)
+        } else if !info.state.active() {
+            Err(Fault::Refused)
+        } else {
+            Ok(info.cursor)
+        }
+    }
+
+    fn pause(&self, here: &LocalInterruptDisabled, interval: u64) -> Result<Cursor, Fault> {
+        let moving = self.check_running(here)?;
+        facility::deactivate(here, interval, moving)
+            .and_then(|()| facility::query(here))
+            .ok()
+            .filter(|info| self.is_ours(info))
+            .map(|info| info.cursor)
+            .ok_or(Fault::Refused)
+    }
+
+    fn activate(&self, here: &LocalInterruptDisabled, interval: u64, cursor: Cursor) -> State {
+        // SAFETY: The cursor is our ring's origin, or where the sampler stood in that ring. The
+        // caller stores the state that we return, so `drop` knows whether the ring is in use.
+        let loaded = unsafe { facility::activate(here, interval, cursor) };
+        if loaded.is_ok() && self.check_running(here).is_ok() {
+            State::On(interval)
+        } else {
+            self.disable(here, State::Off(cursor))
+        }
+    }
+
+    /// Returns `then` once the sampler has let go of our ring. Another user's is left alone.
+    fn disable(&self, here: &LocalInterruptDisabled, then: State) -> State {
+        let in_use = || facility::query(here).map_or(true, |info| self.is_ours(&info));
+        if in_use() && (facility::disable(here).is_err() || in_use()) {
+            State::Stuck
+        } else {
+            then
+        }
+    }
+
+    fn fail(&self, here: &LocalInterruptDisabled, fault: Fault, faults: &SharedFaults) -> State {
+        faults.add(fault);
+        // A broken ring may have led the cursor astray, so that `disable` would not know it.
+        if fault == Fault::BrokenRing && facility::disable(here).is_err() {
+            return State::Stuck;
+        }
+        self.disable(here, State::Failed)
+    }
+}
+
+#[pinned_drop]
+impl PinnedDrop for Control {
+    fn drop(self: Pin<&mut Self>) {
+        if matches!(*self.state.lock(), State::On(_) | State::Stuck) {
+            pr_err!("a CPU would not stop sampling; its buffer stays allocated\n");
+            core::mem::forget(self.ring.clone());
+        }
+    }
+}

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Driver for the CPU-measurement sampling facility of IBM Z.
+//!
+//! Each CPU stores samples of itself into a ring of blocks. This module owns the rings, and hands
+//! the samples to one other module at a time. It touches the facility only between
+//! [`Sampler::start`] and the drop of the [`Sampling`] that returns.
+//!
+//! # Examples
+//!
+//! ```ignore
+//! let interval = hwsampler::capabilities()?.clamp(1_000_000);
+//! let sampler = Sampler::new(Config { interval, blocks: BLOCKS_PER_TABLE })?;
+//! let sampling = sampler.clone().start(listener)?;
+//!
+//! // In a worker that the listener wakes:
+//! sampler.drain(cpu, Reach::FullBlocks, |batch| batch.for_each(consume));
+//!
+//! // Stop, and then collect the rest.
+//! drop(sampling);
+//! sampler.drain(cpu, Reach::Everything, |batch| batch.for_each(consume));
+//! ```
+
+mod block;
+mod capabilities;
+mod control;
+mod entry;
+mod facility;
+mod fault;
+mod position;
+mod ring;
+mod sampler;
+mod table;
+
+pub use block::Batch;
+pub use capabilities::{
+    capabilities,
+    Capabilities,
+    Unavailable, //
+};
+pub use entry::{
+    Entry,
+    Kind, //
+};
+pub use fault::Fault;
+pub use sampler::{
+    Config,
+    Drained,
+    Listener,
+    Reach,
+    Sampler,
+    Sampling,
+    MAX_TABLES, //
+};
+pub use table::BLOCKS_PER_TABLE;
+
+use kernel::prelude::*;
+
+module! {
+    type: HwSampler,
+    name: "hwsampler",
+    description: "IBM Z CPU-measurement sampling facility",
+    license: "GPL",
+}
+
+struct HwSampler;
+
+impl kernel::Module for HwSampler {
+    // Loads without the facility too, because modules with a fallback link against it.
+    fn init(_module: &'static ThisModule) -> Result<Self> {
+        match capabilities() {
+            Ok(offer) => pr_info!(
+                "intervals of {} to {} cycles, at {} cycles per microsecond\n",
+                offer.min_interval,
+                offer.max_interval,
+                offer.cycles_per_us
+            ),
+            Err(why) => pr_info!("{}\n", why.describe()),
+        }
+        Ok(Self)
+    }
+}

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! One CPU's ring of blocks, from the reader's side.
+//!
+//! The reader follows its own list of blocks. Nothing that the hardware writes is used as an
+//! address or an index.
+
+use crate::{
+    block::{
+        Batch,
+        Block, //
+    },
+    position::{
+        self,
+        block_index,
+        block_start,
+        Progress,
+        ENTRIES_PER_BLOCK, //
+    },
+    table::Tables, //
+};
+use kernel::{
+    prelude::*,
+    sync::{
+        barrier::{
+            dma_mb,
+            Read, //
+        },
+        new_mutex,
+        new_spinlock,
+        Arc,
+        Mutex,
+        MutexGuard,
+        SpinLock, //
+    }, //
+};
+
+#[pin_data]
+pub(crate) struct Ring {
+    blocks: KVVec<Block>,
+    tables: Tables,
+    alert_spacing: usize,
+    /// The number of the first block not handed back. No block is handed back while it is held.
+    #[pin]
+    oldest: SpinLock<u64>,
+    /// The position of the first entry not handed out.
+    #[pin]
+    unread: Mutex<u64>,
+}
+
+impl Ring {
+    pub(crate) fn new(length: usize, alert_spacing: usize) -> Result<Arc<Self>> {
+        let mut blocks = KVVec::with_capacity(length, GFP_KERNEL)?;
+        for index in 0..length {
+            blocks.push(
+                Block::new(asks_for_alert(index, alert_spacing))?,
+                GFP_KERNEL,
+            )?;
+        }
+        let tables = Tables::new(&blocks)?;
+        let init = pin_init!(Self {
+            blocks,
+            tables,
+            alert_spacing,
+            oldest <- new_spinlock!(0),
+            unread <- new_mutex!(0),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    pub(crate) fn tables(&self) -> &Tables {
+        &self.tables
+    }
+
+    /// The position of the next entry that the hardware will store.
+    pub(crate) fn position(&self) -> u64 {
+        let oldest = self.oldest.lock();
+        position::next_position(self, *oldest)
+    }
+
+    /// Waits to be the only reader.
+    pub(crate) fn reader(&self) -> Reader<'_> {
+        let unread = self.unread.lock();
+        let oldest = *self.oldest.lock();
+        Reader {
+            ring: self,
+            unread,
+            oldest,
+        }
+    }
+}
+
+fn asks_for_alert(index: usize, spacing: usize) -> bool {
+    (index + 1) % spacing == 0
+}
+
+impl Progress for Ring {
+    fn blocks(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn is_full(&self, block: usize) -> bool {
+        self.blocks[block].is_full()
+    }
+
+    fn is_stored(&self, block: usize, entry: usize) -> bool {
+        self.blocks[block].is_stored(entry)
+    }
+}
+
+pub(crate) struct Reader<'a> {
+    ring: &'a Ring,
+    unread: MutexGuard<'a, u64>,
+    /// A copy of the ring's, which only a reader changes.
+    oldest: u64,
+}
+
+impl Reader<'_> {
+    /// The position at which the full blocks end.
+    pub(crate) fn end_of_full_blocks(&self) -> u64 {
+        block_start(position::end_of_full_blocks(self.ring, self.oldest))
+    }
+
+    /// Returns [`Ring::position`] as a function that takes no lock, for use in an interrupt.
+    pub(crate) fn position_probe(&self) -> impl Fn() -> u64 + Send + Sync + Copy + '_ {
+        let (ring, oldest) = (self.ring, self.oldest);
+        move || position::next_position(ring, oldest)
+    }
+
+    /// Hands out the entries before position `end`, and returns how many samples were lost.
+    pub(crate) fn read_to(&mut self, end: u64, consume: &mut dyn FnMut(Batch<'_>)) -> u64 {
+        // Entries are read after whatever showed that they had been stored.
+        dma_mb(Read);
+        let mut overflow = 0u64;
+        while block_start(self.oldest) < end {
+            let index = block_index(self.ring, self.oldest);
+            let block = &self.ring.blocks[index];
+            let start = block_start(self.oldest);
+            let stop = end.min(start + ENTRIES_PER_BLOCK as u64);
+            if *self.unread < stop {
+                let entries = (*self.unread - start) as usize..(stop - start) as usize;
+                consume(block.batch(entries, *self.unread));
+                *self.unread = stop;
+            }
+
+            // A block may have all its entries some time before it is marked full.
+            if stop < block_start(self.oldest + 1) || !block.is_full() {
+                break;
+            }
+            let mut oldest = self.ring.oldest.lock();
+            let lost = block.hand_back(asks_for_alert(index, self.ring.alert_spacing));
+            overflow = overflow.saturating_add(lost);
+            self.oldest += 1;
+            *oldest = self.oldest;
+        }
+        overflow
+    }
+}

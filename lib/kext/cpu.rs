@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The set of CPUs, a value for each, and running code on one of them.
+
+use crate::shim;
+use core::ops::Index;
+use kernel::{
+    bindings,
+    cpu::{
+        nr_cpu_ids,
+        CpuId, //
+    },
+    error::to_result,
+    interrupt::LocalInterruptDisabled,
+    prelude::*, //
+};
+
+/// Every CPU id in rising order, whether or not that CPU can exist.
+pub fn ids() -> impl Iterator<Item = CpuId> {
+    (0..nr_cpu_ids()).filter_map(CpuId::from_u32)
+}
+
+/// The CPUs that can ever come online.
+pub fn possible() -> impl Iterator<Item = CpuId> {
+    // SAFETY: A `CpuId` is a valid index into a CPU mask.
+    ids().filter(|cpu| unsafe { shim::kext_cpu_possible(cpu.as_u32()) })
+}
+
+/// The CPUs that are online. One may come or go at any moment.
+pub fn online() -> impl Iterator<Item = CpuId> {
+    // SAFETY: A `CpuId` is a valid index into a CPU mask.
+    ids().filter(|cpu| unsafe { shim::kext_cpu_online(cpu.as_u32()) })
+}
+
+/// Runs `function` on `cpu` with interrupts off, and waits for it.
+///
+/// Fails with `ENXIO` if the CPU is offline. The caller must have interrupts on.
+pub fn run_on<F, R>(cpu: CpuId, function: F) -> Result<R>
+where
+    F: FnOnce(&LocalInterruptDisabled) -> R + Send,
+    R: Send,
+{
+    /// # Safety
+    ///
+    /// Interrupts must be off, and `call` must point to such a pair that nothing else is using.
+    unsafe extern "C" fn callback<F: FnOnce(&LocalInterruptDisabled) -> R, R>(call: *mut c_void) {
+        // SAFETY: By the safety requirements.
+        let (function, result) = unsafe { &mut *call.cast::<(Option<F>, Option<R>)>() };
+        // SAFETY: By the safety requirements, interrupts are off until we return.
+        let here = unsafe { LocalInterruptDisabled::assume_disabled() };
+        *result = function.take().map(|function| function(here));
+    }
+
+    let mut call = (Some(function), None::<R>);
+    let argument = (&raw mut call).cast();
+    // SAFETY: The callback runs with interrupts off. We wait for it, so `call` outlives it.
+    to_result(unsafe {
+        bindings::smp_call_function_single(cpu.into(), Some(callback::<F, R>), argument, true)
+    })?;
+    call.1.ok_or(ENXIO)
+}
+
+/// A value for each CPU, which any CPU may use.
+///
+/// # Invariants
+///
+/// There are `nr_cpu_ids()` values, so that indexing cannot fail.
+pub struct PerCpu<T>(KVec<T>);
+
+impl<T> PerCpu<T> {
+    /// Makes each value with `make`.
+    pub fn new(
+        flags: kernel::alloc::Flags,
+        mut make: impl FnMut(CpuId) -> Result<T>,
+    ) -> Result<Self> {
+        let mut values = KVec::with_capacity(nr_cpu_ids() as usize, flags)?;
+        for cpu in ids() {
+            values.push(make(cpu)?, flags)?;
+        }
+        // INVARIANT: `ids` yields every id.
+        Ok(Self(values))
+    }
+
+    /// The values, in the order of their CPUs.
+    pub fn values(&self) -> &[T] {
+        &self.0
+    }
+
+    /// The values, in the order of their CPUs.
+    pub fn values_mut(&mut self) -> &mut [T] {
+        &mut self.0
+    }
+}
+
+impl<T> Index<CpuId> for PerCpu<T> {
+    type Output = T;
+
+    fn index(&self, cpu: CpuId) -> &T {
+        &self.0[cpu.as_u32() as usize]
+    }
+}

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A pseudo file system with a fixed tree and one superblock.
+
+use crate::shim;
+use core::ptr;
+use kernel::{
+    bindings,
+    container_of,
+    error::{
+        from_err_ptr,
+        from_result,
+        to_result, //
+    },
+    fmt,
+    fs::file::Offset,
+    prelude::*,
+    str::CString,
+    types::Opaque,
+    uaccess::{
+        UserSlice,
+        UserSliceReader,
+        UserSliceWriter, //
+    }, //
+};
+
+/// What one file does. All who open it share this value.
+pub trait File: Send + Sync + 'static {
+    /// Allows or refuses an `open`.
+    fn open(&self) -> Result {
+        Ok(())
+    }
+
+    /// Undoes a successful [`File::open`], at the last `close`.
+    fn release(&self) {}
+
+    /// Returns the number of bytes given to `writer`.
+    fn read(&self, _writer: UserSliceWriter, _offset: &mut Offset) -> Result<usize> {
+        Err(EINVAL)
+    }
+
+    /// Returns the number of bytes accepted. The file offset stays where it is.
+    fn write(&self, _reader: UserSliceReader, _offset: Offset) -> Result<usize> {
+        Err(EINVAL)
+    }
+
+    /// Returns the result of the system call.
+    fn ioctl(&self, _command: u32, _argument: UserPtr) -> Result<isize> {
+        Err(ENOTTY)
+    }
+}
+
+enum Node {
+    Directory(Directory),
+    File(u16, KBox<dyn File>),
+}
+
+/// A directory and everything in it.
+#[derive(Default)]
+pub struct Directory(KVec<(CString, Node)>);
+
+impl Directory {
+    /// Adds a file with the permissions in `mode`.
+    pub fn file(&mut self, name: impl fmt::Display, mode: u16, file: impl File) -> Result {
+        self.add(name, Node::File(mode, KBox::new(file, GFP_KERNEL)?))
+    }
+
+    /// Adds a directory that all may list.
+    pub fn directory(&mut self, name: impl fmt::Display, directory: Directory) -> Result {
+        self.add(name, Node::Directory(directory))
+    }
+
+    fn add(&mut self, name: impl fmt::Display, node: Node) -> Result {
+        let name = CString::try_from_fmt(fmt!("{name}"))?;
+        Ok(self.0.push((name, node), GFP_KERNEL)?)
+    }
+
+    /// # Safety
+    ///
+    /// `parent` must be a directory of a superblock that `self` outlives, unchanged.
+    unsafe fn create_in(&self, parent: *mut bindings::dentry) -> Result {
+        for (name, node) in &self.0 {
+            let (mode, operations, data) = match node {
+                Node::Directory(_) => (0o755, ptr::null(), ptr::null()),
+                Node::File(mode, file) => (*mode, ptr::from_ref(OPERATIONS), ptr::from_ref(file)),
+            };
+            let (name, data) = (name.as_char_ptr(), data.cast_mut().cast());
+            // SAFETY: By the safety requirements, `parent` is valid and `data` outlives the inode.
+            let dentry = from_err_ptr(unsafe {
+                shim::kext_fs_create(parent, name, mode, operations, data)
+            })?;
+            if let Node::Directory(directory) = node {
+                // SAFETY: `dentry` is a directory of the same superblock.
+                unsafe { directory.create_in(dentry) }?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A registered file system type.
+///
+/// # Invariants
+///
+/// `fs_type` is registered. Every superblock pins the module that holds this value.
+#[pin_data(PinnedDrop)]
+pub struct Registration {
+    root: Directory,
+    #[pin]
+    fs_type: Opaque<shim::kext_fs_type>,
+}
+
+// SAFETY: A file system can be unregistered from any thread, and the files are `Send`.
+unsafe impl Send for Registration {}
+// SAFETY: No method takes `&self`.
+unsafe impl Sync for Registration {}
+
+impl Registration {
+    /// Registers the file system type `name`, whose mounts all show `root`.
+    ///
+    /// # Safety
+    ///
+    /// Once made, the registration must live until `module` is unloaded, as the last field of the
+    /// module's own value does. Only unloading is sure to come after the last unmount.
+    pub unsafe fn new(
+        module: &'static ThisModule,
+        name: &'static CStr,
+        magic: u32,
+        root: Directory,
+    ) -> impl PinInit<Self, Error> {
+        try_pin_init!(Self {
+            root,
+            // INVARIANT: It is registered here, last, because a mount may follow at once.
+            fs_type <- Opaque::try_ffi_init(move |slot: *mut shim::kext_fs_type| {
+                // SAFETY: `slot` is valid for writes and pinned. C expects the rest to be zero.
+                to_result(unsafe {
+                    slot.write_bytes(0, 1);
+                    (*slot).type_.name = name.as_char_ptr();
+                    (*slot).type_.owner = module.as_ptr();
+                    (*slot).magic = magic as usize;
+                    (*slot).populate = Some(Self::populate);
+                    shim::kext_fs_register(slot)
+                })
+            }),
+        })
+    }
+
+    /// # Safety
+    ///
+    /// `fs_type` must belong to a `Registration`, and `root` to a new superblock of that type.
+    unsafe extern "C" fn populate(
+        fs_type: *mut shim::kext_fs_type,
+        root: *mut bindings::dentry,
+    ) -> c_int {
+        // SAFETY: By the safety requirements. By the type invariants, the tree outlives `root`.
+        let result = unsafe {
+            let this = container_of!(Opaque::cast_from(fs_type), Self, fs_type);
+            (*this).root.create_in(root)
+        };
+        from_result(|| result.map(|()| 0))
+    }
+}
+
+#[pinned_drop]
+impl PinnedDrop for Registration {
+    fn drop(self: Pin<&mut Self>) {
+        // SAFETY: By the type invariants, it is registered.
+        unsafe { bindings::unregister_filesystem(&raw mut (*self.fs_type.get()).type_) };
+    }
+}
+
+// There is no owner: an open file pins its mount, and that pins the module.
+const OPERATIONS: &bindings::file_operations = &bindings::file_operations {
+    open: Some(open),
+    release: Some(release),
+    read: Some(read),
+    write: Some(write),
+    unlocked_ioctl: Some(ioctl),
+    llseek: Some(bindings::default_llseek),
+    ..pin_init::zeroed()
+};
+
+/// # Safety
+///
+/// `file` must have [`OPERATIONS`], and its inode must outlive `'a`.
+unsafe fn handler<'a>(file: *mut bindings::file) -> &'a dyn File {
+    // SAFETY: `create_in` gives such an inode a pointer to its handler, which outlives it.
+    unsafe { &**(*(*file).f_inode).i_private.cast::<KBox<dyn File>>() }
+}
+
+/// # Safety
+///
+/// Must be called by the VFS, through [`OPERATIONS`].
+unsafe extern "C" fn open(_: *mut bindings::inode, file: *mut bindings::file) -> c_int {
+    // SAFETY: The VFS holds the file during the call.
+    from_result(|| unsafe { handler(file) }.open().map(|()| 0))
+}
+
+/// # Safety
+///
+/// Must be called by the VFS, through [`OPERATIONS`].
+unsafe extern "C" fn release(_: *mut bindings::inode, file: *mut bindings::file) -> c_int {
+    // SAFETY: The VFS holds the file during the call.
+    unsafe { handler(file) }.release();
+    0
+}
+
+/// # Safety
+///
+/// Must be called by the VFS, through [`OPERATIONS`].
+unsafe extern "C" fn read(
+    file: *mut bindings::file,
+    buffer: *mut c_char,
+    length: usize,
+    offset: *mut Offset,
+) -> isize {
+    let writer = UserSlice::new(UserPtr::from_ptr(buffer.cast()), length).writer();
+    // SAFETY: The VFS holds the file during the call, and passes a private copy of the offset.
+    let (handler, offset) = unsafe { (handler(file), &mut *offset) };
+    from_result(|| Ok(handler.read(writer, offset)?.try_into()?))
+}
+
+/// # Safety
+///
+/// Must be called by the VFS, through [`OPERATIONS`].
+unsafe extern "C" fn write(
+    file: *mut bindings::file,
+    buffer: *const c_char,
+    length: usize,
+    offset: *mut Offset,
+) -> isize {
+    let reader = UserSlice::new(UserPtr::from_ptr(buffer.cast_mut().cast()), length).reader();
+    // SAFETY: The VFS holds the file during the call, and passes a private copy of the offset.
+    let (handler, offset) = unsafe { (handler(file), *offset) };
+    from_result(|| Ok(handler.write(reader, offset)?.try_into()?))
+}
+
+/// # Safety
+///
+/// Must be called by the VFS, through [`OPERATIONS`].
+unsafe extern "C" fn ioctl(
+    file: *mut bindings::file,
+    command: c_uint,
+    argument: c_ulong,
+) -> c_long {
+    // SAFETY: The VFS holds the file during the call.
+    from_result(|| unsafe { handler(file) }.ioctl(command, UserPtr::from_addr(argument)))
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Keeping something running on every online CPU.
+
+use kernel::{
+    bindings,
+    container_of,
+    cpu::CpuId,
+    error::{
+        from_result,
+        to_result, //
+    },
+    prelude::*,
+    sync::Arc,
+    types::Opaque, //
+};
+
+/// Something that runs on each CPU. Both methods are called on `cpu` itself, and may sleep.
+pub trait Hotplug: Send + Sync + 'static {
+    /// Starts on `cpu`. An error fails the registration or, later, keeps the CPU offline.
+    fn online(&self, cpu: CpuId) -> Result;
+
+    /// Undoes a successful [`Hotplug::online`].
+    fn offline(&self, cpu: CpuId);
+}
+
+struct Instance<T> {
+    node: Opaque<bindings::hlist_node>,
+    handler: Arc<T>,
+}
+
+/// Starts a [`Hotplug`] on all CPUs, present and future, and stops it on all when dropped.
+///
+/// # Invariants
+///
+/// `state` is a hotplug state of our own, and `instance` is its one instance.
+pub struct Registration<T: Hotplug> {
+    state: bindings::cpuhp_state,
+    instance: Pin<KBox<Instance<T>>>,
+}
+
+// SAFETY: The state can be removed from any thread, and `T` is `Send` and `Sync`.
+unsafe impl<T: Hotplug> Send for Registration<T> {}
+
+impl<T: Hotplug> Registration<T> {
+    /// Starts `handler` on every online CPU. If one fails, those before it are stopped again.
+    pub fn new(name: &'static CStr, handler: Arc<T>) -> Result<Self> {
+        let node = Opaque::zeroed();
+        let instance = KBox::pin(Instance { node, handler }, GFP_KERNEL)?;
+
+        type Multi = unsafe extern "C" fn(c_uint, *mut bindings::hlist_node) -> c_int;
+        type Single = unsafe extern "C" fn(c_uint) -> c_int;
+        // SAFETY: C casts in the same way. A multi-instance state calls them as `Multi` only.
+        let [online, offline] = unsafe {
+            core::mem::transmute::<[Multi; 2], [Single; 2]>([Self::online, Self::offline])
+        };
+        // SAFETY: `name` is static, and there is no instance yet to call back for.
+        let state = unsafe {
+            bindings::__cpuhp_setup_state(
+                bindings::cpuhp_state_CPUHP_AP_ONLINE_DYN,
+                name.as_char_ptr(),
+                false,
+                Some(online),
+                Some(offline),
+                true,
+            )
+        };
+        to_result(state)?;
+
+        // SAFETY: `state` is ours, and the node is pinned until `drop` has removed it.
+        let added =
+            unsafe { bindings::__cpuhp_state_add_instance(state, instance.node.get(), true) };
+        if let Err(error) = to_result(added) {
+            // SAFETY: `state` is ours and has no instance.
+            unsafe { bindings::__cpuhp_remove_state(state, false) };
+            return Err(error);
+        }
+        // INVARIANT: Both calls succeeded.
+        Ok(Self { state, instance })
+    }
+
+    /// # Safety
+    ///
+    /// `node` must belong to an `Instance<T>` that outlives `'a`.
+    unsafe fn handler<'a>(node: *mut bindings::hlist_node) -> &'a T {
+        // SAFETY: By the safety requirements.
+        unsafe { &(*container_of!(Opaque::cast_from(node), Instance<T>, node)).handler }
+    }
+
+    /// # Safety
+    ///
+    /// `node` must be the one that `new` added.
+    unsafe extern "C" fn online(cpu: c_uint, node: *mut bindings::hlist_node) -> c_int {
+        // SAFETY: The instance lives until it is removed, which waits for callbacks.
+        let handler = unsafe { Self::handler(node) };
+        from_result(|| {
+            handler
+                .online(CpuId::from_u32(cpu).ok_or(EINVAL)?)
+                .map(|()| 0)
+        })
+    }
+
+    /// # Safety
+    ///
+    /// `node` must be the one that `new` added.
+    unsafe extern "C" fn offline(cpu: c_uint, node: *mut bindings::hlist_node) -> c_int {
+        if let Some(cpu) = CpuId::from_u32(cpu) {
+            // SAFETY: The instance lives until it is removed, which waits for callbacks.
+            unsafe { Self::handler(node) }.offline(cpu);
+        }
+        0
+    }
+}
+
+impl<T: Hotplug> Drop for Registration<T> {
+    fn drop(&mut self) {
+        // SAFETY: By the type invariants, the instance was added to this state, and is its last.
+        unsafe {
+            bindings::__cpuhp_state_remove_instance(self.state, self.instance.node.get(), true);
+            bindings::__cpuhp_remove_state(self.state, false);
+        }
+    }
+}

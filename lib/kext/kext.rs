@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Safe abstractions that the `kernel` crate lacks.
+//!
+//! Nearly all of the project's `unsafe` kernel code lives here. Nothing here knows about profiling.
+
+pub mod cpu;
+pub mod fs;
+pub mod hotplug;
+pub mod irq;
+pub mod mm;
+pub mod path;
+pub mod probes;
+#[cfg(CONFIG_S390)]
+pub mod s390;
+pub mod task;
+pub mod work;
+
+#[allow(dead_code, improper_ctypes, non_camel_case_types, unreachable_pub)]
+mod shim {
+    use kernel::bindings::*;
+
+    include!(concat!(env!("OPROFILE_OBJ"), "/lib/kext/shim_generated.rs"));
+}
+
+/// The period of the scheduler's tick, in nanoseconds.
+pub const TICK_NS: u64 = shim::KEXT_TICK_NSEC;

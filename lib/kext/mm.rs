@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Listing the code in an address space.
+
+use crate::{
+    path::MappedFile,
+    shim, //
+};
+use core::ops::Range;
+use kernel::{
+    bindings,
+    mm::{
+        virt::VmaRef,
+        MmWithUser, //
+    },
+    page::PAGE_SHIFT, //
+};
+
+/// An executable mapping.
+#[derive(PartialEq)]
+pub struct Mapping {
+    /// The addresses that it covers.
+    pub range: Range<u64>,
+    /// What is mapped there.
+    pub backing: Backing,
+}
+
+/// Where a mapping's contents come from.
+#[derive(PartialEq)]
+pub enum Backing {
+    /// A file, from the given byte offset on.
+    File(MappedFile, u64),
+    /// The vDSO.
+    Vdso,
+    /// Memory without a file.
+    Anonymous,
+}
+
+/// An address space whose mappings cannot change. No method sleeps.
+///
+/// # Invariants
+///
+/// The mmap lock is held for `'a`.
+pub struct LockedMm<'a>(&'a MmWithUser);
+
+impl<'a> LockedMm<'a> {
+    /// # Safety
+    ///
+    /// The mmap lock must be held for `'a`, and no mapping may change in that time.
+    pub(crate) unsafe fn assume_locked(mm: &'a MmWithUser) -> Self {
+        // INVARIANT: By the safety requirements.
+        Self(mm)
+    }
+
+    /// Calls `function` under the read lock. May sleep.
+    pub fn with<R>(mm: &MmWithUser, function: impl FnOnce(&LockedMm<'_>) -> R) -> R {
+        let _guard = mm.mmap_read_lock();
+        // INVARIANT: The guard outlives the call.
+        function(&LockedMm(mm))
+    }
+
+    /// Calls `function` under the read lock, if that can be had at once.
+    pub fn try_with<R>(mm: &MmWithUser, function: impl FnOnce(&LockedMm<'_>) -> R) -> Option<R> {
+        let _guard = mm.mmap_read_trylock()?;
+        // INVARIANT: The guard outlives the call.
+        Some(function(&LockedMm(mm)))
+    }
+
+    /// The address space itself.
+    pub fn mm(&self) -> &'a MmWithUser {
+        self.0
+    }
+
+    /// The program that was executed.
+    pub fn executable(&self) -> Option<MappedFile> {
+        // SAFETY: The mm is valid. The shim returns null or a reference that we own.
+        unsafe { MappedFile::from_owned(shim::kext_mm_get_exe_file(self.0.as_raw())) }
+    }
+
+    /// The executable mappings, by rising address.
+    pub fn code(&self) -> impl Iterator<Item = Mapping> + '_ {
+        core::iter::successors(self.code_from(0), |last| self.code_from(last.range.end))
+    }
+
+    fn code_from(&self, address: u64) -> Option<Mapping> {
+        // SAFETY: By the type invariants, the lock is held.
+        let raw = unsafe { shim::kext_find_code_vma(self.0.as_raw(), address as usize) };
+        if raw.is_null() {
+            return None;
+        }
+        // SAFETY: The lock keeps the VMA, its fields and its reference to the file.
+        let (vma, file, page, is_vdso) = unsafe {
+            (
+                VmaRef::from_raw(raw),
+                MappedFile::from_borrowed((*raw).vm_file),
+                (*raw).vm_pgoff as u64,
+                shim::kext_vma_is_vdso(raw),
+            )
+        };
+        Some(Mapping {
+            range: vma.start() as u64..vma.end() as u64,
+            backing: match file {
+                Some(file) => Backing::File(file, page << PAGE_SHIFT),
+                None if is_vdso => Backing::Vdso,
+                None => Backing::Anonymous,
+            },
+        })
+    }
+}
+
+/// An estimate of the pages that can be allocated without swapping.
+pub fn available_pages() -> usize {
+    // SAFETY: It only reads counters.
+    usize::try_from(unsafe { bindings::si_mem_available() }).unwrap_or(0)
+}

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Everything is exported, because Rust inlines the callers into other modules. */
+
+#include <linux/atomic.h>
+#include <linux/export.h>
+#include <linux/io.h>
+#include <asm/cpu_mf.h>
+#include <asm/lowcore.h>
+
+#include "../shim.h"
+
+bool kext_sampling_installed(void)
+{
+	return cpum_sf_avail();
+}
+EXPORT_SYMBOL_GPL(kext_sampling_installed);
+
+int kext_qsi(void *block)
+{
+	return qsi(block);
+}
+EXPORT_SYMBOL_GPL(kext_qsi);
+
+int kext_lsctl(void *block)
+{
+	return lsctl(block);
+}
+EXPORT_SYMBOL_GPL(kext_lsctl);
+
+void kext_lpp_current(void)
+{
+	lpp(&get_lowcore()->lpp);
+}
+EXPORT_SYMBOL_GPL(kext_lpp_current);
+
+u64 kext_virt_to_phys(void *address)
+{
+	return virt_to_phys(address);
+}
+EXPORT_SYMBOL_GPL(kext_virt_to_phys);
+
+/* Atomically exchanges the aligned @pair with the two @values. */
+void kext_xchg128(u64 *pair, u64 *values)
+{
+	u128 new = (u128)values[0] << 64 | values[1];
+	u128 old = (u128)READ_ONCE(pair[0]) << 64 | READ_ONCE(pair[1]);
+
+	while (!try_cmpxchg128((u128 *)pair, &old, new))
+		;
+	values[0] = old >> 64;
+	values[1] = old;
+}
+EXPORT_SYMBOL_GPL(kext_xchg128);

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Everything is exported, because Rust inlines the callers into other modules. */
+
+#include <linux/cpumask.h>
+#include <linux/cred.h>
+#include <linux/export.h>
+#include <linux/file.h>
+#include <linux/fs_context.h>
+#include <linux/mm.h>
+#include <linux/namei.h>
+#include <linux/pid_namespace.h>
+#include <linux/ptrace.h>
+#include <linux/sched/task.h>
+#include <linux/tracepoint.h>
+#include <asm/irq_regs.h>
+
+#include "shim.h"
+
+bool kext_cpu_possible(unsigned int cpu)
+{
+	return cpu_possible(cpu);
+}
+EXPORT_SYMBOL_GPL(kext_cpu_possible);
+
+bool kext_cpu_online(unsigned int cpu)
+{
+	return cpu_online(cpu);
+}
+EXPORT_SYMBOL_GPL(kext_cpu_online);
+
+bool kext_get_interrupted(struct kext_interrupted *out)
+{
+	struct pt_regs *regs = in_hardirq() ? get_irq_regs() : NULL;
+
+	if (!regs)
+		return false;
+	out->address = instruction_pointer(regs);
+	out->user = user_mode(regs);
+	out->idle = is_idle_task(current) && !in_serving_softirq();
+	return true;
+}
+EXPORT_SYMBOL_GPL(kext_get_interrupted);
+
+void kext_work_init(struct delayed_work *work, work_func_t func)
+{
+	INIT_DELAYED_WORK(work, func);
+}
+EXPORT_SYMBOL_GPL(kext_work_init);
+
+void kext_work_queue(struct delayed_work *work, unsigned int delay_ms)
+{
+	queue_delayed_work(system_percpu_wq, work, msecs_to_jiffies(delay_ms));
+}
+EXPORT_SYMBOL_GPL(kext_work_queue);
+
+void kext_work_hasten(struct delayed_work *work)
+{
+	mod_delayed_work(system_percpu_wq, work, 0);
+}
+EXPORT_SYMBOL_GPL(kext_work_hasten);
+
+void kext_tracepoint_synchronize(void)
+{
+	tracepoint_synchronize_unregister();
+}
+EXPORT_SYMBOL_GPL(kext_tracepoint_synchronize);
+
+struct task_struct *kext_find_get_task(pid_t nr)
+{
+	guard(rcu)();
+	return get_pid_task(find_pid_ns(nr, &init_pid_ns), PIDTYPE_PID);
+}
+EXPORT_SYMBOL_GPL(kext_find_get_task);
+
+struct file *kext_mm_get_exe_file(struct mm_struct *mm)
+{
+	guard(rcu)();
+	return get_file_rcu(&mm->exe_file);
+}
+EXPORT_SYMBOL_GPL(kext_mm_get_exe_file);
+
+struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long from)
+{
+	VMA_ITERATOR(vmi, mm, from);
+	struct vm_area_struct *vma;
+
+	for_each_vma(vmi, vma) {
+		if (vma->vm_flags & VM_EXEC)
+			return vma;
+	}
+	return NULL;
+}
+EXPORT_SYMBOL_GPL(kext_find_code_vma);
+
+bool kext_vma_is_vdso(struct vm_area_struct *vma)
+{
+	const char *name = vma->vm_ops && vma->vm_ops->name ? vma->vm_ops->name(vma) : NULL;
+
+	return name && !strcmp(name, "[vdso]");
+}
+EXPORT_SYMBOL_GPL(kext_vma_is_vdso);
+
+const struct path *kext_file_user_path(const struct file *file)
+{
+	return file_user_path(file);
+}
+EXPORT_SYMBOL_GPL(kext_file_user_path);
+
+struct file *kext_path_open(const struct path *path)
+{
+	return dentry_open(path, O_PATH, current_cred());
+}
+EXPORT_SYMBOL_GPL(kext_path_open);
+
+static int kext_fs_fill_super(struct super_block *sb, struct fs_context *fc)
+{
+	static const struct tree_descr no_files[] = { { "" } };
+	struct kext_fs_type *fs = container_of(sb->s_type, struct kext_fs_type, type);
+
+	return simple_fill_super(sb, fs->magic, no_files) ?: fs->populate(fs, sb->s_root);
+}
+
+static int kext_fs_get_tree(struct fs_context *fc)
+{
+	return get_tree_single(fc, kext_fs_fill_super);
+}
+
+static int kext_fs_init_context(struct fs_context *fc)
+{
+	static const struct fs_context_operations ops = { .get_tree = kext_fs_get_tree };
+
+	fc->ops = &ops;
+	return 0;
+}
+
+int kext_fs_register(struct kext_fs_type *fs)
+{
+	fs->type.init_fs_context = kext_fs_init_context;
+	fs->type.kill_sb = kill_anon_super;
+	return register_filesystem(&fs->type);
+}
+EXPORT_SYMBOL_GPL(kext_fs_register);
+
+/* Makes a directory if @fops is NULL. The new dentry lives as long as the superblock. */
+struct dentry *kext_fs_create(struct dentry *parent, const char *name, umode_t mode,
+			      const struct file_operations *fops, void *data)
+{
+	struct dentry *dentry = simple_start_creating(parent, name);
+	struct inode *inode;
+
+	if (IS_ERR(dentry))
+		return dentry;
+	inode = new_inode(parent->d_sb);
+	if (!inode) {
+		simple_done_creating(dentry);
+		return ERR_PTR(-ENOMEM);
+	}
+	inode->i_ino = get_next_ino();
+	inode->i_mode = mode | (fops ? S_IFREG : S_IFDIR);
+	inode->i_fop = fops ?: &simple_dir_operations;
+	inode->i_private = data;
+	simple_inode_init_ts(inode);
+	if (!fops) {
+		inode->i_op = &simple_dir_inode_operations;
+		set_nlink(inode, 2);
+		inc_nlink(d_inode(parent));
+	}
+	d_make_persistent(dentry, inode);
+	simple_done_creating(dentry);
+	return dentry;
+}
+EXPORT_SYMBOL_GPL(kext_fs_create);

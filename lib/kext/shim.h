@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What Rust cannot reach: inline functions, macros, and types that kernel::bindings lacks. */
+#ifndef KEXT_SHIM_H
+#define KEXT_SHIM_H
+
+#include <linux/fs.h>
+#include <linux/gfp.h>
+#include <linux/jiffies.h>
+#include <linux/mm_types.h>
+#include <linux/sched.h>
+#include <linux/workqueue.h>
+
+static const u64 KEXT_TICK_NSEC = TICK_NSEC;
+static const gfp_t KEXT_GFP_OPTIONAL = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
+
+struct kext_interrupted {
+	u64 address;
+	bool user;
+	bool idle;
+};
+
+bool kext_cpu_possible(unsigned int cpu);
+bool kext_cpu_online(unsigned int cpu);
+bool kext_get_interrupted(struct kext_interrupted *out);
+
+void kext_work_init(struct delayed_work *work, work_func_t func);
+void kext_work_queue(struct delayed_work *work, unsigned int delay_ms);
+void kext_work_hasten(struct delayed_work *work);
+
+void kext_tracepoint_synchronize(void);
+
+struct task_struct *kext_find_get_task(pid_t nr);
+struct file *kext_mm_get_exe_file(struct mm_struct *mm);
+struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long from);
+bool kext_vma_is_vdso(struct vm_area_struct *vma);
+const struct path *kext_file_user_path(const struct file *file);
+struct file *kext_path_open(const struct path *path);
+
+/* A file system whose tree is made once, by @populate. */
+struct kext_fs_type {
+	struct file_system_type type;
+	unsigned long magic;
+	int (*populate)(struct kext_fs_type *fs, struct dentry *root);
+};
+
+int kext_fs_register(struct kext_fs_type *fs);
+struct dentry *kext_fs_create(struct dentry *parent, const char *name, umode_t mode,
+			      const struct file_operations *fops, void *data);
+
+#ifdef CONFIG_S390
+bool kext_sampling_installed(void);
+int kext_qsi(void *block);
+int kext_lsctl(void *block);
+void kext_lpp_current(void);
+u64 kext_virt_to_phys(void *address);
+void kext_xchg128(u64 *pair, u64 *values);
+#endif
+
+#endif
