@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The contract between a profiler and whatever takes its samples.
+//!
+//! A source keeps a queue of samples for each CPU, and tells a [`Listener`] when one is worth
+//! draining. The profiler drains it into a [`Sink`], in a context that may sleep.
+
+use kernel::{
+    cpu::CpuId,
+    prelude::*,
+    sync::Arc, //
+};
+
+/// What a CPU was doing when it was sampled.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// Running a user program.
+    User,
+    /// Running the kernel.
+    Kernel,
+    /// Waiting.
+    Idle,
+    /// Running a virtual machine.
+    Guest,
+    /// The source does not know.
+    #[default]
+    Invalid,
+}
+
+/// One sample.
+#[derive(Clone, Copy, Default)]
+pub struct Sample {
+    /// The address of the instruction.
+    pub address: u64,
+    /// The running thread's id in the initial pid namespace.
+    pub tid: u32,
+    /// What the other fields mean.
+    pub mode: Mode,
+}
+
+/// The time from one sample to the next.
+#[derive(Clone, Copy)]
+pub enum Interval {
+    /// Nanoseconds, on a timer.
+    Nanoseconds(u64),
+    /// Cycles, counted by the sampling hardware.
+    Cycles {
+        /// The number of cycles.
+        count: u64,
+        /// The number that make a microsecond.
+        per_us: u64,
+    },
+}
+
+/// How far a drain must go.
+#[derive(Clone, Copy)]
+pub enum Reach {
+    /// As far as is cheap.
+    Ready,
+    /// To the last sample taken.
+    Everything,
+}
+
+/// What a queue has lost since the drain before.
+#[derive(Clone, Copy, Default)]
+pub struct Losses {
+    /// Samples that found the queue full.
+    pub overflow: u64,
+    /// Occasions on which an unknown number of samples went missing.
+    pub gaps: u64,
+}
+
+/// Is told when it is time to drain.
+pub trait Listener: Send + Sync {
+    /// Runs on `cpu`, perhaps in an interrupt.
+    fn needs_draining(&self, cpu: CpuId);
+}
+
+/// Receives drained samples.
+pub trait Sink {
+    /// Takes consecutive samples, of which the first is at `position`. May sleep.
+    fn receive(&mut self, position: u64, samples: &[Sample]);
+}
+
+/// Feeds `samples`, of which the first is at `position`, to `sink` a few at a time.
+#[inline]
+pub fn feed(sink: &mut dyn Sink, mut position: u64, mut samples: impl Iterator<Item = Sample>) {
+    let mut chunk = [Sample::default(); 42];
+    loop {
+        let slots = chunk.iter_mut().zip(&mut samples);
+        let length = slots.map(|(slot, sample)| *slot = sample).count();
+        if length == 0 {
+            return;
+        }
+        sink.receive(position, &chunk[..length]);
+        position += length as u64;
+    }
+}
+
+/// The queues of one profiling run. They keep their samples after sampling has stopped.
+pub trait Queues: Send + Sync {
+    /// The interval that is really used.
+    fn interval(&self) -> Interval;
+
+    /// Starts sampling on all CPUs, until the result is dropped.
+    fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<KBox<dyn Send>>;
+
+    /// The number of samples that `cpu` has queued so far, which is the position of its next.
+    ///
+    /// Any CPU may ask. It does not sleep, but is not for use in an interrupt.
+    fn position(&self, cpu: CpuId) -> u64;
+
+    /// Hands `cpu`'s new samples to `sink`, oldest first. The caller serialises this for each CPU.
+    ///
+    /// Every sample was taken before the sink is first called.
+    fn drain(&self, cpu: CpuId, reach: Reach, sink: &mut dyn Sink) -> Losses;
+}
+
+/// A number that users can read, and perhaps set.
+#[derive(Clone, Copy)]
+pub struct Knob {
+    /// The name of its file.
+    pub name: &'static str,
+    /// Returns its value.
+    pub read: fn() -> u64,
+    /// How it is set.
+    pub write: Write,
+}
+
+/// When and how a [`Knob`] is set. A function that fails leaves the value as it was.
+#[derive(Clone, Copy)]
+pub enum Write {
+    /// It is read-only.
+    Never,
+    /// Only while the profiler is stopped.
+    WhileStopped(fn(u64) -> Result),
+    /// At any time, for the next run.
+    Always(fn(u64) -> Result),
+}
+
+/// A way of taking samples. The profiler never sets a knob while it is in [`Source::prepare`].
+pub trait Source: Sync {
+    /// The name of the directory that holds its knobs.
+    fn name(&self) -> &'static str;
+
+    /// Its settings.
+    fn knobs(&self) -> &'static [Knob];
+
+    /// Allocates queues for the current settings. May sleep.
+    ///
+    /// Each holds `queue_length` samples, unless the source has a knob of its own for that.
+    fn prepare(&self, queue_length: usize) -> Result<Arc<dyn Queues>>;
+}

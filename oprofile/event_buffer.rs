@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The buffer that the daemon reads, for as long as it has the file open.
+
+use crate::{
+    cookies::CookieJar,
+    stream::{
+        Encoder,
+        Sample,
+        LONGEST_RECORD, //
+    }, //
+};
+use kernel::{
+    prelude::*,
+    sync::{
+        new_condvar,
+        new_mutex,
+        Arc,
+        CondVar,
+        Mutex,
+        MutexGuard, //
+    },
+    uaccess::UserSliceWriter, //
+};
+use kext::path::MappedFile;
+
+struct Contents {
+    words: KVVec<u64>,
+    encoder: Encoder,
+    cookies: CookieJar,
+    /// Whether a read is to return without waiting for more.
+    ready: bool,
+}
+
+#[pin_data]
+pub(crate) struct EventBuffer {
+    /// The reader is woken when this many words are in use.
+    wake_at: usize,
+    #[pin]
+    contents: Mutex<Contents>,
+    #[pin]
+    readable: CondVar,
+}
+
+impl EventBuffer {
+    /// Makes a buffer of `size` words, which wakes its reader when only `watershed` are free.
+    pub(crate) fn new(size: usize, watershed: usize) -> Result<Arc<Self>> {
+        if watershed >= size || size < LONGEST_RECORD {
+            return Err(EINVAL);
+        }
+        let contents = Contents {
+            words: KVVec::from_elem(0, size, GFP_KERNEL)?,
+            encoder: Encoder::default(),
+            cookies: CookieJar::default(),
+            ready: false,
+        };
+        let init = pin_init!(Self {
+            wake_at: size - watershed.max(LONGEST_RECORD),
+            contents <- new_mutex!(contents),
+            readable <- new_condvar!(),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    pub(crate) fn writer(&self) -> Writer<'_> {
+        Writer {
+            buffer: self,
+            contents: self.contents.lock(),
+        }
+    }
+
+    /// Makes the next read return, even with nothing.
+    pub(crate) fn wake_reader(&self) {
+        self.contents.lock().ready = true;
+        self.readable.notify_all();
+    }
+
+    /// Waits, and then empties the buffer into `out`, which must be of just its size.
+    pub(crate) fn read(&self, mut out: UserSliceWriter) -> Result<usize> {
+        let mut contents = self.contents.lock();
+        if out.len() != contents.words.as_bytes().len() {
+            return Err(EINVAL);
+        }
+        while !contents.ready {
+            if self.readable.wait_interruptible(&mut contents) {
+                return Err(EINTR);
+            }
+        }
+        let bytes = contents.words[..contents.encoder.length()].as_bytes();
+        let length = bytes.len();
+        out.write_slice(bytes)?;
+        contents.encoder.restart();
+        contents.ready = false;
+        Ok(length)
+    }
+
+    pub(crate) fn extend_stream(&self) {
+        self.contents.lock().encoder.extend();
+    }
+
+    /// Gives the current task a descriptor of the file that `cookie` stands for.
+    pub(crate) fn open_cookie(&self, cookie: u64) -> Result<u32> {
+        self.contents
+            .lock()
+            .cookies
+            .path(cookie)
+            .ok_or(EINVAL)?
+            .open_descriptor()
+    }
+}
+
+/// Exclusive access to the buffer. Dropping it wakes the reader if the buffer is filling up.
+pub(crate) struct Writer<'a> {
+    buffer: &'a EventBuffer,
+    contents: MutexGuard<'a, Contents>,
+}
+
+impl Writer<'_> {
+    pub(crate) fn cookie(&mut self, file: &MappedFile) -> Option<u64> {
+        self.contents.cookies.cookie(file)
+    }
+
+    /// Returns how many of the `count` samples fitted.
+    pub(crate) fn write(&mut self, sample: &Sample, count: u32) -> u32 {
+        let Contents { words, encoder, .. } = &mut *self.contents;
+        encoder.write(words, sample, count)
+    }
+}
+
+impl Drop for Writer<'_> {
+    fn drop(&mut self) {
+        if self.contents.encoder.length() >= self.buffer.wake_at {
+            self.contents.ready = true;
+            self.buffer.readable.notify_all();
+        }
+    }
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! OProfile's kernel side.
+//!
+//! A sample passes through these stages, each in a file of its name: a source such as the `timer`
+//! queues it; a `drain` takes it out, and `merge`s it with its equals; the `history` says what was
+//! mapped when it was taken; and the `event_buffer` holds it, in the format of the `stream`, until
+//! the daemon reads it. A `run` holds all of that together, and the `session` starts and stops it.
+
+mod cookies;
+mod drain;
+mod event_buffer;
+mod files;
+mod history;
+mod merge;
+mod number;
+mod run;
+mod session;
+mod sources;
+mod space;
+mod stats;
+mod stream;
+mod timer;
+
+#[allow(dead_code, unreachable_pub)]
+mod uapi {
+    include!(concat!(env!("OPROFILE_OBJ"), "/oprofile/uapi_generated.rs"));
+}
+
+use kernel::prelude::*;
+use kext::fs;
+
+module! {
+    type: OProfile,
+    name: "oprofile",
+    description: "OProfile system profiler",
+    license: "GPL",
+    alias: ["fs-oprofilefs"],
+}
+
+#[pin_data]
+struct OProfile {
+    #[pin]
+    filesystem: fs::Registration,
+}
+
+impl kernel::InPlaceModule for OProfile {
+    fn init(module: &'static ThisModule) -> impl PinInit<Self, Error> {
+        try_pin_init!(Self {
+            filesystem <- {
+                let tree = files::tree(&session::Session::new()?)?;
+                let magic = uapi::OPROFILE_SUPER_MAGIC;
+                // SAFETY: The registration is the last field of the module's value.
+                unsafe { fs::Registration::new(module, c"oprofilefs", magic, tree) }
+            },
+        })
+    }
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The profiler's state, behind its one lock.
+
+use crate::{
+    event_buffer::EventBuffer,
+    run::Run,
+    sources,
+    stats::Stats, //
+};
+use core::mem;
+use kernel::{
+    prelude::*,
+    sync::{
+        new_mutex,
+        Arc,
+        Mutex, //
+    }, //
+};
+
+/// Buffer sizes. They take effect when the event buffer is opened.
+#[derive(Clone, Copy)]
+pub(crate) struct Sizes {
+    /// Of the event buffer, in words.
+    pub(crate) buffer: usize,
+    /// The free words at which the reader is woken.
+    pub(crate) watershed: usize,
+    /// Of each CPU's queue, in samples.
+    pub(crate) cpu_buffer: usize,
+}
+
+impl Sizes {
+    const DEFAULT: Self = Self {
+        buffer: 131072,
+        watershed: 32768,
+        cpu_buffer: 8192,
+    };
+}
+
+/// What exists while a daemon has the event buffer open.
+struct Reader {
+    buffer: Arc<EventBuffer>,
+    queue_length: usize,
+}
+
+enum State {
+    Closed,
+    Stopped(Reader),
+    Running(Reader, Run),
+}
+
+struct Inner {
+    state: State,
+    sizes: Sizes,
+}
+
+#[pin_data]
+pub(crate) struct Session {
+    stats: Arc<Stats>,
+    #[pin]
+    inner: Mutex<Inner>,
+}
+
+impl Session {
+    pub(crate) fn new() -> Result<Arc<Self>> {
+        let stats = Arc::new(Stats::new()?, GFP_KERNEL)?;
+        let inner = Inner {
+            state: State::Closed,
+            sizes: Sizes::DEFAULT,
+        };
+        Arc::pin_init(
+            pin_init!(Self { stats, inner <- new_mutex!(inner) }),
+            GFP_KERNEL,
+        )
+    }
+
+    pub(crate) fn stats(&self) -> &Stats {
+        &self.stats
+    }
+
+    pub(crate) fn sizes(&self) -> Sizes {
+        self.inner.lock().sizes
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        matches!(self.inner.lock().state, State::Running(..))
+    }
+
+    /// Changes a setting, at a moment when no start is reading it.
+    pub(crate) fn configure(&self, change: impl FnOnce() -> Result) -> Result {
+        let _inner = self.inner.lock();
+        change()
+    }
+
+    /// Changes a setting, or fails with `EBUSY` while sampling.
+    pub(crate) fn configure_stopped(&self, change: impl FnOnce(&mut Sizes) -> Result) -> Result {
+        let mut inner = self.inner.lock();
+        match inner.state {
+            State::Running(..) => Err(EBUSY),
+            _ => change(&mut inner.sizes),
+        }
+    }
+
+    /// Admits the one reader.
+    pub(crate) fn open(&self) -> Result {
+        let mut inner = self.inner.lock();
+        if !matches!(inner.state, State::Closed) {
+            return Err(EBUSY);
+        }
+        inner.state = State::Stopped(Reader {
+            buffer: EventBuffer::new(inner.sizes.buffer, inner.sizes.watershed)?,
+            queue_length: inner.sizes.cpu_buffer,
+        });
+        Ok(())
+    }
+
+    /// Stops sampling, and frees everything.
+    pub(crate) fn close(&self) {
+        self.inner.lock().state = State::Closed;
+    }
+
+    pub(crate) fn buffer(&self) -> Result<Arc<EventBuffer>> {
+        match &self.inner.lock().state {
+            State::Closed => Err(EINVAL),
+            State::Stopped(reader) | State::Running(reader, _) => Ok(reader.buffer.clone()),
+        }
+    }
+
+    pub(crate) fn start(&self) -> Result {
+        let mut inner = self.inner.lock();
+        let run = match &inner.state {
+            State::Closed => return Err(EINVAL),
+            State::Running(..) => return Ok(()),
+            State::Stopped(reader) => {
+                let queues = sources::selected().prepare(reader.queue_length)?;
+                self.stats.reset();
+                Run::start(queues, reader.buffer.clone(), self.stats.clone())?
+            }
+        };
+        if let State::Stopped(reader) = mem::replace(&mut inner.state, State::Closed) {
+            inner.state = State::Running(reader, run);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn stop(&self) {
+        let mut inner = self.inner.lock();
+        inner.state = match mem::replace(&mut inner.state, State::Closed) {
+            State::Running(reader, run) => {
+                drop(run);
+                reader.buffer.wake_reader();
+                State::Stopped(reader)
+            }
+            unchanged => unchanged,
+        };
+    }
+
+    /// Makes every sample taken so far readable, and wakes the reader.
+    pub(crate) fn dump(&self) {
+        match &self.inner.lock().state {
+            State::Closed => {}
+            State::Stopped(reader) => reader.buffer.wake_reader(),
+            State::Running(reader, run) => {
+                run.drain_everything();
+                reader.buffer.wake_reader();
+            }
+        }
+    }
+}

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The sample sources, and the choice between them.
+
+use crate::timer::Timer;
+use kernel::prelude::*;
+use oprofile_glue::Hardware;
+use sample_source::Source;
+
+pub(crate) static ALL: [&dyn Source; 2] = [&Hardware, &Timer];
+
+/// The source that the next run uses.
+pub(crate) fn selected() -> &'static dyn Source {
+    if timer_is_selected() {
+        &Timer
+    } else {
+        &Hardware
+    }
+}
+
+pub(crate) fn timer_is_selected() -> bool {
+    !oprofile_glue::is_selected()
+}
+
+/// Fails with `EINVAL` if there is no alternative to the timer.
+pub(crate) fn select_timer(timer: bool) -> Result {
+    oprofile_glue::select(!timer)
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The timer source: a pinned high-resolution timer on each CPU.
+
+mod queue;
+
+use crate::sources;
+use kernel::{
+    cpu::CpuId,
+    impl_has_hr_timer,
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        new_mutex,
+        Arc,
+        ArcBorrow,
+        Mutex, //
+    },
+    time::{
+        hrtimer::{
+            ArcHrTimerHandle,
+            HrTimer,
+            HrTimerCallback,
+            HrTimerCallbackContext,
+            HrTimerPointer,
+            HrTimerRestart,
+            RelativePinnedHardMode, //
+        },
+        Delta,
+        Monotonic, //
+    }, //
+};
+use kext::{
+    cpu::PerCpu,
+    hotplug::{
+        self,
+        Hotplug, //
+    },
+    irq::Interrupted, //
+};
+use queue::Queue;
+use sample_source::{
+    Interval,
+    Knob,
+    Listener,
+    Losses,
+    Mode,
+    Queues,
+    Reach,
+    Sample,
+    Sink,
+    Source,
+    Write, //
+};
+
+/// Any faster, and a CPU would do little but take interrupts.
+const MIN_INTERVAL_NS: u64 = 10_000;
+const MAX_INTERVAL_NS: u64 = 1_000_000_000;
+
+static INTERVAL_NS: Atomic<u64> = Atomic::new(kext::TICK_NS);
+
+static KNOBS: [Knob; 2] = [
+    Knob {
+        name: "enabled",
+        read: || sources::timer_is_selected().into(),
+        write: Write::WhileStopped(|value| match value {
+            0 | 1 => sources::select_timer(value == 1),
+            _ => Err(EINVAL),
+        }),
+    },
+    Knob {
+        name: "interval_ns",
+        read: || INTERVAL_NS.load(Relaxed),
+        write: Write::Always(|value| {
+            let interval = if value == 0 { kext::TICK_NS } else { value };
+            INTERVAL_NS.store(interval.clamp(MIN_INTERVAL_NS, MAX_INTERVAL_NS), Relaxed);
+            Ok(())
+        }),
+    },
+];
+
+pub(crate) struct Timer;
+
+impl Source for Timer {
+    fn name(&self) -> &'static str {
+        "timer"
+    }
+
+    fn knobs(&self) -> &'static [Knob] {
+        &KNOBS
+    }
+
+    fn prepare(&self, queue_length: usize) -> Result<Arc<dyn Queues>> {
+        let queues = TimerQueues {
+            interval_ns: INTERVAL_NS.load(Relaxed),
+            queues: PerCpu::new(GFP_KERNEL, |_| Queue::new(queue_length))?,
+        };
+        Ok(Arc::new(queues, GFP_KERNEL)?)
+    }
+}
+
+struct TimerQueues {
+    interval_ns: u64,
+    queues: PerCpu<Queue>,
+}
+
+impl Queues for TimerQueues {
+    fn interval(&self) -> Interval {
+        Interval::Nanoseconds(self.interval_ns)
+    }
+
+    fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<KBox<dyn Send>> {
+        let timers = PerCpu::new(GFP_KERNEL, |cpu| {
+            let (queues, listener) = (self.clone(), listener.clone());
+            let ticker = pin_init!(Ticker {
+                timer <- HrTimer::new(),
+                cpu,
+                queues,
+                listener,
+            });
+            Ok(CpuTimer {
+                ticker: Arc::pin_init(ticker, GFP_KERNEL)?,
+                running: KBox::pin_init(new_mutex!(None), GFP_KERNEL)?,
+            })
+        })?;
+        let timers = Arc::new(Timers(timers), GFP_KERNEL)?;
+        let registration = hotplug::Registration::new(c"oprofile/timer:online", timers)?;
+        Ok(KBox::new(registration, GFP_KERNEL)?)
+    }
+
+    fn position(&self, cpu: CpuId) -> u64 {
+        self.queues[cpu].position()
+    }
+
+    fn drain(&self, cpu: CpuId, _reach: Reach, sink: &mut dyn Sink) -> Losses {
+        Losses {
+            overflow: self.queues[cpu].drain(sink),
+            gaps: 0,
+        }
+    }
+}
+
+struct CpuTimer {
+    ticker: Arc<Ticker>,
+    /// Dropping the handle cancels the timer.
+    running: Pin<KBox<Mutex<Option<ArcHrTimerHandle<Ticker>>>>>,
+}
+
+struct Timers(PerCpu<CpuTimer>);
+
+impl Hotplug for Timers {
+    fn online(&self, cpu: CpuId) -> Result {
+        let CpuTimer { ticker, running } = &self.0[cpu];
+        *running.lock() = Some(ticker.clone().start(ticker.interval()));
+        Ok(())
+    }
+
+    fn offline(&self, cpu: CpuId) {
+        *self.0[cpu].running.lock() = None;
+    }
+}
+
+#[pin_data]
+struct Ticker {
+    #[pin]
+    timer: HrTimer<Self>,
+    cpu: CpuId,
+    queues: Arc<TimerQueues>,
+    listener: Arc<dyn Listener>,
+}
+
+impl Ticker {
+    fn interval(&self) -> Delta {
+        Delta::from_nanos(self.queues.interval_ns as i64)
+    }
+}
+
+impl_has_hr_timer! {
+    impl HasHrTimer<Self> for Ticker {
+        mode: RelativePinnedHardMode<Monotonic>,
+        field: self.timer
+    }
+}
+
+impl HrTimerCallback for Ticker {
+    type Pointer<'a> = Arc<Self>;
+
+    fn run(
+        this: ArcBorrow<'_, Self>,
+        mut timer: HrTimerCallbackContext<'_, Self>,
+    ) -> HrTimerRestart {
+        let (mode, address) = match kext::irq::interrupted() {
+            Some(Interrupted::User(address)) => (Mode::User, address),
+            Some(Interrupted::Kernel(address)) => (Mode::Kernel, address),
+            Some(Interrupted::Idle) => (Mode::Idle, 0),
+            None => (Mode::Invalid, 0),
+        };
+        let tid = current!().pid() as u32;
+        if this.queues.queues[this.cpu].push(Sample { address, tid, mode }) {
+            this.listener.needs_draining(this.cpu);
+        }
+        timer.forward_now(this.interval());
+        HrTimerRestart::Restart
+    }
+}

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The driver's rings as sample queues.
+
+use hwsampler::{
+    Config,
+    Entry,
+    Kind,
+    Sampler, //
+};
+use kernel::{
+    cpu::CpuId,
+    prelude::*,
+    sync::Arc, //
+};
+use sample_source::{
+    Interval,
+    Listener,
+    Losses,
+    Mode,
+    Queues,
+    Reach,
+    Sample,
+    Sink, //
+};
+
+pub(crate) struct Rings {
+    sampler: Arc<Sampler>,
+    interval: Interval,
+}
+
+impl Rings {
+    pub(crate) fn new(config: Config, cycles_per_us: u64) -> Result<Self> {
+        Ok(Self {
+            sampler: Sampler::new(config)?,
+            interval: Interval::Cycles {
+                count: config.interval,
+                per_us: cycles_per_us,
+            },
+        })
+    }
+}
+
+impl Queues for Rings {
+    fn interval(&self) -> Interval {
+        self.interval
+    }
+
+    fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<KBox<dyn Send>> {
+        let relay = Arc::new(Relay(listener), GFP_KERNEL)?;
+        Ok(KBox::new(self.sampler.clone().start(relay)?, GFP_KERNEL)?)
+    }
+
+    fn position(&self, cpu: CpuId) -> u64 {
+        self.sampler.position(cpu)
+    }
+
+    fn drain(&self, cpu: CpuId, reach: Reach, sink: &mut dyn Sink) -> Losses {
+        let reach = match reach {
+            Reach::Ready => hwsampler::Reach::FullBlocks,
+            Reach::Everything => hwsampler::Reach::Everything,
+        };
+        let drained = self.sampler.drain(cpu, reach, &mut |batch| {
+            sample_source::feed(sink, batch.start(), batch.map(to_sample));
+        });
+        Losses {
+            overflow: drained.overflow,
+            gaps: drained.faults().count() as u64,
+        }
+    }
+}
+
+struct Relay(Arc<dyn Listener>);
+
+impl hwsampler::Listener for Relay {
+    fn needs_draining(&self, cpu: CpuId) {
+        self.0.needs_draining(cpu);
+    }
+}
+
+fn to_sample(entry: Entry) -> Sample {
+    Sample {
+        address: entry.address(),
+        tid: entry.tid(),
+        mode: match entry.kind() {
+            Kind::User => Mode::User,
+            Kind::Kernel => Mode::Kernel,
+            Kind::Idle => Mode::Idle,
+            Kind::Guest => Mode::Guest,
+            Kind::Invalid => Mode::Invalid,
+        },
+    }
+}
