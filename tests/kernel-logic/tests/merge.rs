@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Counting of equal samples.
+
+#[path = "../../../oprofile/merge.rs"]
+mod merge;
+
+use merge::*;
+use proptest::prelude::*;
+use std::collections::HashMap;
+
+proptest! {
+    #[test]
+    fn no_sample_is_lost_or_doubled(
+        samples in prop::collection::vec((0..600u64, 0..3u16, any::<bool>()), 0..4000),
+    ) {
+        let (mut slots, mut tallies) = ([0; SLOTS], [Tally::default(); CAPACITY]);
+        let mut table = Table::new(&mut slots, &mut tallies);
+        let (mut expected, mut merged) = (HashMap::new(), HashMap::new());
+        let mut flush = |table: &mut Table<'_>| {
+            let distinct: HashMap<_, _> = table.tallies().iter().map(|tally| (tally.key, tally.count)).collect();
+            assert_eq!(distinct.len(), table.tallies().len());
+            for (key, count) in distinct {
+                *merged.entry(key).or_insert(0) += count;
+            }
+            table.clear();
+        };
+
+        for (address, context, kernel) in samples {
+            let key = Key { address: address * 2, context, kernel };
+            *expected.entry(key).or_insert(0) += 1;
+            if table.add(key) {
+                flush(&mut table);
+            }
+        }
+        flush(&mut table);
+        prop_assert_eq!(merged, expected);
+    }
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The saved settings: lines of `KEY=value`. Nothing in them is ever evaluated.
+
+use anyhow::{bail, ensure, Result};
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    os::unix::ffi::OsStrExt,
+};
+
+/// The settings, including those that these tools do not use.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Daemonrc(BTreeMap<String, (String, OsString)>);
+
+impl Daemonrc {
+    /// Reads it, whatever an editor has done to line ends, spacing, quoting and letter case.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let text = without_byte_order_mark(bytes);
+        let mut settings = Self::default();
+        let lines = text.split(|&byte| byte == b'\n').zip(1..);
+        for (line, number) in lines.flat_map(|(line, number)| {
+            line.split(|&byte| byte == b'\r')
+                .map(move |line| (line.trim_ascii(), number))
+        }) {
+            if line.is_empty() || line.starts_with(b"#") {
+                continue;
+            }
+            let mut halves = line.splitn(2, |&byte| byte == b'=').map(<[u8]>::trim_ascii);
+            let key = halves
+                .next()
+                .and_then(|key| std::str::from_utf8(key).ok())
+                .filter(|key| is_key(key));
+            let (Some(key), Some(value)) = (key, halves.next()) else {
+                bail!("line {number} is not of the form KEY=value; mend or remove it");
+            };
+            settings.set(key, OsStr::from_bytes(unquoted(value)))?;
+        }
+        Ok(settings)
+    }
+
+    /// The text to save.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut text = Vec::new();
+        for (key, value) in self.0.values() {
+            let value = value.as_bytes();
+            let quote: &[u8] = if unquoted(value.trim_ascii()) == value {
+                b""
+            } else {
+                b"\""
+            };
+            text.extend([key.as_bytes(), b"=", quote, value, quote, b"\n"].concat());
+        }
+        text
+    }
+
+    /// A setting, unless it is missing or empty.
+    pub fn get(&self, key: &str) -> Option<&OsStr> {
+        let (_, value) = self.0.get(&key.to_ascii_uppercase())?;
+        (!value.is_empty()).then_some(value)
+    }
+
+    /// Changes a setting. Fails if `value` would not fit on a line.
+    pub fn set(&mut self, key: &str, value: &OsStr) -> Result<()> {
+        let breaks = value.as_bytes().iter().any(|byte| b"\n\r\0".contains(byte));
+        ensure!(
+            !breaks,
+            "{value:?} cannot be saved as {key}: choose a name without line breaks"
+        );
+        self.0
+            .insert(key.to_ascii_uppercase(), (key.into(), value.into()));
+        Ok(())
+    }
+}
+
+fn is_key(key: &str) -> bool {
+    !key.is_empty()
+        && key
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+fn unquoted(value: &[u8]) -> &[u8] {
+    match value {
+        [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] => inner,
+        _ => value,
+    }
+}
+
+fn without_byte_order_mark(bytes: &[u8]) -> Vec<u8> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units).into_bytes()
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => rest.into(),
+    }
+}

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! What the commands share.
+
+pub mod daemon;
+pub mod daemonrc;
+pub mod oprofilefs;
+pub mod text;
+
+use std::{io, process::ExitCode};
+
+/// Parses the command line. A mistake in it exits with 1, as all of OProfile's errors do.
+pub fn parse_arguments<T: clap::Parser>() -> T {
+    T::try_parse().unwrap_or_else(|error| {
+        // There is nowhere to report a failure to print.
+        let _ = error.print();
+        std::process::exit(error.use_stderr().into())
+    })
+}
+
+/// Turns a command's result into its exit status. A reader that has gone away is no error.
+pub fn finish(command: &str, result: anyhow::Result<()>) -> ExitCode {
+    let is_closed_pipe = |error: &anyhow::Error| {
+        error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    };
+    match result {
+        Err(error) if !is_closed_pipe(&error) => {
+            eprintln!("{command}: {error:#}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

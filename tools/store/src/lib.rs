@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! OProfile's sessions: sample files, the paths that name them, and the directory that holds them.
+
+mod name;
+mod sample_file;
+mod session;
+
+pub use name::{Event, Image, SampleName};
+pub use sample_file::{FormatError, Header, SampleFile};
+pub use session::{write_atomically, Error, Profile, SessionDir, DEFAULT_SESSION_DIR};

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Names the code that samples lie in.
+
+mod kernel;
+mod table;
+
+pub use kernel::{KernelText, Modules};
+pub use table::{Keys, Symbol, SymbolTable};
+
+use object::ReadCache;
+use std::{fs::File, io, path::Path};
+
+/// Why an image gives no names.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// It cannot be read.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// It is a directory, a device or the like.
+    #[error("not a regular file")]
+    NotRegular,
+    /// It is not ELF, or is damaged.
+    #[error("not a valid ELF file: {0}")]
+    Elf(#[from] object::Error),
+    /// It is ELF, but no kernel or module.
+    #[error("it has no .text section")]
+    NoText,
+}
+
+fn open(path: &Path) -> Result<ReadCache<File>, Error> {
+    // Opening a FIFO would hang.
+    if !path.metadata()?.is_file() {
+        return Err(Error::NotRegular);
+    }
+    Ok(ReadCache::new(File::open(path)?))
+}
