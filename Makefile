@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+#
+# The kernel's build system reads Kbuild, not this file.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+
+.PHONY: help demo test test-all check tools modules install install-units format clean
+
+help:
+	@echo 'make demo     set up, and profile a program in an emulated IBM Z'
+	@echo 'make test     run the linters, the host tests and the guest tests'
+	@echo 'make check    run the part of that which needs no guest'
+	@echo 'make tools    build the tools for this machine, into build/bin'
+	@echo 'make modules  build the modules for the kernel in KDIR, into build/modules'
+	@echo 'make install  install the tools and the automount unit under PREFIX'
+	@echo 'make format   format the Rust sources'
+	@echo 'make clean    remove build/, but not the cache'
+
+demo:
+	@scripts/demo
+
+test test-all:
+	@tests/run check guest
+
+check:
+	@tests/run check
+
+tools:
+	@scripts/build tools
+
+modules:
+	@mkdir -p build/modules
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' MO='$(CURDIR)/build/modules' modules
+
+install: install-units
+	cargo install --locked --no-track --force --path tools/oprofile-tools \
+		--target-dir build/install --root '$(DESTDIR)$(PREFIX)'
+
+install-units:
+	install -Dm644 -t '$(DESTDIR)$(UNITDIR)' systemd/dev-oprofile.*
+	install -d '$(DESTDIR)$(UNITDIR)/sysinit.target.wants'
+	ln -sf ../dev-oprofile.automount '$(DESTDIR)$(UNITDIR)/sysinit.target.wants/'
+
+format:
+	@scripts/build toolchain
+	@scripts/in-root tests/check/rustfmt --write
+
+clean:
+	rm -rf build

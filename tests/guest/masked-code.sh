@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# Under KASLR, the hardware names kernel code that runs with interrupts off; the timer cannot.
+# vm: --icount --cpus 1
+
+. /share/guest.sh
+
+profile() {
+	opcontrol --reset
+	opcontrol --vmlinux=/boot/vmlinux --start
+	./program 0 --yields 100000
+	opcontrol --shutdown
+}
+
+lacks "$(dmesg)" 'KASLR disabled'
+put hwsampling/hw_interval $CYCLES_10KHZ
+profile
+for symbol in system_call update_rq_clock; do
+	within "hardware samples in $symbol" "$(samples_in $symbol)" 5 1e6
+done
+
+put hwsampling/hwsampler 0
+put timer/interval_ns 100000
+profile
+within "timer samples in the kernel" "$(reported vmlinux)" 500 1e6
+for symbol in system_call update_rq_clock; do
+	equal "timer samples in $symbol" "$(samples_in $symbol)" 0
+done
+
+# At the top rate, the profiler sees its own modules.
+put hwsampling/hwsampler 1
+put hwsampling/hw_interval $CYCLES_250KHZ
+profile
+contains "$(opreport -l -n -p /lib/modules oprofile | head -n 1)" 'oprofile::drain::Drain.*receive'
+
+# Hidden addresses cost names, not counts.
+echo 2 >/proc/sys/kernel/kptr_restrict
+profile
+equal "samples reported" "$(reported)" "$(stat_of sample_recorded)"
+within "unnamed kernel samples" "$(reported no-vmlinux)" 500 1e6
+
+refused 'not the running kernel' opcontrol --vmlinux=/root/hwsampler.ko --start
+refused 'not a valid ELF' opcontrol --vmlinux=/etc/passwd

@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# Without the facility, the timer is the default, and the log says why.
+# vm: --icount --cpus 2 --no-facility
+
+. /share/guest.sh
+
+insmod hwsampler.ko
+equal hwsampler "$(cat $FS/hwsampling/hwsampler)" 0
+contains "$(dmesg)" 'hwsampler: no sampling facility'
+contains "$(dmesg)" 'oprofile_glue: using the timer'
+refused 'Invalid argument' put hwsampling/hwsampler 1
+refused 'Invalid argument' put timer/enabled 0
+echo 0 >$FS/hwsampling/hwsampler
+
+opcontrol --no-vmlinux --start
+./program
+opcontrol --shutdown
+contains "$(opreport -l)" 'Profiling through timer interrupt'
+check_split TIMER
+check_nothing_lost

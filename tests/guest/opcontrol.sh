@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# opcontrol's actions, with and without the automount, and when things go wrong.
+# vm: --icount --cpus 1
+
+. /share/guest.sh
+
+S=/var/lib/oprofile
+
+killall automount
+while pidof automount; do sleep 0.1; done
+umount $FS
+rmdir $FS
+opcontrol --init
+equal "hardware by default" "$(cat $FS/hwsampling/hwsampler)" 1
+
+refused 'give --vmlinux=FILE or --no-vmlinux' opcontrol --start
+refused 'no daemon is running' opcontrol --dump
+refused 'No sample file found' opreport
+refused 'only root' su nobody -c 'opcontrol --init'
+
+# Settings as a Windows editor saves them.
+printf '\xef\xbb\xbf# mine\r\n\r\n vmlinux = None \r\nCALLGRAPH=0\r\n' >/root/.oprofile/daemonrc
+opcontrol --start
+contains "$(opcontrol --status)" "^Daemon running: pid $(pidof oprofiled)$"
+refused 'another daemon' oprofiled --no-vmlinux --session-dir=/tmp/other
+
+cp program /tmp/before
+after=$(printf '/tmp/af\nter\033')
+cp program "$after"
+/tmp/before 20
+opcontrol --save=first
+"$after" 20
+opcontrol --dump
+equal "old samples in the new profile" "$(reported before || true)" 0
+contains "$(opreport)" ' af\\nter\\u\{1b\}$'
+within "saved samples" "$(reported session:first before)" 78 84
+refused exists opcontrol --save=first
+refused 'plain name' opcontrol --save=../out
+opcontrol --reset
+lacks "$(opreport 2>&1 || true)" 'af.nter'
+
+# A setting made while the daemon runs waits for the next one.
+opcontrol --session-dir='/tmp/a b;c'
+opcontrol --stop
+contains "$(opcontrol --status)" '^Daemon paused'
+opcontrol --shutdown
+opcontrol --start
+./program 20
+kill "$(pidof oprofiled)"
+while pidof oprofiled; do sleep 0.1; done
+within "samples kept at SIGTERM" "$(reported --session-dir='/tmp/a b;c' program)" 78 84
+contains "$(cat /root/.oprofile/daemonrc)" '^CALLGRAPH=0$'
+
+# A killed daemon, and a lock that names a bystander.
+opcontrol --session-dir=$S --start
+kill -9 "$(pidof oprofiled)"
+while pidof oprofiled; do sleep 0.1; done
+equal enable "$(cat $FS/enable)" 0
+sleep 1000 &
+echo $! >$S/lock
+contains "$(opcontrol --shutdown)" 'Daemon not running'
+kill -0 $!
+
+# A full disk fails the dump, and the loss is counted once there is room.
+mkdir /tmp/small
+mount -t tmpfs -o size=256k tmpfs /tmp/small
+opcontrol --session-dir=/tmp/small --start
+refused 'No space' dd if=/dev/zero of=/tmp/small/filler
+./program 20
+refused 'No space|could not be stored' opcontrol --dump
+rm /tmp/small/filler
+./program 1
+refused 'could not be stored' opcontrol --dump
+opcontrol --deinit
+contains "$(opreport --session-dir=/tmp/small 2>&1)" '[0-9]{2} samples could not be stored'
+lacks "$(cat /proc/modules /proc/mounts)" '^oprofile |oprofilefs'
+
+rm -r /lib/modules
+refused "doesn't support oprofile" opcontrol --init

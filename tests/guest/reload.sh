@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# On parallel CPUs, loading, profiling, CPU hotplug and unloading repeat without a trace.
+# vm: --cpus 4 --monitor
+
+. /share/guest.sh
+
+free_kib() {
+	echo 3 >/proc/sys/vm/drop_caches
+	awk '/^MemFree/ { print $2 }' /proc/meminfo
+}
+
+round() {
+	insmod hwsampler.ko
+	put hwsampling/hwsampler "$1"
+	put hwsampling/hw_interval $((CYCLES_10KHZ * 3))
+	echo 0 >/sys/devices/system/cpu/cpu3/online
+	start_counted
+	./program 20 --threads 3 &
+	echo 1 >/sys/devices/system/cpu/cpu3/online
+	taskset -c 3 ./program 20
+	echo 0 >/sys/devices/system/cpu/cpu2/online
+	opcontrol --dump
+	echo 1 >/sys/devices/system/cpu/cpu2/online
+	refused . rmmod oprofile
+	wait
+	opcontrol --shutdown
+	within "samples of the late CPU" "$(cat $FS/stats/cpu3/sample_recorded)" 1 1e9
+	within "named samples" "$(samples_in sixty_percent)" 1 1e9
+	[ "$1" = 0 ] || check_books
+	opcontrol --deinit
+	rmmod oprofile_glue
+	rmmod hwsampler
+}
+
+round 1
+before=$(free_kib)
+for hardware in 0 1 0 1 1 0 1 1; do
+	round $hardware
+done
+# The rings of one round are 8 MiB.
+within "KiB not given back" "$before - $(free_kib)" -1e9 6000
+equal "modules left" "$(cat /proc/modules)" ""
+equal "warnings" "$(dmesg -r | grep '^<[0-4]>.*\(hwsampler\|oprofile\)' || true)" ""

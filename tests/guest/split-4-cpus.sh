@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# The same on four CPUs, each of which runs a copy of the program.
+# vm: --icount --cpus 4 --monitor
+
+. /share/guest.sh
+
+profile() {
+	start_counted
+	for cpu in 0 1 2 3; do
+		taskset -c $cpu ./program 50 --rounds 97 >/tmp/time$cpu &
+	done
+	wait
+	opcontrol --shutdown
+	check_split "$1"
+	nanoseconds=$(cat /tmp/time? | sum)
+	within samples "$(reported program)" "$nanoseconds / 1e5 * 0.98" "$nanoseconds / 1e5 * 1.02"
+	for cpu in 0 1 2 3; do
+		within "CPU $cpu" "$(cat $FS/stats/cpu$cpu/sample_recorded)" \
+			"$(sum </tmp/time$cpu) / 1e5 * 0.98" 1e6
+	done
+	check_nothing_lost
+}
+
+put hwsampling/hw_interval $CYCLES_10KHZ
+profile HWSAMPLING
+check_books
+
+put hwsampling/hwsampler 0
+put timer/interval_ns 100000
+profile TIMER
