@@ -22,9 +22,17 @@ use kernel::{
     interrupt::LocalInterruptDisabled,
     prelude::*,
     sync::{
+        new_mutex,
         new_spinlock_irq,
         Arc,
+        Mutex,
         SpinLockIrq, //
+    },
+    time::{
+        delay::fsleep,
+        Delta,
+        Instant,
+        Monotonic, //
     }, //
 };
 
@@ -51,6 +59,8 @@ pub(crate) struct Control {
     ring: Arc<Ring>,
     #[pin]
     state: SpinLockIrq<State>,
+    #[pin]
+    last_pause: Mutex<Instant<Monotonic>>,
 }
 
 impl Control {
@@ -59,6 +69,7 @@ impl Control {
         let init = pin_init!(Self {
             ring,
             state <- new_spinlock_irq!(state),
+            last_pause <- new_mutex!(Instant::now()),
         });
         KBox::pin_init(init, GFP_KERNEL)
     }
@@ -91,6 +102,21 @@ impl Control {
                 Err(fault) => self.fail(here, fault, faults),
             };
         }
+    }
+
+    pub(crate) fn is_running(&self, here: &LocalInterruptDisabled) -> bool {
+        self.check_running(here).is_ok()
+    }
+
+    /// Sleeps until the sampler, if it is on, has run undisturbed for `time`.
+    pub(crate) fn wait_after_last_pause(&self, time: Delta) {
+        let mut last_pause = self.last_pause.lock();
+        let is_on = matches!(*self.state.lock(), State::On(_));
+        let left = time - last_pause.elapsed();
+        if is_on && !left.is_negative() {
+            fsleep(left);
+        }
+        *last_pause = Instant::now();
     }
 
     /// Runs `function` while the sampler stores nothing, and then goes on, at `new_interval` if

@@ -14,11 +14,11 @@
 //! let sampling = sampler.clone().start(listener)?;
 //!
 //! // In a worker that the listener wakes:
-//! sampler.drain(cpu, Reach::FullBlocks, |batch| batch.for_each(consume));
+//! sampler.drain(cpu, Reach::FullBlocks, &mut |batch| batch.for_each(consume));
 //!
 //! // Stop, and then collect the rest.
 //! drop(sampling);
-//! sampler.drain(cpu, Reach::Everything, |batch| batch.for_each(consume));
+//! sampler.drain(cpu, Reach::Everything, &mut |batch| batch.for_each(consume));
 //! ```
 
 mod block;
@@ -30,6 +30,7 @@ mod fault;
 mod position;
 mod ring;
 mod sampler;
+mod sampling;
 mod table;
 
 pub use block::Batch;
@@ -46,11 +47,13 @@ pub use fault::Fault;
 pub use sampler::{
     Config,
     Drained,
-    Listener,
     Reach,
     Sampler,
-    Sampling,
     MAX_TABLES, //
+};
+pub use sampling::{
+    Listener,
+    Sampling, //
 };
 pub use table::BLOCKS_PER_TABLE;
 

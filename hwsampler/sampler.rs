@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Sampling on all CPUs: what other modules use.
+//! The rings of all CPUs, and draining them.
 
 use crate::{
     block::Batch,
@@ -9,7 +9,6 @@ use crate::{
         Capabilities, //
     },
     control::Control,
-    facility::Alert,
     fault::{
         Fault,
         Faults,
@@ -17,11 +16,14 @@ use crate::{
     },
     position::alert_spacing,
     ring::Ring,
+    sampling::{
+        Listener,
+        Sampling, //
+    },
     table::BLOCKS_PER_TABLE, //
 };
 use kernel::{
     cpu::CpuId,
-    interrupt::LocalInterruptDisabled,
     prelude::*,
     sync::{
         atomic::{
@@ -30,22 +32,19 @@ use kernel::{
         },
         Arc,
         SetOnce, //
-    }, //
+    },
+    time::Delta, //
 };
-use kext::{
-    cpu::{
-        self,
-        PerCpu, //
-    },
-    hotplug::{
-        self,
-        Hotplug, //
-    },
-    s390::alert, //
+use kext::cpu::{
+    self,
+    PerCpu, //
 };
 
 /// The most tables that one CPU's ring may have: 2 GiB of blocks.
 pub const MAX_TABLES: usize = 1024;
+
+/// A pause may restart the interval, so pauses in quick succession would stop all sampling.
+const INTERVALS_BETWEEN_PAUSES: u64 = 20;
 
 /// How to sample.
 #[derive(Clone, Copy)]
@@ -56,18 +55,13 @@ pub struct Config {
     pub blocks: usize,
 }
 
-/// Is told when it is time to drain.
-pub trait Listener: Send + Sync {
-    /// `cpu` has filled some blocks, or has a fault. Runs on that CPU, and must not sleep.
-    fn needs_draining(&self, cpu: CpuId);
-}
-
 /// How far a drain goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
     /// To the last full block. The sampled CPU is not disturbed.
     FullBlocks,
     /// To the last sample. The sampled CPU is interrupted, to pause its sampler for an instant.
+    /// That waits until 20 intervals have passed since the pause before.
     Everything,
 }
 
@@ -92,11 +86,13 @@ struct Cpu {
     logged: SharedFaults,
 }
 
-/// A ring for each CPU. It keeps its samples after sampling has stopped, and can start again.
+/// A ring for each CPU. It keeps its samples after sampling has stopped.
+///
+/// It can start again, unless a [`Fault`] has stopped one of its CPUs.
 pub struct Sampler {
     cpus: PerCpu<Cpu>,
-    capabilities: Capabilities,
-    interval: Atomic<u64>,
+    pub(crate) capabilities: Capabilities,
+    pub(crate) interval: Atomic<u64>,
     blocks: usize,
 }
 
@@ -135,11 +131,15 @@ impl Sampler {
         Ok(Arc::new(sampler, GFP_KERNEL)?)
     }
 
-    fn control(&self, cpu: CpuId) -> Option<&Control> {
+    pub(crate) fn faults(&self, cpu: CpuId) -> &SharedFaults {
+        &self.cpus[cpu].unreported
+    }
+
+    pub(crate) fn control(&self, cpu: CpuId) -> Option<&Control> {
         self.cpus[cpu].control.as_ref().map(|control| &**control)
     }
 
-    fn allocate(&self, cpu: CpuId) -> Result<&Control> {
+    pub(crate) fn allocate(&self, cpu: CpuId) -> Result<&Control> {
         if self.control(cpu).is_none() {
             let rate = self.capabilities.cycles_per_us * 1_000_000 / self.interval.load(Relaxed);
             let ring = Ring::new(self.blocks, alert_spacing(self.blocks, rate))?;
@@ -148,25 +148,21 @@ impl Sampler {
         self.control(cpu).ok_or(ENOMEM)
     }
 
+    fn time_between_pauses(&self) -> Delta {
+        let cycles = self
+            .interval
+            .load(Relaxed)
+            .saturating_mul(INTERVALS_BETWEEN_PAUSES);
+        let microseconds = cycles.checked_div(self.capabilities.cycles_per_us);
+        Delta::from_micros(microseconds.unwrap_or(0).min(1_000_000) as i64)
+    }
+
     /// Starts sampling on every CPU, and on those that come online later. May sleep.
     ///
-    /// Fails with `EBUSY` if the facility is in use, by perf or by another [`Sampler`], and with
+    /// Fails with `EBUSY` if perf or another [`Sampler`] is using CPU measurement, and with
     /// `EIO` if a CPU refuses. No CPU is sampling then.
     pub fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<Sampling> {
-        let session = Session {
-            sampler: self,
-            listener,
-            established: Atomic::new(false),
-        };
-        let session = Arc::new(session, GFP_KERNEL)?;
-        let alerts = alert::Registration::new(session.clone())?;
-        let cpus = hotplug::Registration::new(c"s390/hwsampler:online", session.clone())?;
-        session.established.store(true, Relaxed);
-        Ok(Sampling {
-            _cpus: cpus,
-            _alerts: alerts,
-            session,
-        })
+        Sampling::start(self, listener)
     }
 
     /// The number of samples that `cpu` has stored so far, which is the position of its next.
@@ -189,6 +185,7 @@ impl Sampler {
             let end = match reach {
                 Reach::FullBlocks => reader.end_of_full_blocks(),
                 Reach::Everything => {
+                    control.wait_after_last_pause(self.time_between_pauses());
                     let position = reader.position_probe();
                     cpu::run_on(cpu, |here| {
                         control.while_paused(here, &state.unreported, None, position)
@@ -205,98 +202,5 @@ impl Sampler {
             pr_warn!("CPU {}: {}\n", cpu.as_u32(), fault.describe());
         }
         Drained { overflow, faults }
-    }
-}
-
-/// Sampling in progress. Dropping it stops every CPU, and may sleep.
-pub struct Sampling {
-    // Fields drop in this order: the CPUs stop before their alerts are silenced.
-    _cpus: hotplug::Registration<Session>,
-    _alerts: alert::Registration<Session>,
-    session: Arc<Session>,
-}
-
-impl Sampling {
-    /// Changes the interval on all CPUs. Fails with `EINVAL` if it is out of range.
-    pub fn set_interval(&mut self, interval: u64) -> Result {
-        let sampler = &self.session.sampler;
-        if sampler.capabilities.clamp(interval) != interval {
-            return Err(EINVAL);
-        }
-        sampler.interval.store(interval, Relaxed);
-        for cpu in cpu::online() {
-            // A CPU that is offline, or not started yet, reads the interval when it starts.
-            let _ = cpu::run_on(cpu, |here| {
-                if let Some(control) = sampler.control(cpu) {
-                    control.while_paused(
-                        here,
-                        &sampler.cpus[cpu].unreported,
-                        Some(interval),
-                        || (),
-                    );
-                }
-            });
-        }
-        Ok(())
-    }
-}
-
-struct Session {
-    sampler: Arc<Sampler>,
-    listener: Arc<dyn Listener>,
-    /// Whether the CPUs that were online at the start have all started.
-    established: Atomic<bool>,
-}
-
-impl Hotplug for Session {
-    fn online(&self, cpu: CpuId) -> Result {
-        let sampler = &self.sampler;
-        let started = sampler.allocate(cpu).and_then(|control| {
-            cpu::run_on(cpu, |here| {
-                control.start(here, sampler.interval.load(Relaxed))
-            })?
-        });
-        let Err(error) = started else {
-            return Ok(());
-        };
-        let fault = match error {
-            ENOMEM => Fault::NoMemory,
-            EBUSY => Fault::TakenOver,
-            _ => Fault::Refused,
-        };
-        if self.established.load(Relaxed) {
-            // A profiler is no reason to keep a CPU offline.
-            sampler.cpus[cpu].unreported.add(fault);
-            self.listener.needs_draining(cpu);
-            return Ok(());
-        }
-        let why = match fault {
-            Fault::TakenOver => "the facility is in use, probably by perf",
-            Fault::NoMemory => "no memory for its buffer",
-            _ => "the controls were refused",
-        };
-        pr_warn!("CPU {}: cannot start: {}\n", cpu.as_u32(), why);
-        Err(error)
-    }
-
-    fn offline(&self, cpu: CpuId) {
-        if let Some(control) = self.sampler.control(cpu) {
-            let faults = &self.sampler.cpus[cpu].unreported;
-            // This cannot fail, since we are running on that CPU.
-            let _ = cpu::run_on(cpu, |here| control.stop(here, faults));
-        }
-    }
-}
-
-impl alert::Handler for Session {
-    fn alert(&self, here: &LocalInterruptDisabled, parameter: u32) {
-        let (cpu, alert) = (CpuId::current(), Alert::from(parameter));
-        if let Some(control) = self.sampler.control(cpu).filter(|_| alert.is_trouble()) {
-            control.handle(here, alert, &self.sampler.cpus[cpu].unreported);
-        }
-        // Anything else is the counter facility's.
-        if alert.is_trouble() || alert.block_full() {
-            self.listener.needs_draining(cpu);
-        }
     }
 }

@@ -76,7 +76,7 @@ where
     }
 }
 
-/// Takes decimal, hexadecimal after `0x` and octal after `0`, with white space around it.
+/// Takes a number in any base that the kernel knows a prefix for, with white space around it.
 fn parse(text: &[u8]) -> Result<u64> {
     let digits = text.trim_ascii();
     // `ParseInt` would let a sign pass.

@@ -49,6 +49,7 @@ struct dentry *kext_fs_create(struct dentry *parent, const char *name, umode_t m
 
 #ifdef CONFIG_S390
 bool kext_sampling_installed(void);
+bool kext_measurement_alerts_open(void);
 int kext_qsi(void *block);
 int kext_lsctl(void *block);
 void kext_lpp_current(void);

@@ -24,7 +24,7 @@ build_qemu() { in_root scripts/steps/qemu; }
 need_qemu() {
 	need_toolchain
 	step "$WORK/qemu.stamp" "$(inputs scripts/steps/qemu scripts/patches/qemu)" \
-		"Building QEMU with the sampling facility" "2 min" build_qemu
+		"Building QEMU with the sampling facility" "4 min" build_qemu
 }
 
 build_perf() { in_root scripts/steps/perf; }
@@ -42,7 +42,7 @@ kernel_inputs() {
 build_kernel() { in_root scripts/steps/kernel; }
 need_kernel() {
 	need_linux
-	local usual="7 min"
+	local usual="8 min"
 	[[ ! -f $WORK/linux-s390x/vmlinux ]] || usual="30 s"
 	step "$BUILD/stamps/kernel" "$(kernel_inputs)" \
 		"Building the kernel and the modules" "$usual" build_kernel

@@ -79,5 +79,5 @@ need_toolchain() {
 	[[ -f $WORK/toolchain.stamp ]] || check_host
 	step "$WORK/toolchain.stamp" made "Making the Debian toolchain" "1 min" make_toolchain
 	step "$WORK/download.stamp" "$(key scripts/steps/download)" \
-		"Downloading Linux, QEMU and the guest's libraries" "30 s" download_sources
+		"Downloading Linux, QEMU and the guest's libraries" "15 s" download_sources
 }

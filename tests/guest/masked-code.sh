@@ -14,10 +14,11 @@ profile() {
 }
 
 lacks "$(dmesg)" 'KASLR disabled'
-put hwsampling/hw_interval $CYCLES_10KHZ
+# A round interval could fall into step with the loop, and miss a short function.
+put hwsampling/hw_interval 123457
 profile
 for symbol in system_call update_rq_clock; do
-	within "hardware samples in $symbol" "$(samples_in $symbol)" 5 1e6
+	within "hardware samples in $symbol" "$(samples_in $symbol)" 20 1e6
 done
 
 put hwsampling/hwsampler 0

@@ -51,6 +51,8 @@ opcontrol --start
 kill "$(pidof oprofiled)"
 while pidof oprofiled; do sleep 0.1; done
 within "samples kept at SIGTERM" "$(reported --session-dir='/tmp/a b;c' program)" 78 84
+equal "samples in its statistics" \
+	"$(cat '/tmp/a b;c/samples/current/stats/cpu0/sample_recorded')" "$(stat_of sample_recorded)"
 contains "$(cat /root/.oprofile/daemonrc)" '^CALLGRAPH=0$'
 
 # A killed daemon, and a lock that names a bystander.

@@ -9,12 +9,16 @@
 readings="late-full late-entries overflow-in-last reload-active restart-interval refusal-traps
 	old-trailer"
 
+cp program /tmp/other
+
 profile() {
 	put hwsampling/hw_interval $CYCLES_10KHZ
 	start_counted
-	./program 40 --rounds 13 &
-	for _ in 1 2 3 4 5; do opcontrol --dump; done
+	# All CPUs share one clock, so the split is taken while the other is idle.
+	/tmp/other 10 &
+	for _ in 1 2 3; do opcontrol --dump; done
 	wait
+	./program 20
 	opcontrol --stop
 	check_books
 	check_nothing_lost
@@ -25,11 +29,12 @@ profile() {
 	model hold-alerts true
 	start_counted
 	sleep 0.3
-	model hold-alerts false
-	sleep 0.05
+	put dump 1
+	sleep 0.02
 	opcontrol --stop
+	model hold-alerts false
 	within "samples lost" "$(stat_of sample_lost_overflow)" 1000 1e9
-	within "samples after the loss" "$(cat $FS/stats/cpu0/sample_idle)" "511 * 126 + 1" 1e9
+	within "samples beyond one ring" "$(since stored | cut -d ' ' -f 1) - 511 * 126" 4000 1e9
 	check_books
 	contains "$(opreport 2>&1)" 'samples were lost to a full CPU buffer'
 }
@@ -44,3 +49,12 @@ done
 echo "== all"
 for reading in $readings; do model "$reading" true; done
 profile
+
+echo "== dumps without a break"
+put hwsampling/hw_interval $((CYCLES_10KHZ * 10))
+start_counted
+while :; do echo >$FS/dump; done &
+nanoseconds=$(taskset -c 1 ./program 50 | sum)
+kill $!
+opcontrol --stop
+within "samples" "$(cat $FS/stats/cpu1/sample_received)" "$nanoseconds / 1e6 * 0.94" 1e9

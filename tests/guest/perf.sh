@@ -41,6 +41,11 @@ record -a -- sh -c '! opcontrol --no-vmlinux --start 2>/tmp/refusal && ./program
 contains "$(cat /tmp/refusal)" 'in use, probably by perf'
 check_perf "$nanoseconds"
 
+# No sampler shows an event that has yet to run, but it holds the facility all the same.
+record -a --delay=-1 -- sh -c 'model enabled; ! opcontrol --start' >/tmp/refusal 2>&1
+contains "$(cat /tmp/refusal)" '^false$'
+contains "$(cat /tmp/refusal)" 'in use, probably by perf'
+
 # perf second: we report the gap, and leave its controls alone when we stop.
 opcontrol --start
 ./program 10

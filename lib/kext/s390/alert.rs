@@ -31,11 +31,41 @@ pub trait Handler: Send + Sync + 'static {
     fn alert(&self, here: &LocalInterruptDisabled, parameter: u32);
 }
 
+/// Lets measurement alerts through on all CPUs, until it is dropped.
+///
+/// # Invariants
+///
+/// We hold one count of the subclass.
+pub struct Subclass(());
+
+impl Subclass {
+    /// Whether anything holds the subclass open.
+    pub fn is_open() -> bool {
+        // SAFETY: It only reads a control register.
+        unsafe { crate::shim::kext_measurement_alerts_open() }
+    }
+
+    /// Opens it. Alerts that have been pending arrive now.
+    pub fn open() -> Self {
+        // SAFETY: The subclass is a valid one.
+        unsafe { bindings::irq_subclass_register(SUBCLASS) };
+        // INVARIANT: We have just taken a count.
+        Self(())
+    }
+}
+
+impl Drop for Subclass {
+    fn drop(&mut self) {
+        // SAFETY: By the type invariants, we hold a count.
+        unsafe { bindings::irq_subclass_unregister(SUBCLASS) };
+    }
+}
+
 /// Keeps a [`Handler`] registered. Dropping it waits for calls in progress, so that may sleep.
 ///
 /// # Invariants
 ///
-/// [`HANDLER`] points to our `T`, `callback` is registered, and we hold the subclass open.
+/// [`HANDLER`] points to our `T`, and `callback` is registered.
 pub struct Registration<T: Handler> {
     /// Kept, because a generic function can have another address in each crate that names it.
     callback: bindings::ext_int_handler_t,
@@ -53,9 +83,7 @@ impl<T: Handler> Registration<T> {
         // SAFETY: `HANDLER` points to a `T` until `drop` has waited for the last call.
         to_result(unsafe { bindings::register_external_irq(CODE, callback) })
             .inspect_err(|_| HANDLER.store(ptr::null_mut(), Release))?;
-        // SAFETY: The subclass is valid, and `drop` releases it.
-        unsafe { bindings::irq_subclass_register(SUBCLASS) };
-        // INVARIANT: All three were just established.
+        // INVARIANT: Both were just established.
         Ok(Self {
             callback,
             _handler: handler,
@@ -79,10 +107,9 @@ impl<T: Handler> Registration<T> {
 
 impl<T: Handler> Drop for Registration<T> {
     fn drop(&mut self) {
-        // SAFETY: By the type invariants, we hold the subclass and the registration. Handlers run
-        // under RCU, and unregistering does not wait for them.
+        // SAFETY: By the type invariants, `callback` is registered. Handlers run under RCU, and
+        // unregistering does not wait for them.
         unsafe {
-            bindings::irq_subclass_unregister(SUBCLASS);
             bindings::unregister_external_irq(CODE, self.callback);
             bindings::synchronize_rcu();
         }

@@ -5,6 +5,7 @@
 #include <linux/export.h>
 #include <linux/io.h>
 #include <asm/cpu_mf.h>
+#include <asm/ctlreg.h>
 #include <asm/lowcore.h>
 
 #include "../shim.h"
@@ -14,6 +15,15 @@ bool kext_sampling_installed(void)
 	return cpum_sf_avail();
 }
 EXPORT_SYMBOL_GPL(kext_sampling_installed);
+
+bool kext_measurement_alerts_open(void)
+{
+	struct ctlreg cr0;
+
+	local_ctl_store(0, &cr0);
+	return cr0.val & CR0_MEASUREMENT_ALERT_SUBMASK;
+}
+EXPORT_SYMBOL_GPL(kext_measurement_alerts_open);
 
 int kext_qsi(void *block)
 {

@@ -2,10 +2,12 @@
 
 //! OProfile's sessions: sample files, the paths that name them, and the directory that holds them.
 
+mod abi;
 mod name;
 mod sample_file;
 mod session;
 
+pub use abi::describe_abi;
 pub use name::{Event, Image, SampleName};
 pub use sample_file::{FormatError, Header, SampleFile};
 pub use session::{write_atomically, Error, Profile, SessionDir, DEFAULT_SESSION_DIR};

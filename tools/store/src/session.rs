@@ -82,6 +82,11 @@ impl SessionDir {
         self.0.join("complete_dump")
     }
 
+    /// The file that holds [`describe_abi`](crate::describe_abi) of the daemon's machine.
+    pub fn abi_file(&self) -> PathBuf {
+        self.0.join("abi")
+    }
+
     /// The daemon's log.
     pub fn log_file(&self) -> PathBuf {
         self.samples().join("oprofiled.log")

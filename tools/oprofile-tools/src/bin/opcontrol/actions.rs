@@ -54,7 +54,7 @@ pub fn start(settings: &Settings) -> Result<()> {
     if let Err(error) = oprofilefs::write("enable", 1) {
         let timer = "or choose the timer with: echo 0 > /dev/oprofile/hwsampling/hwsampler";
         let cause = match Errno::from_io_error(&error) {
-            Some(Errno::BUSY) => "the sampling facility is in use, probably by perf. End that,",
+            Some(Errno::BUSY) => "CPU measurement is in use, probably by perf. End that,",
             Some(Errno::ACCESS) => "this partition may not sample. Authorize basic sampling,",
             Some(Errno::AGAIN) => "the sampling facility is temporarily unavailable. Try again,",
             Some(Errno::NOMEM) => "too little memory. Lower hwsampling/hw_sdbt_blocks,",

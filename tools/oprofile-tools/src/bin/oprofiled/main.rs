@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use buffer::EventBuffer;
 use clap::{ArgGroup, Parser};
 use filing::Filer;
-use oprofile_store::{write_atomically, SessionDir, DEFAULT_SESSION_DIR};
+use oprofile_store::{describe_abi, write_atomically, SessionDir, DEFAULT_SESSION_DIR};
 use oprofile_tools::oprofilefs;
 use signal_hook::{
     consts::{SIGALRM, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2},
@@ -62,6 +62,7 @@ fn serve(arguments: Arguments) -> Result<()> {
     watch_signals()?;
     let publish =
         |path: PathBuf, text: &str| write_atomically(session.path(), &path, text.as_bytes());
+    publish(session.abi_file(), &describe_abi())?;
     publish(session.dump_marker(), "1\n")?;
     publish(session.lock_file(), &process::id().to_string())?;
     launch::report_ready(&session.log_file())?;
@@ -87,7 +88,10 @@ fn serve(arguments: Arguments) -> Result<()> {
             }
         }
         if terminating {
-            return fs::remove_file(session.lock_file()).context("cannot remove the lock file");
+            fs::remove_file(session.lock_file()).context("cannot remove the lock file")?;
+            // opcontrol does this at each dump, but the signal may not have come from it.
+            let _lock = session.lock_samples()?;
+            return Ok(session.current().copy_stats(&oprofilefs::path("stats"))?);
         }
         // That second read may have swallowed the wake-up of a signal.
         if TERMINATING.load(Ordering::SeqCst) {

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Keeping all CPUs sampling: the start, hotplug, alerts and the stop.
+
+use crate::{
+    facility::Alert,
+    fault::Fault,
+    sampler::Sampler, //
+};
+use kernel::{
+    cpu::CpuId,
+    interrupt::LocalInterruptDisabled,
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc, //
+    }, //
+};
+use kext::{
+    cpu,
+    hotplug::{
+        self,
+        Hotplug, //
+    },
+    s390::alert::{
+        self,
+        Subclass, //
+    }, //
+};
+
+/// Is told when it is time to drain.
+pub trait Listener: Send + Sync {
+    /// `cpu` has filled some blocks, or has a fault. Runs on that CPU, and must not sleep.
+    fn needs_draining(&self, cpu: CpuId);
+}
+
+/// Sampling in progress. Dropping it stops every CPU, and may sleep.
+pub struct Sampling {
+    // Fields drop in this order: the CPUs stop before their alerts are silenced.
+    _cpus: hotplug::Registration<Session>,
+    _subclass: Subclass,
+    _alerts: alert::Registration<Session>,
+    session: Arc<Session>,
+}
+
+/// Fails if perf has an event, of sampling or of counting: it then holds the subclass open.
+///
+/// A sampler shows perf's event only once that has run on it. If we started under an idle one,
+/// perf would later take our cursor for its own, and load it again after we had freed the ring.
+/// Once we have started there is no such danger, since perf's first event disables every sampler.
+fn check_perf_is_absent() -> Result {
+    if Subclass::is_open() {
+        pr_warn!("cannot start: CPU measurement is in use, probably by perf\n");
+        return Err(EBUSY);
+    }
+    Ok(())
+}
+
+impl Sampling {
+    pub(crate) fn start(sampler: Arc<Sampler>, listener: Arc<dyn Listener>) -> Result<Self> {
+        let session = Session {
+            sampler,
+            listener,
+            established: Atomic::new(false),
+        };
+        let session = Arc::new(session, GFP_KERNEL)?;
+        let alerts = alert::Registration::new(session.clone())?;
+        check_perf_is_absent()?;
+        let cpus = hotplug::Registration::new(c"s390/hwsampler:online", session.clone())?;
+        session.established.store(true, Relaxed);
+        // It may have come while the CPUs were starting.
+        check_perf_is_absent()?;
+        Ok(Self {
+            _cpus: cpus,
+            _subclass: Subclass::open(),
+            _alerts: alerts,
+            session,
+        })
+    }
+
+    /// Changes the interval on all CPUs. Fails with `EINVAL` if it is out of range.
+    pub fn set_interval(&mut self, interval: u64) -> Result {
+        let sampler = &self.session.sampler;
+        if sampler.capabilities.clamp(interval) != interval {
+            return Err(EINVAL);
+        }
+        sampler.interval.store(interval, Relaxed);
+        for cpu in cpu::online() {
+            // A CPU that is offline, or not started yet, reads the interval when it starts.
+            let _ = cpu::run_on(cpu, |here| {
+                if let Some(control) = sampler.control(cpu) {
+                    control.while_paused(here, sampler.faults(cpu), Some(interval), || ());
+                }
+            });
+        }
+        Ok(())
+    }
+}
+
+struct Session {
+    sampler: Arc<Sampler>,
+    listener: Arc<dyn Listener>,
+    /// Whether the CPUs that were online at the start have all started.
+    established: Atomic<bool>,
+}
+
+impl Session {
+    /// Whether we still have the facility. perf takes it from all CPUs at once.
+    fn samples_somewhere(&self) -> bool {
+        cpu::online().any(|cpu| {
+            let control = self.sampler.control(cpu);
+            control.is_some_and(|control| {
+                cpu::run_on(cpu, |here| control.is_running(here)) == Ok(true)
+            })
+        })
+    }
+}
+
+impl Hotplug for Session {
+    fn online(&self, cpu: CpuId) -> Result {
+        let sampler = &self.sampler;
+        let started = sampler.allocate(cpu).and_then(|control| {
+            if self.established.load(Relaxed) && !self.samples_somewhere() {
+                return Err(EBUSY);
+            }
+            cpu::run_on(cpu, |here| {
+                control.start(here, sampler.interval.load(Relaxed))
+            })?
+        });
+        let Err(error) = started else {
+            return Ok(());
+        };
+        let fault = match error {
+            ENOMEM => Fault::NoMemory,
+            EBUSY => Fault::TakenOver,
+            _ => Fault::Refused,
+        };
+        if self.established.load(Relaxed) {
+            // A profiler is no reason to keep a CPU offline.
+            sampler.faults(cpu).add(fault);
+            self.listener.needs_draining(cpu);
+            return Ok(());
+        }
+        let why = match fault {
+            Fault::TakenOver => "the facility is in use, probably by perf",
+            Fault::NoMemory => "no memory for its buffer",
+            _ => "the controls were refused",
+        };
+        pr_warn!("CPU {}: cannot start: {}\n", cpu.as_u32(), why);
+        Err(error)
+    }
+
+    fn offline(&self, cpu: CpuId) {
+        if let Some(control) = self.sampler.control(cpu) {
+            let faults = self.sampler.faults(cpu);
+            // This cannot fail, since we are running on that CPU.
+            let _ = cpu::run_on(cpu, |here| control.stop(here, faults));
+        }
+    }
+}
+
+impl alert::Handler for Session {
+    fn alert(&self, here: &LocalInterruptDisabled, parameter: u32) {
+        let (cpu, alert) = (CpuId::current(), Alert::from(parameter));
+        if let Some(control) = self.sampler.control(cpu).filter(|_| alert.is_trouble()) {
+            control.handle(here, alert, self.sampler.faults(cpu));
+        }
+        // Anything else is the counter facility's.
+        if alert.is_trouble() || alert.block_full() {
+            self.listener.needs_draining(cpu);
+        }
+    }
+}
