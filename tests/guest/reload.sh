@@ -43,3 +43,12 @@ done
 within "KiB not given back" "$before - $(free_kib)" -1e9 6000
 equal "modules left" "$(cat /proc/modules)" ""
 equal "warnings" "$(dmesg -r | grep '^<[0-4]>.*\(hwsampler\|oprofile\)' || true)" ""
+
+# Starting a CPU while others purge their TLBs must not hang the emulator.
+for _ in $(seq 40); do
+	echo 0 >/sys/devices/system/cpu/cpu3/online
+	./program 1 --threads 3 >/dev/null &
+	echo 1 >/sys/devices/system/cpu/cpu3/online
+	wait
+done
+equal "CPUs online" "$(nproc)" 4
