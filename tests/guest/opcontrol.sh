@@ -75,8 +75,12 @@ refused 'No space|could not be stored' opcontrol --dump
 rm /tmp/small/filler
 ./program 1
 refused 'could not be stored' opcontrol --dump
+opcontrol --stop
+# Removing the dump's marker frees room for one file, so which samples are lost is left open.
+unwritten=$(opreport 2>&1 --session-dir=/tmp/small | awk '/samples could not be stored/ { print $2 }')
+equal "samples stored or counted as lost" \
+	"$(($(reported --session-dir=/tmp/small) + unwritten))" "$(stat_of sample_recorded)"
 opcontrol --deinit
-contains "$(opreport --session-dir=/tmp/small 2>&1)" '[0-9]{2} samples could not be stored'
 lacks "$(cat /proc/modules /proc/mounts)" '^oprofile |oprofilefs'
 
 rm -r /lib/modules
