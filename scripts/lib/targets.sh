@@ -35,8 +35,8 @@ need_perf() {
 }
 
 kernel_inputs() {
-	inputs scripts/{steps/unpack-linux,patches/guest-linux,steps/kernel,graft,lib/kbuild.sh} \
-		scripts/config/s390x.config "${KERNEL_SOURCES[@]}" "$@"
+	inputs scripts/{steps/unpack-linux,patches/guest-linux,patches/linux,steps/kernel,graft} \
+		scripts/{lib/kbuild.sh,config/s390x.config} "${KERNEL_SOURCES[@]}" "$@"
 }
 
 build_kernel() { in_root scripts/steps/kernel; }
