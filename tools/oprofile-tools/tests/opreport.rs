@@ -30,15 +30,15 @@ fn add(
     count: u64,
 ) -> SampleName {
     let application = Image::File(program.into());
-    let name = SampleName {
-        image: image.unwrap_or_else(|| application.clone()),
-        application,
-        event: Event {
+    let name = SampleName::new(
+        application.clone(),
+        image.unwrap_or(application),
+        Event {
             name: event.0.into(),
             count: event.1,
             unit_mask: 0,
         },
-    };
+    );
     let header = Header {
         mhz: 1000.0,
         ..Header::default()

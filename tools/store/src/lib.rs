@@ -9,5 +9,5 @@ mod session;
 
 pub use abi::describe_abi;
 pub use name::{Event, Image, SampleName};
-pub use sample_file::{FormatError, Header, SampleFile};
+pub use sample_file::{arc_ends, arc_key, FormatError, Header, SampleFile, Version};
 pub use session::{write_atomically, Error, Profile, SessionDir, DEFAULT_SESSION_DIR};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The path that says what a sample file counts: `APP/{dep}/IMAGE/EVENT.COUNT.MASK.TGID.TID.CPU`.
+//! The path that says what a sample file counts:
+//! `APP/{dep}/IMAGE[/{cg}/CALLEE]/EVENT.COUNT.MASK.TGID.TID.CPU`.
 
 use std::{
     ffi::{OsStr, OsString},
@@ -8,6 +9,8 @@ use std::{
 };
 
 const DEPENDENT: &str = "{dep}";
+const CALLEE: &str = "{cg}";
+const ALL: &str = "all";
 const ROOT: &str = "{root}";
 const KERNEL: &str = "{kern}";
 
@@ -58,6 +61,7 @@ impl Image {
                 start,
                 end,
             } => {
+                let label = label.replace('/', "_");
                 path.push(format!("{{anon:{label}}}/{tgid}.0x{start:x}.0x{end:x}"));
             }
         }
@@ -110,57 +114,112 @@ impl Event {
 pub struct SampleName {
     /// The program that the samples are charged to; usually the image itself.
     pub application: Image,
-    /// Where the samples lie.
+    /// Where the samples lie or, in a file of arcs, the callers.
     pub image: Image,
+    /// Where the callees lie, if the file's keys are [arcs](crate::arc_key).
+    pub callee: Option<Image>,
     /// What took them.
     pub event: Event,
+    /// Their process, or `None` for all.
+    pub tgid: Option<u64>,
+    /// Their thread, or `None` for all.
+    pub tid: Option<u64>,
+    /// Their CPU, or `None` for all.
+    pub cpu: Option<u64>,
 }
 
 impl SampleName {
+    /// The name of the samples of all tasks and CPUs.
+    pub fn new(application: Image, image: Image, event: Event) -> Self {
+        Self {
+            application,
+            image,
+            callee: None,
+            event,
+            tgid: None,
+            tid: None,
+            cpu: None,
+        }
+    }
+
     /// The file's path within a profile.
     pub fn to_path(&self) -> PathBuf {
         let mut path = PathBuf::new();
         self.application.push_to(&mut path);
         path.push(DEPENDENT);
         self.image.push_to(&mut path);
+        if let Some(callee) = &self.callee {
+            path.push(CALLEE);
+            callee.push_to(&mut path);
+        }
         let Event {
             name,
             count,
             unit_mask,
         } = &self.event;
-        path.join(format!("{name}.{count}.{unit_mask}.all.all.all"))
+        let [tgid, tid, cpu] = [self.tgid, self.tid, self.cpu]
+            .map(|number| number.map_or(ALL.into(), |number| number.to_string()));
+        path.join(format!("{name}.{count}.{unit_mask}.{tgid}.{tid}.{cpu}"))
     }
 
-    /// The inverse of [`SampleName::to_path`]. A process, thread or CPU in the name is passed over.
+    /// The inverse of [`SampleName::to_path`].
     pub fn parse(path: &Path) -> Option<Self> {
         let parts: Vec<&OsStr> = path.iter().collect();
         let (file, parts) = parts.split_last()?;
-        let [name, count, unit_mask, _tgid, _tid, _cpu] =
+        let [name, count, unit_mask, tgid, tid, cpu] =
             file.to_str()?.split('.').collect::<Vec<_>>()[..]
         else {
             return None;
         };
-        let event = Event {
-            name: name.into(),
-            count: count.parse().ok()?,
-            unit_mask: unit_mask.parse().ok()?,
+        let number_or_all = |text: &str| match text {
+            ALL => Some(None),
+            _ => parse_number(text).map(Some),
         };
 
-        // The format escapes nothing, so a directory may itself be called `{dep}`. The right split
-        // is then the one that gives equal halves or, failing that, the last that parses.
-        let (application, image) = (0..parts.len())
-            .filter(|&index| parts[index] == DEPENDENT)
-            .filter_map(|index| {
-                Some((
-                    Image::parse(&parts[..index])?,
-                    Image::parse(&parts[index + 1..])?,
-                ))
+        // The format escapes nothing, so a directory may itself be called `{dep}` or `{cg}`. The
+        // right split is then the one that gives equal images or, failing that, the last.
+        let (application, image, callee) = splits(parts, DEPENDENT)
+            .filter_map(|(application, rest)| Some((Image::parse(application)?, rest)))
+            .flat_map(|(application, rest)| {
+                readings(rest).map(move |(image, callee)| (application.clone(), image, callee))
             })
-            .max_by_key(|(application, image)| application == image)?;
+            .max_by_key(|(application, image, callee)| {
+                (application == image, callee.as_ref() == Some(image))
+            })?;
         Some(Self {
             application,
             image,
-            event,
+            callee,
+            event: Event {
+                name: name.into(),
+                count: parse_number(count)?,
+                unit_mask: parse_number(unit_mask)?,
+            },
+            tgid: number_or_all(tgid)?,
+            tid: number_or_all(tid)?,
+            cpu: number_or_all(cpu)?,
         })
     }
+}
+
+/// OProfile's daemon prints its unsigned 32-bit numbers as signed ones.
+fn parse_number(text: &str) -> Option<u64> {
+    let wrapped = || Some(text.parse::<i32>().ok()?.cast_unsigned().into());
+    text.parse().ok().or_else(wrapped)
+}
+
+type Parts<'a> = &'a [&'a OsStr];
+
+fn splits<'a>(parts: Parts<'a>, tag: &'a str) -> impl Iterator<Item = (Parts<'a>, Parts<'a>)> {
+    (0..parts.len())
+        .filter(move |&index| parts[index] == tag)
+        .map(|index| (&parts[..index], &parts[index + 1..]))
+}
+
+/// Each way to read `IMAGE[/{cg}/CALLEE]`.
+fn readings(parts: Parts<'_>) -> impl Iterator<Item = (Image, Option<Image>)> + '_ {
+    let arcs = splits(parts, CALLEE)
+        .filter_map(|(caller, callee)| Some((Image::parse(caller)?, Some(Image::parse(callee)?))));
+    let samples = Image::parse(parts).map(|image| (image, None));
+    samples.into_iter().chain(arcs)
 }

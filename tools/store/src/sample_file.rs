@@ -5,30 +5,70 @@
 use std::collections::BTreeMap;
 
 const MAGIC: &[u8; 4] = b"DAE\n";
-/// OProfile 0.9.8 and 0.9.9, and what we write.
-const VERSION: u32 = 0x12;
-/// OProfile 1.x.
-const VERSION_1X: u32 = 0x13;
 const DESCRIPTOR_SIZE: usize = 32;
 const NODE_SIZE: usize = 16;
 const BUCKET_SIZE: usize = 4;
 const MIN_NODES: usize = 128;
 
+/// The layout of a [`Header`], and the numbering of its CPU types.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Version {
+    /// That of OProfile 0.9.8 and 0.9.9, and of our daemon.
+    #[default]
+    V0x12 = 0x12,
+    /// That of OProfile 1.x.
+    V0x13 = 0x13,
+}
+
+impl Version {
+    /// The offset of [`Header::anon_start`], and the header's size.
+    fn layout(self) -> (usize, usize) {
+        match self {
+            Self::V0x12 => (64, 88),
+            Self::V0x13 => (56, 72),
+        }
+    }
+}
+
+impl TryFrom<u32> for Version {
+    type Error = FormatError;
+
+    fn try_from(number: u32) -> Result<Self, FormatError> {
+        let mut known = [Self::V0x12, Self::V0x13].into_iter();
+        known
+            .find(|&version| version as u32 == number)
+            .ok_or(FormatError::Version(number))
+    }
+}
+
 /// What a sample file says about its counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Header {
+    /// The file's format.
+    pub version: Version,
     /// OProfile's number for the kind of CPU.
     pub cpu_type: u32,
+    /// The event's number on that CPU.
+    pub event: u32,
+    /// The event's unit mask.
+    pub unit_mask: u32,
     /// The interval, in the event's unit.
     pub count: u32,
-    /// Whether the image is the kernel or a module.
+    /// Whether the image, which in a file of arcs is the caller, is the kernel or a module.
     pub is_kernel: bool,
     /// The CPU's speed, or 0.
     pub mhz: f64,
     /// The image's modification time in seconds, or 0.
+    ///
+    /// In a file of arcs it is the caller's, as in OProfile; the callee's is not recorded. It is 0
+    /// for a module, for anonymous memory and for the kernel without a vmlinux.
     pub mtime: u64,
+    /// Whether the callee is the kernel or a module.
+    pub callee_is_kernel: bool,
     /// The first address of an anonymous image.
     pub anon_start: u64,
+    /// The first address of an anonymous callee.
+    pub callee_anon_start: u64,
 }
 
 impl Header {
@@ -38,12 +78,22 @@ impl Header {
     pub const CPU_IBM_Z: u32 = 80;
 }
 
+/// The key of an arc, from the keys of its ends. The format keeps the low 32 bits of each.
+pub fn arc_key(caller: u64, callee: u64) -> u64 {
+    caller << 32 | callee & u64::from(u32::MAX)
+}
+
+/// The inverse of [`arc_key`]: the caller and the callee.
+pub fn arc_ends(key: u64) -> (u64, u64) {
+    (key >> 32, key & u64::from(u32::MAX))
+}
+
 /// The counts of one image and event.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SampleFile {
     /// What they are counts of.
     pub header: Header,
-    /// By offset into the image.
+    /// By offset into the image, or by [`arc_key`].
     pub counts: BTreeMap<u64, u64>,
 }
 
@@ -96,18 +146,20 @@ impl SampleFile {
             swapped: false,
         };
         file.swapped = file.u32(4)? > u16::MAX.into();
-        let (anon_start, descriptor) = match file.u32(4)? {
-            VERSION => (64, 88),
-            VERSION_1X => (56, 72),
-            other => return Err(FormatError::Version(other)),
-        };
+        let version = Version::try_from(file.u32(4)?)?;
+        let (anon_start, descriptor) = version.layout();
         let header = Header {
+            version,
             cpu_type: file.u32(8)?,
+            event: file.u32(12)?,
+            unit_mask: file.u32(16)?,
             count: file.u32(20)?,
             is_kernel: file.u32(24)? != 0,
             mhz: f64::from_bits(file.u64(32)?),
             mtime: file.u64(40)?,
+            callee_is_kernel: file.u32(48)? != 0,
             anon_start: file.u64(anon_start)?,
+            callee_anon_start: file.u64(anon_start + 8)?,
         };
 
         let (capacity, used) = (file.u32(descriptor)?, file.u32(descriptor + 4)?);
@@ -123,7 +175,7 @@ impl SampleFile {
         Ok(Self { header, counts })
     }
 
-    /// Writes version 0x12 in this machine's byte order.
+    /// Writes the header's version in this machine's byte order.
     pub fn encode(&self) -> Vec<u8> {
         // Node 0 is never used. Readers add up repeated keys, which carries counts past 32 bits.
         let mut nodes = vec![(0, 0)];
@@ -155,32 +207,27 @@ impl SampleFile {
 
     fn encode_header(&self) -> Vec<u8> {
         let header = &self.header;
-        let mut out = MAGIC.to_vec();
-        let (event, unit_mask, padding) = (0, 0, 0);
-        let is_kernel = header.is_kernel.into();
-        for field in [
-            VERSION,
-            header.cpu_type,
-            event,
-            unit_mask,
-            header.count,
-            is_kernel,
-            padding,
-        ] {
-            out.extend(field.to_ne_bytes());
+        let (anon_start, size) = header.version.layout();
+        let mut out = vec![0; size];
+        let mut put = |offset: usize, field: &[u8]| {
+            out[offset..][..field.len()].copy_from_slice(field);
+        };
+        put(0, MAGIC);
+        put(4, &(header.version as u32).to_ne_bytes());
+        put(8, &header.cpu_type.to_ne_bytes());
+        put(12, &header.event.to_ne_bytes());
+        put(16, &header.unit_mask.to_ne_bytes());
+        put(20, &header.count.to_ne_bytes());
+        put(24, &u32::from(header.is_kernel).to_ne_bytes());
+        put(32, &header.mhz.to_ne_bytes());
+        put(40, &header.mtime.to_ne_bytes());
+        put(48, &u32::from(header.callee_is_kernel).to_ne_bytes());
+        if header.version == Version::V0x12 {
+            let no_embedded_image = u64::MAX;
+            put(56, &no_embedded_image.to_ne_bytes());
         }
-        let (unused, no_embedded_image) = (0, u64::MAX);
-        for field in [
-            header.mhz.to_bits(),
-            header.mtime,
-            unused,
-            no_embedded_image,
-            header.anon_start,
-            unused,
-            unused,
-        ] {
-            out.extend(field.to_ne_bytes());
-        }
+        put(anon_start, &header.anon_start.to_ne_bytes());
+        put(anon_start + 8, &header.callee_anon_start.to_ne_bytes());
         out
     }
 }

@@ -228,8 +228,12 @@ fn read_stats(directory: &Path) -> BTreeMap<PathBuf, u64> {
         .collect()
 }
 
+/// `name`, with its image renamed wherever it appears.
 fn superseded(name: &SampleName, mtime: u64) -> SampleName {
     let rename = |image: &Image| {
+        if *image != name.image {
+            return image.clone();
+        }
         let mut path = match image {
             Image::File(path) => path.clone().into_os_string(),
             _ => "/unknown".into(),
@@ -240,6 +244,7 @@ fn superseded(name: &SampleName, mtime: u64) -> SampleName {
     SampleName {
         application: rename(&name.application),
         image: rename(&name.image),
-        event: name.event.clone(),
+        callee: name.callee.as_ref().map(rename),
+        ..name.clone()
     }
 }

@@ -2,7 +2,7 @@
 
 //! The sample file format.
 
-use oprofile_store::{FormatError, Header, SampleFile};
+use oprofile_store::{arc_ends, arc_key, FormatError, Header, SampleFile, Version};
 use proptest::prelude::*;
 
 fn u32_at(bytes: &[u8], offset: usize) -> u32 {
@@ -32,19 +32,25 @@ fn look_up(bytes: &[u8], key: u64) -> u64 {
 fn sample_file() -> impl Strategy<Value = SampleFile> {
     let counts =
         prop::collection::btree_map(any::<u64>(), prop_oneof![1..100u64, 1..1u64 << 35], 0..200);
-    (any::<(u32, u32, bool, u16, u64, u64)>(), counts).prop_map(
-        |((cpu_type, count, is_kernel, mhz, mtime, anon_start), counts)| SampleFile {
-            header: Header {
+    let header = any::<([u32; 4], [bool; 2], u16, [u64; 3])>().prop_map(
+        |(numbers, [is_kernel, callee_is_kernel], mhz, [mtime, anon_start, callee_anon_start])| {
+            let [cpu_type, event, unit_mask, count] = numbers;
+            Header {
+                version: Version::V0x12,
                 cpu_type,
+                event,
+                unit_mask,
                 count,
                 is_kernel,
                 mhz: mhz.into(),
                 mtime,
+                callee_is_kernel,
                 anon_start,
-            },
-            counts,
+                callee_anon_start,
+            }
         },
-    )
+    );
+    (header, counts).prop_map(|(header, counts)| SampleFile { header, counts })
 }
 
 #[test]
@@ -56,6 +62,11 @@ fn the_header_has_oprofiles_layout() {
         mhz: 5508.0,
         mtime: 77,
         anon_start: 99,
+        callee_is_kernel: true,
+        callee_anon_start: 98,
+        event: 5,
+        unit_mask: 6,
+        version: Version::V0x12,
     };
     let bytes = SampleFile {
         header,
@@ -64,18 +75,18 @@ fn the_header_has_oprofiles_layout() {
     .encode();
     assert_eq!((&bytes[..4], bytes.len()), (&b"DAE\n"[..], 2680));
     assert_eq!(
-        [4, 8, 20, 24, 52, 88, 92].map(|at| u32_at(&bytes, at)),
-        [0x12, 80, 1000, 1, 0, 128, 2]
+        [4, 8, 12, 16, 20, 24, 48, 52, 88, 92].map(|at| u32_at(&bytes, at)),
+        [0x12, 80, 5, 6, 1000, 1, 1, 0, 128, 2]
     );
     assert_eq!(
-        [32, 40, 56, 64].map(|at| u64_at(&bytes, at)),
-        [5508f64.to_bits(), 77, u64::MAX, 99]
+        [32, 40, 56, 64, 72].map(|at| u64_at(&bytes, at)),
+        [5508f64.to_bits(), 77, u64::MAX, 99, 98]
     );
 }
 
 #[test]
 fn other_versions_are_read_or_named() {
-    let file = SampleFile {
+    let mut file = SampleFile {
         header: Header {
             anon_start: 99,
             ..Header::default()
@@ -85,12 +96,21 @@ fn other_versions_are_read_or_named() {
     let old = file.encode();
     let mut new = [&old[..56], &old[64..80], &old[88..]].concat();
     new[4..8].copy_from_slice(&0x13u32.to_ne_bytes());
+    file.header.version = Version::V0x13;
+    assert_eq!(file.encode(), new);
     assert_eq!(SampleFile::decode(&new), Ok(file));
     new[4..8].copy_from_slice(&0x11u32.to_ne_bytes());
     assert_eq!(SampleFile::decode(&new), Err(FormatError::Version(0x11)));
 }
 
 proptest! {
+    #[test]
+    fn an_arc_keeps_the_low_half_of_each_end(caller: u64, callee: u64) {
+        let low = |key| u64::from(key as u32);
+        prop_assert_eq!(arc_key(caller, callee) >> 32, low(caller));
+        prop_assert_eq!(arc_ends(arc_key(caller, callee)), (low(caller), low(callee)));
+    }
+
     #[test]
     fn a_file_reads_back_and_its_buckets_find_every_key(file in sample_file()) {
         let bytes = file.encode();

@@ -16,11 +16,7 @@ fn name(application: Image, image: Image) -> SampleName {
         count: 1000,
         unit_mask: 0,
     };
-    SampleName {
-        application,
-        image,
-        event,
-    }
+    SampleName::new(application, image, event)
 }
 
 fn file_name(path: &str) -> SampleName {
@@ -55,6 +51,20 @@ fn paths_are_oprofiles() {
         assert_eq!(name.to_path(), path);
         assert_eq!(SampleName::parse(&path), Some(name));
     }
+}
+
+#[test]
+fn arcs_tasks_and_cpus_are_named_as_in_oprofile() {
+    let name = SampleName {
+        callee: Some(Image::Module("ext4".into())),
+        tgid: Some(7),
+        tid: Some(8),
+        cpu: Some(0),
+        ..file_name("/x")
+    };
+    let path = Path::new("{root}/x/{dep}/{root}/x/{cg}/{kern}/ext4/HWSAMPLING.1000.0.7.8.0");
+    assert_eq!(name.to_path(), path);
+    assert_eq!(SampleName::parse(path), Some(name));
 }
 
 #[test]
@@ -115,10 +125,13 @@ fn path() -> impl Strategy<Value = PathBuf> {
 
 proptest! {
     #[test]
-    fn any_program_name_reads_back(path in path(), anonymous: bool) {
+    fn any_program_name_reads_back(path in path(), anonymous: bool, arcs: bool, ids: [Option<u64>; 3]) {
         let program = Image::File(path);
         let memory = Image::Anonymous { label: "anon".into(), tgid: 1, start: 2, end: 3 };
-        let name = name(program.clone(), if anonymous { memory } else { program });
+        let image = if anonymous { memory } else { program.clone() };
+        let [tgid, tid, cpu] = ids;
+        let callee = arcs.then(|| image.clone());
+        let name = SampleName { callee, tgid, tid, cpu, ..name(program, image) };
         prop_assert_eq!(SampleName::parse(&name.to_path()), Some(name));
     }
 }

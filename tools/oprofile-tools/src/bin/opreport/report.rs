@@ -56,6 +56,7 @@ impl Report {
             application,
             image,
             event,
+            ..
         } = name;
         for (symbol, count) in by_symbol.into_values() {
             let place = Place {

@@ -212,15 +212,15 @@ impl Filer {
                 }
             }
         };
-        let name = SampleName {
-            application: application.unwrap_or_else(|| image.clone()),
+        let name = SampleName::new(
+            application.unwrap_or_else(|| image.clone()),
             image,
-            event: Event {
+            Event {
                 name: name.into(),
                 count,
                 unit_mask: 0,
             },
-        };
+        );
         Ok((name, header))
     }
 }
