@@ -15,7 +15,7 @@ glue-crates := oprofile_glue/oprofile_glue.o lib/source/sample_source.o
 
 hwsampler-y := $(hwsampler-crates) lib/kext/shim.o lib/kext/s390/shim.o hwsampler/exports.o
 oprofile_glue-y := $(glue-crates) oprofile_glue/exports.o
-oprofile-y := oprofile/oprofile.o
+oprofile-y := oprofile/oprofile.o oprofile/parameters.o
 
 here := $(abspath $(obj))
 rustflags-y += -L $(here)

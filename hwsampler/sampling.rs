@@ -25,9 +25,12 @@ use kext::{
         self,
         Hotplug, //
     },
-    s390::alert::{
-        self,
-        Subclass, //
+    s390::{
+        alert::{
+            self,
+            Subclass, //
+        },
+        sampling::Reservation, //
     }, //
 };
 
@@ -39,20 +42,22 @@ pub trait Listener: Send + Sync {
 
 /// Sampling in progress. Dropping it stops every CPU, and may sleep.
 pub struct Sampling {
-    // Fields drop in this order: the CPUs stop before their alerts are silenced.
+    // Fields drop in this order: the CPUs stop before their alerts are silenced, or perf is let in.
     _cpus: hotplug::Registration<Session>,
     _subclass: Subclass,
     _alerts: alert::Registration<Session>,
+    _reservation: Option<Reservation>,
     session: Arc<Session>,
 }
 
-/// Fails if perf has an event, of sampling or of counting: it then holds the subclass open.
+/// Without a reservation, fails if perf has an event, of sampling or of counting: it then holds
+/// the subclass open.
 ///
 /// A sampler shows perf's event only once that has run on it. If we started under an idle one,
 /// perf would later take our cursor for its own, and load it again after we had freed the ring.
 /// Once we have started there is no such danger, since perf's first event disables every sampler.
-fn check_perf_is_absent() -> Result {
-    if Subclass::is_open() {
+fn check_perf_is_absent(reservation: Option<&Reservation>) -> Result {
+    if reservation.is_none() && Subclass::is_open() {
         pr_warn!("cannot start: CPU measurement is in use, probably by perf\n");
         return Err(EBUSY);
     }
@@ -67,16 +72,18 @@ impl Sampling {
             established: Atomic::new(false),
         };
         let session = Arc::new(session, GFP_KERNEL)?;
+        let reservation = Reservation::new(c"hwsampler")?;
         let alerts = alert::Registration::new(session.clone())?;
-        check_perf_is_absent()?;
+        check_perf_is_absent(reservation.as_ref())?;
         let cpus = hotplug::Registration::new(c"s390/hwsampler:online", session.clone())?;
         session.established.store(true, Relaxed);
         // It may have come while the CPUs were starting.
-        check_perf_is_absent()?;
+        check_perf_is_absent(reservation.as_ref())?;
         Ok(Self {
             _cpus: cpus,
             _subclass: Subclass::open(),
             _alerts: alerts,
+            _reservation: reservation,
             session,
         })
     }

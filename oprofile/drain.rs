@@ -19,6 +19,7 @@ use crate::{
     },
     stats::{
         Counts,
+        Event,
         Fate, //
     },
     stream::{
@@ -32,6 +33,7 @@ use kernel::{
 };
 use kext::mm::Backing;
 use sample_source::{
+    Caller,
     Interval,
     Mode,
     Queues,
@@ -85,7 +87,8 @@ impl Workspace {
         let losses = queues.drain(cpu, reach, &mut drain);
         drain.flush();
         drain.counts.add(Fate::Overflow, losses.overflow);
-        drain.counts.gaps = losses.gaps;
+        drain.counts.note(Event::Gap, losses.gaps);
+        drain.counts.note(Event::TraceCut, losses.cut_traces);
         drain.counts
     }
 }
@@ -117,7 +120,43 @@ impl Sink for Drain<'_> {
                 }
                 Mode::Idle => self.counts.add(Fate::Idle, 1),
                 Mode::Guest => self.counts.add(Fate::Guest, 1),
+                Mode::Filtered => self.counts.add(Fate::Filtered, 1),
                 _ => self.counts.add(Fate::Invalid, 1),
+            }
+        }
+    }
+
+    fn receive_trace(
+        &mut self,
+        position: u64,
+        sample: Sample,
+        callers: &mut dyn Iterator<Item = Caller>,
+    ) {
+        if !matches!(sample.mode, Mode::User | Mode::Kernel) || sample.address == stream::ESCAPE {
+            return self.receive(position, &[sample]);
+        }
+        let key = self.key(&sample, position);
+        let mut writer = self.buffer.writer();
+        let fate = match self.place(&mut writer, key) {
+            Ok(sample) if writer.begin_trace(&sample) => Fate::Recorded,
+            Ok(_) => Fate::BufferFull,
+            Err(fate) => fate,
+        };
+        self.counts.add(fate, 1);
+        if !matches!(fate, Fate::Recorded) {
+            return;
+        }
+        // A trace ends at a hole, or the next caller would seem to have called the one before.
+        for Caller { address, kernel } in callers {
+            let key = Key {
+                address,
+                kernel,
+                ..key
+            };
+            match self.place(&mut writer, key) {
+                Ok(caller) if writer.add_caller(&caller) => {}
+                Ok(_) => return self.counts.note(Event::TraceCut, 1),
+                Err(_) => return self.counts.note(Event::TraceUnmapped, 1),
             }
         }
     }
@@ -126,18 +165,23 @@ impl Sink for Drain<'_> {
 impl Drain<'_> {
     #[inline]
     fn count(&mut self, sample: &Sample, position: u64) {
+        let key = self.key(sample, position);
+        if self.table.add(key) {
+            self.flush();
+        }
+    }
+
+    #[inline]
+    fn key(&mut self, sample: &Sample, position: u64) -> Key {
         let fits = |context: &Context| context.tid == sample.tid && position < context.until;
         let context = match self.contexts.iter().rposition(fits) {
             Some(index) => index,
             None => self.add_context(sample.tid, position),
         };
-        let full = self.table.add(Key {
+        Key {
             address: sample.address,
             context: context as u16,
             kernel: sample.mode == Mode::Kernel,
-        });
-        if full {
-            self.flush();
         }
     }
 

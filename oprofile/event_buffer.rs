@@ -22,7 +22,14 @@ use kernel::{
     },
     uaccess::UserSliceWriter, //
 };
-use kext::path::MappedFile;
+use kext::{
+    dcookie::Resolver,
+    modules::Observer,
+    path::{
+        MappedFile,
+        Path, //
+    }, //
+};
 
 struct Contents {
     words: KVVec<u64>,
@@ -86,6 +93,10 @@ impl EventBuffer {
                 return Err(EINTR);
             }
         }
+        // OProfile's daemon throws away what a read has brought when it sees SIGTERM.
+        if current!().signal_pending() {
+            return Err(EINTR);
+        }
         let bytes = contents.words[..contents.encoder.length()].as_bytes();
         let length = bytes.len();
         out.write_slice(bytes)?;
@@ -97,15 +108,18 @@ impl EventBuffer {
     pub(crate) fn extend_stream(&self) {
         self.contents.lock().encoder.extend();
     }
+}
 
-    /// Gives the current task a descriptor of the file that `cookie` stands for.
-    pub(crate) fn open_cookie(&self, cookie: u64) -> Result<u32> {
-        self.contents
-            .lock()
-            .cookies
-            .path(cookie)
-            .ok_or(EINVAL)?
-            .open_descriptor()
+impl Resolver for EventBuffer {
+    fn resolve(&self, cookie: u64) -> Result<Path> {
+        let contents = self.contents.lock();
+        contents.cookies.path(cookie).cloned().ok_or(EINVAL)
+    }
+}
+
+impl Observer for EventBuffer {
+    fn module_coming(&self) {
+        self.contents.lock().encoder.announce_module();
     }
 }
 
@@ -124,6 +138,18 @@ impl Writer<'_> {
     pub(crate) fn write(&mut self, sample: &Sample, count: u32) -> u32 {
         let Contents { words, encoder, .. } = &mut *self.contents;
         encoder.write(words, sample, count)
+    }
+
+    /// Writes a sample that callers may follow. Returns whether it fitted.
+    pub(crate) fn begin_trace(&mut self, sample: &Sample) -> bool {
+        let Contents { words, encoder, .. } = &mut *self.contents;
+        encoder.begin_trace(words, sample)
+    }
+
+    /// Adds the next caller to the trace that this writer has begun. Returns whether it fitted.
+    pub(crate) fn add_caller(&mut self, caller: &Sample) -> bool {
+        let Contents { words, encoder, .. } = &mut *self.contents;
+        encoder.add_caller(words, caller)
     }
 }
 

@@ -3,6 +3,7 @@
 //! The files of oprofilefs.
 
 use crate::{
+    cpu_type::CpuType,
     number::{
         add_reading,
         add_setting, //
@@ -13,6 +14,7 @@ use crate::{
     },
     sources,
     stats::{
+        Event,
         Fate,
         Figure, //
     },
@@ -30,57 +32,69 @@ use kernel::{
         UserSliceWriter, //
     }, //
 };
-use kext::fs::{
-    Directory,
-    File, //
+use kext::{
+    dcookie::Resolver,
+    fs::{
+        Directory,
+        File, //
+    }, //
 };
 use sample_source::{
-    Source,
+    Knob,
     Write, //
 };
 
 type SizeField = fn(&mut Sizes) -> &mut usize;
 
-/// The event buffer may take 128 MiB, and a CPU's queue 16 MiB.
+const MAX_BUFFER: u64 = OPROFILE_MAX_BUFFER_SIZE as u64;
+
 const SIZES: [(&str, SizeField, RangeInclusive<u64>); 3] = [
-    ("buffer_size", |sizes| &mut sizes.buffer, 64..=1 << 24),
+    (
+        "buffer_size",
+        |sizes| &mut sizes.buffer,
+        OPROFILE_MIN_BUFFER_SIZE as u64..=MAX_BUFFER,
+    ),
     (
         "buffer_watershed",
         |sizes| &mut sizes.watershed,
-        0..=1 << 24,
+        0..=MAX_BUFFER,
     ),
     (
         "cpu_buffer_size",
         |sizes| &mut sizes.cpu_buffer,
-        1..=1 << 20,
+        1..=OPROFILE_MAX_CPU_BUFFER_SIZE as u64,
     ),
 ];
 
 /// These stand in each CPU's directory.
-const CPU_FIGURES: [(&str, Figure); 7] = [
+const CPU_FIGURES: [(&str, Figure); 9] = [
     ("sample_received", Figure::Taken),
     ("sample_recorded", Figure::Samples(Fate::Recorded)),
     ("sample_idle", Figure::Samples(Fate::Idle)),
     ("sample_guest", Figure::Samples(Fate::Guest)),
+    ("sample_filtered", Figure::Samples(Fate::Filtered)),
     ("sample_invalid_eip", Figure::Samples(Fate::Invalid)),
     ("sample_lost_overflow", Figure::Samples(Fate::Overflow)),
-    ("sampling_gaps", Figure::Gaps),
+    ("sampling_gaps", Figure::Events(Event::Gap)),
+    ("backtrace_aborted", Figure::Events(Event::TraceCut)),
 ];
 
 /// These stand there too, and their totals in `stats` itself.
-const SUMMED_FIGURES: [(&str, Figure); 4] = [
+const SUMMED_FIGURES: [(&str, Figure); 5] = [
     ("event_lost_overflow", Figure::Samples(Fate::BufferFull)),
     ("sample_lost_no_mm", Figure::Samples(Fate::NoSpace)),
     ("sample_lost_no_mapping", Figure::Samples(Fate::NoMapping)),
     ("sample_lost_no_cookie", Figure::Samples(Fate::NoCookie)),
+    ("bt_lost_no_mapping", Figure::Events(Event::TraceUnmapped)),
 ];
 
-pub(crate) fn tree(session: &Arc<Session>) -> Result<Directory> {
+pub(crate) fn tree(session: &Arc<Session>, cpu_type: CpuType) -> Result<Directory> {
     let mut root = Directory::default();
     root.file("buffer", 0o644, Buffer(session.clone()))?;
     root.file("dump", 0o666, Dump(session.clone()))?;
-    root.file("cpu_type", 0o444, CpuType)?;
-    add_reading(&mut root, "pointer_size", || size_of::<u64>() as u64)?;
+    root.file("cpu_type", 0o644, cpu_type)?;
+    let word = || size_of::<u64>() as u64;
+    add_setting(&mut root, "pointer_size", word, |_| Err(EINVAL))?;
 
     let (reading, writing) = (session.clone(), session.clone());
     let enable = move |value| {
@@ -111,16 +125,25 @@ pub(crate) fn tree(session: &Arc<Session>) -> Result<Directory> {
         })?;
     }
 
-    for source in sources::ALL {
-        root.directory(source.name(), knobs(session, source)?)?;
+    let (reading, writing) = (session.clone(), session.clone());
+    let get = move || reading.sizes().depth as u64;
+    add_setting(&mut root, "backtrace_depth", get, move |depth| {
+        writing.configure_stopped(|sizes| {
+            sizes.depth = depth.min(OPROFILE_MAX_DEPTH.into()) as usize;
+            Ok(())
+        })
+    })?;
+
+    for set in sources::ALL.iter().flat_map(|source| source.knobs()) {
+        root.directory(set.directory, knobs(session, set.knobs)?)?;
     }
     root.directory("stats", stats(session)?)?;
     Ok(root)
 }
 
-fn knobs(session: &Arc<Session>, source: &dyn Source) -> Result<Directory> {
+fn knobs(session: &Arc<Session>, knobs: &[Knob]) -> Result<Directory> {
     let mut directory = Directory::default();
-    for knob in source.knobs() {
+    for knob in knobs {
         let session = session.clone();
         match knob.write {
             Write::Never => add_reading(&mut directory, knob.name, knob.read),
@@ -139,6 +162,8 @@ fn knobs(session: &Arc<Session>, source: &dyn Source) -> Result<Directory> {
 
 fn stats(session: &Arc<Session>) -> Result<Directory> {
     let mut stats = Directory::default();
+    let reading = session.clone();
+    add_reading(&mut stats, "interval", move || reading.stats().interval())?;
     for (name, figure) in SUMMED_FIGURES {
         let session = session.clone();
         add_reading(&mut stats, name, move || session.stats().total(figure))?;
@@ -156,16 +181,6 @@ fn stats(session: &Arc<Session>) -> Result<Directory> {
     Ok(stats)
 }
 
-struct CpuType;
-
-impl File for CpuType {
-    // Under any other type, OProfile's opcontrol overwrites the choice of source. A newline would
-    // break its daemon.
-    fn read(&self, mut writer: UserSliceWriter, offset: &mut Offset) -> Result<usize> {
-        writer.write_slice_file(b"timer", offset)
-    }
-}
-
 struct Dump(Arc<Session>);
 
 impl File for Dump {
@@ -178,6 +193,11 @@ impl File for Dump {
 struct Buffer(Arc<Session>);
 
 impl File for Buffer {
+    // OProfile's opcontrol promises this of `--deinit` and `--init`, for a built-in driver too.
+    fn mounted(&self) {
+        self.0.reset_buffer_sizes();
+    }
+
     fn open(&self) -> Result {
         if !kext::task::current_is_admin() {
             return Err(EPERM);
@@ -209,7 +229,10 @@ impl File for Buffer {
                 Ok(0)
             }
             OPEN_COOKIE if !kext::task::current_is_admin() => Err(EPERM),
-            OPEN_COOKIE => Ok(self.0.buffer()?.open_cookie(argument()?)? as isize),
+            OPEN_COOKIE => {
+                let path = self.0.buffer()?.resolve(argument()?)?;
+                Ok(path.open_descriptor()? as isize)
+            }
             _ => Err(ENOTTY),
         }
     }

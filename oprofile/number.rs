@@ -39,7 +39,7 @@ pub(crate) fn add_setting(
     directory.file(name, 0o644, Number { get, set })
 }
 
-/// Adds a file that all may read.
+/// Adds a file that all may read, and that refuses every write.
 pub(crate) fn add_reading(
     directory: &mut Directory,
     name: &str,

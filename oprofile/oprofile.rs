@@ -8,6 +8,7 @@
 //! the daemon reads it. A `run` holds all of that together, and the `session` starts and stops it.
 
 mod cookies;
+mod cpu_type;
 mod drain;
 mod event_buffer;
 mod files;
@@ -27,6 +28,7 @@ mod uapi {
     include!(concat!(env!("OPROFILE_OBJ"), "/oprofile/uapi_generated.rs"));
 }
 
+use cpu_type::CpuType;
 use kernel::prelude::*;
 use kext::fs;
 
@@ -36,6 +38,12 @@ module! {
     description: "OProfile system profiler",
     license: "GPL",
     alias: ["fs-oprofilefs"],
+    params: {
+        timer: bool {
+            default: false,
+            description: "Select the timer, and have the cpu_type file read timer",
+        },
+    },
 }
 
 #[pin_data]
@@ -48,11 +56,20 @@ impl kernel::InPlaceModule for OProfile {
     fn init(module: &'static ThisModule) -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
             filesystem <- {
-                let tree = files::tree(&session::Session::new()?)?;
+                let tree = files::tree(&session::Session::new()?, apply_parameters()?)?;
                 let magic = uapi::OPROFILE_SUPER_MAGIC;
                 // SAFETY: The registration is the last field of the module's value.
                 unsafe { fs::Registration::new(module, c"oprofilefs", magic, tree) }
             },
         })
     }
+}
+
+fn apply_parameters() -> Result<CpuType> {
+    let cpu_type = CpuType::from_parameter()?;
+    if !module_parameters::timer.value() {
+        return Ok(cpu_type);
+    }
+    sources::select_timer(true)?;
+    Ok(CpuType::TIMER)
 }

@@ -17,16 +17,23 @@ use kernel::{
         Mutex, //
     }, //
 };
+use kext::{
+    dcookie,
+    modules, //
+};
+use sample_source::Request;
 
-/// Buffer sizes. They take effect when the event buffer is opened.
+/// Those of the buffers take effect when the event buffer is opened.
 #[derive(Clone, Copy)]
 pub(crate) struct Sizes {
     /// Of the event buffer, in words.
     pub(crate) buffer: usize,
     /// The free words at which the reader is woken.
     pub(crate) watershed: usize,
-    /// Of each CPU's queue, in samples.
+    /// Of each CPU's queue, in samples and callers.
     pub(crate) cpu_buffer: usize,
+    /// Of a trace, in callers.
+    pub(crate) depth: usize,
 }
 
 impl Sizes {
@@ -34,6 +41,7 @@ impl Sizes {
         buffer: 131072,
         watershed: 32768,
         cpu_buffer: 8192,
+        depth: 0,
     };
 }
 
@@ -41,6 +49,8 @@ impl Sizes {
 struct Reader {
     buffer: Arc<EventBuffer>,
     queue_length: usize,
+    _cookies: dcookie::Registration<EventBuffer>,
+    _modules: Pin<KBox<modules::Notifier<EventBuffer>>>,
 }
 
 enum State {
@@ -82,6 +92,14 @@ impl Session {
         self.inner.lock().sizes
     }
 
+    pub(crate) fn reset_buffer_sizes(&self) {
+        let sizes = &mut self.inner.lock().sizes;
+        *sizes = Sizes {
+            depth: sizes.depth,
+            ..Sizes::DEFAULT
+        };
+    }
+
     pub(crate) fn is_running(&self) -> bool {
         matches!(self.inner.lock().state, State::Running(..))
     }
@@ -107,8 +125,11 @@ impl Session {
         if !matches!(inner.state, State::Closed) {
             return Err(EBUSY);
         }
+        let buffer = EventBuffer::new(inner.sizes.buffer, inner.sizes.watershed)?;
         inner.state = State::Stopped(Reader {
-            buffer: EventBuffer::new(inner.sizes.buffer, inner.sizes.watershed)?,
+            _cookies: dcookie::Registration::new(buffer.clone())?,
+            _modules: modules::Notifier::new(buffer.clone())?,
+            buffer,
             queue_length: inner.sizes.cpu_buffer,
         });
         Ok(())
@@ -132,8 +153,11 @@ impl Session {
             State::Closed => return Err(EINVAL),
             State::Running(..) => return Ok(()),
             State::Stopped(reader) => {
-                let queues = sources::selected().prepare(reader.queue_length)?;
-                self.stats.reset();
+                let queues = sources::selected().prepare(Request {
+                    queue_length: reader.queue_length,
+                    depth: inner.sizes.depth,
+                })?;
+                self.stats.reset(queues.interval());
                 Run::start(queues, reader.buffer.clone(), self.stats.clone())?
             }
         };

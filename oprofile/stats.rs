@@ -11,12 +11,14 @@ use kernel::{
     }, //
 };
 use kext::cpu::PerCpu;
+use sample_source::Interval;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Fate {
     Recorded,
     Idle,
     Guest,
+    Filtered,
     Invalid,
     /// The source's own queue was full.
     Overflow,
@@ -29,17 +31,33 @@ pub(crate) enum Fate {
 
 const FATES: usize = Fate::NoCookie as usize + 1;
 
+/// A loss that is not of a known number of samples.
+#[derive(Clone, Copy)]
+pub(crate) enum Event {
+    Gap,
+    /// A sample's callers did not all fit into a queue or the event buffer.
+    TraceCut,
+    /// One of them lies in no known file or memory.
+    TraceUnmapped,
+}
+
+const EVENTS: usize = Event::TraceUnmapped as usize + 1;
+
 /// What one drain adds to the books.
 #[derive(Default)]
 pub(crate) struct Counts {
     fates: [u64; FATES],
-    pub(crate) gaps: u64,
+    events: [u64; EVENTS],
 }
 
 impl Counts {
     #[inline]
     pub(crate) fn add(&mut self, fate: Fate, samples: u64) {
         self.fates[fate as usize] = self.fates[fate as usize].saturating_add(samples);
+    }
+
+    pub(crate) fn note(&mut self, event: Event, times: u64) {
+        self.events[event as usize] = self.events[event as usize].saturating_add(times);
     }
 }
 
@@ -48,50 +66,65 @@ impl Counts {
 pub(crate) enum Figure {
     Taken,
     Samples(Fate),
-    Gaps,
+    Events(Event),
 }
 
 struct Books {
     fates: [Atomic<u64>; FATES],
-    gaps: Atomic<u64>,
+    events: [Atomic<u64>; EVENTS],
 }
 
-pub(crate) struct Stats(PerCpu<Books>);
+pub(crate) struct Stats {
+    books: PerCpu<Books>,
+    /// In the unit of the source.
+    interval: Atomic<u64>,
+}
 
 impl Stats {
     pub(crate) fn new() -> Result<Self> {
         let books = |_| {
             Ok(Books {
                 fates: [const { Atomic::new(0) }; FATES],
-                gaps: Atomic::new(0),
+                events: [const { Atomic::new(0) }; EVENTS],
             })
         };
-        Ok(Self(PerCpu::new(GFP_KERNEL, books)?))
+        Ok(Self {
+            books: PerCpu::new(GFP_KERNEL, books)?,
+            interval: Atomic::new(0),
+        })
     }
 
-    pub(crate) fn reset(&self) {
-        for books in self.0.values() {
-            for counter in &books.fates {
+    /// Opens the books of a new run.
+    pub(crate) fn reset(&self, interval: Interval) {
+        let (Interval::Nanoseconds(count) | Interval::Cycles { count, .. }) = interval;
+        self.interval.store(count, Relaxed);
+        for books in self.books.values() {
+            for counter in Iterator::chain(books.fates.iter(), &books.events) {
                 counter.store(0, Relaxed);
             }
-            books.gaps.store(0, Relaxed);
         }
+    }
+
+    pub(crate) fn interval(&self) -> u64 {
+        self.interval.load(Relaxed)
     }
 
     pub(crate) fn add(&self, cpu: CpuId, counts: &Counts) {
-        let books = &self.0[cpu];
+        let books = &self.books[cpu];
         for (counter, samples) in books.fates.iter().zip(counts.fates) {
             counter.add(samples, Relaxed);
         }
-        books.gaps.add(counts.gaps, Relaxed);
+        for (counter, times) in books.events.iter().zip(counts.events) {
+            counter.add(times, Relaxed);
+        }
     }
 
     pub(crate) fn get(&self, cpu: CpuId, figure: Figure) -> u64 {
-        let books = &self.0[cpu];
+        let books = &self.books[cpu];
         match figure {
             Figure::Taken => sum(books.fates.iter().map(|counter| counter.load(Relaxed))),
             Figure::Samples(fate) => books.fates[fate as usize].load(Relaxed),
-            Figure::Gaps => books.gaps.load(Relaxed),
+            Figure::Events(event) => books.events[event as usize].load(Relaxed),
         }
     }
 

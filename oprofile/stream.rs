@@ -10,8 +10,9 @@ use crate::uapi::*;
 /// The word that begins every record but a sample.
 pub(crate) const ESCAPE: u64 = u64::MAX;
 
-/// The most words that one sample needs: source, CPU, mode, task, cookie, region and itself.
-pub(crate) const LONGEST_RECORD: usize = 5 + 3 + 2 + 7 + 3 + 5 + 2;
+/// The most words that one sample needs: module, trace, source, CPU, mode, task, cookie, region
+/// and itself.
+pub(crate) const LONGEST_RECORD: usize = 2 + 2 + 5 + 3 + 2 + 7 + 3 + 5 + 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Source([u64; 3]);
@@ -65,12 +66,15 @@ struct Stated {
     task: Option<Task>,
     /// The image of user samples, which survives changes of mode and task.
     user_image: Option<Image>,
+    /// A trace has no end. From the first on, whatever does not begin another is a caller.
+    tracing: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Encoder {
     extended: bool,
     stated: Stated,
+    module_is_new: bool,
     length: usize,
 }
 
@@ -78,7 +82,15 @@ impl Encoder {
     /// Turns on the records that OProfile's own daemon does not know.
     pub(crate) fn extend(&mut self) {
         self.extended = true;
-        self.stated = Stated::default();
+        self.stated = Stated {
+            tracing: self.stated.tracing,
+            ..Stated::default()
+        };
+    }
+
+    /// Tells the reader, before the next sample, that a module has been loaded.
+    pub(crate) fn announce_module(&mut self) {
+        self.module_is_new = true;
     }
 
     /// The number of words written.
@@ -94,20 +106,53 @@ impl Encoder {
 
     /// Appends `count` equal samples to `buffer`, and returns how many of them fitted.
     pub(crate) fn write(&mut self, buffer: &mut [u64], sample: &Sample, count: u32) -> u32 {
-        if count == 0 || buffer.len().saturating_sub(self.length) < LONGEST_RECORD {
+        if count == 0 || !self.has_room(buffer) {
             return 0;
         }
-        self.state_context(buffer, sample);
+        self.begin_sample(buffer, sample);
         if self.extended {
             let repeats = u64::from(count - 1) << OPROFILE_REPEAT_SHIFT;
             self.put(buffer, &[sample.address, repeats]);
             return count;
         }
-        let fitting = (count as usize).min((buffer.len() - self.length) / 2);
-        for _ in 0..fitting {
-            self.put(buffer, &[sample.address, 0]);
+        self.put(buffer, &[sample.address, 0]);
+        let repeat = [ESCAPE, OPROFILE_CODE_TRACE.into(), sample.address, 0];
+        let repeat = &repeat[if self.stated.tracing { 0 } else { 2 }..];
+        let repeats = (count as usize - 1).min((buffer.len() - self.length) / repeat.len());
+        for _ in 0..repeats {
+            self.put(buffer, repeat);
         }
-        fitting as u32
+        repeats as u32 + 1
+    }
+
+    /// Appends a sample that callers may follow. Returns whether it fitted.
+    pub(crate) fn begin_trace(&mut self, buffer: &mut [u64], sample: &Sample) -> bool {
+        self.stated.tracing |= self.has_room(buffer);
+        self.write(buffer, sample, 1) == 1
+    }
+
+    /// Appends the next caller of the sample that began the last trace. Returns whether it fitted.
+    pub(crate) fn add_caller(&mut self, buffer: &mut [u64], caller: &Sample) -> bool {
+        let fits = self.has_room(buffer);
+        if fits {
+            self.state_context(buffer, caller);
+            self.put(buffer, &[caller.address, 0]);
+        }
+        fits
+    }
+
+    fn has_room(&self, buffer: &[u64]) -> bool {
+        buffer.len().saturating_sub(self.length) >= LONGEST_RECORD
+    }
+
+    fn begin_sample(&mut self, buffer: &mut [u64], sample: &Sample) {
+        if core::mem::take(&mut self.module_is_new) {
+            self.record(buffer, OPROFILE_CODE_MODULE, &[]);
+        }
+        if self.stated.tracing {
+            self.record(buffer, OPROFILE_CODE_TRACE, &[]);
+        }
+        self.state_context(buffer, sample);
     }
 
     fn state_context(&mut self, buffer: &mut [u64], sample: &Sample) {

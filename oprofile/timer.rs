@@ -4,7 +4,10 @@
 
 mod queue;
 
-use crate::sources;
+use crate::{
+    sources,
+    uapi, //
+};
 use kernel::{
     cpu::CpuId,
     impl_has_hr_timer,
@@ -39,37 +42,38 @@ use kext::{
         self,
         Hotplug, //
     },
-    irq::Interrupted, //
+    irq::Interrupted,
+    s390::stack, //
 };
 use queue::Queue;
 use sample_source::{
+    flag,
+    Caller,
     Interval,
     Knob,
+    Knobs,
     Listener,
     Losses,
     Mode,
     Queues,
     Reach,
+    Request,
     Sample,
     Sink,
     Source,
     Write, //
 };
 
-/// Any faster, and a CPU would do little but take interrupts.
-const MIN_INTERVAL_NS: u64 = 10_000;
-const MAX_INTERVAL_NS: u64 = 1_000_000_000;
+const MIN_INTERVAL_NS: u64 = uapi::OPROFILE_MIN_TIMER_NS as u64;
+const MAX_INTERVAL_NS: u64 = uapi::OPROFILE_MAX_TIMER_NS as u64;
 
 static INTERVAL_NS: Atomic<u64> = Atomic::new(kext::TICK_NS);
 
-static KNOBS: [Knob; 2] = [
+const KNOBS: [Knob; 2] = [
     Knob {
         name: "enabled",
         read: || sources::timer_is_selected().into(),
-        write: Write::WhileStopped(|value| match value {
-            0 | 1 => sources::select_timer(value == 1),
-            _ => Err(EINVAL),
-        }),
+        write: Write::WhileStopped(|value| sources::select_timer(flag(value)?)),
     },
     Knob {
         name: "interval_ns",
@@ -85,18 +89,18 @@ static KNOBS: [Knob; 2] = [
 pub(crate) struct Timer;
 
 impl Source for Timer {
-    fn name(&self) -> &'static str {
-        "timer"
+    fn knobs(&self) -> &'static [Knobs] {
+        &[Knobs {
+            directory: "timer",
+            knobs: &KNOBS,
+        }]
     }
 
-    fn knobs(&self) -> &'static [Knob] {
-        &KNOBS
-    }
-
-    fn prepare(&self, queue_length: usize) -> Result<Arc<dyn Queues>> {
+    fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {
         let queues = TimerQueues {
             interval_ns: INTERVAL_NS.load(Relaxed),
-            queues: PerCpu::new(GFP_KERNEL, |_| Queue::new(queue_length))?,
+            depth: request.depth,
+            queues: PerCpu::new(GFP_KERNEL, |_| Queue::new(request.queue_length))?,
         };
         Ok(Arc::new(queues, GFP_KERNEL)?)
     }
@@ -104,6 +108,7 @@ impl Source for Timer {
 
 struct TimerQueues {
     interval_ns: u64,
+    depth: usize,
     queues: PerCpu<Queue>,
 }
 
@@ -136,10 +141,7 @@ impl Queues for TimerQueues {
     }
 
     fn drain(&self, cpu: CpuId, _reach: Reach, sink: &mut dyn Sink) -> Losses {
-        Losses {
-            overflow: self.queues[cpu].drain(sink),
-            gaps: 0,
-        }
+        self.queues[cpu].drain(sink)
     }
 }
 
@@ -199,7 +201,19 @@ impl HrTimerCallback for Ticker {
             None => (Mode::Invalid, 0),
         };
         let tid = current!().pid() as u32;
-        if this.queues.queues[this.cpu].push(Sample { address, tid, mode }) {
+        let (queue, depth) = (&this.queues.queues[this.cpu], this.queues.depth);
+        if let Some(mut entry) = queue.push(Sample { address, tid, mode }) {
+            if depth > 0 && matches!(mode, Mode::User | Mode::Kernel) {
+                stack::visit_callers(&mut |caller| {
+                    let (address, kernel) = match caller {
+                        stack::Caller::Kernel(address) => (address, true),
+                        stack::Caller::User(address) => (address, false),
+                    };
+                    entry.add(Caller { address, kernel }) && entry.callers() < depth
+                });
+            }
+        }
+        if queue.is_filling() {
             this.listener.needs_draining(this.cpu);
         }
         timer.forward_now(this.interval());

@@ -15,8 +15,9 @@ use kernel::{
     sync::Arc, //
 };
 use sample_source::{
-    Knob,
+    Knobs,
     Queues,
+    Request,
     Source, //
 };
 
@@ -43,18 +44,22 @@ impl kernel::Module for Glue {
 pub struct Hardware;
 
 impl Source for Hardware {
-    fn name(&self) -> &'static str {
-        "hwsampling"
+    fn knobs(&self) -> &'static [Knobs] {
+        &settings::DIRECTORIES
     }
 
-    fn knobs(&self) -> &'static [Knob] {
-        &settings::KNOBS
-    }
-
-    fn prepare(&self, _queue_length: usize) -> Result<Arc<dyn Queues>> {
+    fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {
+        if request.depth > 0 {
+            pr_warn!(
+                "cannot start: hardware samples have no stack; \
+                 write 0 to hwsampling/hwsampler for the timer, or to backtrace_depth\n"
+            );
+            return Err(EOPNOTSUPP);
+        }
         let offer = hwsampler::capabilities()
             .inspect_err(|why| pr_warn!("cannot start: {}\n", why.describe()))?;
-        let rings = queues::Rings::new(settings::config(&offer), offer.cycles_per_us)?;
+        let config = settings::config(&offer);
+        let rings = queues::Rings::new(config, offer.cycles_per_us, settings::filter())?;
         Ok(Arc::new(rings, GFP_KERNEL)?)
     }
 }

@@ -24,19 +24,28 @@ use sample_source::{
     Sink, //
 };
 
+/// Which samples are wanted. The hardware takes them all.
+#[derive(Clone, Copy)]
+pub(crate) struct Filter {
+    pub(crate) kernel: bool,
+    pub(crate) user: bool,
+}
+
 pub(crate) struct Rings {
     sampler: Arc<Sampler>,
     interval: Interval,
+    filter: Filter,
 }
 
 impl Rings {
-    pub(crate) fn new(config: Config, cycles_per_us: u64) -> Result<Self> {
+    pub(crate) fn new(config: Config, cycles_per_us: u64, filter: Filter) -> Result<Self> {
         Ok(Self {
             sampler: Sampler::new(config)?,
             interval: Interval::Cycles {
                 count: config.interval,
                 per_us: cycles_per_us,
             },
+            filter,
         })
     }
 }
@@ -61,11 +70,17 @@ impl Queues for Rings {
             Reach::Everything => hwsampler::Reach::Everything,
         };
         let drained = self.sampler.drain(cpu, reach, &mut |batch| {
-            sample_source::feed(sink, batch.start(), batch.map(to_sample));
+            let start = batch.start();
+            sample_source::feed(
+                sink,
+                start,
+                batch.map(|entry| to_sample(entry, self.filter)),
+            );
         });
         Losses {
             overflow: drained.overflow,
             gaps: drained.faults().count() as u64,
+            cut_traces: 0,
         }
     }
 }
@@ -78,13 +93,14 @@ impl hwsampler::Listener for Relay {
     }
 }
 
-fn to_sample(entry: Entry) -> Sample {
+fn to_sample(entry: Entry, filter: Filter) -> Sample {
     Sample {
         address: entry.address(),
         tid: entry.tid(),
         mode: match entry.kind() {
-            Kind::User => Mode::User,
-            Kind::Kernel => Mode::Kernel,
+            Kind::User if filter.user => Mode::User,
+            Kind::Kernel if filter.kernel => Mode::Kernel,
+            Kind::User | Kind::Kernel => Mode::Filtered,
             Kind::Idle => Mode::Idle,
             Kind::Guest => Mode::Guest,
             Kind::Invalid => Mode::Invalid,

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The knobs in `hwsampling/`. They keep their values for as long as this module is loaded.
+//! The knobs in `hwsampling/` and `0/`. They keep their values while this module is loaded.
 
+use crate::queues::Filter;
 use hwsampler::{
     capabilities,
     Capabilities,
@@ -17,7 +18,9 @@ use kernel::{
     }, //
 };
 use sample_source::{
+    flag,
     Knob,
+    Knobs,
     Write, //
 };
 
@@ -27,46 +30,94 @@ const DEFAULT_INTERVAL: u64 = 4_127_518;
 static SELECTED: Atomic<bool> = Atomic::new(false);
 static INTERVAL: Atomic<u64> = Atomic::new(DEFAULT_INTERVAL);
 static TABLES: Atomic<usize> = Atomic::new(1);
+static KERNEL: Atomic<bool> = Atomic::new(true);
+static USER: Atomic<bool> = Atomic::new(true);
 
-pub(crate) static KNOBS: [Knob; 5] = [
-    Knob {
-        name: "hwsampler",
-        read: || is_selected().into(),
-        write: Write::WhileStopped(|value| match value {
-            0 | 1 => select(value == 1),
-            _ => Err(EINVAL),
-        }),
+/// OProfile's own tools use the second, unless `cpu_type` is `timer`.
+pub(crate) static DIRECTORIES: [Knobs; 2] = [
+    Knobs {
+        directory: "hwsampling",
+        knobs: &[
+            selection("hwsampler"),
+            interval("hw_interval"),
+            TABLES_KNOB,
+            reading("hw_min_interval", || offered(|offer| offer.min_interval)),
+            reading("hw_max_interval", || offered(|offer| offer.max_interval)),
+            reading("hw_cycles_per_us", || offered(|offer| offer.cycles_per_us)),
+        ],
     },
+    Knobs {
+        directory: "0",
+        knobs: &[
+            selection("enabled"),
+            interval("count"),
+            TABLES_KNOB,
+            always_zero("event"),
+            always_zero("unit_mask"),
+            Knob {
+                name: "kernel",
+                read: || KERNEL.load(Relaxed).into(),
+                write: Write::Always(|value| flag(value).map(|on| KERNEL.store(on, Relaxed))),
+            },
+            Knob {
+                name: "user",
+                read: || USER.load(Relaxed).into(),
+                write: Write::Always(|value| flag(value).map(|on| USER.store(on, Relaxed))),
+            },
+        ],
+    },
+];
+
+const TABLES_KNOB: Knob = Knob {
+    name: "hw_sdbt_blocks",
+    read: || TABLES.load(Relaxed) as u64,
+    write: Write::WhileStopped(|tables| {
+        if !(1..=MAX_TABLES as u64).contains(&tables) {
+            return Err(EINVAL);
+        }
+        TABLES.store(tables as usize, Relaxed);
+        Ok(())
+    }),
+};
+
+const fn selection(name: &'static str) -> Knob {
     Knob {
-        name: "hw_interval",
+        name,
+        read: || is_selected().into(),
+        write: Write::WhileStopped(|value| select(flag(value)?)),
+    }
+}
+
+const fn interval(name: &'static str) -> Knob {
+    Knob {
+        name,
         read: || capabilities().map_or(INTERVAL.load(Relaxed), |offer| config(&offer).interval),
         write: Write::Always(|cycles| {
             INTERVAL.store(cycles, Relaxed);
             Ok(())
         }),
-    },
+    }
+}
+
+const fn always_zero(name: &'static str) -> Knob {
     Knob {
-        name: "hw_min_interval",
-        read: || capabilities().map_or(0, |offer| offer.min_interval),
+        name,
+        read: || 0,
+        write: Write::Always(|value| if value == 0 { Ok(()) } else { Err(EINVAL) }),
+    }
+}
+
+const fn reading(name: &'static str, read: fn() -> u64) -> Knob {
+    Knob {
+        name,
+        read,
         write: Write::Never,
-    },
-    Knob {
-        name: "hw_max_interval",
-        read: || capabilities().map_or(0, |offer| offer.max_interval),
-        write: Write::Never,
-    },
-    Knob {
-        name: "hw_sdbt_blocks",
-        read: || TABLES.load(Relaxed) as u64,
-        write: Write::WhileStopped(|tables| {
-            if !(1..=MAX_TABLES as u64).contains(&tables) {
-                return Err(EINVAL);
-            }
-            TABLES.store(tables as usize, Relaxed);
-            Ok(())
-        }),
-    },
-];
+    }
+}
+
+fn offered(figure: fn(Capabilities) -> u64) -> u64 {
+    capabilities().map_or(0, figure)
+}
 
 /// Whether the next run is to use the hardware.
 pub fn is_selected() -> bool {
@@ -89,5 +140,12 @@ pub(crate) fn config(offer: &Capabilities) -> Config {
     Config {
         interval: offer.clamp(INTERVAL.load(Relaxed)),
         blocks: TABLES.load(Relaxed) * BLOCKS_PER_TABLE,
+    }
+}
+
+pub(crate) fn filter() -> Filter {
+    Filter {
+        kernel: KERNEL.load(Relaxed),
+        user: USER.load(Relaxed),
     }
 }

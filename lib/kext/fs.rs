@@ -26,6 +26,9 @@ use kernel::{
 
 /// What one file does. All who open it share this value.
 pub trait File: Send + Sync + 'static {
+    /// The file system is being mounted, and was not mounted anywhere before.
+    fn mounted(&self) {}
+
     /// Allows or refuses an `open`.
     fn open(&self) -> Result {
         Ok(())
@@ -89,9 +92,10 @@ impl Directory {
             let dentry = from_err_ptr(unsafe {
                 shim::kext_fs_create(parent, name, mode, operations, data)
             })?;
-            if let Node::Directory(directory) = node {
+            match node {
                 // SAFETY: `dentry` is a directory of the same superblock.
-                unsafe { directory.create_in(dentry) }?;
+                Node::Directory(directory) => unsafe { directory.create_in(dentry) }?,
+                Node::File(_, file) => file.mounted(),
             }
         }
         Ok(())

@@ -5,10 +5,12 @@
 //! Nearly all of the project's `unsafe` kernel code lives here. Nothing here knows about profiling.
 
 pub mod cpu;
+pub mod dcookie;
 pub mod fs;
 pub mod hotplug;
 pub mod irq;
 pub mod mm;
+pub mod modules;
 pub mod path;
 pub mod probes;
 #[cfg(CONFIG_S390)]

@@ -3,7 +3,10 @@
 //! Holding on to files that programs have mapped.
 
 use crate::shim;
-use core::ptr::NonNull;
+use core::{
+    mem::ManuallyDrop,
+    ptr::NonNull, //
+};
 use kernel::{
     bindings,
     error::from_err_ptr,
@@ -101,6 +104,11 @@ pub struct Path(bindings::path);
 unsafe impl Send for Path {}
 
 impl Path {
+    /// Hands both references to the caller.
+    pub(crate) fn into_raw(self) -> bindings::path {
+        ManuallyDrop::new(self).0
+    }
+
     /// Gives the current task a close-on-exec `O_PATH` descriptor, and returns its number.
     pub fn open_descriptor(&self) -> Result<u32> {
         let reservation = FileDescriptorReservation::get_unused_fd_flags(O_CLOEXEC)?;
@@ -111,6 +119,15 @@ impl Path {
         // SAFETY: We own the only reference to a new file, so nobody is in `fdget_pos` on it.
         reservation.fd_install(unsafe { ARef::from_raw(file) });
         Ok(descriptor)
+    }
+}
+
+impl Clone for Path {
+    fn clone(&self) -> Self {
+        // SAFETY: By the type invariants, the path is valid.
+        unsafe { bindings::path_get(&self.0) };
+        // INVARIANT: We have just taken the references.
+        Self(self.0)
     }
 }
 

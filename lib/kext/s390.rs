@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The instructions, memory and interruption of s390's CPU-measurement sampling facility.
+//! What only s390 has: the CPU-measurement sampling facility, and its kind of stack.
 
 pub mod alert;
+mod backchain;
 pub mod page;
 pub mod sampling;
+pub mod stack;

@@ -9,6 +9,7 @@
 #include <linux/mm.h>
 #include <linux/namei.h>
 #include <linux/pid_namespace.h>
+#include <linux/profile.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task.h>
 #include <linux/tracepoint.h>
@@ -111,6 +112,36 @@ struct file *kext_path_open(const struct path *path)
 	return dentry_open(path, O_PATH, current_cred());
 }
 EXPORT_SYMBOL_GPL(kext_path_open);
+
+int kext_dcookie_register(int (*lookup)(void *data, u64 cookie, struct path *path), void *data)
+{
+#ifdef dcookie_register
+	return dcookie_register(lookup, data);
+#else
+	return 0;
+#endif
+}
+EXPORT_SYMBOL_GPL(kext_dcookie_register);
+
+void kext_dcookie_unregister(void)
+{
+#ifdef dcookie_register
+	dcookie_unregister();
+#endif
+}
+EXPORT_SYMBOL_GPL(kext_dcookie_unregister);
+
+int kext_module_notifier_register(struct notifier_block *block)
+{
+	return register_module_notifier(block);
+}
+EXPORT_SYMBOL_GPL(kext_module_notifier_register);
+
+void kext_module_notifier_unregister(struct notifier_block *block)
+{
+	unregister_module_notifier(block);
+}
+EXPORT_SYMBOL_GPL(kext_module_notifier_unregister);
 
 static int kext_fs_fill_super(struct super_block *sb, struct fs_context *fc)
 {

@@ -7,11 +7,13 @@
 #include <linux/gfp.h>
 #include <linux/jiffies.h>
 #include <linux/mm_types.h>
+#include <linux/module.h>
 #include <linux/sched.h>
 #include <linux/workqueue.h>
 
 static const u64 KEXT_TICK_NSEC = TICK_NSEC;
 static const gfp_t KEXT_GFP_OPTIONAL = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
+static const unsigned long KEXT_MODULE_COMING = MODULE_STATE_COMING;
 
 struct kext_interrupted {
 	u64 address;
@@ -36,6 +38,11 @@ bool kext_vma_is_vdso(struct vm_area_struct *vma);
 const struct path *kext_file_user_path(const struct file *file);
 struct file *kext_path_open(const struct path *path);
 
+int kext_dcookie_register(int (*lookup)(void *data, u64 cookie, struct path *path), void *data);
+void kext_dcookie_unregister(void);
+int kext_module_notifier_register(struct notifier_block *block);
+void kext_module_notifier_unregister(struct notifier_block *block);
+
 /* A file system whose tree is made once, by @populate. */
 struct kext_fs_type {
 	struct file_system_type type;
@@ -48,7 +55,19 @@ struct dentry *kext_fs_create(struct dentry *parent, const char *name, umode_t m
 			      const struct file_operations *fops, void *data);
 
 #ifdef CONFIG_S390
+struct kext_registers {
+	u64 address;
+	u64 link;
+	u64 stack;
+};
+
+bool kext_get_registers(bool user, struct kext_registers *out);
+bool kext_read_nofault(bool user, void *to, u64 from, size_t size);
+bool kext_walk_kernel_stack(bool (*visit)(void *data, u64 address, bool returns), void *data);
+
 bool kext_sampling_installed(void);
+int kext_sampling_reserve(const char *name);
+void kext_sampling_release(void);
 bool kext_measurement_alerts_open(void);
 int kext_qsi(void *block);
 int kext_lsctl(void *block);

@@ -22,6 +22,8 @@ pub enum Mode {
     Idle,
     /// Running a virtual machine.
     Guest,
+    /// Running code of a kind that the user has not asked for.
+    Filtered,
     /// The source does not know.
     #[default]
     Invalid,
@@ -36,6 +38,15 @@ pub struct Sample {
     pub tid: u32,
     /// What the other fields mean.
     pub mode: Mode,
+}
+
+/// An instruction whose call has led to a sample.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    /// Its address.
+    pub address: u64,
+    /// Whether that lies in the kernel, or in the sampled thread's program.
+    pub kernel: bool,
 }
 
 /// The time from one sample to the next.
@@ -68,6 +79,8 @@ pub struct Losses {
     pub overflow: u64,
     /// Occasions on which an unknown number of samples went missing.
     pub gaps: u64,
+    /// Samples that were queued, but not with all their callers.
+    pub cut_traces: u64,
 }
 
 /// Is told when it is time to drain.
@@ -80,6 +93,14 @@ pub trait Listener: Send + Sync {
 pub trait Sink {
     /// Takes consecutive samples, of which the first is at `position`. May sleep.
     fn receive(&mut self, position: u64, samples: &[Sample]);
+
+    /// Takes the sample at `position`, and its callers from the innermost on. May sleep.
+    fn receive_trace(
+        &mut self,
+        position: u64,
+        sample: Sample,
+        callers: &mut dyn Iterator<Item = Caller>,
+    );
 }
 
 /// Feeds `samples`, of which the first is at `position`, to `sink` a few at a time.
@@ -105,7 +126,7 @@ pub trait Queues: Send + Sync {
     /// Starts sampling on all CPUs, until the result is dropped.
     fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<KBox<dyn Send>>;
 
-    /// The number of samples that `cpu` has queued so far, which is the position of its next.
+    /// The position of `cpu`'s next sample, which is greater than that of all before.
     ///
     /// Any CPU may ask. It does not sleep, but is not for use in an interrupt.
     fn position(&self, cpu: CpuId) -> u64;
@@ -138,16 +159,39 @@ pub enum Write {
     Always(fn(u64) -> Result),
 }
 
+/// What has been written to a knob that takes only 0 and 1.
+pub fn flag(value: u64) -> Result<bool> {
+    match value {
+        0 | 1 => Ok(value == 1),
+        _ => Err(EINVAL),
+    }
+}
+
+/// A directory of knobs.
+#[derive(Clone, Copy)]
+pub struct Knobs {
+    /// Its name.
+    pub directory: &'static str,
+    /// Its files.
+    pub knobs: &'static [Knob],
+}
+
+/// What the profiler asks of any source.
+#[derive(Clone, Copy)]
+pub struct Request {
+    /// The samples and callers that each queue holds, unless the source has a knob for that.
+    pub queue_length: usize,
+    /// The most callers to take with each sample.
+    pub depth: usize,
+}
+
 /// A way of taking samples. The profiler never sets a knob while it is in [`Source::prepare`].
 pub trait Source: Sync {
-    /// The name of the directory that holds its knobs.
-    fn name(&self) -> &'static str;
-
     /// Its settings.
-    fn knobs(&self) -> &'static [Knob];
+    fn knobs(&self) -> &'static [Knobs];
 
     /// Allocates queues for the current settings. May sleep.
     ///
-    /// Each holds `queue_length` samples, unless the source has a knob of its own for that.
-    fn prepare(&self, queue_length: usize) -> Result<Arc<dyn Queues>>;
+    /// Fails with `EOPNOTSUPP` if it is asked for callers, and cannot see them.
+    fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>>;
 }

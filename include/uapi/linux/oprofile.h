@@ -11,6 +11,16 @@
 
 #define OPROFILE_SUPER_MAGIC		0x6f70726f
 
+/* Limits of buffer_size and buffer_watershed, of cpu_buffer_size, and of backtrace_depth */
+#define OPROFILE_MIN_BUFFER_SIZE	64
+#define OPROFILE_MAX_BUFFER_SIZE	0x1000000
+#define OPROFILE_MAX_CPU_BUFFER_SIZE	0x100000
+#define OPROFILE_MAX_DEPTH		256
+
+/* Limits of timer/interval_ns. Any faster, and a CPU would do little but take interrupts. */
+#define OPROFILE_MIN_TIMER_NS		10000
+#define OPROFILE_MAX_TIMER_NS		1000000000
+
 /*
  * The stream is made of native 64-bit words. A sample is an address and a
  * counter number. Any other record is a word of all ones, a code, and the
@@ -21,8 +31,9 @@
 #define OPROFILE_CODE_COOKIE		3	/* cookie; 0 for anonymous memory */
 #define OPROFILE_CODE_KERNEL		4
 #define OPROFILE_CODE_USER		5
-#define OPROFILE_CODE_MODULE		6
+#define OPROFILE_CODE_MODULE		6	/* a module has been loaded */
 #define OPROFILE_CODE_TGID		7	/* process id; ends a TASK record */
+#define OPROFILE_CODE_TRACE		8	/* the next sample is followed by its callers */
 
 /* Sent only after OPROFILE_IOC_EXTEND. */
 #define OPROFILE_CODE_SOURCE		0x100	/* source, interval, units per microsecond */

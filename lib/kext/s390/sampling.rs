@@ -18,6 +18,34 @@ pub fn installed() -> bool {
     unsafe { shim::kext_sampling_installed() }
 }
 
+/// Keeps perf off the facility, until it is dropped. Dropping it may sleep.
+///
+/// # Invariants
+///
+/// The facility is reserved for us.
+pub struct Reservation(());
+
+impl Reservation {
+    /// Fails with `EBUSY`, and logs the owner, if the facility is in use.
+    ///
+    /// Returns `None` on a kernel that has not been patched to offer this.
+    pub fn new(name: &'static CStr) -> Result<Option<Self>> {
+        // SAFETY: The name outlives the reservation.
+        match to_result(unsafe { shim::kext_sampling_reserve(name.as_char_ptr()) }) {
+            Err(EOPNOTSUPP) => Ok(None),
+            // INVARIANT: The reservation succeeded.
+            result => result.map(|()| Some(Self(()))),
+        }
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        // SAFETY: By the type invariants, the reservation is ours.
+        unsafe { shim::kext_sampling_release() }
+    }
+}
+
 /// QUERY SAMPLING INFORMATION.
 pub fn query(_here: &LocalInterruptDisabled) -> Result<Operand> {
     let mut operand = Operand::default();

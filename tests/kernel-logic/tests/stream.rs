@@ -67,6 +67,7 @@ fn sample(extended: bool) -> impl Strategy<Value = (Sample, tools::Sample)> {
                 image: decoded_image,
                 address,
                 count,
+                callee: None,
             };
             (
                 Sample {
@@ -95,25 +96,35 @@ fn the_plain_stream_is_oprofiles_word_for_word() {
 }
 
 #[test]
+fn after_one_trace_each_sample_of_the_read_begins_another() {
+    let (mut encoder, mut words) = (Encoder::default(), [0; 99]);
+    assert!(encoder.begin_trace(&mut words, &FILE_SAMPLE));
+    assert_eq!(words[..4], [ESCAPE, 8, ESCAPE, 2]);
+    let start = encoder.length();
+    assert!(encoder.add_caller(&mut words, &FILE_SAMPLE));
+    encoder.announce_module();
+    assert_eq!(encoder.write(&mut words, &FILE_SAMPLE, 2), 2);
+    assert_eq!(
+        words[start..encoder.length()],
+        [0x1234, 0, ESCAPE, 6, ESCAPE, 8, 0x1234, 0, ESCAPE, 8, 0x1234, 0]
+    );
+}
+
+#[test]
 fn the_longest_record_is_as_long_as_it_is_said_to_be() {
     let (mut encoder, mut words) = (Encoder::default(), [0; LONGEST_RECORD]);
     encoder.extend();
+    encoder.announce_module();
     let image = Image::Anonymous {
         start: 0,
         end: 1,
         vdso: false,
     };
-    assert_eq!(
-        encoder.write(
-            &mut words,
-            &Sample {
-                image,
-                ..FILE_SAMPLE
-            },
-            u32::MAX
-        ),
-        u32::MAX
-    );
+    let sample = Sample {
+        image,
+        ..FILE_SAMPLE
+    };
+    assert!(encoder.begin_trace(&mut words, &sample));
     assert_eq!(encoder.length(), LONGEST_RECORD);
 }
 
@@ -121,7 +132,7 @@ proptest! {
     #[test]
     fn each_read_decodes_alone_to_the_samples_that_fitted(
         (extended, reads) in any::<bool>().prop_flat_map(|extended| {
-            (Just(extended), prop::collection::vec(prop::collection::vec(sample(extended), 0..20), 1..4))
+            (Just(extended), prop::collection::vec(prop::collection::vec((sample(extended), prop::option::weighted(0.1, prop::collection::vec(sample(extended), 0..4))), 0..20), 1..4))
         }),
         size in 0..400usize,
     ) {
@@ -131,7 +142,18 @@ proptest! {
         }
         for read in reads {
             let mut expected = Vec::new();
-            for (sample, decoded) in read {
+            for ((sample, decoded), callers) in read {
+                if let Some(callers) = callers {
+                    if encoder.begin_trace(&mut words, &sample) {
+                        let mut last = tools::Sample { count: 1, ..decoded };
+                        expected.push(Ok(last));
+                        for (_, caller) in callers.iter().take_while(|(caller, _)| encoder.add_caller(&mut words, caller)) {
+                            last = tools::Sample { count: 1, callee: Some((last.image, last.address)), ..*caller };
+                            expected.push(Ok(last));
+                        }
+                    }
+                    continue;
+                }
                 let fitted = encoder.write(&mut words, &sample, decoded.count as u32);
                 let (count, times) = if extended { (fitted, fitted.min(1)) } else { (1, fitted) };
                 expected.extend((0..times).map(|_| Ok(tools::Sample { count: count.into(), ..decoded })));

@@ -62,7 +62,7 @@ pub enum Image {
     Anonymous(Option<Region>),
 }
 
-/// One or more equal samples, with all their context.
+/// One or more equal samples, or one of their callers, with all the context.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sample {
     /// Only the extended stream has it.
@@ -77,6 +77,8 @@ pub struct Sample {
     pub address: u64,
     /// How many times.
     pub count: u64,
+    /// If this is a caller, the image and the address in the function that it has called.
+    pub callee: Option<(Image, u64)>,
 }
 
 /// Why the rest of a read cannot be decoded.
@@ -102,6 +104,9 @@ pub struct Decoder<'a> {
     kernel: Option<bool>,
     task: Option<Task>,
     user_image: Option<Image>,
+    tracing: bool,
+    /// The last address of the trace so far.
+    callee: Option<(Image, u64)>,
 }
 
 impl<'a> Decoder<'a> {
@@ -130,10 +135,9 @@ impl<'a> Decoder<'a> {
                 ESCAPE => self.record()?,
                 address => {
                     let count = (self.word()? >> OPROFILE_REPEAT_SHIFT) + 1;
-                    return self
-                        .sample(address, count)
-                        .ok_or(Error::NoContext)
-                        .map(Some);
+                    let sample = self.sample(address, count).ok_or(Error::NoContext)?;
+                    self.callee = self.tracing.then_some((sample.image, address));
+                    return Ok(Some(sample));
                 }
             }
         }
@@ -152,6 +156,7 @@ impl<'a> Decoder<'a> {
             },
             address,
             count,
+            callee: self.callee,
         })
     }
 
@@ -161,6 +166,7 @@ impl<'a> Decoder<'a> {
             OPROFILE_CODE_KERNEL => self.kernel = Some(true),
             OPROFILE_CODE_USER => self.kernel = Some(false),
             OPROFILE_CODE_MODULE => {}
+            OPROFILE_CODE_TRACE => (self.tracing, self.callee) = (true, None),
             OPROFILE_CODE_TASK => {
                 let (tid, executable) = (self.word()?, self.word()?);
                 if (self.word()?, self.code()?) != (ESCAPE, OPROFILE_CODE_TGID) {

@@ -31,7 +31,7 @@ fn samples_before_an_error_are_kept() {
 proptest! {
     #[test]
     fn an_error_is_the_last_item(
-        words in prop::collection::vec(prop_oneof![Just(ESC), 0..8u64, 0x100..0x102u64, any::<u64>()], 0..60),
+        words in prop::collection::vec(prop_oneof![Just(ESC), 0..9u64, 0x100..0x102u64, any::<u64>()], 0..60),
     ) {
         prop_assert!(decode(&words).iter().rev().skip(1).all(Result::is_ok));
     }

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The callers of the code that an interrupt has interrupted.
+
+use super::backchain::{
+    self,
+    Memory,
+    Registers, //
+};
+use crate::shim;
+use kernel::prelude::*;
+
+/// An instruction that has called the next inner function.
+#[derive(Clone, Copy)]
+pub enum Caller {
+    /// One of the kernel's.
+    Kernel(u64),
+    /// One of the current task's.
+    User(u64),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Space {
+    Kernel,
+    User,
+}
+
+impl Space {
+    /// The state that this side was left in, if it was running.
+    fn registers(self) -> Option<Registers> {
+        let mut state = shim::kext_registers {
+            address: 0,
+            link: 0,
+            stack: 0,
+        };
+        // SAFETY: `state` is valid for writes.
+        let found = unsafe { shim::kext_get_registers(self == Self::User, &mut state) };
+        found.then_some(Registers {
+            address: state.address,
+            link: state.link,
+            stack: state.stack,
+        })
+    }
+}
+
+impl Memory for Space {
+    fn read(&self, address: u64, bytes: &mut [u8]) -> bool {
+        let (to, length) = (bytes.as_mut_ptr().cast(), bytes.len());
+        // SAFETY: `bytes` is valid for writes. The shim survives any address, and does not sleep.
+        unsafe { shim::kext_read_nofault(*self == Self::User, to, address, length) }
+    }
+}
+
+/// Shows `visit` the callers, innermost first, until it returns `false`. Those of kernel code go
+/// on with the program that entered the kernel. There are none outside a hard interrupt.
+pub fn visit_callers(visit: &mut dyn FnMut(Caller) -> bool) {
+    let kernel = Space::Kernel.registers();
+    if let Some(registers) = kernel {
+        let first = backchain::frameless_call_site(&Space::Kernel, registers);
+        let mut visit = |address| visit(Caller::Kernel(address));
+        if !first.is_none_or(&mut visit) || !visit_kernel_frames(&mut visit) {
+            return;
+        }
+    }
+    if let Some(registers) = Space::User.registers() {
+        let entry = kernel.map(|_| registers.address);
+        let callers = backchain::user_call_sites(&Space::User, registers);
+        let _ =
+            Iterator::chain(entry.into_iter(), callers).all(|address| visit(Caller::User(address)));
+    }
+}
+
+/// Returns whether `visit` has seen the outermost frame.
+fn visit_kernel_frames(mut visit: &mut dyn FnMut(u64) -> bool) -> bool {
+    /// # Safety
+    ///
+    /// `visit` must point to such a reference, which nothing else is using.
+    unsafe extern "C" fn callback(visit: *mut c_void, address: u64, returns: bool) -> bool {
+        // SAFETY: By the safety requirements.
+        let visit = unsafe { &mut *visit.cast::<&mut dyn FnMut(u64) -> bool>() };
+        // A call can be a function's last instruction, and would then return into the next.
+        let call = returns.then(|| backchain::call_site(&Space::Kernel, address));
+        visit(call.flatten().unwrap_or(address))
+    }
+
+    // SAFETY: `callback` is called only before this returns, while `visit` is alive.
+    unsafe { shim::kext_walk_kernel_stack(Some(callback), (&raw mut visit).cast()) }
+}
