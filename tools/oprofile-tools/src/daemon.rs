@@ -10,11 +10,36 @@ use rustix::{
     process::{kill_process, Pid, Signal},
 };
 use std::{
-    fs, io, thread,
+    fs,
+    os::unix::fs::MetadataExt,
+    thread,
     time::{Duration, Instant},
 };
 
 const PATIENCE: Duration = Duration::from_secs(120);
+
+/// The statistic that counts the samples of images that `--image` leaves out.
+pub const FILTERED_BY_IMAGE: &str = "sample_filtered_image";
+
+/// What a daemon can log at length.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Topic {
+    /// All of these
+    All,
+    /// Each write to a sample file
+    Sfile,
+    /// Each caller
+    Arcs,
+    /// Each sample
+    Samples,
+    /// The modules' addresses
+    Module,
+    /// Each read
+    Misc,
+    /// OProfile's extensions, of which there are none here
+    #[value(hide = true)]
+    Ext,
+}
 
 /// The daemon of one session directory.
 pub struct Daemon {
@@ -51,43 +76,61 @@ impl Daemon {
         state.is_some_and(|state| !state.starts_with(['Z', 'X']) || threads() > 1)
     }
 
-    /// Waits until every sample taken so far is in its sample file.
+    /// Waits until every sample taken so far is in its sample file. Any user can do this.
     pub fn dump(&self) -> Result<()> {
-        let marker = self.session.dump_marker();
-        match fs::remove_file(&marker) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                return Err(error).with_context(|| format!("cannot remove {marker:?}"));
-            }
-            _ => oprofilefs::write("dump", 1).context("cannot ask for a dump")?,
+        let marker = || {
+            let file = self.session.dump_marker().symlink_metadata().ok()?;
+            Some((file.ctime(), file.ctime_nsec()))
+        };
+        // A daemon touches the marker after each read, but the first may have begun too early.
+        for _ in 0..2 {
+            let before = marker();
+            let is_touched = || marker().is_some_and(|now| Some(now) != before);
+            oprofilefs::write("dump", 1).context("cannot ask for a dump")?;
+            self.wait_until("finish the dump", || is_touched() || !self.is_alive())?;
+            ensure!(
+                is_touched(),
+                "the daemon has died; see {:?}",
+                self.session.log_file()
+            );
         }
-        self.wait_until("finish the dump", || marker.exists() || !self.is_alive())?;
-        ensure!(
-            marker.exists(),
-            "the daemon has died; see {:?}",
-            self.session.log_file()
-        );
         Ok(())
+    }
+
+    /// Makes it let go of its log and, if it is OProfile's own, of the sample files.
+    pub fn reopen_files(&self) -> Result<()> {
+        self.signal(Signal::HUP)
     }
 
     /// Ends it, and waits for that.
     pub fn terminate(self) -> Result<()> {
-        match kill_process(self.pid, Signal::TERM) {
-            Ok(()) | Err(Errno::SRCH) => self.wait_until("exit", || !self.is_alive()),
+        self.signal(Signal::TERM)?;
+        self.wait_until("exit", || !self.is_alive())
+    }
+
+    fn signal(&self, signal: Signal) -> Result<()> {
+        match kill_process(self.pid, signal) {
+            Ok(()) | Err(Errno::SRCH) => Ok(()),
             Err(error) => Err(error).context("cannot signal the daemon"),
         }
     }
 
     fn wait_until(&self, what: &str, done: impl Fn() -> bool) -> Result<()> {
         let start = Instant::now();
-        while !done() {
-            if start.elapsed() > PATIENCE {
-                bail!(
-                    "the daemon, process {}, did not {what} in {PATIENCE:?}; is it stopped?",
-                    self.pid()
-                );
+        while start.elapsed() < PATIENCE {
+            for _ in 0..25 {
+                thread::sleep(Duration::from_millis(10));
+                if done() {
+                    return Ok(());
+                }
             }
-            thread::sleep(Duration::from_millis(20));
+            // Two touches within one tick look like one, and OProfile's own daemon sees a signal
+            // only when a read returns. If this fails, so will the wait.
+            let _ = oprofilefs::write("dump", 1);
         }
-        Ok(())
+        bail!(
+            "the daemon, process {}, did not {what} in {PATIENCE:?}; is it stopped?",
+            self.pid()
+        )
     }
 }

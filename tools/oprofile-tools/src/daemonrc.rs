@@ -60,6 +60,11 @@ impl Daemonrc {
         (!value.is_empty()).then_some(value)
     }
 
+    /// Drops a setting.
+    pub fn remove(&mut self, key: &str) {
+        self.0.remove(&key.to_ascii_uppercase());
+    }
+
     /// Changes a setting. Fails if `value` would not fit on a line.
     pub fn set(&mut self, key: &str, value: &OsStr) -> Result<()> {
         let breaks = value.as_bytes().iter().any(|byte| b"\n\r\0".contains(byte));

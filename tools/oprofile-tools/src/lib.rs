@@ -4,17 +4,33 @@
 
 pub mod daemon;
 pub mod daemonrc;
+pub mod event;
+pub mod number;
 pub mod oprofilefs;
 pub mod text;
 
-use std::{io, process::ExitCode};
+use clap::error::ErrorKind;
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
 /// Parses the command line. A mistake in it exits with 1, as all of OProfile's errors do.
 pub fn parse_arguments<T: clap::Parser>() -> T {
     T::try_parse().unwrap_or_else(|error| {
         // There is nowhere to report a failure to print.
-        let _ = error.print();
-        std::process::exit(error.use_stderr().into())
+        let _ = match error.kind() {
+            // Scripts take the third word for the version of OProfile.
+            ErrorKind::DisplayVersion => writeln!(
+                io::stdout(),
+                "{}: oprofile 0.9.9 compatible, hwsampler {}",
+                T::command().get_name(),
+                env!("CARGO_PKG_VERSION")
+            ),
+            _ => error.print(),
+        };
+        let is_usage = error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+        std::process::exit((error.use_stderr() && !is_usage).into())
     })
 }
 

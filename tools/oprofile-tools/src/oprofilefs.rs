@@ -3,7 +3,6 @@
 //! The profiler's files in `/dev/oprofile`.
 
 use anyhow::{bail, Context, Result};
-use oprofile_store::Event;
 use oprofile_stream::uapi::OPROFILE_SUPER_MAGIC;
 use rustix::{
     io::Errno,
@@ -12,6 +11,8 @@ use rustix::{
 use std::{
     fs::{self, OpenOptions},
     io::{self, Write},
+    ops::RangeInclusive,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -59,10 +60,27 @@ pub fn unmount() -> Result<()> {
     Ok(())
 }
 
+/// Tells one mount from the next, and so one load of the module from the next.
+pub fn mount_id() -> Result<String> {
+    let file = path("pointer_size").metadata().context(MOUNT_POINT)?;
+    Ok(format!(
+        "{}.{}.{}",
+        file.ctime(),
+        file.ctime_nsec(),
+        file.ino()
+    ))
+}
+
+/// Reads a file's text.
+pub fn read_text(name: &str) -> Result<String> {
+    fs::read_to_string(path(name))
+        .with_context(|| format!("cannot read {MOUNT_POINT}/{name}; run opcontrol --init as root"))
+}
+
 /// Reads a number.
 pub fn read(name: &str) -> Result<u64> {
-    let read = || anyhow::Ok(fs::read_to_string(path(name))?.trim().parse()?);
-    read().with_context(|| format!("cannot read {MOUNT_POINT}/{name}"))
+    let number = read_text(name)?.trim().parse();
+    number.with_context(|| format!("{MOUNT_POINT}/{name} holds no number"))
 }
 
 /// Writes a number.
@@ -73,15 +91,38 @@ pub fn write(name: &str, value: u64) -> io::Result<()> {
         .write_all(value.to_string().as_bytes())
 }
 
-/// The event that the knobs select for the next start.
-pub fn selected_event() -> Result<Event> {
-    let (name, knob) = match read("timer/enabled")? {
-        0 => (Event::HARDWARE, "hwsampling/hw_interval"),
-        _ => (Event::TIMER, "timer/interval_ns"),
+/// The CPUs that have statistics, in rising order.
+pub fn cpus() -> Vec<u32> {
+    let entries = fs::read_dir(path("stats")).into_iter().flatten().flatten();
+    let number = |entry: fs::DirEntry| {
+        entry
+            .file_name()
+            .to_str()?
+            .strip_prefix("cpu")?
+            .parse()
+            .ok()
     };
-    Ok(Event {
-        name: name.into(),
-        count: read(knob)?,
-        unit_mask: 0,
-    })
+    let mut cpus: Vec<u32> = entries.filter_map(number).collect();
+    cpus.sort_unstable();
+    cpus
+}
+
+/// What the sampling facility offers.
+#[derive(Clone, Debug)]
+pub struct Facility {
+    /// The cycles that can lie between two samples.
+    pub intervals: RangeInclusive<u64>,
+    /// The CPUs' speed.
+    pub cycles_per_second: u64,
+}
+
+impl Facility {
+    /// `None` if this machine has none, or may not use it.
+    pub fn query() -> Result<Option<Self>> {
+        let facility = Self {
+            intervals: read("hwsampling/hw_min_interval")?..=read("hwsampling/hw_max_interval")?,
+            cycles_per_second: read("hwsampling/hw_cycles_per_us")? * 1_000_000,
+        };
+        Ok((*facility.intervals.start() > 0).then_some(facility))
+    }
 }

@@ -4,7 +4,13 @@
 
 use crate::Error;
 use object::{Object, ObjectSection};
-use std::{collections::BTreeMap, fs, io::BufRead, ops::Range, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::{BufRead, BufReader},
+    ops::Range,
+    path::Path,
+};
 
 /// What a vmlinux says about the kernel's code.
 #[derive(Debug)]
@@ -31,7 +37,12 @@ impl KernelText {
             .is_some_and(|id| !notes.windows(id.len()).any(|window| window == id))
     }
 
-    /// Where the code lies in this boot, by `/proc/kallsyms`. `None` if that hides addresses.
+    /// Where the code lies in this boot. `None` if the kernel hides its addresses.
+    pub fn running_at(&self) -> Option<Range<u64>> {
+        self.locate(BufReader::new(File::open("/proc/kallsyms").ok()?))
+    }
+
+    /// Where the code lies by `kallsyms`, the contents of `/proc/kallsyms`.
     pub fn locate(&self, kallsyms: impl BufRead) -> Option<Range<u64>> {
         let line = kallsyms
             .lines()

@@ -1,71 +1,11 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! What each of opcontrol's actions does. None of them writes a knob of a sample source.
+//! The actions on a daemon that may be running, and on its samples.
 
-use crate::settings::Settings;
-use anyhow::{bail, ensure, Context, Result};
+use anyhow::{ensure, Context, Result};
 use oprofile_store::{Profile, SessionDir};
 use oprofile_tools::{daemon::Daemon, oprofilefs};
-use rustix::io::Errno;
-use std::{
-    env,
-    ffi::OsStr,
-    fs,
-    io::{self, Write},
-    path::Path,
-    process::Command,
-};
-
-/// Tells of progress. An action goes on even if nobody is listening.
-macro_rules! say {
-    ($($text:tt)*) => {{
-        let _ = writeln!(io::stdout(), $($text)*);
-    }};
-}
-
-pub fn start_daemon(settings: &Settings) -> Result<()> {
-    let vmlinux = settings.vmlinux()?;
-    oprofilefs::mount()?;
-    let session = settings.session();
-    if settings.running_daemon().is_some() {
-        return settings.save();
-    }
-
-    let program = env::current_exe()?.with_file_name("oprofiled");
-    let mut command = Command::new(&program);
-    command.arg("--session-dir").arg(session.path());
-    match vmlinux {
-        Some(vmlinux) => command.arg("--vmlinux").arg(vmlinux),
-        None => command.arg("--no-vmlinux"),
-    };
-    // Saved first, so that a daemon never runs where the next call would not look for it.
-    settings.save()?;
-    let status = command
-        .status()
-        .with_context(|| format!("cannot run {program:?}"))?;
-    ensure!(status.success(), "the daemon did not start");
-    say!("Using log file {}", session.log_file().display());
-    say!("Daemon started.");
-    Ok(())
-}
-
-pub fn start(settings: &Settings) -> Result<()> {
-    start_daemon(settings)?;
-    if let Err(error) = oprofilefs::write("enable", 1) {
-        let timer = "or choose the timer with: echo 0 > /dev/oprofile/hwsampling/hwsampler";
-        let cause = match Errno::from_io_error(&error) {
-            Some(Errno::BUSY) => "CPU measurement is in use, probably by perf. End that,",
-            Some(Errno::ACCESS) => "this partition may not sample. Authorize basic sampling,",
-            Some(Errno::AGAIN) => "the sampling facility is temporarily unavailable. Try again,",
-            Some(Errno::NOMEM) => "too little memory. Lower hwsampling/hw_sdbt_blocks,",
-            Some(Errno::NOSYS) => bail!("sampling did not start: the kernel lacks CONFIG_TRACING"),
-            _ => bail!("sampling did not start: {error}. The kernel log may say why"),
-        };
-        bail!("sampling did not start: {cause} {timer}");
-    }
-    say!("Profiler running.");
-    Ok(())
-}
+use std::{ffi::OsStr, fs, path::Path};
 
 fn dump_from(daemon: &Daemon, session: &SessionDir) -> Result<()> {
     let unwritten = || {
@@ -87,10 +27,15 @@ fn dump_from(daemon: &Daemon, session: &SessionDir) -> Result<()> {
     Ok(())
 }
 
+pub fn daemon_of(session: &SessionDir) -> Result<Daemon> {
+    Daemon::find(session).with_context(|| {
+        let directory = session.path();
+        format!("no daemon is running in {directory:?}; start one with opcontrol --start")
+    })
+}
+
 pub fn dump(session: &SessionDir) -> Result<()> {
-    let daemon =
-        Daemon::find(session).context("no daemon is running; start one with opcontrol --start")?;
-    dump_from(&daemon, session)
+    dump_from(&daemon_of(session)?, session)
 }
 
 fn stop_with(daemon: &Daemon, session: &SessionDir) -> Result<()> {
@@ -104,7 +49,7 @@ fn stop_with(daemon: &Daemon, session: &SessionDir) -> Result<()> {
 fn find_or_say(session: &SessionDir) -> Option<Daemon> {
     let daemon = Daemon::find(session);
     if daemon.is_none() {
-        say!("Daemon not running");
+        eprintln!("Daemon not running");
     }
     daemon
 }
@@ -122,12 +67,20 @@ pub fn shutdown(session: &SessionDir) -> Result<()> {
     daemon.terminate().and(stopped)
 }
 
-pub fn reset(session: &SessionDir) -> Result<()> {
-    if let Some(daemon) = Daemon::find(session) {
-        daemon.dump()?;
+fn signal(daemon: Option<Daemon>) -> Result<()> {
+    if let Some(daemon) = daemon {
+        daemon.reopen_files()?;
+        say!("Signalling daemon... done");
     }
+    Ok(())
+}
+
+pub fn reset(session: &SessionDir) -> Result<()> {
+    let daemon = Daemon::find(session);
+    daemon.as_ref().map_or(Ok(()), Daemon::dump)?;
     let _lock = session.lock_samples()?;
-    Ok(session.current().reset()?)
+    session.current().reset()?;
+    signal(daemon)
 }
 
 pub fn save(session: &SessionDir, name: &OsStr) -> Result<()> {
@@ -142,50 +95,28 @@ pub fn save(session: &SessionDir, name: &OsStr) -> Result<()> {
         "{:?} exists; choose another name",
         saved.path()
     );
-    if let Some(daemon) = Daemon::find(session) {
-        dump_from(&daemon, session)?;
+    let daemon = Daemon::find(session);
+    if let Some(daemon) = &daemon {
+        dump_from(daemon, session)?;
     }
     let _lock = session.lock_samples()?;
-    ensure!(
-        session.current().path().exists(),
-        "there are no samples to save in {:?}",
-        session.path()
-    );
-    fs::rename(session.current().path(), saved.path())
-        .with_context(|| format!("cannot make {:?}", saved.path()))
+    let current = session.current();
+    if !current.path().exists() {
+        eprintln!("{:?} doesn't exist: nothing to save", current.path());
+        return Ok(());
+    }
+    fs::rename(current.path(), saved.path())
+        .with_context(|| format!("cannot make {:?}", saved.path()))?;
+    signal(daemon)
 }
 
-pub fn deinit(session: &SessionDir) -> Result<()> {
-    if Daemon::find(session).is_some() {
-        shutdown(session)?;
-    }
+pub fn unload() -> Result<()> {
     oprofilefs::unmount()?;
     // A built-in oprofile has no such file.
     if Path::new("/sys/module/oprofile/initstate").exists() {
-        say!("Unloading oprofile module");
+        eprintln!("Unloading oprofile module");
         rustix::system::delete_module(c"oprofile", 0)
             .context("cannot unload oprofile; is oprofilefs mounted elsewhere too?")?;
     }
-    Ok(())
-}
-
-pub fn status(settings: &Settings) -> Result<()> {
-    oprofilefs::mount()?;
-    let session = settings.session();
-    if let Some(daemon) = find_or_say(&session) {
-        let state = if oprofilefs::read("enable")? == 0 {
-            "paused"
-        } else {
-            "running"
-        };
-        say!("Daemon {state}: pid {}", daemon.pid());
-    }
-    say!("Session-dir: {}", session.path().display());
-    let event = oprofilefs::selected_event()?;
-    say!("Event for the next start: {}:{}", event.name, event.count);
-    let vmlinux = settings.vmlinux().map_or("not chosen".as_ref(), |file| {
-        file.unwrap_or("none".as_ref())
-    });
-    say!("vmlinux file: {}", vmlinux.display());
     Ok(())
 }

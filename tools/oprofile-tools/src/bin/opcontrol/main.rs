@@ -2,112 +2,101 @@
 
 //! `opcontrol`: starts, stops and sets up the profiler.
 
-mod actions;
-mod settings;
-
-use anyhow::{ensure, Result};
-use clap::{ArgGroup, Parser};
-use oprofile_tools::oprofilefs;
-use settings::Settings;
-use std::{ffi::OsString, path::PathBuf, process::ExitCode};
-
-/// Controls the system-wide profiler. The source and rate are set in /dev/oprofile.
-#[derive(Parser)]
-#[command(
-    name = "opcontrol",
-    version,
-    arg_required_else_help = true,
-    disable_help_flag = true,
-    disable_version_flag = true,
-    group(ArgGroup::new("action")),
-    group(ArgGroup::new("kernel").conflicts_with_all(["init", "dump", "stop", "shutdown", "reset", "save", "deinit", "status"]))
-)]
-struct Arguments {
-    /// Load the modules and mount /dev/oprofile
-    #[arg(long, group = "action")]
-    init: bool,
-    /// Save the settings given, and do no more
-    #[arg(long, group = "action")]
-    setup: bool,
-    /// Start the daemon, but not sampling
-    #[arg(long, group = "action")]
-    start_daemon: bool,
-    /// Start the daemon and sampling
-    #[arg(short, long, group = "action")]
-    start: bool,
-    /// Write every sample taken so far to the sample files
-    #[arg(short, long, group = "action")]
-    dump: bool,
-    /// Stop sampling, and dump
-    #[arg(short = 't', long, group = "action")]
-    stop: bool,
-    /// Stop, and end the daemon
-    #[arg(short = 'h', long, group = "action")]
-    shutdown: bool,
-    /// Remove the current samples
-    #[arg(long, group = "action")]
-    reset: bool,
-    /// Keep the current samples as session:NAME, and begin afresh
-    #[arg(long, group = "action", value_name = "NAME")]
-    save: Option<OsString>,
-    /// Shut down, unmount /dev/oprofile and unload the oprofile module
-    #[arg(long, group = "action")]
-    deinit: bool,
-    /// Show the daemon's state and the settings
-    #[arg(long, group = "action")]
-    status: bool,
-
-    /// The running kernel's image, to name its functions
-    #[arg(long, group = "kernel", value_name = "FILE")]
-    vmlinux: Option<PathBuf>,
-    /// Count the kernel's samples without naming them
-    #[arg(long, group = "kernel")]
-    no_vmlinux: bool,
-    /// Where to keep samples [default: /var/lib/oprofile]
-    #[arg(long, value_name = "DIR")]
-    session_dir: Option<PathBuf>,
-
-    /// Show this help
-    #[arg(short = '?', long, action = clap::ArgAction::Help)]
-    help: Option<bool>,
-    /// Show the version
-    #[arg(short = 'v', long, action = clap::ArgAction::Version)]
-    version: Option<bool>,
+/// Prints a line. An action goes on even if nobody is listening.
+macro_rules! say {
+    ($($text:tt)*) => {{
+        use std::io::Write;
+        let _ = writeln!(std::io::stdout(), $($text)*);
+    }};
 }
+
+mod actions;
+mod arguments;
+mod changes;
+mod config;
+mod knobs;
+mod launch;
+mod rates;
+mod settings;
+mod start;
+mod status;
+
+use anyhow::{bail, ensure, Result};
+use arguments::Arguments;
+use oprofile_store::SessionDir;
+use oprofile_tools::{daemon::Daemon, oprofilefs};
+use settings::Settings;
+use std::{path, process::ExitCode};
 
 fn main() -> ExitCode {
-    oprofile_tools::finish("opcontrol", run(oprofile_tools::parse_arguments()))
+    let arguments: Arguments = oprofile_tools::parse_arguments();
+    let result = match rustix::process::geteuid().is_root() {
+        true => run(&arguments),
+        false => run_unprivileged(&arguments),
+    };
+    oprofile_tools::finish("opcontrol", result)
 }
 
-fn run(arguments: Arguments) -> Result<()> {
-    ensure!(
-        rustix::process::geteuid().is_root(),
-        "only root can control the profiler"
-    );
+fn run_unprivileged(arguments: &Arguments) -> Result<()> {
+    match arguments {
+        Arguments { dump: true, .. } => {
+            let session = arguments.session_dir.as_ref().map(SessionDir::new);
+            actions::daemon_of(&session.unwrap_or_else(Settings::visible_session))?.dump()
+        }
+        _ if arguments.list_events => launch::become_ophelp(),
+        _ if arguments.list_sources => status::list_sources(),
+        _ => bail!(
+            "only root can control the profiler. Normal users are limited to --dump, \
+             --list-events and --list-sources"
+        ),
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<()> {
     let mut settings = Settings::load()?;
     if let Some(directory) = &arguments.session_dir {
-        settings.set_session_dir(directory)?;
-    }
-    if arguments.vmlinux.is_some() || arguments.no_vmlinux {
-        settings.set_vmlinux(arguments.vmlinux.as_deref())?;
+        settings.set(config::SESSION_DIR, path::absolute(directory)?)?;
     }
     let session = settings.session();
-
+    if arguments.shutdown || arguments.deinit {
+        let was_running = Daemon::find(&session).is_some();
+        if was_running || arguments.shutdown {
+            actions::shutdown(&session)?;
+        }
+        if was_running {
+            // What fails here fails again at the next start, and is explained there.
+            let _ = start::catch_up(settings);
+        }
+        return if arguments.deinit {
+            actions::unload()
+        } else {
+            Ok(())
+        };
+    }
+    if let Some(name) = &arguments.save {
+        return actions::save(&session, name);
+    }
     match arguments {
-        Arguments { init: true, .. } => oprofilefs::mount(),
         Arguments { dump: true, .. } => actions::dump(&session),
         Arguments { stop: true, .. } => actions::stop(&session),
-        Arguments { shutdown: true, .. } => actions::shutdown(&session),
         Arguments { reset: true, .. } => actions::reset(&session),
-        Arguments {
-            save: Some(name), ..
-        } => actions::save(&session, &name),
-        Arguments { deinit: true, .. } => actions::deinit(&session),
-        Arguments { status: true, .. } => actions::status(&settings),
-        Arguments {
-            start_daemon: true, ..
-        } => actions::start_daemon(&settings),
-        Arguments { start: true, .. } => actions::start(&settings),
-        Arguments { .. } => settings.save(),
+        _ => run_mounted(arguments, settings),
+    }
+}
+
+fn run_mounted(arguments: &Arguments, mut settings: Settings) -> Result<()> {
+    oprofilefs::mount()?;
+    changes::record(&arguments.changes, &mut settings)?;
+    match arguments {
+        Arguments { init: true, .. } => Ok(()),
+        Arguments { status: true, .. } => status::status(&settings),
+        Arguments { start: true, .. } => start::start(&settings, &arguments.verbose),
+        _ if arguments.start_daemon => start::start_daemon(&settings, &arguments.verbose).map(drop),
+        _ if arguments.list_events => launch::become_ophelp(),
+        _ if arguments.list_sources => status::list_sources(),
+        _ => {
+            ensure!(settings.any_is_given(), "No options specified for --setup.");
+            start::setup(&settings)
+        }
     }
 }

@@ -2,14 +2,14 @@
 
 //! The settings that last from one call to the next.
 
-use anyhow::{bail, Context, Result};
+use crate::config::{boot_id, Config, KERNEL_RANGE, KERNEL_RANGE_BOOT, SESSION_DIR};
+use anyhow::{Context, Result};
 use oprofile_store::{write_atomically, SessionDir, DEFAULT_SESSION_DIR};
-use oprofile_symbols::KernelText;
 use oprofile_tools::{daemon::Daemon, daemonrc::Daemonrc};
 use std::{
+    ffi::OsString,
     fs::{self, File},
     io::ErrorKind,
-    path::{self, Path},
 };
 
 const DIRECTORY: &str = "/root/.oprofile";
@@ -17,16 +17,14 @@ const ACTIVE: &str = "/root/.oprofile/daemonrc";
 /// Holds changes made while the daemon runs, since [`ACTIVE`] must go on describing that daemon.
 const PENDING: &str = "/root/.oprofile/daemonrc_new";
 
-const SESSION_DIR: &str = "SESSION_DIR";
-const VMLINUX: &str = "VMLINUX";
-
 pub struct Settings {
     saved: Daemonrc,
-    changes: Vec<(&'static str, path::PathBuf)>,
+    /// Those of this call. `None` removes the key.
+    changes: Vec<(&'static str, Option<OsString>)>,
     /// What is saved, with the changes.
     current: Daemonrc,
     /// Keeps other calls of opcontrol waiting.
-    _lock: File,
+    lock: File,
 }
 
 impl Settings {
@@ -34,7 +32,15 @@ impl Settings {
         let lock = fs::create_dir_all(DIRECTORY).and_then(|()| File::open(DIRECTORY));
         let lock = lock.and_then(|lock| lock.lock().map(|()| lock));
         let lock = lock.with_context(|| format!("cannot lock {DIRECTORY}"))?;
+        Self::load_under(lock)
+    }
 
+    /// Forgets this call's changes, and takes up those that were waiting for a daemon's end.
+    pub fn reload(self) -> Result<Self> {
+        Self::load_under(self.lock)
+    }
+
+    fn load_under(lock: File) -> Result<Self> {
         let mut saved = read(ACTIVE)?.unwrap_or_default();
         if Daemon::find(&session_of(&saved)).is_none() {
             if let Some(pending) = read(PENDING)? {
@@ -43,44 +49,47 @@ impl Settings {
             }
         }
         Ok(Self {
-            current: saved.clone(),
+            current: without_stale_range(saved.clone()),
             saved,
             changes: Vec::new(),
-            _lock: lock,
+            lock,
         })
     }
 
-    fn set(&mut self, key: &'static str, value: path::PathBuf) -> Result<()> {
-        self.current.set(key, value.as_os_str())?;
-        self.changes.push((key, value));
+    /// The saved session, for a user who may not be able to read the settings.
+    pub fn visible_session() -> SessionDir {
+        session_of(&read(ACTIVE).ok().flatten().unwrap_or_default())
+    }
+
+    pub fn set(&mut self, key: &'static str, value: impl Into<OsString>) -> Result<()> {
+        let value = value.into();
+        self.current.set(key, &value)?;
+        self.changes.push((key, Some(value)));
         Ok(())
     }
 
-    pub fn set_session_dir(&mut self, directory: &Path) -> Result<()> {
-        self.set(SESSION_DIR, path::absolute(directory)?)
+    pub fn remove(&mut self, key: &'static str) {
+        self.current.remove(key);
+        self.changes.push((key, None));
     }
 
-    pub fn set_vmlinux(&mut self, vmlinux: Option<&Path>) -> Result<()> {
-        let Some(vmlinux) = vmlinux else {
-            return self.set(VMLINUX, "none".into());
-        };
-        KernelText::load(vmlinux).with_context(|| {
-            format!("--vmlinux needs the kernel's uncompressed ELF image, but {vmlinux:?}")
-        })?;
-        self.set(VMLINUX, vmlinux.canonicalize()?)
+    /// Whether an option of this call has set `key`.
+    pub fn is_given(&self, key: &str) -> bool {
+        let sets = |(changed, value): &(&str, Option<_>)| *changed == key && value.is_some();
+        self.changes.iter().any(sets)
+    }
+
+    pub fn any_is_given(&self) -> bool {
+        self.changes.iter().any(|(_, value)| value.is_some())
     }
 
     pub fn session(&self) -> SessionDir {
         session_of(&self.current)
     }
 
-    /// `None` stands for `--no-vmlinux`. Fails if the user has not chosen yet.
-    pub fn vmlinux(&self) -> Result<Option<&Path>> {
-        match self.current.get(VMLINUX) {
-            None => bail!("no kernel image is chosen; give --vmlinux=FILE or --no-vmlinux"),
-            Some(value) if value.eq_ignore_ascii_case("none") => Ok(None),
-            Some(value) => Ok(Some(value.as_ref())),
-        }
+    /// Only this looks at the values, so that a bad one never keeps a daemon from being stopped.
+    pub fn config(&self) -> Result<Config> {
+        Config::parse(&self.current)
     }
 
     /// The daemon that was started with the saved settings.
@@ -89,20 +98,23 @@ impl Settings {
     }
 
     pub fn save(&self) -> Result<()> {
-        let (path, mut settings) = match self.running_daemon() {
+        let (path, before) = match self.running_daemon() {
             Some(_) => (
                 PENDING,
                 read(PENDING)?.unwrap_or_else(|| self.saved.clone()),
             ),
             None => (ACTIVE, self.saved.clone()),
         };
-        let before = settings.clone();
+        let mut settings = without_stale_range(before.clone());
         for (key, value) in &self.changes {
-            settings.set(key, value.as_os_str())?;
+            match value {
+                Some(value) => settings.set(key, value)?,
+                None => settings.remove(key),
+            }
         }
         if settings != before {
-            write_atomically(DIRECTORY.as_ref(), path.as_ref(), &settings.to_bytes())?;
-            if path == PENDING {
+            write(path, &settings)?;
+            if path == PENDING && self.any_is_given() {
                 eprintln!(
                     "The daemon is running: the new settings apply after opcontrol --shutdown."
                 );
@@ -120,11 +132,24 @@ fn session_of(settings: &Daemonrc) -> SessionDir {
     )
 }
 
-fn read(path: &str) -> Result<Option<Daemonrc>> {
+pub fn read(path: &str) -> Result<Option<Daemonrc>> {
     match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         bytes => Daemonrc::parse(&bytes.context(path.to_owned())?)
             .context(path.to_owned())
             .map(Some),
     }
+}
+
+fn without_stale_range(mut settings: Daemonrc) -> Daemonrc {
+    if settings.get(KERNEL_RANGE_BOOT) != Some(&boot_id()) {
+        settings.remove(KERNEL_RANGE);
+        settings.remove(KERNEL_RANGE_BOOT);
+    }
+    settings
+}
+
+pub fn write(path: &str, settings: &Daemonrc) -> Result<()> {
+    let bytes = settings.to_bytes();
+    Ok(write_atomically(DIRECTORY.as_ref(), path.as_ref(), &bytes)?)
 }

@@ -3,12 +3,10 @@
 //! Going into the background, only once the start has succeeded.
 
 use anyhow::{Context, Result};
-use rustix::fs::OFlags;
 use std::{
-    env, fmt,
-    fs::{self, File},
+    env,
+    fs::File,
     io::{self, Read, Write},
-    os::unix::fs::OpenOptionsExt,
     path::Path,
     process::{Command, ExitCode, Stdio},
 };
@@ -38,24 +36,11 @@ pub fn in_background() -> Result<ExitCode> {
     Ok(ExitCode::FAILURE)
 }
 
-/// Lets go of the caller's terminal and directory, and sends all further output to `log`.
+/// Lets go of the caller's terminal and directory, and sends all further messages to `log`.
 pub fn report_ready(log: &Path) -> Result<()> {
-    log.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
-    let log = File::options()
-        .create(true)
-        .append(true)
-        .custom_flags(flags)
-        .open(log)
-        .with_context(|| format!("cannot open {log:?}"))?;
     rustix::process::setsid()?;
     env::set_current_dir("/")?;
-    rustix::stdio::dup2_stderr(&log)?;
+    crate::log::open(log)?;
     io::stdout().write_all(READY.as_bytes())?;
-    Ok(rustix::stdio::dup2_stdout(&log)?)
-}
-
-/// Adds a line to the log. A full disk must not end the daemon, as `eprintln!` would.
-pub fn log(message: fmt::Arguments<'_>) {
-    let _ = writeln!(io::stderr(), "{message}");
+    Ok(rustix::stdio::dup2_stdout(File::open("/dev/null")?)?)
 }

@@ -2,117 +2,110 @@
 
 //! `oprofiled`: moves samples from the kernel's event buffer to sample files.
 
+mod arguments;
 mod buffer;
 mod filing;
 mod launch;
+mod log;
+mod naming;
+mod places;
+mod signals;
 
 use anyhow::{Context, Result};
+use arguments::Arguments;
 use buffer::EventBuffer;
-use clap::{ArgGroup, Parser};
 use filing::Filer;
-use oprofile_store::{describe_abi, write_atomically, SessionDir, DEFAULT_SESSION_DIR};
+use log::log;
+use oprofile_store::{describe_abi, write_atomically, SessionDir};
 use oprofile_tools::oprofilefs;
-use signal_hook::{
-    consts::{SIGALRM, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2},
-    iterator::Signals,
-};
+use rustix::fs::{AtFlags, Timespec, Timestamps, CWD, UTIME_NOW};
+use signals::Request;
 use std::{
     fs,
-    path::{self, PathBuf},
+    io::Write,
+    path::{self, Path, PathBuf},
     process::{self, ExitCode},
-    sync::atomic::{AtomicBool, Ordering},
-    thread,
 };
-
-/// Stores the profiler's samples. opcontrol starts it.
-#[derive(Parser)]
-#[command(name = "oprofiled", version, group(ArgGroup::new("kernel").required(true)))]
-struct Arguments {
-    /// Where to keep samples
-    #[arg(long, value_name = "DIR", default_value = DEFAULT_SESSION_DIR)]
-    session_dir: PathBuf,
-    /// The running kernel's image
-    #[arg(short = 'k', long, group = "kernel", value_name = "FILE")]
-    vmlinux: Option<PathBuf>,
-    /// Count the kernel's samples without naming them
-    #[arg(long, group = "kernel")]
-    no_vmlinux: bool,
-    /// This is the background process
-    #[arg(long, hide = true)]
-    detached: bool,
-}
-
-static TERMINATING: AtomicBool = AtomicBool::new(false);
 
 fn main() -> ExitCode {
     let arguments: Arguments = oprofile_tools::parse_arguments();
     if arguments.detached {
-        oprofile_tools::finish("oprofiled", serve(arguments))
+        oprofile_tools::finish("oprofiled", serve(&arguments))
     } else {
         launch::in_background()
             .unwrap_or_else(|error| oprofile_tools::finish("oprofiled", Err(error)))
     }
 }
 
-fn serve(arguments: Arguments) -> Result<()> {
-    let session = SessionDir::new(path::absolute(arguments.session_dir)?);
-    let mut filer = Filer::new(session.clone(), arguments.vmlinux.as_deref())?;
+fn serve(arguments: &Arguments) -> Result<()> {
+    let session = SessionDir::new(path::absolute(&arguments.session_dir)?);
+    let mut filer = Filer::new(session.clone(), arguments)?;
     // Only one process can open the buffer, so from here on the session is ours.
     let mut buffer = EventBuffer::open()?;
-    watch_signals()?;
+    let requests = signals::watch()?;
+    take_over(&session)?;
+    launch::report_ready(&session.log_file())?;
+
+    let mut store_a_read = |filer: &mut Filer| buffer.read().map(|()| filer.file(&buffer));
+    let marker = session.dump_marker();
+    'serving: loop {
+        store_a_read(&mut filer)?;
+        // OProfile's opcontrol removes the marker and takes its return for the end of the dump.
+        // That read may have come before the request, so only another is sure to have it all.
+        if !touch(&marker) {
+            oprofilefs::write("dump", 1).context("cannot dump")?;
+            store_a_read(&mut filer)?;
+            // Only its existence matters, which even a full disk allows.
+            match fs::File::create_new(&marker) {
+                Ok(mut file) => drop(file.write_all(b"1\n")),
+                Err(error) => log(format_args!("cannot confirm the dump: {error}")),
+            }
+        }
+        for request in requests.try_iter() {
+            match request {
+                Request::Exit => break 'serving,
+                Request::LogStatistics => log::statistics(filer.totals),
+                Request::ReopenLog => log::open(&session.log_file())
+                    .unwrap_or_else(|error| log(format_args!("{error:#}"))),
+            }
+        }
+    }
+
+    oprofilefs::write("enable", 0).context("cannot stop sampling")?;
+    oprofilefs::write("dump", 1).context("cannot dump")?;
+    store_a_read(&mut filer)?;
+    log::statistics(filer.totals);
+    // opcontrol does this at each dump, but the signal may not have come from it.
+    let copied = session
+        .lock_samples()
+        .and_then(|_lock| session.current().copy_stats(&oprofilefs::path("stats")));
+    fs::remove_file(session.lock_file()).context("cannot remove the lock file")?;
+    Ok(copied?)
+}
+
+/// Makes the session directory say that we serve it.
+fn take_over(session: &SessionDir) -> Result<()> {
+    // OProfile's opcontrol would hang writing to a FIFO that its own daemon has left.
+    let _ = fs::remove_file(session.path().join("opd_pipe"));
+    let current = session.current();
+    fs::create_dir_all(current.path())
+        .with_context(|| format!("cannot make {:?}", current.path()))?;
     let publish =
         |path: PathBuf, text: &str| write_atomically(session.path(), &path, text.as_bytes());
     publish(session.abi_file(), &describe_abi())?;
     publish(session.dump_marker(), "1\n")?;
-    publish(session.lock_file(), &process::id().to_string())?;
-    launch::report_ready(&session.log_file())?;
-
-    loop {
-        buffer.read()?;
-        filer.file(&buffer);
-
-        let terminating = TERMINATING.load(Ordering::SeqCst);
-        if terminating {
-            oprofilefs::write("enable", 0).context("cannot stop sampling")?;
-        }
-        if terminating || !session.dump_marker().exists() {
-            // That read may have come before the request, so only another is sure to have it all.
-            oprofilefs::write("dump", 1).context("cannot dump")?;
-            buffer.read()?;
-            filer.file(&buffer);
-            // An empty file can be made even on a full disk.
-            if let Err(error) = fs::File::create_new(session.dump_marker()) {
-                if !session.dump_marker().exists() {
-                    launch::log(format_args!("cannot confirm the dump: {error}"));
-                }
-            }
-        }
-        if terminating {
-            fs::remove_file(session.lock_file()).context("cannot remove the lock file")?;
-            // opcontrol does this at each dump, but the signal may not have come from it.
-            let _lock = session.lock_samples()?;
-            return Ok(session.current().copy_stats(&oprofilefs::path("stats"))?);
-        }
-        // That second read may have swallowed the wake-up of a signal.
-        if TERMINATING.load(Ordering::SeqCst) {
-            oprofilefs::write("dump", 1).context("cannot dump")?;
-        }
-    }
+    Ok(publish(session.lock_file(), &process::id().to_string())?)
 }
 
-/// Makes SIGTERM and SIGINT end the daemon in good order. OProfile's other signals do nothing.
-fn watch_signals() -> Result<()> {
-    let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGALRM, SIGUSR1, SIGUSR2])?;
-    thread::spawn(move || {
-        for _ in signals
-            .forever()
-            .filter(|signal| [SIGTERM, SIGINT].contains(signal))
-        {
-            TERMINATING.store(true, Ordering::SeqCst);
-            if let Err(error) = oprofilefs::write("dump", 1) {
-                launch::log(format_args!("cannot wake the reader: {error}"));
-            }
-        }
-    });
-    Ok(())
+/// Returns whether the file is there.
+fn touch(path: &Path) -> bool {
+    let now = Timespec {
+        tv_sec: 0,
+        tv_nsec: UTIME_NOW,
+    };
+    let times = Timestamps {
+        last_access: now,
+        last_modification: now,
+    };
+    rustix::fs::utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW).is_ok()
 }

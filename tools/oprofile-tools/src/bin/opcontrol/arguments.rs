@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The command line.
+
+use anyhow::{bail, Result};
+use clap::{ArgAction, ArgGroup, Args, Parser, ValueEnum};
+use oprofile_tools::{
+    daemon::Topic,
+    event::Source,
+    number::{parse_number, parse_range},
+};
+use std::{ffi::OsString, ops::Range, path::PathBuf};
+
+const WITHOUT_SETTINGS: [&str; 10] = [
+    "init",
+    "dump",
+    "stop",
+    "shutdown",
+    "reset",
+    "save",
+    "deinit",
+    "status",
+    "list_events",
+    "list_sources",
+];
+
+/// Controls the system-wide profiler. Give one action a call; settings last from call to call.
+#[derive(Parser)]
+#[command(
+    name = "opcontrol",
+    version,
+    arg_required_else_help = true,
+    args_override_self = true,
+    disable_help_flag = true,
+    disable_version_flag = true,
+    group(ArgGroup::new("action")),
+    group(ArgGroup::new("starting").args(["start", "start_daemon"])),
+    mut_group("Changes", |group| group.conflicts_with_all(WITHOUT_SETTINGS))
+)]
+pub struct Arguments {
+    /// Load the modules and mount /dev/oprofile
+    #[arg(long, group = "action")]
+    pub init: bool,
+    /// Save the settings given; this option may be left out
+    #[arg(long, conflicts_with_all = WITHOUT_SETTINGS)]
+    pub setup: bool,
+    /// Start the daemon, but not sampling
+    #[arg(long, group = "action")]
+    pub start_daemon: bool,
+    /// Start the daemon and sampling
+    #[arg(short, long, group = "action")]
+    pub start: bool,
+    /// Write every sample taken so far to the sample files
+    #[arg(short, long, group = "action")]
+    pub dump: bool,
+    /// Stop sampling, and dump
+    #[arg(short = 't', long, group = "action")]
+    pub stop: bool,
+    /// Stop, and end the daemon
+    #[arg(short = 'h', long, group = "action")]
+    pub shutdown: bool,
+    /// Remove the current samples
+    #[arg(long, group = "action")]
+    pub reset: bool,
+    /// Keep the current samples as session:NAME, and begin afresh
+    #[arg(long, group = "action", value_name = "NAME")]
+    pub save: Option<OsString>,
+    /// Shut down, unmount /dev/oprofile and unload the oprofile module
+    #[arg(long, group = "action")]
+    pub deinit: bool,
+    /// Show the daemon's state, the settings, the source, the rate and the losses
+    #[arg(long, group = "action")]
+    pub status: bool,
+    /// List the events
+    #[arg(short, long, group = "action")]
+    pub list_events: bool,
+    /// Show what the sampling facility and the timer offer
+    #[arg(long, group = "action")]
+    pub list_sources: bool,
+
+    /// Where to keep samples [default: /var/lib/oprofile]
+    #[arg(long, value_name = "DIR")]
+    pub session_dir: Option<PathBuf>,
+    /// What the daemon is to log at length
+    #[arg(
+        short = 'V',
+        long,
+        requires = "starting",
+        value_name = "TOPICS",
+        value_delimiter = ',',
+        num_args = 0..=1,
+        default_missing_value = "all"
+    )]
+    pub verbose: Vec<Topic>,
+    /// Show this help
+    #[arg(short = '?', long, action = ArgAction::Help)]
+    help: Option<bool>,
+    /// Show the version
+    #[arg(short = 'v', long, action = ArgAction::Version)]
+    version: Option<bool>,
+
+    #[command(flatten, next_help_heading = "Settings")]
+    pub changes: Changes,
+}
+
+#[derive(Args)]
+pub struct Changes {
+    /// The running kernel's image, to name its functions
+    #[arg(long, value_name = "FILE", overrides_with = "no_vmlinux")]
+    pub vmlinux: Option<PathBuf>,
+    /// Count the kernel's samples without naming them
+    #[arg(long)]
+    pub no_vmlinux: bool,
+    /// Where the kernel's code lies until the next boot, in case /proc/kallsyms does not say
+    #[arg(long, value_name = "START,END", value_parser = parse_range)]
+    pub kernel_range: Option<Range<u64>>,
+    /// What takes the samples
+    #[arg(long, ignore_case = true)]
+    pub mode: Option<Source>,
+    /// Samples a second on each CPU, in either mode
+    #[arg(long, value_name = "HZ", value_parser = parse_rate)]
+    pub rate: Option<u64>,
+    /// HWSAMPLING:CYCLES[:0[:KERNEL[:USER]]], TIMER or default
+    #[arg(short, long, value_name = "EVENT")]
+    pub event: Vec<String>,
+    /// What gets sample files of its own
+    #[arg(
+        short = 'p',
+        long,
+        value_name = "KINDS",
+        action = ArgAction::Set,
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    pub separate: Option<Vec<Separate>>,
+    /// Keep only the samples of these files, or of "all"
+    #[arg(short, long, value_name = "FILES", action = ArgAction::Set, value_delimiter = ',')]
+    pub image: Option<Vec<PathBuf>>,
+    /// Record this many callers with each timer sample
+    #[arg(short, long, value_name = "DEPTH", value_parser = parse_number)]
+    pub callgraph: Option<u64>,
+    /// The event buffer's size in words; 0 leaves it alone
+    #[arg(long, value_name = "N", value_parser = parse_number)]
+    pub buffer_size: Option<u64>,
+    /// The free words at which the daemon is woken; 0 leaves it alone
+    #[arg(long, value_name = "N", value_parser = parse_number)]
+    pub buffer_watershed: Option<u64>,
+    /// The samples in each CPU's timer queue; 0 leaves it alone
+    #[arg(long, value_name = "N", value_parser = parse_number)]
+    pub cpu_buffer_size: Option<u64>,
+    /// Each CPU's buffer for hardware samples, in units of 2 MiB; 0 leaves it alone
+    #[arg(long, value_name = "N", value_parser = parse_number)]
+    pub s390hwsampbufsize: Option<u64>,
+    #[arg(long, hide = true, value_parser = refuse_xen)]
+    pub xen: Option<String>,
+    #[arg(long, hide = true, value_parser = refuse_xen)]
+    active_domains: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Separate {
+    /// Nothing
+    None,
+    /// Each program's use of a library
+    #[value(alias = "lib")]
+    Library,
+    /// That, and its use of the kernel
+    Kernel,
+    /// Each thread
+    Thread,
+    /// Each CPU
+    Cpu,
+    /// All of these
+    All,
+}
+
+/// Hertz, with or without a unit.
+pub fn parse_rate(text: &str) -> Result<u64> {
+    let lower = text.trim().to_ascii_lowercase();
+    let number = lower.strip_suffix("hz").unwrap_or(&lower);
+    let (number, factor) = number.strip_suffix('k').map_or((number, 1), |k| (k, 1000));
+    match number.trim().parse::<u64>().map(|n| n.checked_mul(factor)) {
+        Ok(Some(hertz @ 1..)) => Ok(hertz),
+        _ => bail!("{text:?} is no rate; give a whole number of Hz, such as 4000 or 4kHz"),
+    }
+}
+
+fn refuse_xen(text: &str) -> Result<String> {
+    // That is how OProfile's users turn it off.
+    if !text.eq_ignore_ascii_case("none") {
+        bail!("Xen is not supported, and does not run on IBM Z; leave this option out");
+    }
+    Ok(text.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Arguments, String> {
+        Arguments::try_parse_from(line.split(' ')).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn values_follow_an_equals_sign_or_a_space_and_the_last_holds() {
+        let line = "opcontrol --setup -c=3 --callgraph 0x10 -p cpu -p=lib,thread --vmlinux a \
+                    --no-vmlinux --rate=4kHz -V --start";
+        let Arguments {
+            changes, verbose, ..
+        } = parse(line).unwrap();
+        assert_eq!((changes.callgraph, changes.rate), (Some(16), Some(4000)));
+        assert!(changes.separate == Some(vec![Separate::Library, Separate::Thread]));
+        assert_eq!((changes.vmlinux, changes.no_vmlinux), (None, true));
+        assert!(verbose == [Topic::All]);
+    }
+
+    #[test]
+    fn what_oprofile_refuses_is_refused() {
+        for (line, cause) in [
+            ("opcontrol --start --stop", "cannot be used with"),
+            ("opcontrol --dump --separate=lib", "cannot be used with"),
+            ("opcontrol --verbose", "--start"),
+            ("opcontrol --separate=process", "possible values"),
+            ("opcontrol --buffer-size=12k", "not a valid number"),
+            ("opcontrol --rate=0", "is no rate"),
+            ("opcontrol --xen=/boot/xen", "Xen is not supported"),
+            ("opcontrol --active-domains=1,2", "Xen is not supported"),
+        ] {
+            let error = parse(line).err().unwrap_or_default();
+            assert!(error.contains(cause), "{line}: {error}");
+        }
+    }
+}

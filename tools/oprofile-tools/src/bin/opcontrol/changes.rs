@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Turning the options of one call into settings.
+
+use crate::{
+    arguments::{Changes, Separate},
+    config::*,
+    settings::Settings,
+};
+use anyhow::{ensure, Context, Result};
+use oprofile_symbols::KernelText;
+use oprofile_tools::{
+    event::{EventSpec, Source},
+    number::format_range,
+    oprofilefs::Facility,
+};
+use std::{
+    ffi::OsString,
+    os::unix::ffi::OsStrExt,
+    path::{self, PathBuf},
+};
+
+pub fn record(changes: &Changes, settings: &mut Settings) -> Result<()> {
+    record_kernel(changes, settings)?;
+    record_event(&changes.event, settings)?;
+    if let Some(mode) = changes.mode {
+        settings.set(MODE, mode.to_string())?;
+    }
+    if let Some(kinds) = &changes.separate {
+        for ((key, ..), on) in SEPARATIONS.into_iter().zip(separations(kinds)) {
+            settings.set(key, u8::from(on).to_string())?;
+        }
+    }
+    if let Some(images) = &changes.image {
+        settings.set(IMAGE_FILTER, image_filter(images)?)?;
+    }
+    let [buffer, watershed, cpu_buffer, tables] = &SIZES;
+    for (key, number) in [
+        (RATE, changes.rate),
+        (CALLGRAPH, changes.callgraph),
+        (buffer.key, changes.buffer_size),
+        (watershed.key, changes.buffer_watershed),
+        (cpu_buffer.key, changes.cpu_buffer_size),
+        (tables.key, changes.s390hwsampbufsize),
+    ] {
+        if let Some(number) = number {
+            settings.set(key, number.to_string())?;
+        }
+    }
+    if changes.xen.is_some() {
+        settings.set(XENIMAGE, "none")?;
+    }
+    Ok(())
+}
+
+fn record_kernel(changes: &Changes, settings: &mut Settings) -> Result<()> {
+    if let Some(vmlinux) = &changes.vmlinux {
+        if vmlinux.as_os_str() == "none" {
+            return settings.set(VMLINUX, "none");
+        }
+        KernelText::load(vmlinux).with_context(|| {
+            format!("--vmlinux needs the kernel's uncompressed ELF image, but {vmlinux:?}")
+        })?;
+        settings.set(VMLINUX, vmlinux.canonicalize()?)?;
+    } else if changes.no_vmlinux {
+        settings.set(VMLINUX, "none")?;
+    }
+    if let Some(range) = &changes.kernel_range {
+        settings.set(KERNEL_RANGE, format_range(range))?;
+        settings.set(KERNEL_RANGE_BOOT, boot_id())?;
+    }
+    Ok(())
+}
+
+fn record_event(words: &[String], settings: &mut Settings) -> Result<()> {
+    let parse = |word: &String| match word.trim().eq_ignore_ascii_case("default") {
+        true if Facility::query()?.is_some() => Ok(EventSpec::of(Source::Hardware)),
+        true => Ok(EventSpec::of(Source::Timer)),
+        false => word.parse(),
+    };
+    let events = words.iter().map(parse).collect::<Result<Vec<_>>>()?;
+    let Some(event) = EventSpec::single(&events)? else {
+        return Ok(());
+    };
+    settings.set(NR_CHOSEN, "1")?;
+    settings.set(EVENT, event.to_string())?;
+    // The newer wish wins.
+    settings.remove(MODE);
+    if event.source == Source::Hardware {
+        settings.remove(RATE);
+    }
+    Ok(())
+}
+
+/// As in [`SEPARATIONS`].
+fn separations(kinds: &[Separate]) -> [bool; 4] {
+    let add = |[library, kernel, thread, cpu]: [bool; 4], kind: &Separate| match kind {
+        Separate::None => [false; 4],
+        Separate::Library => [true, kernel, thread, cpu],
+        Separate::Kernel => [true, true, thread, cpu],
+        Separate::Thread => [library, kernel, true, cpu],
+        Separate::Cpu => [library, kernel, thread, true],
+        Separate::All => [true; 4],
+    };
+    kinds.iter().fold([false; 4], add)
+}
+
+fn image_filter(images: &[PathBuf]) -> Result<OsString> {
+    if matches!(images, [only] if only.as_os_str() == "all") {
+        return Ok(OsString::new());
+    }
+    let mut paths = Vec::new();
+    for image in images {
+        let path = path::absolute(image).context("--image needs paths, or \"all\"")?;
+        ensure!(
+            !path.as_os_str().as_bytes().contains(&b','),
+            "{path:?} cannot be listed, because of its comma; give a symbolic link to it"
+        );
+        if !path.exists() {
+            eprintln!("Warning: {path:?} does not exist, so it has no samples to keep yet.");
+        }
+        paths.push(path.into_os_string());
+    }
+    Ok(paths.join(",".as_ref()))
+}

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! What the keys of `daemonrc` mean.
+
+use crate::arguments::parse_rate;
+use anyhow::{anyhow, ensure, Context, Result};
+use clap::ValueEnum;
+use oprofile_stream::uapi::*;
+use oprofile_tools::{
+    daemonrc::Daemonrc,
+    event::{EventSpec, Source},
+    number::{parse_flag, parse_number, parse_range},
+};
+use std::{
+    ffi::OsString,
+    fs,
+    ops::{Range, RangeInclusive},
+    path::{Path, PathBuf},
+};
+
+pub const SESSION_DIR: &str = "SESSION_DIR";
+pub const VMLINUX: &str = "VMLINUX";
+pub const KERNEL_RANGE: &str = "KERNEL_RANGE";
+/// The boot that [`KERNEL_RANGE`] was given in. KASLR moves the kernel at each.
+pub const KERNEL_RANGE_BOOT: &str = "KERNEL_RANGE_BOOT";
+pub const NR_CHOSEN: &str = "NR_CHOSEN";
+pub const EVENT: &str = "CHOSEN_EVENTS_0";
+pub const MODE: &str = "SAMPLING_MODE";
+pub const RATE: &str = "SAMPLING_RATE";
+pub const IMAGE_FILTER: &str = "IMAGE_FILTER";
+pub const CALLGRAPH: &str = "CALLGRAPH";
+pub const XENIMAGE: &str = "XENIMAGE";
+
+/// A key, the daemon's option and the word in `--status`.
+pub const SEPARATIONS: [(&str, &str, &str); 4] = [
+    ("SEPARATE_LIB", "--separate-lib", "library"),
+    ("SEPARATE_KERNEL", "--separate-kernel", " kernel"),
+    ("SEPARATE_THREAD", "--separate-thread", " thread"),
+    ("SEPARATE_CPU", "--separate-cpu", " cpu"),
+];
+
+/// A setting that is written to a knob as it is, unless it is 0.
+pub struct Size {
+    pub key: &'static str,
+    pub option: &'static str,
+    pub knob: &'static str,
+    pub label: &'static str,
+    range: RangeInclusive<u32>,
+}
+
+pub static SIZES: [Size; 4] = [
+    Size {
+        key: "BUF_SIZE",
+        option: "--buffer-size",
+        knob: "buffer_size",
+        label: "Buffer size",
+        range: OPROFILE_MIN_BUFFER_SIZE..=OPROFILE_MAX_BUFFER_SIZE,
+    },
+    Size {
+        key: "BUF_WATERSHED",
+        option: "--buffer-watershed",
+        knob: "buffer_watershed",
+        label: "CPU buffer watershed",
+        range: 1..=OPROFILE_MAX_BUFFER_SIZE,
+    },
+    Size {
+        key: "CPU_BUF_SIZE",
+        option: "--cpu-buffer-size",
+        knob: "cpu_buffer_size",
+        label: "CPU buffer size",
+        range: 1..=OPROFILE_MAX_CPU_BUFFER_SIZE,
+    },
+    Size {
+        key: "S390_HW_SAMPLER_BUFSIZE",
+        option: "--s390hwsampbufsize",
+        knob: "hwsampling/hw_sdbt_blocks",
+        label: "System z hardware sampling buffer size (in 2MB areas)",
+        range: 1..=1024,
+    },
+];
+
+impl Size {
+    fn parse(&self, text: &str) -> Result<u64> {
+        let size = parse_number(text)?;
+        let (least, most) = (*self.range.start(), *self.range.end());
+        ensure!(
+            size == 0 || (least.into()..=most.into()).contains(&size),
+            "{size} is not from {least} to {most}"
+        );
+        Ok(size)
+    }
+}
+
+pub enum Kernel {
+    NotChosen,
+    Unnamed,
+    Vmlinux(PathBuf),
+}
+
+impl Kernel {
+    pub fn vmlinux(&self) -> Option<&Path> {
+        match self {
+            Self::Vmlinux(path) => Some(path),
+            _ => None,
+        }
+    }
+}
+
+/// The settings that a start needs. `None` stands for no wish.
+pub struct Config {
+    pub kernel: Kernel,
+    pub kernel_range: Option<Range<u64>>,
+    pub event: Option<EventSpec>,
+    pub mode: Option<Source>,
+    pub rate: Option<u64>,
+    /// As in [`SEPARATIONS`].
+    pub separate: [bool; 4],
+    /// Paths with commas between them.
+    pub images: Option<OsString>,
+    pub depth: Option<u64>,
+    pub sizes: Vec<(&'static Size, u64)>,
+}
+
+impl Config {
+    pub fn size(&self, wanted: &Size) -> Option<u64> {
+        let found = self.sizes.iter().find(|(size, _)| size.key == wanted.key);
+        found.map(|(_, value)| *value)
+    }
+
+    pub fn parse(rc: &Daemonrc) -> Result<Self> {
+        value(rc, XENIMAGE, "--xen=none", |image| {
+            ensure!(image.eq_ignore_ascii_case("none"), "Xen is not supported");
+            Ok(())
+        })?;
+        let mut separate = [false; 4];
+        for (on, (key, ..)) in separate.iter_mut().zip(SEPARATIONS) {
+            *on = value(rc, key, "--separate", parse_flag)?.unwrap_or(false);
+        }
+        let mut sizes = Vec::new();
+        for size in &SIZES {
+            let wish = value(rc, size.key, size.option, |text| size.parse(text))?;
+            sizes.extend(wish.filter(|&wish| wish > 0).map(|wish| (size, wish)));
+        }
+        let parse_mode = |text: &str| {
+            Source::from_str(text, true).map_err(|_| anyhow!("the modes are hardware and timer"))
+        };
+        Ok(Self {
+            kernel: match rc.get(VMLINUX) {
+                None => Kernel::NotChosen,
+                Some(value) if value.eq_ignore_ascii_case("none") => Kernel::Unnamed,
+                Some(value) => Kernel::Vmlinux(value.into()),
+            },
+            kernel_range: value(rc, KERNEL_RANGE, "--kernel-range", parse_range)?,
+            event: chosen_event(rc)?,
+            mode: value(rc, MODE, "--mode", parse_mode)?,
+            rate: value(rc, RATE, "--rate", parse_rate)?,
+            separate,
+            images: (rc.get(IMAGE_FILTER).map(OsString::from))
+                .filter(|images| !images.eq_ignore_ascii_case("all")),
+            depth: value(rc, CALLGRAPH, "--callgraph", parse_number)?,
+            sizes,
+        })
+    }
+}
+
+fn chosen_event(rc: &Daemonrc) -> Result<Option<EventSpec>> {
+    let chosen = value(rc, NR_CHOSEN, "--event", |text| {
+        let chosen = parse_number(text)?;
+        ensure!(chosen <= 1, "only one event can be sampled at a time");
+        Ok(chosen)
+    })?;
+    match chosen {
+        // OProfile's opcontrol keeps no event under cpu_type timer, and says so with 0.
+        Some(0) => Ok(None),
+        _ => value(rc, EVENT, "--event", str::parse),
+    }
+}
+
+fn value<T>(
+    rc: &Daemonrc,
+    key: &str,
+    option: &str,
+    parse: impl FnOnce(&str) -> Result<T>,
+) -> Result<Option<T>> {
+    let parsed = rc.get(key).map(|text| parse(&text.to_string_lossy()));
+    let remedy = || format!("the setting {key} cannot be used; change it with {option}");
+    parsed.transpose().with_context(remedy)
+}
+
+/// Empty if the kernel does not say, and then equal to no saved setting.
+pub fn boot_id() -> OsString {
+    let id = fs::read_to_string("/proc/sys/kernel/random/boot_id");
+    id.unwrap_or_default().trim().into()
+}

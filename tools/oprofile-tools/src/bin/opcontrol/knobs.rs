@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Writing the settings to oprofilefs, where the user may write too.
+//!
+//! The later of the two wins. So a setting is written when an option gives it, when it differs
+//! from what was last written, and after a new mount; and not at every start.
+
+use crate::{
+    config::{Config, CALLGRAPH, EVENT, MODE, RATE, SIZES},
+    rates::Rates,
+    settings::{self, Settings},
+};
+use anyhow::{bail, ensure, Context, Result};
+use oprofile_tools::{
+    daemonrc::Daemonrc,
+    event::Source,
+    oprofilefs::{self, Facility},
+};
+use std::ffi::OsStr;
+
+pub const HARDWARE: &str = "hwsampling/hwsampler";
+pub const DEPTH: &str = "backtrace_depth";
+
+pub const NO_STACK: &str = "hardware samples have no stack, so they give no call graph. Choose \
+    the timer with --mode=timer, or give up the call graph with --callgraph=0";
+pub const NO_FACILITY: &str = "this machine offers no hardware sampling, and the kernel log says \
+    why. Choose the timer with --mode=timer";
+
+/// What was last written to each knob, and to which mount.
+const WRITTEN: &str = "/root/.oprofile/written";
+const MOUNT: &str = "MOUNT";
+const DEFAULT_WATERSHED: u64 = 32768;
+
+/// A value that the settings want in a knob.
+struct Wish {
+    knob: &'static str,
+    value: u64,
+    /// The setting that it comes from.
+    key: &'static str,
+}
+
+impl Wish {
+    fn record_key(&self) -> String {
+        self.knob.replace('/', "_")
+    }
+}
+
+fn wishes(config: &Config) -> Result<Vec<Wish>> {
+    let mut wishes = Vec::new();
+    let mut wish = |knob, value: u64, key| wishes.push(Wish { knob, value, key });
+
+    let by_event = config.event.map(|event| (event.source, EVENT));
+    if let Some((source, key)) = config.mode.map(|mode| (mode, MODE)).or(by_event) {
+        wish(HARDWARE, (source == Source::Hardware).into(), key);
+    }
+    let event = config
+        .event
+        .filter(|event| event.source == Source::Hardware);
+    if let Some(event) = event {
+        wish("0/kernel", event.kernel.into(), EVENT);
+        wish("0/user", event.user.into(), EVENT);
+    }
+    match (config.rate, event) {
+        (Some(hertz), _) => {
+            for rates in Rates::available()? {
+                wish(rates.knob, rates.interval(hertz), RATE);
+            }
+        }
+        (None, Some(event)) => wish(Rates::HARDWARE_KNOB, event.count, EVENT),
+        (None, None) => {}
+    }
+    if let Some(depth) = config.depth {
+        wish(DEPTH, depth, CALLGRAPH);
+    }
+    for (size, value) in &config.sizes {
+        wish(size.knob, *value, size.key);
+    }
+    // The default watershed is a quarter of the default size, and may exceed a smaller one.
+    let [buffer, watershed, ..] = &SIZES;
+    if let (Some(size), None) = (config.size(buffer), config.size(watershed)) {
+        if size <= DEFAULT_WATERSHED {
+            wish(watershed.knob, size / 4, buffer.key);
+        }
+    }
+    Ok(wishes)
+}
+
+/// The writes that are due before the next start.
+#[derive(Default)]
+pub struct Plan {
+    due: Vec<Wish>,
+    /// What [`WRITTEN`] is to say afterwards.
+    written: Daemonrc,
+}
+
+impl Plan {
+    pub fn new(config: &Config, settings: &Settings) -> Result<Self> {
+        // At worst, a damaged record makes us write again.
+        let before = settings::read(WRITTEN).ok().flatten().unwrap_or_default();
+        let mount = oprofilefs::mount_id()?;
+        let is_new_mount = before.get(MOUNT) != Some(mount.as_ref());
+
+        let mut plan = Self::default();
+        plan.written.set(MOUNT, mount.as_ref())?;
+        for wish in wishes(config)? {
+            let value = wish.value.to_string();
+            plan.written.set(&wish.record_key(), value.as_ref())?;
+            let is_due = match is_new_mount {
+                // The hardware is the default. If it is not selected, that is for a reason.
+                true => (wish.knob, wish.value) != (HARDWARE, 1),
+                false => before.get(&wish.record_key()) != Some(OsStr::new(&value)),
+            };
+            if is_due || settings.is_given(wish.key) {
+                plan.due.push(wish);
+            }
+        }
+        Ok(plan)
+    }
+
+    /// What `knob` will hold.
+    pub fn value(&self, knob: &str) -> Result<u64> {
+        match self.due.iter().find(|wish| wish.knob == knob) {
+            Some(wish) => Ok(wish.value),
+            None => oprofilefs::read(knob),
+        }
+    }
+
+    pub fn source(&self) -> Result<Source> {
+        Ok(match self.value(HARDWARE)? {
+            0 => Source::Timer,
+            _ => Source::Hardware,
+        })
+    }
+
+    /// Fails if the machine cannot do what the settings ask.
+    pub fn check(&self, config: &Config, settings: &Settings) -> Result<()> {
+        let wants_hardware = |wish: &Wish| (wish.knob, wish.value) == (HARDWARE, 1);
+        if self.due.iter().any(wants_hardware) && Facility::query()?.is_none() {
+            bail!(NO_FACILITY);
+        }
+        if let Some(hertz) = config.rate.filter(|_| settings.is_given(RATE)) {
+            Rates::of(self.source()?)?.check(hertz)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if sampling could not start, though one more setting may mend that.
+    pub fn check_start(&self) -> Result<()> {
+        ensure!(
+            self.source()? == Source::Timer || self.value(DEPTH)? == 0,
+            NO_STACK
+        );
+        let (size, watershed) = (self.value("buffer_size")?, self.value("buffer_watershed")?);
+        ensure!(
+            watershed < size,
+            "buffer_watershed must be less than buffer_size, but they are {watershed} and {size}; \
+             change one with --buffer-watershed or --buffer-size"
+        );
+        Ok(())
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        for Wish { knob, value, .. } in &self.due {
+            oprofilefs::write(knob, *value).with_context(|| {
+                format!("cannot write {value} to {knob}; is another daemon sampling?")
+            })?;
+        }
+        // The source that is not in use may have narrower limits, which is no news.
+        let used = Rates::of(self.source()?).map(|rates| rates.knob).ok();
+        for Wish { knob, value, .. } in &self.due {
+            let taken = oprofilefs::read(knob)?;
+            if taken != *value && (*knob == DEPTH || Some(*knob) == used) {
+                eprintln!("Warning: {knob} cannot be {value}. Value is set to {taken}.");
+            }
+        }
+        settings::write(WRITTEN, &self.written)
+    }
+
+    /// Makes this call's options due once the daemon has gone, even if they repeat saved ones.
+    pub fn postpone(&self, settings: &Settings) -> Result<()> {
+        let mut written = settings::read(WRITTEN).ok().flatten().unwrap_or_default();
+        for wish in self.due.iter().filter(|wish| settings.is_given(wish.key)) {
+            written.remove(&wish.record_key());
+        }
+        settings::write(WRITTEN, &written)
+    }
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Running the other programs: ours, or OProfile's own if `OPDIR` leads to those.
+
+use crate::{
+    config::{Config, SEPARATIONS},
+    knobs::Plan,
+    rates::Rates,
+};
+use anyhow::{bail, ensure, Context, Result};
+use clap::ValueEnum;
+use oprofile_store::SessionDir;
+use oprofile_symbols::KernelText;
+use oprofile_tools::{
+    daemon::{Daemon, Topic},
+    event::Source,
+    number::format_range,
+    oprofilefs,
+};
+use std::{
+    env,
+    ffi::{OsStr, OsString},
+    os::unix::process::CommandExt,
+    path::{Path, PathBuf},
+    process::Command,
+    thread,
+    time::Duration,
+};
+
+fn program(name: &str) -> Result<PathBuf> {
+    Ok(match env::var_os("OPDIR").filter(|dir| !dir.is_empty()) {
+        Some(directory) => Path::new(&directory).join(name),
+        None => env::current_exe()?.with_file_name(name),
+    })
+}
+
+/// Returns only if that fails.
+pub fn become_ophelp() -> Result<()> {
+    let program = program("ophelp")?;
+    Err(Command::new(&program).exec()).with_context(|| format!("cannot run {program:?}"))
+}
+
+pub fn daemon(config: &Config, session: &SessionDir, verbose: &[Topic]) -> Result<Daemon> {
+    let program = program("oprofiled")?;
+    let status = Command::new(&program)
+        .args(daemon_arguments(config, session, verbose)?)
+        .status()
+        .with_context(|| format!("cannot run {program:?}"))?;
+    ensure!(status.success(), "the daemon did not start");
+    // OProfile's own daemon writes its lock only after it has gone into the background.
+    for _ in 0..500 {
+        if let Some(daemon) = Daemon::find(session) {
+            return Ok(daemon);
+        }
+        thread::sleep(Duration::from_millis(20));
+    }
+    bail!("the daemon did not start; see {:?}", session.log_file())
+}
+
+fn daemon_arguments(
+    config: &Config,
+    session: &SessionDir,
+    verbose: &[Topic],
+) -> Result<Vec<OsString>> {
+    let option = |name: &str, value: &OsStr| [name.as_ref(), value].join("=".as_ref());
+    let mut arguments = vec![
+        option("--session-dir", session.path().as_ref()),
+        option("--events", events()?.as_ref()),
+    ];
+    for ((_, name, _), on) in SEPARATIONS.into_iter().zip(config.separate) {
+        arguments.push(option(name, if on { "1" } else { "0" }.as_ref()));
+    }
+    match config.kernel.vmlinux() {
+        None => arguments.push("--no-vmlinux".into()),
+        Some(vmlinux) => {
+            arguments.push(option("--vmlinux", vmlinux.as_ref()));
+            let found = KernelText::load(vmlinux).ok();
+            let found = found.and_then(|text| text.running_at());
+            if let Some(range) = found.as_ref().or(config.kernel_range.as_ref()) {
+                arguments.push(option("--kernel-range", format_range(range).as_ref()));
+            }
+        }
+    }
+    arguments.extend(config.images.as_ref().map(|list| option("--image", list)));
+    let topics = verbose.iter().filter_map(Topic::to_possible_value);
+    let topics: Vec<String> = topics.map(|topic| topic.get_name().into()).collect();
+    if !topics.is_empty() {
+        arguments.push(option("--verbose", topics.join(",").as_ref()));
+    }
+    Ok(arguments)
+}
+
+/// What OProfile's own daemon names its files after.
+fn events() -> Result<String> {
+    if oprofilefs::read_text("cpu_type")? == "timer" {
+        return Ok(String::new());
+    }
+    let source = Plan::default().source()?;
+    let count = oprofilefs::read(Rates::of(source)?.knob)?;
+    Ok(match source {
+        Source::Hardware => format!("HWSAMPLING:0:0:{count}:0:1:1,"),
+        Source::Timer => format!("TIMER:-1:timer:{count}:0:1:1,"),
+    })
+}

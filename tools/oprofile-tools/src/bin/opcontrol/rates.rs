@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Between a source's intervals and samples a second.
+
+use crate::knobs::NO_FACILITY;
+use anyhow::{ensure, Context, Result};
+use oprofile_stream::uapi::{OPROFILE_MAX_TIMER_NS, OPROFILE_MIN_TIMER_NS};
+use oprofile_tools::{event::Source, oprofilefs::Facility};
+use std::ops::RangeInclusive;
+
+pub struct Rates {
+    pub source: Source,
+    /// The file that holds the interval.
+    pub knob: &'static str,
+    pub unit: &'static str,
+    pub units_per_second: u64,
+    pub intervals: RangeInclusive<u64>,
+}
+
+impl Rates {
+    pub const HARDWARE_KNOB: &str = "hwsampling/hw_interval";
+
+    /// Those of each source that this machine has.
+    pub fn available() -> Result<impl Iterator<Item = Self>> {
+        let hardware = Facility::query()?.map(|facility| Self {
+            source: Source::Hardware,
+            knob: Self::HARDWARE_KNOB,
+            unit: "cycles",
+            units_per_second: facility.cycles_per_second,
+            intervals: facility.intervals,
+        });
+        let timer = Self {
+            source: Source::Timer,
+            knob: "timer/interval_ns",
+            unit: "ns",
+            units_per_second: 1_000_000_000,
+            intervals: OPROFILE_MIN_TIMER_NS.into()..=OPROFILE_MAX_TIMER_NS.into(),
+        };
+        Ok(hardware.into_iter().chain([timer]))
+    }
+
+    pub fn of(source: Source) -> Result<Self> {
+        let found = Self::available()?.find(|rates| rates.source == source);
+        found.context(NO_FACILITY)
+    }
+
+    /// Never 0, which would ask the timer for its default.
+    pub fn interval(&self, hertz: u64) -> u64 {
+        self.invert(hertz).max(1)
+    }
+
+    /// The whole rates that are possible.
+    pub fn hertz(&self) -> RangeInclusive<u64> {
+        let (shortest, longest) = self.intervals.clone().into_inner();
+        self.units_per_second.div_ceil(longest)..=self.units_per_second / shortest
+    }
+
+    pub fn check(&self, hertz: u64) -> Result<()> {
+        let (least, most) = self.hertz().into_inner();
+        ensure!(
+            self.hertz().contains(&hertz),
+            "the {} cannot sample at {hertz} Hz; choose a rate from {least} to {most} Hz",
+            self.source
+        );
+        Ok(())
+    }
+
+    /// What the kernel makes of `interval`.
+    pub fn describe(&self, interval: u64) -> String {
+        let interval = interval.clamp(*self.intervals.start(), *self.intervals.end());
+        format!(
+            "{} Hz (every {interval} {})",
+            self.invert(interval),
+            self.unit
+        )
+    }
+
+    fn invert(&self, value: u64) -> u64 {
+        (self.units_per_second + value / 2) / value.max(1)
+    }
+}

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Setting up and starting.
+
+use crate::{
+    config::{Config, Kernel},
+    knobs::{Plan, NO_STACK},
+    launch,
+    settings::Settings,
+};
+use anyhow::{anyhow, bail, Error, Result};
+use oprofile_tools::{
+    daemon::{Daemon, Topic},
+    oprofilefs,
+};
+use rustix::io::Errno;
+use std::io;
+
+/// Nothing has been changed if this fails.
+fn check(settings: &Settings) -> Result<(Config, Plan)> {
+    let config = settings.config()?;
+    let plan = Plan::new(&config, settings)?;
+    plan.check(&config, settings)?;
+    Ok((config, plan))
+}
+
+fn commit(plan: &Plan, settings: &Settings) -> Result<()> {
+    match settings.running_daemon() {
+        Some(_) => plan.postpone(settings)?,
+        None => plan.apply()?,
+    }
+    settings.save()
+}
+
+pub fn setup(settings: &Settings) -> Result<()> {
+    let (_, plan) = check(settings)?;
+    commit(&plan, settings)?;
+    if let Err(obstacle) = plan.check_start() {
+        eprintln!("Warning: sampling cannot start yet: {obstacle}");
+    }
+    Ok(())
+}
+
+/// Writes the knobs that have had to wait for the daemon's end.
+pub fn catch_up(settings: Settings) -> Result<()> {
+    let settings = settings.reload()?;
+    commit(&check(&settings)?.1, &settings)
+}
+
+/// Returns the daemon if it is a new one.
+pub fn start_daemon(settings: &Settings, verbose: &[Topic]) -> Result<Option<Daemon>> {
+    let (config, plan) = check(settings)?;
+    if settings.running_daemon().is_some() {
+        return commit(&plan, settings).map(|()| None);
+    }
+    if matches!(config.kernel, Kernel::NotChosen) {
+        bail!("No vmlinux file specified; give --vmlinux=FILE or --no-vmlinux");
+    }
+    plan.check_start()?;
+    // Saved first, so that a daemon never runs where the next call would not look for it.
+    commit(&plan, settings)?;
+    let session = settings.session();
+    let daemon = launch::daemon(&config, &session, verbose)?;
+    say!("Using log file {}", session.log_file().display());
+    say!("Daemon started.");
+    Ok(Some(daemon))
+}
+
+pub fn start(settings: &Settings, verbose: &[Topic]) -> Result<()> {
+    let new_daemon = start_daemon(settings, verbose)?;
+    if let Err(error) = oprofilefs::write("enable", 1) {
+        // Or the remedy would have to wait for a shutdown. The first failure is the one to tell.
+        let _ = new_daemon.map(Daemon::terminate);
+        return Err(explain(&error).context("sampling did not start"));
+    }
+    say!("Profiler running.");
+    Ok(())
+}
+
+fn explain(error: &io::Error) -> Error {
+    let cause = match Errno::from_io_error(error) {
+        Some(Errno::BUSY) => "CPU measurement is in use, probably by perf. End that",
+        Some(Errno::ACCESS) => "this partition may not sample. Authorize basic sampling",
+        Some(Errno::AGAIN) => "the sampling facility is temporarily unavailable. Try again",
+        Some(Errno::NOMEM) => "too little memory. Lower --s390hwsampbufsize or --cpu-buffer-size",
+        Some(Errno::OPNOTSUPP) if Plan::default().check_start().is_err() => {
+            return anyhow!(NO_STACK)
+        }
+        Some(Errno::NOSYS) => return anyhow!("the kernel lacks CONFIG_TRACING"),
+        _ => return anyhow!("{error}. The kernel log may say why"),
+    };
+    anyhow!("{cause}, or choose the timer with --mode=timer")
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! `--status` and `--list-sources`.
+
+use crate::{
+    config::{Config, Kernel, SEPARATIONS, SIZES},
+    knobs::{Plan, DEPTH},
+    rates::Rates,
+    settings::Settings,
+};
+use anyhow::Result;
+use oprofile_store::{Profile, SessionDir};
+use oprofile_stream::uapi::OPROFILE_MAX_DEPTH;
+use oprofile_tools::{daemon::Daemon, event::Source, oprofilefs, text::printable};
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
+
+/// Files in each CPU's statistics, and what to call them.
+const KEPT: [(&str, &str); 5] = [
+    ("sample_received", "taken"),
+    ("sample_recorded", "recorded"),
+    ("sample_idle", "idle"),
+    ("sample_guest", "in virtual machines"),
+    ("sample_filtered", "filtered"),
+];
+const LOST: [(&str, &str); 9] = [
+    ("sample_lost_overflow", "to a full CPU buffer"),
+    ("event_lost_overflow", "to a full event buffer"),
+    ("sample_lost_no_mm", "with no address space"),
+    ("sample_lost_no_mapping", "with no mapping"),
+    ("sample_lost_no_cookie", "to too many files"),
+    ("sample_invalid_eip", "invalid"),
+    ("sampling_gaps", "gaps of unknown size"),
+    ("backtrace_aborted", "traces cut by a full buffer"),
+    ("bt_lost_no_mapping", "traces cut by a missing mapping"),
+];
+
+fn text(name: &(impl AsRef<OsStr> + ?Sized)) -> String {
+    printable(name.as_ref().as_bytes())
+}
+
+pub fn status(settings: &Settings) -> Result<()> {
+    let session = settings.session();
+    let is_sampling = oprofilefs::read("enable")? != 0;
+    let daemon = Daemon::find(&session);
+    match &daemon {
+        Some(daemon) if is_sampling => say!("Daemon running: pid {}", daemon.pid()),
+        Some(daemon) => say!("Daemon paused: pid {}", daemon.pid()),
+        None => say!("Daemon not running"),
+    }
+    say!("Session-dir: {}", text(session.path()));
+
+    let config = settings.config()?;
+    let plan = match daemon.is_some() || is_sampling {
+        true => Plan::default(),
+        false => Plan::new(&config, settings)?,
+    };
+    show_settings(&config, &plan)?;
+
+    let source = plan.source()?;
+    say!("Source: {source}");
+    match Rates::of(source) {
+        // The knob may already hold the interval of the next start.
+        Ok(rates) if is_sampling => {
+            say!(
+                "Rate: {}",
+                rates.describe(oprofilefs::read("stats/interval")?)
+            )
+        }
+        Ok(rates) => say!("Rate: {}", rates.describe(plan.value(rates.knob)?)),
+        Err(error) => say!("Rate: none, because {error}"),
+    }
+    show_books(&session)
+}
+
+fn show_settings(config: &Config, plan: &Plan) -> Result<()> {
+    if let Some(event) = config.event {
+        say!("Event 0: {event}");
+    }
+    let separations = SEPARATIONS.iter().zip(config.separate);
+    let words: String = separations
+        .filter_map(|((.., word), on)| on.then_some(*word))
+        .collect();
+    say!("Separate options: {}", or_none(words));
+    match &config.kernel {
+        Kernel::NotChosen => say!("vmlinux file: "),
+        Kernel::Unnamed => say!("vmlinux file: none"),
+        Kernel::Vmlinux(path) => say!("vmlinux file: {}", text(path)),
+    }
+    let images = config.images.as_ref().map(text).unwrap_or_default();
+    say!("Image filter: {}", or_none(images));
+    let depth = plan.value(DEPTH)?.min(OPROFILE_MAX_DEPTH.into());
+    say!("Call-graph depth: {depth}");
+
+    let [.., tables] = &SIZES;
+    for size in &SIZES {
+        let is_used = size.key == tables.key && plan.source()? == Source::Hardware;
+        if is_used || config.size(size).is_some() {
+            say!("{}: {}", size.label, plan.value(size.knob)?);
+        }
+    }
+    Ok(())
+}
+
+fn show_books(session: &SessionDir) -> Result<()> {
+    let cpus = oprofilefs::cpus();
+    let figures = |files: &[(&str, &str)]| {
+        let mut figures = Vec::new();
+        for (file, label) in files {
+            let of_cpu = |cpu| oprofilefs::read(&format!("stats/cpu{cpu}/{file}"));
+            let total = cpus.iter().map(of_cpu).sum::<Result<u64>>()?;
+            figures.extend((total > 0).then(|| format!("{total} {label}")));
+        }
+        anyhow::Ok(figures)
+    };
+    let kept = figures(&KEPT)?.join(", ");
+    say!("Samples since the last start: {}", or_none(kept));
+
+    let mut lost = figures(&LOST)?;
+    let stats = session.current().stats();
+    let unwritten = stats.get(Path::new(Profile::UNWRITTEN));
+    lost.extend(unwritten.map(|samples| format!("{samples} not stored")));
+    say!("Losses: {}", or_none(lost.join(", ")));
+    Ok(())
+}
+
+fn or_none(text: String) -> String {
+    if text.is_empty() {
+        return "none".into();
+    }
+    text
+}
+
+pub fn list_sources() -> Result<()> {
+    if Rates::of(Source::Hardware).is_err() {
+        say!("hardware: not available; the kernel log says why");
+    }
+    let selected = Plan::default().source()?;
+    for rates in Rates::available()? {
+        let state = match rates.source == selected {
+            true => "selected",
+            false => "available",
+        };
+        let (shortest, longest) = rates.intervals.clone().into_inner();
+        let (slowest, fastest) = rates.hertz().into_inner();
+        say!("{}: {state}", rates.source);
+        say!("  Rates: {slowest} to {fastest} Hz");
+        say!("  Intervals: {shortest} to {longest} {}", rates.unit);
+        say!(
+            "  Set to: {}",
+            rates.describe(oprofilefs::read(rates.knob)?)
+        );
+        match rates.source {
+            Source::Hardware => {
+                say!("  CPU speed: {} MHz", rates.units_per_second / 1_000_000);
+                say!("  Sees code that runs with interrupts off, but no callers.");
+            }
+            Source::Timer => say!("  Sees callers, but no code that runs with interrupts off."),
+        }
+    }
+    Ok(())
+}

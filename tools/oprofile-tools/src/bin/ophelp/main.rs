@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! `ophelp`: lists and checks events.
+
+mod machine;
+
+use anyhow::{bail, ensure, Context, Result};
+use clap::{ArgGroup, Parser};
+use machine::Machine;
+use oprofile_tools::event::{EventSpec, Source};
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+/// Lists the events that can be sampled, or answers a question about one.
+#[derive(Parser)]
+#[command(
+    name = "ophelp",
+    version,
+    disable_version_flag = true,
+    args_override_self = true,
+    group(ArgGroup::new("question"))
+)]
+struct Arguments {
+    /// Describe this kind of machine: timer, s390/z10, s390/z196 or s390/zEC12
+    #[arg(short, long, value_name = "TYPE")]
+    cpu_type: Option<String>,
+    /// Show the machine's name
+    #[arg(short = 'r', long, group = "question")]
+    get_cpu_type: bool,
+    /// Show the default event
+    #[arg(short = 'd', long, group = "question")]
+    get_default_event: bool,
+    /// Check EVENT, and show the directory in /dev/oprofile that it uses
+    #[arg(short = 'e', long, group = "question")]
+    check_events: bool,
+    /// Show the unit mask of EVENT
+    #[arg(short, long, group = "question")]
+    unit_mask: bool,
+    /// Show the extra mask of EVENT
+    #[arg(short = 'E', long, group = "question")]
+    extra_mask: bool,
+    /// Do not check the count
+    #[arg(short, long)]
+    ignore_count: bool,
+    /// Check for call graphs of this depth too
+    #[arg(long, value_name = "DEPTH", default_value_t = 0)]
+    callgraph: u64,
+    /// List the events as XML
+    #[arg(short = 'X', long)]
+    xml: bool,
+    /// Show the version
+    #[arg(short = 'v', long, action = clap::ArgAction::Version)]
+    version: Option<bool>,
+    /// Show this help
+    #[arg(short = '?', long, hide = true, action = clap::ArgAction::Help)]
+    usage: Option<bool>,
+    /// NAME[:COUNT[:MASK[:KERNEL[:USER]]]]; alone, shows the event's number
+    #[arg(value_name = "EVENT")]
+    events: Vec<String>,
+}
+
+fn main() -> ExitCode {
+    let answer = answer(&oprofile_tools::parse_arguments());
+    let printed = answer.and_then(|text| Ok(io::stdout().write_all(text.as_bytes())?));
+    oprofile_tools::finish("ophelp", printed)
+}
+
+fn answer(arguments: &Arguments) -> Result<String> {
+    let machine = match &arguments.cpu_type {
+        Some(cpu_type) => Machine::named(cpu_type)?,
+        None => Machine::running()?,
+    };
+    if arguments.get_cpu_type {
+        return Ok(format!("{}\n", machine.name));
+    }
+    let Some(least_interval) = machine.least_interval else {
+        let is_silent = arguments.get_default_event || arguments.check_events;
+        return Ok(if is_silent {
+            ""
+        } else {
+            "Using timer interrupt.\n"
+        }
+        .into());
+    };
+    if arguments.get_default_event {
+        return Ok(format!("{}\n", EventSpec::of(Source::Hardware)));
+    }
+
+    let events = arguments.events.iter().map(|event| event.parse());
+    let event = EventSpec::single(&events.collect::<Result<Vec<_>>>()?)?;
+    if arguments.check_events || arguments.unit_mask || arguments.extra_mask {
+        let event = event.context("No events given. Name one, such as HWSAMPLING:4127518")?;
+        if !arguments.check_events {
+            // Both masks of both events.
+            return Ok("0\n".into());
+        }
+        return check(event, least_interval, arguments).map(|counter| format!("{counter} \n"));
+    }
+    Ok(match event.map(|event| event.source) {
+        Some(Source::Hardware) => "0\n".into(),
+        Some(Source::Timer) => "-1\n".into(),
+        None if arguments.xml => list_as_xml(machine.name, least_interval),
+        None => list(machine.name, least_interval),
+    })
+}
+
+fn check(event: EventSpec, least_interval: u64, arguments: &Arguments) -> Result<&'static str> {
+    if event.source == Source::Timer {
+        return Ok("timer");
+    }
+    if arguments.callgraph > 0 {
+        bail!("hardware samples have no stack; use the event TIMER:1, or --callgraph=0");
+    }
+    ensure!(
+        arguments.ignore_count || event.count >= least_interval,
+        "Count {} for event HWSAMPLING is below the minimum {least_interval}",
+        event.count
+    );
+    Ok("0")
+}
+
+const FACILITY: &str = "IBM System z CPU Measurement Facility";
+
+fn list(machine: &str, least_interval: u64) -> String {
+    let mut text =
+        format!("oprofile: available events for CPU type \"{machine}\"\n\n{FACILITY}\n\n");
+    for (counter, event) in machine::events(least_interval).iter().enumerate() {
+        let name = event.source.event_name();
+        text += &format!(
+            "{name}: (counter: {counter})\n\t{} (min count: {})\n",
+            event.description, event.least_count
+        );
+    }
+    text
+}
+
+fn list_as_xml(machine: &str, least_interval: u64) -> String {
+    let mut text = format!(
+        "<help_events  schemaversion=\"1.1\">\n<header  title=\"oprofile: available events for \
+         CPU type &quot;{machine}&quot;\" doc=\"{FACILITY}\"/>\n"
+    );
+    for (counter, event) in machine::events(least_interval).iter().enumerate() {
+        text += &format!(
+            "<event  event_name=\"{}\" desc=\"{}\" counter_mask=\"{}\" min_count=\"{}\"/>\n",
+            event.source.event_name(),
+            event.description,
+            1 << counter,
+            event.least_count
+        );
+    }
+    text + "</help_events>\n"
+}

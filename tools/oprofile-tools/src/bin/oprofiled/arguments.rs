@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The command line, which is what OProfile's own opcontrol passes.
+
+use anyhow::{bail, Result};
+use clap::{ArgAction, ArgGroup, Args, Parser};
+use oprofile_store::DEFAULT_SESSION_DIR;
+use oprofile_tools::{
+    daemon::Topic,
+    number::{parse_flag, parse_range},
+};
+use std::{ops::Range, path::PathBuf};
+
+/// Stores the profiler's samples. opcontrol starts it.
+#[derive(Parser)]
+#[command(
+    name = "oprofiled",
+    version,
+    disable_version_flag = true,
+    group(ArgGroup::new("kernel").required(true))
+)]
+pub struct Arguments {
+    /// Where to keep samples
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_SESSION_DIR)]
+    pub session_dir: PathBuf,
+    /// The running kernel's image
+    #[arg(short = 'k', long, group = "kernel", value_name = "FILE")]
+    pub vmlinux: Option<PathBuf>,
+    /// Count the kernel's samples without naming them
+    #[arg(long, group = "kernel")]
+    no_vmlinux: bool,
+    /// Where the kernel's code lies, in case /proc/kallsyms does not say
+    #[arg(short = 'r', long, value_name = "START,END", value_parser = parse_range)]
+    pub kernel_range: Option<Range<u64>>,
+    #[command(flatten)]
+    pub separation: Separation,
+    /// Keep only the samples of these files
+    #[arg(long, value_name = "FILES", value_delimiter = ',')]
+    pub image: Vec<PathBuf>,
+    /// Has no effect: the event stream names its source
+    #[arg(short, long, value_name = "LIST")]
+    events: Option<String>,
+    /// What to log
+    #[arg(short = 'V', long, value_name = "TOPICS", value_delimiter = ',')]
+    pub verbose: Vec<Topic>,
+    #[arg(
+        short = 'x',
+        long = "ext-feature",
+        aliases = ["xen-image", "xen-range"],
+        hide = true,
+        value_parser = unsupported
+    )]
+    unsupported: Vec<String>,
+    /// Show the version
+    #[arg(short = 'v', long, action = ArgAction::Version)]
+    version: Option<bool>,
+    /// This is the background process
+    #[arg(long, hide = true)]
+    pub detached: bool,
+}
+
+/// What gets sample files of its own.
+#[derive(Args, Clone, Copy)]
+pub struct Separation {
+    /// Each program's use of a library
+    #[arg(long = "separate-lib", value_name = "0|1", default_value = "0", action = ArgAction::Set, value_parser = parse_flag)]
+    pub library: bool,
+    /// That, and its use of the kernel
+    #[arg(id = "separate_kernel", long = "separate-kernel", value_name = "0|1", default_value = "0", action = ArgAction::Set, value_parser = parse_flag)]
+    pub kernel: bool,
+    /// Each thread
+    #[arg(long = "separate-thread", value_name = "0|1", default_value = "0", action = ArgAction::Set, value_parser = parse_flag)]
+    pub thread: bool,
+    /// Each CPU
+    #[arg(long = "separate-cpu", value_name = "0|1", default_value = "0", action = ArgAction::Set, value_parser = parse_flag)]
+    pub cpu: bool,
+}
+
+fn unsupported(_: &str) -> Result<String> {
+    bail!("Xen and AMD's IBS are not supported; leave this option out")
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Event specifications: `NAME[:COUNT[:MASK[:KERNEL[:USER]]]]`.
+
+use crate::number::{parse_flag, parse_number};
+use anyhow::{bail, ensure, Context, Error, Result};
+use oprofile_store::Event;
+use std::{fmt, str::FromStr};
+
+/// What takes the samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Source {
+    /// The sampling facility
+    #[value(alias = "hw", alias = "hwsampling")]
+    Hardware,
+    /// A timer interrupt
+    Timer,
+}
+
+impl Source {
+    /// The name of its one event.
+    pub fn event_name(self) -> &'static str {
+        match self {
+            Self::Hardware => Event::HARDWARE,
+            Self::Timer => Event::TIMER,
+        }
+    }
+
+    /// The inverse of [`Source::event_name`], in any letter case.
+    pub fn of_event(name: &str) -> Result<Self> {
+        let is_named = |source: &Self| source.event_name().eq_ignore_ascii_case(name.trim());
+        let source = [Self::Hardware, Self::Timer].into_iter().find(is_named);
+        source.with_context(|| {
+            format!("No event named {name:?} is available; there are HWSAMPLING and TIMER")
+        })
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            Self::Hardware => "hardware",
+            Self::Timer => "timer",
+        })
+    }
+}
+
+/// One event, as the user has asked for it. As in OProfile, the timer heeds only the name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EventSpec {
+    /// What the name stands for.
+    pub source: Source,
+    /// Cycles between samples.
+    pub count: u64,
+    /// Whether samples of the kernel are wanted.
+    pub kernel: bool,
+    /// Whether those of programs are.
+    pub user: bool,
+}
+
+impl EventSpec {
+    /// The event of `source`, with everything else left to its default.
+    pub fn of(source: Source) -> Self {
+        Self {
+            source,
+            count: match source {
+                Source::Hardware => 4_127_518,
+                Source::Timer => 0,
+            },
+            kernel: true,
+            user: true,
+        }
+    }
+
+    /// The one event of `list`. Fails if there are several, since a run has one source.
+    pub fn single(list: &[Self]) -> Result<Option<Self>> {
+        ensure!(
+            list.len() <= 1,
+            "{} events are chosen, but only one can be sampled at a time; choose one",
+            list.len()
+        );
+        Ok(list.first().copied())
+    }
+}
+
+impl FromStr for EventSpec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parts: Vec<&str> = text.split(':').map(str::trim).collect();
+        if parts.len() > 5 {
+            bail!("{text:?} has too many parts; write NAME:COUNT:MASK:KERNEL:USER");
+        }
+        let part = |index: usize| parts.get(index).copied().filter(|part| !part.is_empty());
+        let flag = |index: usize| part(index).map_or(Ok(true), parse_flag);
+
+        let default = Self::of(Source::of_event(parts[0])?);
+        let count = part(1).map_or(Ok(default.count), parse_number);
+        let event = Self {
+            count: count.context("Invalid count")?,
+            kernel: flag(3).context("Invalid KERNEL flag")?,
+            user: flag(4).context("Invalid USER flag")?,
+            ..default
+        };
+        ensure!(
+            part(2).is_none_or(|mask| parse_number(mask).is_ok_and(|mask| mask == 0)),
+            "Invalid unit mask in {text:?}; the only one is 0"
+        );
+        ensure!(
+            event.kernel || event.user,
+            "{text:?} asks for neither the kernel nor programs; set KERNEL or USER to 1"
+        );
+        Ok(event)
+    }
+}
+
+impl fmt::Display for EventSpec {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kernel, user) = (u8::from(self.kernel), u8::from(self.user));
+        let name = self.source.event_name();
+        write!(out, "{name}:{}:0:{kernel}:{user}", self.count)
+    }
+}

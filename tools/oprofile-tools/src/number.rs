@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Numbers as OProfile's options and settings write them.
+
+use anyhow::{bail, Context, Result};
+use std::ops::Range;
+
+/// Decimal, hexadecimal after `0x`, or octal after `0`.
+pub fn parse_number(text: &str) -> Result<u64> {
+    let text = text.trim();
+    let (digits, radix) = match text.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (&text[2..], 16),
+        [b'0', _, ..] => (text, 8),
+        _ => (text, 10),
+    };
+    unsigned(digits, radix).with_context(|| {
+        format!("{text:?} is not a valid number; write it in decimal, without a leading zero")
+    })
+}
+
+/// 0 or 1.
+pub fn parse_flag(text: &str) -> Result<bool> {
+    match text.trim() {
+        "0" => Ok(false),
+        "1" => Ok(true),
+        other => bail!("{other:?} is neither 0 nor 1"),
+    }
+}
+
+/// `START,END` in hexadecimal.
+pub fn parse_range(text: &str) -> Result<Range<u64>> {
+    let address = |text: &str| {
+        let text = text.trim().to_ascii_lowercase();
+        unsigned(text.strip_prefix("0x").unwrap_or(&text), 16)
+    };
+    let range = text.split_once(',');
+    let range = range.and_then(|(start, end)| Some(address(start)?..address(end)?));
+    range
+        .filter(|range| !range.is_empty())
+        .with_context(|| format!("{text:?} is no range; give START,END in hexadecimal"))
+}
+
+/// The inverse of [`parse_range`].
+pub fn format_range(range: &Range<u64>) -> String {
+    format!("{:x},{:x}", range.start, range.end)
+}
+
+fn unsigned(digits: &str, radix: u32) -> Option<u64> {
+    let number = u64::from_str_radix(digits, radix).ok();
+    number.filter(|_| !digits.starts_with('+'))
+}
