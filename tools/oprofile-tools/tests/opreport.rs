@@ -40,6 +40,7 @@ fn add(
         },
     );
     let header = Header {
+        cpu_type: Header::CPU_IBM_Z,
         mhz: 1000.0,
         ..Header::default()
     };
@@ -74,8 +75,8 @@ fn each_event_has_its_own_column() {
     add(&profile, "/gone/rare", None, TIMER, 4);
 
     let expected = "\
-CPU: IBM Z, speed 1000 MHz (estimated)
-Counted HWSAMPLING events (hardware sampling), every 100000 cycles (10000 Hz)
+CPU: IBM zEnterprise EC12 or later, speed 1000 MHz (estimated)
+Counted HWSAMPLING events (Sampling using Basic Mode Hardware Sampling) with a unit mask of 0x00 (No unit mask) count 100000
 Profiling through timer interrupt, every 4000000 ns (250 Hz)
 HWSAMPLING:100000|    TIMER:4000000|
   samples|      %|  samples|      %|
@@ -94,10 +95,10 @@ HWSAMPLING:100000|    TIMER:4000000|
     );
 
     let (_, symbols, warnings) = opreport(session.path(), &["-ln", "event:timer"]);
-    assert_eq!(symbols, "4        100.000  (no symbols)\n");
+    assert_eq!(symbols, "4        100.000  /gone/rare\n");
     assert_eq!(warnings, "warning: /gone/rare could not be found.\n");
-    let (_, above, _) = opreport(session.path(), &["-nf", "-t", "80", "count:100000"]);
-    assert_eq!(above, "   199999 99.9995 /gone/busy\n");
+    let (_, above, _) = opreport(session.path(), &["-nfx", "-t", "80", "count:100000"]);
+    assert_eq!(above, "   150000 99.9993 /gone/busy\n");
 }
 
 #[test]
@@ -180,6 +181,9 @@ fn format_0x12_stays_readable() {
     fs::write(directory.join("HWSAMPLING.4127518.0.all.all.all"), fixture).unwrap();
 
     let (_, report, _) = opreport(session.path(), &[]);
-    assert!(report.starts_with("CPU: IBM Z, speed 5508 MHz"), "{report}");
+    assert!(
+        report.starts_with("CPU: IBM zEnterprise EC12 or later, speed 5508 MHz"),
+        "{report}"
+    );
     assert!(report.ends_with(" 80 100.000 program\n"), "{report}");
 }

@@ -2,81 +2,14 @@
 
 //! The sample file: a header, and a hash table of counts.
 
-use std::collections::BTreeMap;
+use crate::{Error, Header, Version};
+use std::{collections::BTreeMap, fs, path::Path};
 
-const MAGIC: &[u8; 4] = b"DAE\n";
+pub(crate) const MAGIC: &[u8; 4] = b"DAE\n";
 const DESCRIPTOR_SIZE: usize = 32;
 const NODE_SIZE: usize = 16;
 const BUCKET_SIZE: usize = 4;
 const MIN_NODES: usize = 128;
-
-/// The layout of a [`Header`], and the numbering of its CPU types.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Version {
-    /// That of OProfile 0.9.8 and 0.9.9, and of our daemon.
-    #[default]
-    V0x12 = 0x12,
-    /// That of OProfile 1.x.
-    V0x13 = 0x13,
-}
-
-impl Version {
-    /// The offset of [`Header::anon_start`], and the header's size.
-    fn layout(self) -> (usize, usize) {
-        match self {
-            Self::V0x12 => (64, 88),
-            Self::V0x13 => (56, 72),
-        }
-    }
-}
-
-impl TryFrom<u32> for Version {
-    type Error = FormatError;
-
-    fn try_from(number: u32) -> Result<Self, FormatError> {
-        let mut known = [Self::V0x12, Self::V0x13].into_iter();
-        known
-            .find(|&version| version as u32 == number)
-            .ok_or(FormatError::Version(number))
-    }
-}
-
-/// What a sample file says about its counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Header {
-    /// The file's format.
-    pub version: Version,
-    /// OProfile's number for the kind of CPU.
-    pub cpu_type: u32,
-    /// The event's number on that CPU.
-    pub event: u32,
-    /// The event's unit mask.
-    pub unit_mask: u32,
-    /// The interval, in the event's unit.
-    pub count: u32,
-    /// Whether the image, which in a file of arcs is the caller, is the kernel or a module.
-    pub is_kernel: bool,
-    /// The CPU's speed, or 0.
-    pub mhz: f64,
-    /// The image's modification time in seconds, or 0.
-    ///
-    /// In a file of arcs it is the caller's, as in OProfile; the callee's is not recorded. It is 0
-    /// for a module, for anonymous memory and for the kernel without a vmlinux.
-    pub mtime: u64,
-    /// Whether the callee is the kernel or a module.
-    pub callee_is_kernel: bool,
-    /// The first address of an anonymous image.
-    pub anon_start: u64,
-    /// The first address of an anonymous callee.
-    pub callee_anon_start: u64,
-}
-
-impl Header {
-    /// The [`Header::cpu_type`] of timer samples.
-    pub const CPU_TIMER: u32 = 4;
-    /// That of hardware samples: the zEC12, the last IBM Z machine that the format knows.
-    pub const CPU_IBM_Z: u32 = 80;
-}
 
 /// The key of an arc, from the keys of its ends. The format keeps the low 32 bits of each.
 pub fn arc_key(caller: u64, callee: u64) -> u64 {
@@ -168,11 +101,33 @@ impl SampleFile {
         if length != bytes.len() as u64 || used > capacity {
             return Err(FormatError::Length);
         }
-        let mut counts = BTreeMap::new();
-        for node in (1..used as usize).map(|index| nodes + index * NODE_SIZE) {
-            *counts.entry(file.u64(node)?).or_default() += u64::from(file.u32(node + 8)?);
+        let nodes = (1..used as usize)
+            .map(|index| nodes + index * NODE_SIZE)
+            .map(|node| Ok((file.u64(node)?, file.u32(node + 8)?.into())));
+        Ok(Self::from_nodes(header, nodes.collect::<Result<_, _>>()?))
+    }
+
+    /// Adds up repeated keys. Sorting first builds the map in one pass.
+    pub(crate) fn from_nodes(header: Header, mut nodes: Vec<(u64, u64)>) -> Self {
+        nodes.sort_unstable();
+        let counts = nodes
+            .chunk_by(|left, right| left.0 == right.0)
+            .map(|run| (run[0].0, run.iter().map(|(_, count)| count).sum()))
+            .collect();
+        Self { header, counts }
+    }
+
+    /// Reads the file at `path`.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let bytes = fs::read(path).map_err(|error| Error::Io(path.into(), error))?;
+        Self::decode(&bytes).map_err(|error| Error::Format(path.into(), error))
+    }
+
+    /// Adds `counts` to its own.
+    pub fn add(&mut self, counts: BTreeMap<u64, u64>) {
+        for (key, count) in counts {
+            *self.counts.entry(key).or_default() += count;
         }
-        Ok(Self { header, counts })
     }
 
     /// Writes the header's version in this machine's byte order.

@@ -1,23 +1,18 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The session directory, and the profiles in it.
+//! The session directory.
 
-use crate::{FormatError, Image, SampleFile, SampleName};
+use crate::{FormatError, Profile};
 use std::{
-    collections::BTreeMap,
     ffi::OsStr,
     fs::{self, File, Permissions},
-    io::{self, ErrorKind, Write},
+    io::{self, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
-use walkdir::WalkDir;
 
 /// Where sessions are kept unless the user says otherwise.
 pub const DEFAULT_SESSION_DIR: &str = "/var/lib/oprofile";
-
-const SAMPLE_TREES: [&str; 2] = ["{root}", "{kern}"];
-const STATS: &str = "stats";
 
 /// What went wrong with which file.
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +28,7 @@ pub enum Error {
     Name(PathBuf),
 }
 
-fn at(path: &Path) -> impl FnOnce(io::Error) -> Error + '_ {
+pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error + '_ {
     |error| Error::Io(path.into(), error)
 }
 
@@ -99,7 +94,7 @@ impl SessionDir {
 
     /// A saved profile.
     pub fn profile(&self, name: &OsStr) -> Profile {
-        Profile(self.samples().join(name))
+        Profile::new(self.samples().join(name))
     }
 
     /// Keeps other writers of profiles out, until the result is dropped.
@@ -112,139 +107,5 @@ impl SessionDir {
             Ok(directory)
         };
         lock().map_err(at(&samples))
-    }
-}
-
-/// A tree of sample files, with the statistics of their taking.
-///
-/// Whoever changes one holds [`SessionDir::lock_samples`].
-#[derive(Clone, Debug)]
-pub struct Profile(PathBuf);
-
-impl Profile {
-    /// The statistic that counts samples which the daemon could not store.
-    pub const UNWRITTEN: &str = "sample_lost_unwritten";
-
-    /// Its directory.
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-
-    /// Every sample file, or what is wrong with it.
-    pub fn files(&self) -> impl Iterator<Item = Result<(SampleName, SampleFile), Error>> + '_ {
-        SAMPLE_TREES
-            .iter()
-            .map(|tree| self.0.join(tree))
-            .filter(|tree| tree.try_exists().unwrap_or(true))
-            .flat_map(|tree| WalkDir::new(tree).sort_by_file_name())
-            .filter(|entry| {
-                entry
-                    .as_ref()
-                    .map_or(true, |entry| entry.file_type().is_file())
-            })
-            .map(|entry| {
-                let entry = entry.map_err(|error| Error::Io(self.0.clone(), error.into()))?;
-                let name = entry
-                    .path()
-                    .strip_prefix(&self.0)
-                    .ok()
-                    .and_then(SampleName::parse);
-                let name = name.ok_or_else(|| Error::Name(entry.path().into()))?;
-                Ok((name, read(entry.path())?))
-            })
-    }
-
-    /// Adds `samples` to the file for `name`.
-    ///
-    /// Counts of an earlier build of the image are moved aside, so that they keep off its symbols.
-    pub fn add(&self, name: &SampleName, mut samples: SampleFile) -> Result<(), Error> {
-        let path = self.0.join(name.to_path());
-        match read(&path) {
-            Ok(old) if old.header.mtime == samples.header.mtime => {
-                for (key, count) in old.counts {
-                    *samples.counts.entry(key).or_default() += count;
-                }
-            }
-            Ok(old) => self.add(&superseded(name, old.header.mtime), old)?,
-            Err(Error::Io(_, error)) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => return Err(error),
-        }
-        write_atomically(&self.0, &path, &samples.encode())
-    }
-
-    /// Removes the samples and the statistics.
-    pub fn reset(&self) -> Result<(), Error> {
-        for tree in SAMPLE_TREES
-            .iter()
-            .chain(&[STATS])
-            .map(|tree| self.0.join(tree))
-        {
-            match fs::remove_dir_all(&tree) {
-                Err(error) if error.kind() != ErrorKind::NotFound => {
-                    return Err(Error::Io(tree, error))
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// The statistics, by their paths within oprofilefs' `stats`.
-    pub fn stats(&self) -> BTreeMap<PathBuf, u64> {
-        read_stats(&self.0.join(STATS))
-    }
-
-    /// Stores one statistic.
-    pub fn set_stat(&self, name: &Path, value: u64) -> Result<(), Error> {
-        write_atomically(
-            &self.0,
-            &self.0.join(STATS).join(name),
-            format!("{value}\n").as_bytes(),
-        )
-    }
-
-    /// Stores the statistics in `directory`, which is oprofilefs' `stats`.
-    pub fn copy_stats(&self, directory: &Path) -> Result<(), Error> {
-        read_stats(directory)
-            .iter()
-            .try_for_each(|(name, value)| self.set_stat(name, *value))
-    }
-}
-
-fn read(path: &Path) -> Result<SampleFile, Error> {
-    SampleFile::decode(&fs::read(path).map_err(at(path))?)
-        .map_err(|error| Error::Format(path.into(), error))
-}
-
-fn read_stats(directory: &Path) -> BTreeMap<PathBuf, u64> {
-    let read = |path: &Path| {
-        let value = fs::read_to_string(path).ok()?.trim().parse().ok()?;
-        Some((path.strip_prefix(directory).ok()?.into(), value))
-    };
-    let entries = WalkDir::new(directory).into_iter().flatten();
-    entries
-        .filter(|entry| entry.file_type().is_file())
-        .filter_map(|entry| read(entry.path()))
-        .collect()
-}
-
-/// `name`, with its image renamed wherever it appears.
-fn superseded(name: &SampleName, mtime: u64) -> SampleName {
-    let rename = |image: &Image| {
-        if *image != name.image {
-            return image.clone();
-        }
-        let mut path = match image {
-            Image::File(path) => path.clone().into_os_string(),
-            _ => "/unknown".into(),
-        };
-        path.push(format!(" (replaced, mtime {mtime})"));
-        Image::File(path.into())
-    };
-    SampleName {
-        application: rename(&name.application),
-        image: rename(&name.image),
-        callee: name.callee.as_ref().map(rename),
-        ..name.clone()
     }
 }

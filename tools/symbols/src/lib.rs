@@ -2,10 +2,20 @@
 
 //! Names the code that samples lie in.
 
+mod binary;
+mod debug_file;
+mod demangle;
 mod kernel;
+mod lines;
+mod shorten;
 mod table;
 
+pub use binary::{Binary, Target};
+pub use debug_file::{DebugSearch, FileIndex};
+pub use demangle::Demangling;
 pub use kernel::{KernelText, Modules};
+pub use lines::Location;
+pub use object::Architecture;
 pub use table::{Keys, Symbol, SymbolTable};
 
 use object::ReadCache;
@@ -26,7 +36,12 @@ pub enum Error {
     /// It is ELF, but no kernel or module.
     #[error("it has no .text section")]
     NoText,
+    /// Its debug information is damaged.
+    #[error("its debug information is not valid: {0}")]
+    Dwarf(#[from] gimli::Error),
 }
+
+type Elf<'a> = object::File<'a, &'a ReadCache<File>>;
 
 fn open(path: &Path) -> Result<ReadCache<File>, Error> {
     // Opening a FIFO would hang.

@@ -2,133 +2,153 @@
 
 //! `opreport`: shows where the samples of a profile lie.
 
-mod images;
-mod layout;
-mod losses;
-mod report;
-mod selection;
+mod field;
+mod options;
+mod summary;
+mod table;
+mod xml;
 
-use anyhow::{bail, ensure, Result};
-use clap::Parser;
-use images::Images;
-use layout::Layout;
-use oprofile_store::{SessionDir, DEFAULT_SESSION_DIR};
-use report::Report;
-use selection::Selection;
+use anyhow::{Context, Result};
+use oprofile_report::{
+    command, compare, heading, Arrangement, CallGraph, FunctionProfile, Images, Order, Scope,
+    Selection, Specification,
+};
+use options::Options;
 use std::{
-    ffi::OsString,
-    io::{self, Write},
-    path::{Path, PathBuf},
+    fs::File,
+    io::{self, BufWriter, Write},
     process::ExitCode,
 };
-
-/// Shows a profile by image or by symbol. Each source and interval has its own column.
-#[derive(Parser)]
-#[command(name = "opreport", version, disable_version_flag = true)]
-struct Arguments {
-    /// List symbols
-    #[arg(short = 'l', long)]
-    symbols: bool,
-    /// Leave out rows below this percentage
-    #[arg(short, long, value_name = "PERCENT", default_value = "0", value_parser = percentage)]
-    threshold: f64,
-    /// Show whole paths
-    #[arg(short = 'f', long)]
-    long_filenames: bool,
-    /// Leave out the headings
-    #[arg(short, long)]
-    no_header: bool,
-    /// Where to look for modules
-    #[arg(short = 'p', long, value_name = "DIR", value_delimiter = ',')]
-    image_path: Vec<PathBuf>,
-    /// The session [default: ./oprofile_data if it exists, else /var/lib/oprofile]
-    #[arg(long, value_name = "DIR")]
-    session_dir: Option<PathBuf>,
-    /// Show the version
-    #[arg(short = 'v', long, action = clap::ArgAction::Version)]
-    version: Option<bool>,
-    /// What to show: an image's path or name, session:NAME, event:NAME or count:INTERVAL
-    #[arg(value_name = "SPECIFICATION")]
-    specification: Vec<OsString>,
-}
-
-fn percentage(text: &str) -> Result<f64, &'static str> {
-    let value = text.trim().trim_end_matches('%').parse().ok();
-    value
-        .filter(|value| (0.0..=100.0).contains(value))
-        .ok_or("give a number from 0 to 100")
-}
+use table::Table;
 
 fn main() -> ExitCode {
-    oprofile_tools::finish("opreport", run(oprofile_tools::parse_arguments()))
+    oprofile_tools::finish("opreport", run(&command::parse()))
 }
 
-fn run(arguments: Arguments) -> Result<()> {
-    let selection = Selection::parse(&arguments.specification)?;
-    let session = SessionDir::new(arguments.session_dir.unwrap_or_else(|| {
-        let local = Path::new("oprofile_data");
-        let directory = if local.is_dir() {
-            local
-        } else {
-            DEFAULT_SESSION_DIR.as_ref()
-        };
-        eprintln!(
-            "Using {}/samples/ for samples directory.",
-            directory.display()
-        );
-        directory.into()
-    }));
-    let profile = session.profile(&selection.session);
-
-    let mut images = arguments.symbols.then(|| Images::new(arguments.image_path));
-    let mut report = Report::default();
-    let (mut found, mut damaged) = (0, 0);
-    for file in profile.files() {
-        found += 1;
-        match file {
-            Ok((name, file)) if selection.includes(&name) => {
-                let symbols = images
-                    .as_mut()
-                    .map(|images| images.symbols(&name.image, &file.header));
-                report.add(name, &file, symbols);
-            }
-            Ok(_) => {}
-            Err(error) => {
-                eprintln!("warning: {error}");
-                damaged += 1;
-            }
-        }
-    }
-    for warning in losses::warnings(&profile.stats()) {
-        eprintln!("warning: {warning}");
-    }
-    if found == 0 {
-        bail!(
-            "No sample file found in {:?}. Run opcontrol --start, then a program, then \
-             opcontrol --dump; an idle machine gives no samples",
-            profile.path()
-        );
-    }
-    ensure!(
-        !report.is_empty() || damaged > 0,
-        "no sample files found: profile specification too strict ?"
-    );
-
-    let layout = Layout {
-        threshold: arguments.threshold,
-        long_names: arguments.long_filenames,
-        header: !arguments.no_header,
+fn run(options: &Options) -> Result<()> {
+    let request = options.profile.begin()?;
+    options.check(request.second.is_some())?;
+    let (merged, order) = (options.merged()?, options.order()?);
+    let paths = options.profile.search_paths();
+    let scope = Scope {
+        arcs: options.callgraph,
+        dependents: !options.exclude_dependent,
     };
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    if arguments.symbols {
-        layout.symbols(&mut out, &report)?;
+    let arrange = |specification: &Specification| -> Result<Arrangement> {
+        let selection = Selection::load(specification, &paths, scope)?;
+        Ok(Arrangement::new(selection, &merged))
+    };
+
+    let first = arrange(&request.first)?;
+    let second = request.second.as_ref().map(arrange).transpose()?;
+    if let Some(second) = &second {
+        first.ensure_comparable(second)?;
+    }
+    let axis = (!options.xml).then(|| first.axis()).transpose()?;
+
+    // Only now, so that a mistake leaves an earlier report as it is.
+    let mut out = BufWriter::new(output(options)?);
+    let report = Report {
+        options,
+        order,
+        arrangement: &first,
+    };
+    if let Some(axis) = axis {
+        for line in heading::lines(&first, axis)
+            .iter()
+            .filter(|_| !options.no_header)
+        {
+            writeln!(out, "{line}")?;
+        }
+        match &second {
+            Some(second) => report.write_comparison(&mut out, second)?,
+            None if options.lists_functions() => report.write_table(&mut out)?,
+            None => summary::write(&mut out, options, &first, axis)?,
+        }
     } else {
-        layout.summary(&mut out, &report)?;
+        report.write_xml(&mut out)?;
     }
     out.flush()?;
-    ensure!(
-        damaged == 0,
-        "{damaged} sample files could not be read, and are left out"
-    );
-    Ok(())
+
+    let mut arrangements = second.iter().chain([&first]);
+    arrangements.try_for_each(|arrangement| arrangement.selection.ensure_complete())
+}
+
+fn output(options: &Options) -> Result<Box<dyn Write>> {
+    Ok(match command::path_of(&options.output_file) {
+        Some(path) => {
+            Box::new(File::create(path).with_context(|| format!("cannot write {path:?}"))?)
+        }
+        None => Box::new(io::stdout().lock()),
+    })
+}
+
+/// A report by function.
+struct Report<'a> {
+    options: &'a Options,
+    order: Order,
+    arrangement: &'a Arrangement,
+}
+
+impl Report<'_> {
+    fn images(&self, arrangement: &Arrangement) -> Images {
+        Images::new(
+            &arrangement.selection.locator,
+            self.options.functions.demangling(),
+        )
+    }
+
+    fn functions(&self, arrangement: &Arrangement) -> FunctionProfile {
+        let (filter, details) = (self.options.functions.filter(), self.options.details);
+        FunctionProfile::new(arrangement, &mut self.images(arrangement), &filter, details)
+    }
+
+    fn sorted_functions(&self) -> FunctionProfile {
+        let mut functions = self.functions(self.arrangement);
+        functions.apply_threshold(self.options.threshold);
+        self.order.sort(&mut functions.rows, |row| row);
+        functions
+    }
+
+    fn sorted_call_graph(&self) -> CallGraph {
+        let (filter, threshold) = (self.options.functions.filter(), self.options.threshold);
+        let mut images = self.images(self.arrangement);
+        let mut graph = CallGraph::new(self.arrangement, &mut images, &filter, threshold);
+        self.order.sort(&mut graph.nodes, |node| &node.row);
+        graph
+    }
+
+    fn write_table(&self, out: &mut impl Write) -> io::Result<()> {
+        let table = Table::new(self.options, self.arrangement, None);
+        if self.options.callgraph {
+            table.write_call_graph(out, &self.sorted_call_graph())
+        } else {
+            table.write_functions(out, &self.sorted_functions())
+        }
+    }
+
+    fn write_comparison(&self, out: &mut impl Write, second: &Arrangement) -> io::Result<()> {
+        let (before, after) = (self.functions(self.arrangement), self.functions(second));
+        let total = after.total.clone();
+        let mut differences = compare(before, after, second.columns.len(), self.options.threshold);
+        self.order
+            .sort(&mut differences, |difference| &difference.row);
+        Table::new(self.options, self.arrangement, Some(second)).write_comparison(
+            out,
+            &differences,
+            &total,
+        )
+    }
+
+    fn write_xml(&self, out: &mut impl Write) -> io::Result<()> {
+        if self.options.callgraph {
+            let graph = self.sorted_call_graph();
+            let entries: Vec<_> = graph.nodes.iter().map(xml::Entry::from).collect();
+            xml::write(out, self.options, self.arrangement, &entries)
+        } else {
+            let functions = self.sorted_functions();
+            let entries: Vec<_> = functions.rows.iter().map(xml::Entry::from).collect();
+            xml::write(out, self.options, self.arrangement, &entries)
+        }
+    }
 }

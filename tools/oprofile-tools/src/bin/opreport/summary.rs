@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The report by image, as text.
+
+use crate::options::Options;
+use oprofile_report::{
+    heading,
+    text::{percent, printable_os},
+    Arrangement, Axis, Counts, ImageName, Summary,
+};
+use std::io::{self, Write};
+
+const COLUMN_WIDTH: usize = 17;
+
+/// A row for each application, with its images indented below it if it has several.
+pub fn write(
+    out: &mut impl Write,
+    options: &Options,
+    arrangement: &Arrangement,
+    axis: Axis,
+) -> io::Result<()> {
+    let columns = arrangement.columns.len();
+    let labels: String = (arrangement.columns.iter())
+        .map(|column| match heading::label(column, axis) {
+            label if label.len() > COLUMN_WIDTH => format!("{label:.*}...|", COLUMN_WIDTH - 3),
+            label => format!("{label:>COLUMN_WIDTH$}|"),
+        })
+        .collect();
+    let headings = [
+        labels,
+        "  samples|      %|".repeat(columns),
+        "-".repeat((COLUMN_WIDTH + 1) * columns),
+    ];
+    let headings = if options.no_header {
+        &[][..]
+    } else {
+        &headings
+    };
+    let row = |name: &ImageName, counts: &Counts, total: &Counts| {
+        let figures = (0..columns).map(|column| {
+            let share = percent(counts.percent(total, column));
+            format!("{:>9} {share} ", counts.get(column))
+        });
+        figures.collect::<String>() + &printable_os(name.part(options.long_filenames))
+    };
+
+    let Summary {
+        applications,
+        total,
+    } = Summary::new(arrangement, options.reverse_sort);
+    headings
+        .iter()
+        .try_for_each(|line| writeln!(out, "{line}"))?;
+    for application in &applications {
+        if !application.counts.reaches(options.threshold, &total) {
+            continue;
+        }
+        writeln!(
+            out,
+            "{}",
+            row(&application.name, &application.counts, &total)
+        )?;
+        if application.images.len() > 1 {
+            headings
+                .iter()
+                .try_for_each(|line| writeln!(out, "\t{line}"))?;
+            let whole = if options.global_percent {
+                &total
+            } else {
+                &application.counts
+            };
+            for (name, counts) in application
+                .images
+                .iter()
+                .filter(|(_, counts)| !counts.is_zero())
+            {
+                writeln!(out, "\t{}", row(name, counts, whole))?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The reports by function, as text.
+
+use crate::{
+    field::{address_digits, write_cells, Field},
+    options::Options,
+};
+use oprofile_report::{
+    text::{base_name, percent, printable, printable_os, signed_percent},
+    Arrangement, CallGraph, Calls, Change, Counts, Difference, FunctionProfile, ImageName, Locator,
+    Place, Row,
+};
+use oprofile_symbols::Location;
+use std::{
+    collections::HashMap,
+    io::{self, Write},
+};
+
+const INDENT: usize = 2;
+
+/// What a line is about.
+#[derive(Clone, Copy)]
+enum Subject<'a> {
+    Function,
+    /// The function, among its own callees.
+    OwnSamples,
+    /// One of its addresses.
+    Key(u64),
+    Comparison(&'a Change),
+}
+
+/// Lines that share a total.
+struct Group<'a> {
+    indent: usize,
+    total: &'a Counts,
+    running: Counts,
+}
+
+impl<'a> Group<'a> {
+    fn new(indent: usize, total: &'a Counts) -> Self {
+        Self {
+            indent,
+            total,
+            running: Counts::default(),
+        }
+    }
+}
+
+pub struct Table<'a> {
+    options: &'a Options,
+    locator: &'a Locator,
+    fields: Vec<Field>,
+    address_digits: usize,
+    image_names: HashMap<ImageName, String>,
+}
+
+impl<'a> Table<'a> {
+    /// `second` is the other profile of a comparison.
+    pub fn new(options: &'a Options, first: &'a Arrangement, second: Option<&Arrangement>) -> Self {
+        let figures = (0..first.columns.len()).flat_map(|column| {
+            [
+                (Field::Samples(column), true),
+                (Field::RunningSamples(column), options.accumulated),
+                (Field::Percent(column), true),
+                (Field::RunningPercent(column), options.accumulated),
+                (Field::Change(column), second.is_some()),
+            ]
+        });
+        let several = second
+            .into_iter()
+            .chain([first])
+            .any(Arrangement::has_several_applications);
+        let fields = [(Field::Address, options.shows_addresses())]
+            .into_iter()
+            .chain(figures)
+            .chain([
+                (Field::Location, options.debug_info),
+                (Field::Image, true),
+                (Field::Application, several),
+                (Field::Function, true),
+            ]);
+        Self {
+            options,
+            locator: &first.selection.locator,
+            fields: fields
+                .filter_map(|(field, is_shown)| is_shown.then_some(field))
+                .collect(),
+            address_digits: 8,
+            image_names: HashMap::new(),
+        }
+    }
+
+    pub fn write_functions(
+        mut self,
+        out: &mut impl Write,
+        functions: &FunctionProfile,
+    ) -> io::Result<()> {
+        self.begin(out, functions.rows.iter())?;
+        let mut group = Group::new(0, &functions.total);
+        for row in &functions.rows {
+            self.line(out, &mut group, &row.place, &row.counts, Subject::Function)?;
+            let mut inner = self.inner_group(&row.counts, &functions.total);
+            for (&key, counts) in &row.details {
+                self.line(out, &mut inner, &row.place, counts, Subject::Key(key))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write_call_graph(mut self, out: &mut impl Write, graph: &CallGraph) -> io::Result<()> {
+        let rule = "-".repeat(79);
+        self.begin(out, graph.nodes.iter().map(|node| &node.row))?;
+        writeln!(out, "{rule}")?;
+        let mut group = Group::new(0, &graph.total);
+        for node in &graph.nodes {
+            self.calls(out, &node.callers, &graph.total)?;
+            self.line(
+                out,
+                &mut group,
+                &node.row.place,
+                &node.row.counts,
+                Subject::Function,
+            )?;
+            self.calls(out, &node.callees, &graph.total)?;
+            writeln!(out, "{rule}")?;
+        }
+        Ok(())
+    }
+
+    pub fn write_comparison(
+        mut self,
+        out: &mut impl Write,
+        differences: &[Difference],
+        total: &Counts,
+    ) -> io::Result<()> {
+        self.begin(out, differences.iter().map(|difference| &difference.row))?;
+        let mut group = Group::new(0, total);
+        differences
+            .iter()
+            .try_for_each(|Difference { row, change }| {
+                self.line(
+                    out,
+                    &mut group,
+                    &row.place,
+                    &row.counts,
+                    Subject::Comparison(change),
+                )
+            })
+    }
+
+    /// Fits the fields to `rows`, and writes their headings.
+    fn begin<'r>(
+        &mut self,
+        out: &mut impl Write,
+        mut rows: impl Iterator<Item = &'r Row> + Clone,
+    ) -> io::Result<()> {
+        self.address_digits = address_digits(rows.clone());
+        if rows.all(|row| row.place.image.name == row.place.application) {
+            self.fields.retain(|field| !matches!(field, Field::Image));
+        }
+        if self.options.no_header {
+            return Ok(());
+        }
+        let cells = self
+            .fields
+            .iter()
+            .map(|&field| (field, field.heading().into()));
+        write_cells(out, 0, cells)
+    }
+
+    fn inner_group<'c>(&self, own: &'c Counts, global: &'c Counts) -> Group<'c> {
+        Group::new(
+            INDENT,
+            if self.options.global_percent {
+                global
+            } else {
+                own
+            },
+        )
+    }
+
+    fn calls(&mut self, out: &mut impl Write, calls: &Calls, total: &Counts) -> io::Result<()> {
+        let mut group = self.inner_group(&calls.total, total);
+        calls.calls.iter().try_for_each(|call| {
+            let subject = if call.is_self {
+                Subject::OwnSamples
+            } else {
+                Subject::Function
+            };
+            self.line(out, &mut group, &call.place, &call.counts, subject)
+        })
+    }
+
+    fn line(
+        &mut self,
+        out: &mut impl Write,
+        group: &mut Group<'_>,
+        place: &Place,
+        counts: &Counts,
+        subject: Subject<'_>,
+    ) -> io::Result<()> {
+        let is_gone = matches!(subject, Subject::Comparison(Change::Gone));
+        if !is_gone {
+            group.running += counts;
+        }
+        self.learn_name(&place.image.name);
+        self.learn_name(&place.application);
+
+        let cell = |field| match (field, subject) {
+            (Field::Address, Subject::Key(key)) => self.address(place.address_of(key)),
+            (Field::Address, _) => self.address(place.address()),
+            (Field::Location, Subject::Key(key)) => self.location(place.location_of(key)),
+            (Field::Location, _) => self.location(place.location()),
+            (Field::Image, _) => self.image_names[&place.image.name].clone(),
+            (Field::Application, _) => self.image_names[&place.application].clone(),
+            (Field::Function, Subject::OwnSamples) => format!("{} [self]", place.name()),
+            (Field::Function, _) => place.name().into(),
+            (Field::Samples(column), _) => counts.get(column).to_string(),
+            _ if is_gone => "---".into(),
+            (Field::RunningSamples(column), _) => group.running.get(column).to_string(),
+            (Field::Percent(column), _) => percent(counts.percent(group.total, column)),
+            (Field::RunningPercent(column), _) => {
+                percent(group.running.percent(group.total, column))
+            }
+            (Field::Change(column), Subject::Comparison(Change::Relative(growth))) => {
+                signed_percent(growth[column])
+            }
+            (Field::Change(_), _) => "+++".into(),
+        };
+        let is_shown = |field: &Field| !(field.is_name() && matches!(subject, Subject::Key(_)));
+        let fields = self.fields.iter().copied().filter(is_shown);
+        write_cells(out, group.indent, fields.map(|field| (field, cell(field))))
+    }
+
+    /// An image goes by the name of the file that was found for it, such as `ext4.ko`.
+    fn learn_name(&mut self, name: &ImageName) {
+        if !self.image_names.contains_key(name) {
+            let found = self
+                .locator
+                .find(name)
+                .map(|found| printable_os(found.path));
+            let shown = self
+                .path(&found.unwrap_or_else(|_| name.to_string()))
+                .into();
+            self.image_names.insert(name.clone(), shown);
+        }
+    }
+
+    fn path<'p>(&self, path: &'p str) -> &'p str {
+        if self.options.long_filenames {
+            path
+        } else {
+            base_name(path)
+        }
+    }
+
+    fn address(&self, address: u64) -> String {
+        format!("{address:0digits$x}", digits = self.address_digits)
+    }
+
+    fn location(&self, location: Option<Location>) -> String {
+        location.map_or(
+            "(no location information)".into(),
+            |Location { file, line }| format!("{}:{line}", printable(self.path(&file).as_bytes())),
+        )
+    }
+}

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! A report in OProfile's XML, schema version 3.0.
+
+mod classes;
+mod markup;
+mod tables;
+mod tree;
+
+use crate::options::Options;
+use classes::Classes;
+use markup::Tag;
+use oprofile_report::{heading::Cpu, text::printable_os, Arrangement, Node, Row};
+use std::{
+    env,
+    ffi::OsString,
+    io::{self, Write},
+};
+use tables::Tables;
+use tree::Tree;
+
+/// A function, with its calls if the report is a call graph.
+pub struct Entry<'a> {
+    row: &'a Row,
+    node: Option<&'a Node>,
+}
+
+impl<'a> From<&'a Row> for Entry<'a> {
+    fn from(row: &'a Row) -> Self {
+        Self { row, node: None }
+    }
+}
+
+impl<'a> From<&'a Node> for Entry<'a> {
+    fn from(node: &'a Node) -> Self {
+        Self {
+            row: &node.row,
+            node: Some(node),
+        }
+    }
+}
+
+pub fn write(
+    out: &mut impl Write,
+    options: &Options,
+    arrangement: &Arrangement,
+    entries: &[Entry<'_>],
+) -> io::Result<()> {
+    let classes = Classes::new(arrangement);
+    writeln!(out, "<?xml version=\"1.0\" ?>")?;
+    writeln!(out, "{}", profile_tag(arrangement, &classes))?;
+    writeln!(out, "{}", options_tag(options).empty())?;
+    classes.write_setup(out)?;
+
+    let mut tables = Tables::new(options, &classes, entries);
+    Tree {
+        out: &mut *out,
+        classes: &classes,
+        tables: &mut tables,
+    }
+    .write(arrangement, entries)?;
+    tables.write(out, entries)?;
+    writeln!(out, "</profile>")
+}
+
+fn profile_tag(arrangement: &Arrangement, classes: &Classes<'_>) -> Tag {
+    let header = arrangement.header(classes.order[0]);
+    let cpu = Cpu::of(&header).name;
+    let (family, processor) = cpu.split_once('/').unzip();
+    let arguments = env::args_os().skip(1).map(|word| printable_os(word) + " ");
+
+    let mut tag = Tag::new("profile").with("schemaversion", "3.0");
+    for (name, value) in [
+        ("cputype", Some(family.unwrap_or(&cpu).into())),
+        ("processor", processor.map(String::from)),
+        (
+            "separatedcpus",
+            (classes.cpus > 1).then(|| classes.cpus.to_string()),
+        ),
+        ("mhz", Some(format!("{:.2}", header.mhz))),
+    ] {
+        if let Some(value) = value {
+            tag = tag.with(name, value).gap("\n");
+        }
+    }
+    tag.with(
+        "title",
+        format!("opreport {}", String::from_iter(arguments)),
+    )
+}
+
+fn options_tag(options: &Options) -> Tag {
+    let list =
+        |words: &[OsString]| (!words.is_empty()).then(|| printable_os(words.join(",".as_ref())));
+    let flag = |is_set: bool| is_set.then_some("true");
+    Tag::new("options")
+        .with_some("session", list(&options.profile.words))
+        .with_some("debuginfo", flag(options.debug_info))
+        .with_some("details", flag(options.details))
+        .with_some("imagepath", list(&options.profile.image_path))
+        .with_some("merge", list(&options.merge))
+        .with_some("excludedependent", flag(options.exclude_dependent))
+        .with_some("excludesymbols", list(&options.functions.exclude_symbols))
+        .with_some("includesymbols", list(&options.functions.include_symbols))
+}

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Who calls whom.
+
+use crate::{
+    place::function_at, Arrangement, Counts, FunctionProfile, Images, Place, Row, SymbolFilter,
+};
+use oprofile_store::arc_ends;
+use std::{cmp::Reverse, collections::BTreeMap, rc::Rc};
+
+/// The samples that were taken below one call.
+pub struct Call {
+    /// The other end of the call.
+    pub place: Place,
+    /// How many there are.
+    pub counts: Counts,
+    /// Whether this is no call, but stands among the callees for the function's own samples.
+    pub is_self: bool,
+}
+
+/// The calls into a function, or out of it.
+pub struct Calls {
+    /// Those that reach the threshold.
+    pub calls: Vec<Call>,
+    /// The sum of all.
+    pub total: Counts,
+}
+
+impl Calls {
+    fn new(arcs: BTreeMap<Place, Counts>, own: Option<&Row>) -> Self {
+        let arcs = arcs
+            .into_iter()
+            .map(|(place, counts)| (place, counts, false));
+        let own = own.map(|row| (row.place.clone(), row.counts.clone(), true));
+        let calls: Vec<_> = arcs
+            .chain(own)
+            .map(|(place, counts, is_self)| Call {
+                place,
+                counts,
+                is_self,
+            })
+            .collect();
+        Self {
+            total: calls.iter().map(|call| &call.counts).sum(),
+            calls,
+        }
+    }
+
+    fn apply_threshold(&mut self, threshold: f64) {
+        self.calls
+            .retain(|call| call.counts.reaches(threshold, &self.total));
+    }
+}
+
+/// A function with its neighbours.
+pub struct Node {
+    /// Its own samples.
+    pub row: Row,
+    /// The smallest first.
+    pub callers: Calls,
+    /// The largest first.
+    pub callees: Calls,
+}
+
+impl Node {
+    fn new(row: Row, arcs: Arcs, threshold: f64) -> Self {
+        let mut callers = Calls::new(arcs.callers, None);
+        callers.calls.sort_by_key(|call| call.counts.get(0));
+        // Like OProfile, show all callers rather than none.
+        let largest = callers.calls.last();
+        if largest.is_some_and(|call| call.counts.reaches(threshold, &callers.total)) {
+            callers.apply_threshold(threshold);
+        }
+
+        let mut callees = Calls::new(arcs.callees, Some(&row));
+        callees
+            .calls
+            .sort_by_key(|call| Reverse(call.counts.get(0)));
+        callees.apply_threshold(threshold);
+        Self {
+            row,
+            callers,
+            callees,
+        }
+    }
+}
+
+/// Every function that has samples or is the end of an arc.
+pub struct CallGraph {
+    /// In the order of their places.
+    pub nodes: Vec<Node>,
+    /// The sum of the functions' own samples.
+    pub total: Counts,
+}
+
+impl CallGraph {
+    /// `filter` chooses the nodes, but not their neighbours. `threshold` applies to both.
+    pub fn new(
+        arrangement: &Arrangement,
+        images: &mut Images,
+        filter: &SymbolFilter,
+        threshold: f64,
+    ) -> Self {
+        let FunctionProfile { rows, total } =
+            FunctionProfile::new(arrangement, images, filter, false);
+        let mut arcs = read_arcs(arrangement, images);
+        let mut parts = Vec::new();
+        for row in rows {
+            let own = arcs.remove(&row.place).unwrap_or_default();
+            parts.push((row, own));
+        }
+        let unsampled = arcs.into_iter().filter(|(place, _)| filter.allows(place));
+        parts.extend(unsampled.map(|(place, arcs)| (Row::empty(place), arcs)));
+        parts.sort_by(|(left, _), (right, _)| left.place.cmp(&right.place));
+
+        let nodes = parts
+            .into_iter()
+            .filter(|(row, _)| row.counts.reaches(threshold, &total))
+            .map(|(row, arcs)| Node::new(row, arcs, threshold))
+            .collect();
+        Self { nodes, total }
+    }
+}
+
+#[derive(Default)]
+struct Arcs {
+    callers: BTreeMap<Place, Counts>,
+    callees: BTreeMap<Place, Counts>,
+}
+
+fn read_arcs(arrangement: &Arrangement, images: &mut Images) -> BTreeMap<Place, Arcs> {
+    let mut graph: BTreeMap<Place, Arcs> = BTreeMap::new();
+    for (column, file) in arrangement.files() {
+        let Some(callees) = images.of_callees(file) else {
+            continue;
+        };
+        let callers = images.of_samples(file);
+        log::debug!(target: "arcs", "{:?} has {} arcs", file.path, file.samples.counts.len());
+
+        let mut by_function = BTreeMap::new();
+        for (&key, &count) in file.samples.counts.iter().filter(|(_, &count)| count > 0) {
+            let (from, to) = arc_ends(key);
+            let ends = (function_at(&callers, from), function_at(&callees, to));
+            *by_function.entry(ends).or_insert(0) += count;
+        }
+        for ((from, to), count) in by_function {
+            let [caller, callee] =
+                [(&callers, from), (&callees, to)].map(|((image, _), function)| Place {
+                    image: Rc::clone(image),
+                    application: file.application.clone(),
+                    function,
+                });
+            let outgoing = &mut graph.entry(caller.clone()).or_default().callees;
+            outgoing
+                .entry(callee.clone())
+                .or_default()
+                .add(column, count);
+            let incoming = &mut graph.entry(callee).or_default().callers;
+            incoming.entry(caller).or_default().add(column, count);
+        }
+    }
+    graph
+}

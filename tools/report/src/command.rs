@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! What the command lines of the report tools share.
+
+use crate::{List, Request, SearchPaths, SymbolFilter};
+use anyhow::Result;
+use clap::{Arg, ArgAction, Args, Parser, ValueEnum};
+use log::{Level, LevelFilter, Log, Metadata, Record};
+use oprofile_store::DEFAULT_SESSION_DIR;
+use oprofile_symbols::Demangling;
+use std::{
+    ffi::OsString,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+/// Scripts take the word after `oprofile` for the version whose behaviour they may expect.
+const VERSION: &str = concat!(
+    "oprofile 0.9.9 compatible, hwsampler ",
+    env!("CARGO_PKG_VERSION")
+);
+
+/// Parses the command line as OProfile does: of repeated options the last holds, a value may begin
+/// with a dash, and a mistake exits with 1.
+pub fn parse<T: Parser>() -> T {
+    let command = T::command();
+    let name = format!("{}:", command.get_name());
+    let help = Arg::new("help").short('?').short_alias('h').long("help");
+    let version = Arg::new("version").short('v').long("version");
+    let command = command
+        .mut_args(|argument| {
+            let needs_value = !argument.is_positional()
+                && argument.get_action().takes_values()
+                && argument.get_num_args().is_none();
+            argument.allow_hyphen_values(needs_value)
+        })
+        .args_override_self(true)
+        .disable_help_flag(true)
+        .disable_version_flag(true)
+        .display_name(name)
+        .version(VERSION)
+        .arg(
+            help.visible_alias("usage")
+                .action(ArgAction::HelpShort)
+                .help("Show this"),
+        )
+        .arg(version.action(ArgAction::Version).help("Show the version"));
+    let parsed = command
+        .try_get_matches()
+        .and_then(|matches| T::from_arg_matches(&matches));
+    parsed.unwrap_or_else(|error| {
+        // There is nowhere to report a failure to print.
+        let _ = error.print();
+        std::process::exit(error.use_stderr().into())
+    })
+}
+
+/// Reads a threshold.
+pub fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().trim_end_matches('%');
+    let value = if text.is_empty() {
+        Some(0.0)
+    } else {
+        number.parse().ok()
+    };
+    value
+        .filter(|value| (0.0..=100.0).contains(value))
+        .ok_or("give a number from 0 to 100")
+}
+
+/// The path that an option gives. As in OProfile, an empty one is none.
+pub fn path_of(option: &Option<OsString>) -> Option<&Path> {
+    option
+        .as_deref()
+        .filter(|path| !path.is_empty())
+        .map(Path::new)
+}
+
+// The options of every tool that reads a profile. A doc comment would become each tool's help.
+#[allow(missing_docs)]
+#[derive(Args)]
+pub struct ProfileOptions {
+    /// The session [default: ./oprofile_data if it exists, else /var/lib/oprofile]
+    #[arg(long, value_name = "DIR")]
+    session_dir: Option<OsString>,
+    /// Where to look for modules, and for images that have moved
+    #[arg(
+        short = 'p',
+        long,
+        value_name = "DIRS",
+        default_value = "",
+        hide_default_value = true
+    )]
+    pub image_path: List,
+    /// Look for images under this copy of the profiled machine's root
+    #[arg(short = 'R', long, value_name = "DIR")]
+    root: Option<OsString>,
+    /// Say what is being done: all, arcs, bfd, debug, level1, sfile, stats, xml
+    #[arg(short = 'V', long, value_name = "TOPICS", num_args = 0..=1, default_missing_value = "all")]
+    verbose: Option<List>,
+    /// Images, and archive:, session:, session-exclude:, image:, image-exclude:, lib-image:,
+    /// event:, count:, unit-mask:, tgid:, tid: or cpu: with a comma list
+    #[arg(value_name = "SPECIFICATION")]
+    pub words: Vec<OsString>,
+}
+
+impl ProfileOptions {
+    /// Sends warnings to standard error from here on, and reads the specification.
+    pub fn begin(&self) -> Result<Request> {
+        let topics = self
+            .verbose
+            .clone()
+            .unwrap_or_default()
+            .choices("--verbose")?;
+        log::set_boxed_logger(Box::new(Messages(topics)))?;
+        log::set_max_level(LevelFilter::Debug);
+        Request::parse(&self.words)
+    }
+
+    /// Where to look. If the user has named no session directory, says which is taken.
+    pub fn search_paths(&self) -> SearchPaths {
+        let session_dir =
+            path_of(&self.session_dir).map_or_else(default_session_dir, PathBuf::from);
+        SearchPaths {
+            session_dir,
+            image_path: self.image_path.iter().map(PathBuf::from).collect(),
+            root: path_of(&self.root).map(PathBuf::from),
+        }
+    }
+}
+
+fn default_session_dir() -> PathBuf {
+    let local = std::path::absolute("oprofile_data")
+        .ok()
+        .filter(|local| local.is_dir());
+    let directory = local.unwrap_or_else(|| DEFAULT_SESSION_DIR.into());
+    let shown = crate::text::printable_os(&directory);
+    log::info!("Using {shown}/samples/ for samples directory.");
+    directory
+}
+
+// The options of the tools that name functions.
+#[allow(missing_docs)]
+#[derive(Args)]
+pub struct SymbolOptions {
+    /// Count only these functions
+    #[arg(
+        short,
+        long,
+        value_name = "NAMES",
+        default_value = "",
+        hide_default_value = true
+    )]
+    pub include_symbols: List,
+    /// Count all but these functions
+    #[arg(
+        short,
+        long,
+        value_name = "NAMES",
+        default_value = "",
+        hide_default_value = true
+    )]
+    pub exclude_symbols: List,
+    /// How to show C++ and Rust names
+    #[arg(short = 'D', long, value_name = "STYLE", default_value = "normal")]
+    demangle: Style,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Style {
+    None,
+    Normal,
+    Smart,
+}
+
+impl SymbolOptions {
+    /// The functions that count.
+    pub fn filter(&self) -> SymbolFilter {
+        SymbolFilter {
+            included: self.include_symbols.clone(),
+            excluded: self.exclude_symbols.clone(),
+        }
+    }
+
+    /// How to show their names.
+    pub fn demangling(&self) -> Demangling {
+        match self.demangle {
+            Style::None => Demangling::None,
+            Style::Normal => Demangling::Normal,
+            Style::Smart => Demangling::Smart,
+        }
+    }
+}
+
+/// OProfile's topics, which are the targets of our debug messages.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Topic {
+    All,
+    Arcs,
+    Bfd,
+    Debug,
+    Level1,
+    Sfile,
+    Stats,
+    Xml,
+}
+
+struct Messages(Vec<Topic>);
+
+impl Log for Messages {
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        metadata.level() <= Level::Info
+            || self.0.contains(&Topic::All)
+            || Topic::from_str(metadata.target(), false).is_ok_and(|topic| self.0.contains(&topic))
+    }
+
+    fn log(&self, record: &Record<'_>) {
+        if self.enabled(record.metadata()) {
+            let prefix = if record.level() == Level::Warn {
+                "warning: "
+            } else {
+                ""
+            };
+            // A report does not fail for want of a reader of its warnings.
+            let _ = writeln!(io::stderr(), "{prefix}{}", record.args());
+        }
+    }
+
+    fn flush(&self) {}
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! A figure for each column.
+
+use std::{iter::Sum, ops::AddAssign};
+
+/// Samples by column. Those of different columns are never added up.
+#[derive(Clone, Debug, Default)]
+pub struct Counts(Vec<u64>);
+
+impl Counts {
+    /// The samples of one column.
+    pub fn get(&self, column: usize) -> u64 {
+        self.0.get(column).copied().unwrap_or(0)
+    }
+
+    /// Adds to one column.
+    pub fn add(&mut self, column: usize, samples: u64) {
+        if self.0.len() <= column {
+            self.0.resize(column + 1, 0);
+        }
+        self.0[column] += samples;
+    }
+
+    /// Whether no column has samples.
+    pub fn is_zero(&self) -> bool {
+        self.0.iter().all(|&samples| samples == 0)
+    }
+
+    /// Its share of `total` in one column, from 0 to 1.
+    pub fn share(&self, total: &Self, column: usize) -> f64 {
+        match total.get(column) {
+            0 => 0.0,
+            total => self.get(column) as f64 / total as f64,
+        }
+    }
+
+    /// That share in per cent.
+    pub fn percent(&self, total: &Self, column: usize) -> f64 {
+        self.share(total, column) * 100.0
+    }
+
+    /// Whether it has `threshold` per cent of `total`. As in OProfile, the first column decides.
+    pub fn reaches(&self, threshold: f64, total: &Self) -> bool {
+        self.share(total, 0) >= threshold / 100.0
+    }
+}
+
+impl AddAssign<&Self> for Counts {
+    fn add_assign(&mut self, other: &Self) {
+        for (column, &samples) in other.0.iter().enumerate() {
+            self.add(column, samples);
+        }
+    }
+}
+
+impl<'a> Sum<&'a Self> for Counts {
+    fn sum<I: Iterator<Item = &'a Self>>(parts: I) -> Self {
+        let mut sum = Self::default();
+        parts.for_each(|part| sum += part);
+        sum
+    }
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Opening each image once, and knowing whether it is the build that was sampled.
+
+use crate::{text::printable, Found, ImageName, Locator, SelectedFile};
+use oprofile_symbols::{Binary, Demangling, Keys, Symbol};
+use std::{
+    cell::OnceCell,
+    collections::{HashMap, HashSet},
+    os::unix::fs::MetadataExt,
+    rc::Rc,
+};
+
+/// An image, with as much as could be found of it.
+pub struct LoadedImage {
+    /// What the profile calls it.
+    pub name: ImageName,
+    /// Its file.
+    pub file: Option<Found>,
+    /// The contents of that, if it is ELF.
+    pub binary: Option<Binary>,
+    mtime: Option<u64>,
+    demangling: Demangling,
+    /// For each function, the name to show.
+    function_names: Vec<OnceCell<String>>,
+}
+
+impl LoadedImage {
+    /// Its functions.
+    pub fn symbols(&self) -> &[Symbol] {
+        let table = self.binary.as_ref().map(Binary::table);
+        table.map_or(&[], |table| table.symbols())
+    }
+
+    pub(crate) fn function_name(&self, index: usize) -> &str {
+        let demangle = || printable(&self.demangling.apply(&self.symbols()[index].raw_name));
+        self.function_names[index].get_or_init(demangle)
+    }
+}
+
+/// The images of a report. One that has gone or changed gets a warning, and keeps its counts.
+pub struct Images {
+    locator: Rc<Locator>,
+    demangling: Demangling,
+    loaded: HashMap<ImageName, Rc<LoadedImage>>,
+    changed: HashSet<ImageName>,
+}
+
+impl Images {
+    /// Nothing is opened yet.
+    pub fn new(locator: &Rc<Locator>, demangling: Demangling) -> Self {
+        Self {
+            locator: Rc::clone(locator),
+            demangling,
+            loaded: HashMap::new(),
+            changed: HashSet::new(),
+        }
+    }
+
+    /// The image of `file`'s samples or callers, and whether its functions are theirs.
+    pub fn of_samples(&mut self, file: &SelectedFile) -> (Rc<LoadedImage>, bool) {
+        let header = &file.samples.header;
+        let image = self.load(&file.image, header.is_kernel);
+        let is_same = header.mtime == 0 || image.mtime.is_none_or(|mtime| mtime == header.mtime);
+        if !is_same && self.changed.insert(file.image.clone()) {
+            log::warn!(
+                "{} has changed since it was sampled; profile it again to get names. If it is a \
+                 copy of that build, give it that build's time: touch -d @{}",
+                file.image,
+                header.mtime
+            );
+        }
+        (image, is_same)
+    }
+
+    /// The same for `file`'s callees.
+    ///
+    /// No file records a callee's build, so this goes by what [`Images::of_samples`] has seen.
+    pub fn of_callees(&mut self, file: &SelectedFile) -> Option<(Rc<LoadedImage>, bool)> {
+        let name = file.callee.as_ref()?;
+        if *name == file.image {
+            return Some(self.of_samples(file));
+        }
+        let image = self.load(name, file.samples.header.callee_is_kernel);
+        Some((image, !self.changed.contains(name)))
+    }
+
+    fn load(&mut self, name: &ImageName, is_kernel: bool) -> Rc<LoadedImage> {
+        if let Some(image) = self.loaded.get(name) {
+            return Rc::clone(image);
+        }
+        let file = name.has_file().then(|| self.locator.find(name));
+        let file =
+            file.and_then(|file| file.inspect_err(|error| log::warn!("{name} {error}")).ok());
+        let binary = file.as_ref().and_then(|file| {
+            log::debug!(target: "bfd", "{name} is {:?}", file.path);
+            let keys = if is_kernel { Keys::Text } else { Keys::File };
+            Binary::open(&file.path, keys, self.locator.debug_search())
+                .inspect_err(|error| log::warn!("{name} gives no symbols: {error}"))
+                .ok()
+        });
+        let metadata = file.as_ref().and_then(|file| file.path.metadata().ok());
+        let mut image = LoadedImage {
+            name: name.clone(),
+            file,
+            binary,
+            mtime: metadata.map(|metadata| metadata.mtime() as u64),
+            demangling: self.demangling,
+            function_names: Vec::new(),
+        };
+        image.function_names = vec![OnceCell::new(); image.symbols().len()];
+        Rc::clone(self.loaded.entry(name.clone()).or_insert(Rc::new(image)))
+    }
+}

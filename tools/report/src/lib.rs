@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! What the report tools know of a profile, apart from how they lay it out.
+//!
+//! A [`Specification`] picks a [`Selection`] of sample files. An [`Arrangement`] sorts those into
+//! columns, from which a [`Summary`], a [`FunctionProfile`] or a [`CallGraph`] is added up.
+//! Warnings go to the `log` crate.
+
+mod arrangement;
+mod call_graph;
+pub mod command;
+mod comparison;
+mod counts;
+mod functions;
+pub mod heading;
+mod image_filter;
+mod image_name;
+mod images;
+mod list;
+mod locator;
+mod losses;
+mod order;
+mod output_tree;
+mod place;
+mod selection;
+mod specification;
+mod summary;
+pub mod text;
+
+pub use arrangement::{Arrangement, Axis, Column, Id, Merge};
+pub use call_graph::{Call, CallGraph, Calls, Node};
+pub use comparison::{compare, Change, Difference};
+pub use counts::Counts;
+pub use functions::{FunctionProfile, Row, SymbolFilter};
+pub use image_name::ImageName;
+pub use images::{Images, LoadedImage};
+pub use list::{Glob, List};
+pub use locator::{Found, Locator, SearchPaths};
+pub use order::{Order, SortKey};
+pub use output_tree::{is_same_file, OutputTree};
+pub use place::Place;
+pub use selection::{Scope, SelectedFile, Selection};
+pub use specification::{Request, Specification};
+pub use summary::{Application, Summary};

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Warnings about samples that a profile lacks.
+
+use oprofile_store::Profile;
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+/// Each statistic, with the words that follow its number.
+const CAUSES: [(&str, &str); 9] = [
+    (
+        "sample_lost_overflow",
+        "samples were lost to a full CPU buffer; raise hw_sdbt_blocks or cpu_buffer_size",
+    ),
+    (
+        "event_lost_overflow",
+        "samples were lost to a full event buffer; raise buffer_size",
+    ),
+    (
+        "sample_lost_no_mm",
+        "samples were lost because their address space is not known",
+    ),
+    (
+        "sample_lost_no_mapping",
+        "samples were lost because they lie in no mapping",
+    ),
+    (
+        "sample_lost_no_cookie",
+        "samples were lost because there were too many files; restart the daemon",
+    ),
+    ("sample_invalid_eip", "samples were invalid"),
+    ("sample_guest", "samples of virtual machines are not shown"),
+    (
+        "sampling_gaps",
+        "gaps of unknown size interrupted sampling; the kernel log says why",
+    ),
+    (
+        Profile::UNWRITTEN,
+        "samples could not be stored; oprofiled.log says why",
+    ),
+];
+
+/// The same for what only a call graph lacks.
+const CALL_GRAPH_CAUSES: [(&str, &str); 2] = [
+    (
+        "bt_lost_no_mapping",
+        "call chains were cut short at an address that lies in no mapping",
+    ),
+    (
+        "backtrace_aborted",
+        "call chains were lost to a full buffer or a stack that could not be read",
+    ),
+];
+
+pub(crate) fn warn(profile: &Profile, is_call_graph: bool) {
+    let stats = profile.stats();
+    for (name, value) in &stats {
+        log::debug!(target: "stats", "{name:?} is {value}");
+    }
+    let call_graph_causes = CALL_GRAPH_CAUSES.iter().filter(|_| is_call_graph);
+    for (name, text) in CAUSES.iter().chain(call_graph_causes) {
+        let of_all_cpus = stats.get(Path::new(name)).copied();
+        let total = of_all_cpus.unwrap_or_else(|| sum(&stats, |path| path.ends_with(name)));
+        if total > 0 {
+            log::warn!("{total} {text}");
+        }
+    }
+
+    let is_operfs = |path: &Path| path.to_string_lossy().starts_with("lost_");
+    if let total @ 1.. = sum(&stats, is_operfs) {
+        log::warn!("{total} samples were lost by operf; operf.log says why");
+    }
+    if profile.stats_directory().join("throttled").is_dir() {
+        log::warn!("the kernel throttled sampling; give operf a larger count");
+    }
+}
+
+fn sum(stats: &BTreeMap<PathBuf, u64>, is_wanted: impl Fn(&Path) -> bool) -> u64 {
+    let wanted = stats.iter().filter(|(path, _)| is_wanted(path));
+    wanted.fold(0, |sum, (_, &value)| sum.saturating_add(value))
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Reading the sample files that a specification asks for.
+
+use crate::{
+    image_filter::ImageFilter, locator::under, losses, ImageName, Locator, SearchPaths,
+    Specification,
+};
+use anyhow::{bail, ensure, Result};
+use oprofile_store::{Profile, SampleFile, SampleName, SessionDir};
+use std::{
+    collections::BTreeSet,
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+/// Which kinds of files a report can use.
+#[derive(Clone, Copy, Debug)]
+pub struct Scope {
+    /// Those of the call graph.
+    pub arcs: bool,
+    /// Those of the libraries, the kernel and the anonymous memory of applications.
+    pub dependents: bool,
+}
+
+/// A sample file.
+#[derive(Debug)]
+pub struct SelectedFile {
+    /// Where it is.
+    pub path: PathBuf,
+    /// What its path says.
+    pub name: SampleName,
+    /// The program that its samples are charged to.
+    pub application: ImageName,
+    /// Where its samples or its callers lie.
+    pub image: ImageName,
+    /// Where its callees lie, if it holds arcs.
+    pub callee: Option<ImageName>,
+    /// Its contents.
+    pub samples: SampleFile,
+}
+
+impl SelectedFile {
+    fn unread(path: PathBuf, name: SampleName) -> Self {
+        Self {
+            path,
+            application: (&name.application).into(),
+            image: (&name.image).into(),
+            callee: name.callee.as_ref().map(ImageName::from),
+            name,
+            samples: SampleFile::default(),
+        }
+    }
+
+    /// Whether it is about more than its application's own code.
+    pub fn is_dependent(&self) -> bool {
+        let mut images = self.callee.iter().chain([&self.image]);
+        images.any(|image| *image != self.application)
+    }
+}
+
+/// The sample files of a report.
+#[derive(Debug)]
+pub struct Selection {
+    /// In the order of their paths.
+    pub files: Vec<SelectedFile>,
+    /// The profiles that were searched.
+    pub profiles: Vec<Profile>,
+    /// The session directory, within the archive if there is one.
+    pub session: SessionDir,
+    /// Finds their images.
+    pub locator: Rc<Locator>,
+    damaged: usize,
+}
+
+impl Selection {
+    /// Warns of lost samples and of damaged files. It is an error to select nothing.
+    pub fn load(specification: &Specification, paths: &SearchPaths, scope: Scope) -> Result<Self> {
+        let locator = Rc::new(Locator::new(specification.archive.as_deref(), paths)?);
+        let session = session_in(locator.archive(), &paths.session_dir)?;
+        let mut selection = Self {
+            files: Vec::new(),
+            profiles: profiles(specification, &session)?,
+            session,
+            locator,
+            damaged: 0,
+        };
+
+        let mut files = selection.list(scope)?;
+        let wanted = ImageFilter::new(specification, &files, &selection.locator);
+        files.retain(|file| {
+            specification.allows(&file.name)
+                && wanted.allows(file)
+                && (scope.arcs || file.callee.is_none())
+                && (scope.dependents || !file.is_dependent())
+        });
+        files.sort_by(|left, right| left.path.as_os_str().cmp(right.path.as_os_str()));
+        for file in files {
+            log::debug!(target: "sfile", "reading {:?}", file.path);
+            match SampleFile::read(&file.path) {
+                Ok(samples) => selection.files.push(SelectedFile { samples, ..file }),
+                Err(error) => {
+                    log::warn!("{error}");
+                    selection.damaged += 1;
+                }
+            }
+        }
+
+        if selection.files.is_empty() {
+            selection.ensure_complete()?;
+            let mut words = specification.any_images.iter();
+            let hint = match words.find(|word| word.as_bytes().contains(&b':')) {
+                Some(word) => format!(
+                    "\n{word:?} is taken for an image; the tags are {}",
+                    Specification::TAGS
+                ),
+                None => String::new(),
+            };
+            bail!("error: no sample files found: profile specification too strict ?{hint}");
+        }
+        Ok(selection)
+    }
+
+    fn list(&mut self, scope: Scope) -> Result<Vec<SelectedFile>> {
+        let mut files = Vec::new();
+        for profile in &self.profiles {
+            losses::warn(profile, scope.arcs);
+            for entry in profile.names() {
+                match entry {
+                    Ok((path, name)) => files.push(SelectedFile::unread(path, name)),
+                    Err(error) => {
+                        log::warn!("{error}");
+                        self.damaged += 1;
+                    }
+                }
+            }
+        }
+        let paths: Vec<_> = self
+            .profiles
+            .iter()
+            .map(|profile| format!("{:?}", profile.path()))
+            .collect();
+        ensure!(
+            !files.is_empty() || self.damaged > 0,
+            "No sample file found in {}. Run opcontrol --start, then a program, then \
+             opcontrol --dump; an idle machine gives no samples",
+            paths.join(" or ")
+        );
+        Ok(files)
+    }
+
+    /// Fails if files were left out as damaged. A tool asks after it has shown the rest.
+    pub fn ensure_complete(&self) -> Result<()> {
+        let damaged = self.damaged;
+        ensure!(
+            damaged == 0,
+            "{damaged} sample files could not be read, and are left out"
+        );
+        Ok(())
+    }
+}
+
+fn session_in(archive: Option<&Path>, directory: &Path) -> Result<SessionDir> {
+    // An archive has the session under its real path, but may come from a machine with other links.
+    let absolute = std::path::absolute(directory)?;
+    let real = directory
+        .canonicalize()
+        .unwrap_or_else(|_| absolute.clone());
+    Ok(SessionDir::new(match archive {
+        Some(archive) if under(archive, &absolute).is_dir() => under(archive, &absolute),
+        Some(archive) => under(archive, &real),
+        None => real,
+    }))
+}
+
+fn profiles(specification: &Specification, session: &SessionDir) -> Result<Vec<Profile>> {
+    let directory = |name: &OsStr| {
+        let path = match name.as_bytes() {
+            [b'.' | b'/', ..] => name.into(),
+            _ => session.samples().join(name),
+        };
+        path.canonicalize().unwrap_or(path)
+    };
+    let directories: BTreeSet<_> = specification
+        .sessions()
+        .into_iter()
+        .map(directory)
+        .collect();
+    ensure!(
+        !directories.is_empty(),
+        "No session given: session-exclude: leaves none; name another with session:"
+    );
+    Ok(directories.into_iter().map(Profile::new).collect())
+}

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The words of a command line that say which samples are wanted.
+
+use crate::List;
+use anyhow::{bail, ensure, Context, Result};
+use oprofile_store::SampleName;
+use std::{
+    ffi::{OsStr, OsString},
+    os::unix::ffi::OsStrExt,
+    path::PathBuf,
+};
+
+/// One profile, or two to compare.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    /// The only one, or the one before a change.
+    pub first: Specification,
+    /// The one after it.
+    pub second: Option<Specification>,
+}
+
+impl Request {
+    /// Reads `WORDS`, or `WORDS { WORDS } { WORDS }`, where those outside braces hold for both.
+    pub fn parse(words: &[OsString]) -> Result<Self> {
+        const FORM: &str = "invalid profile specification; a comparison is { WORDS } { WORDS }, \
+                            with spaces around the braces";
+        let mut common = Vec::new();
+        let mut groups = Vec::new();
+        let mut open = None;
+        for word in words {
+            match (word.as_bytes(), &mut open) {
+                (b"{}", None) => groups.push(Vec::new()),
+                (b"{", None) => open = Some(Vec::new()),
+                (b"}", Some(_)) => groups.extend(open.take()),
+                (b"{" | b"}" | b"{}", _) => bail!(FORM),
+                (_, Some(group)) => group.push(word.clone()),
+                (_, None) => common.push(word.clone()),
+            }
+        }
+        ensure!(open.is_none(), FORM);
+
+        let with_common = |own: &[OsString]| Specification::parse(&[&common, own].concat());
+        let (first, second) = match &groups[..] {
+            [] => (with_common(&[])?, None),
+            [first, second] if !first.is_empty() || second.is_empty() => {
+                (with_common(first)?, Some(with_common(second)?))
+            }
+            _ => bail!(FORM),
+        };
+        Ok(Self { first, second })
+    }
+
+    /// The specification, for a tool that cannot compare.
+    pub fn single(self) -> Result<Specification> {
+        ensure!(
+            self.second.is_none(),
+            "differential profiles not allowed; only opreport compares"
+        );
+        Ok(self.first)
+    }
+}
+
+/// Which sample files are wanted. An empty list allows everything.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Specification {
+    pub(crate) archive: Option<PathBuf>,
+    sessions: List,
+    excluded_sessions: List,
+    /// The words without a tag, which name applications and their libraries alike.
+    pub(crate) any_images: Vec<OsString>,
+    pub(crate) applications: List,
+    pub(crate) libraries: List,
+    pub(crate) excluded_images: List,
+    events: List,
+    counts: Vec<u64>,
+    unit_masks: Vec<u64>,
+    tgids: Vec<u64>,
+    tids: Vec<u64>,
+    cpus: Vec<u64>,
+}
+
+impl Specification {
+    /// The tags, for messages.
+    pub const TAGS: &str = "archive:, session:, session-exclude:, image:, image-exclude:, \
+                            lib-image:, event:, count:, unit-mask:, tgid:, tid: and cpu:";
+
+    /// Of two words with one tag, the later holds.
+    pub fn parse(words: &[OsString]) -> Result<Self> {
+        let mut specification = Self::default();
+        for (index, word) in words.iter().enumerate() {
+            let is_tagged = specification
+                .set_tag(word)
+                .with_context(|| format!("{word:?}"))?;
+            if is_tagged {
+                let is_new = !words[..index].contains(word);
+                ensure!(is_new, "tag specified more than once: {word:?}");
+            } else {
+                specification.any_images.push(word.clone());
+            }
+        }
+        Ok(specification)
+    }
+
+    fn set_tag(&mut self, word: &OsStr) -> Result<bool> {
+        let mut halves = word.as_bytes().splitn(2, |&byte| byte == b':');
+        let (Some(tag), Some(value)) = (halves.next(), halves.next().map(OsStr::from_bytes)) else {
+            return Ok(false);
+        };
+        let list = List::from(value);
+        match tag {
+            b"archive" => self.archive = (!value.is_empty()).then(|| value.into()),
+            b"session" => self.sessions = list,
+            b"session-exclude" => self.excluded_sessions = list,
+            b"image" => self.applications = list,
+            b"image-exclude" => self.excluded_images = list,
+            b"lib-image" => self.libraries = list,
+            b"event" => self.events = unless_all(list),
+            b"count" => self.counts = numbers(list)?,
+            b"unit-mask" => self.unit_masks = numbers(list)?,
+            b"tgid" => self.tgids = numbers(list)?,
+            b"tid" => self.tids = numbers(list)?,
+            b"cpu" => self.cpus = numbers(list)?,
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// The names or paths of the profiles to read.
+    pub fn sessions(&self) -> Vec<&OsStr> {
+        let mut sessions: Vec<&OsStr> = self.sessions.iter().map(AsRef::as_ref).collect();
+        if sessions.is_empty() {
+            sessions.push("current".as_ref());
+        }
+        sessions.retain(|&name| {
+            !self
+                .excluded_sessions
+                .iter()
+                .any(|excluded| excluded == name)
+        });
+        sessions
+    }
+
+    /// Whether the event, the task and the CPU of `name` are wanted. Its images are not looked at.
+    pub fn allows(&self, name: &SampleName) -> bool {
+        let is_event = |event: &OsString| event.eq_ignore_ascii_case(&name.event.name);
+        let numbers = [
+            (&self.counts, Some(name.event.count)),
+            (&self.unit_masks, Some(name.event.unit_mask)),
+            (&self.tgids, name.tgid),
+            (&self.tids, name.tid),
+            (&self.cpus, name.cpu),
+        ];
+        (self.events.is_empty() || self.events.iter().any(is_event))
+            && numbers.iter().all(|(wanted, number)| {
+                wanted.is_empty() || number.is_some_and(|number| wanted.contains(&number))
+            })
+    }
+}
+
+fn unless_all(list: List) -> List {
+    if list.iter().any(|word| word == "all") {
+        List::default()
+    } else {
+        list
+    }
+}
+
+fn numbers(list: List) -> Result<Vec<u64>> {
+    let number = |word: &OsString| {
+        let word = word.to_str()?.trim().to_ascii_lowercase();
+        match word.strip_prefix("0x") {
+            Some(hex) => u64::from_str_radix(hex, 16).ok(),
+            None => word.parse().ok(),
+        }
+    };
+    let numbers: Option<_> = unless_all(list).iter().map(number).collect();
+    numbers.context("give whole numbers with commas between them, or all")
+}

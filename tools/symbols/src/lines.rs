@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Source lines, from DWARF.
+
+use crate::{Elf, Error};
+use gimli::{EndianRcSlice, RunTimeEndian, SectionId};
+use object::{
+    Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation, RelocationKind, RelocationTarget,
+    SectionKind,
+};
+use std::{path::Path, rc::Rc};
+
+/// All of a module's sections begin at 0. Those besides `.text` are moved here, out of its way.
+const OTHER_CODE: u64 = 1 << 30;
+
+/// A line of a source file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Location {
+    /// The path that the compiler recorded.
+    pub file: String,
+    /// From 1; 0 is code that comes from no one line.
+    pub line: u32,
+}
+
+pub(crate) struct Lines(addr2line::Context<EndianRcSlice<RunTimeEndian>>);
+
+impl Lines {
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        let dwarf = gimli::Dwarf::load(|id| read_section(path, id))?;
+        Ok(Self(addr2line::Context::from_dwarf(dwarf)?))
+    }
+
+    /// For inlined code, the line of the innermost function.
+    pub fn find(&self, address: u64) -> Option<Location> {
+        // addr2line adds 1 to the address.
+        let address = (address < u64::MAX).then_some(address)?;
+        let location = self.0.find_location(address).ok()??;
+        Some(Location {
+            file: location.file?.into(),
+            line: location.line.unwrap_or(0),
+        })
+    }
+}
+
+/// Opens the file anew each time, so that its cache does not hold a second copy of every section.
+fn read_section(path: &Path, id: SectionId) -> Result<EndianRcSlice<RunTimeEndian>, Error> {
+    let data = crate::open(path)?;
+    let elf = Elf::parse(&data)?;
+    let is_about_variables = matches!(
+        id,
+        SectionId::DebugLoc | SectionId::DebugLocLists | SectionId::DebugTypes
+    );
+    let mut bytes = Vec::new();
+    if let Some(section) = elf
+        .section_by_name(id.name())
+        .filter(|_| !is_about_variables)
+    {
+        bytes = section.uncompressed_data()?.into_owned();
+        if elf.kind() == ObjectKind::Relocatable {
+            for (offset, relocation) in section.relocations() {
+                // One that does not apply costs a line at worst.
+                relocate(&elf, &mut bytes, offset, &relocation);
+            }
+        }
+    }
+    let endian = if elf.is_little_endian() {
+        RunTimeEndian::Little
+    } else {
+        RunTimeEndian::Big
+    };
+    Ok(EndianRcSlice::new(Rc::from(bytes), endian))
+}
+
+fn relocate(elf: &Elf<'_>, bytes: &mut [u8], offset: u64, relocation: &Relocation) -> Option<()> {
+    let (RelocationKind::Absolute, RelocationTarget::Symbol(index), 32 | 64) =
+        (relocation.kind(), relocation.target(), relocation.size())
+    else {
+        return None;
+    };
+    let symbol = elf.symbol_by_index(index).ok()?;
+    let section = elf.section_by_index(symbol.section_index()?).ok()?;
+    let is_other_code = section.kind() == SectionKind::Text && section.name() != Ok(".text");
+    let mut value = symbol
+        .address()
+        .wrapping_add(if is_other_code { OTHER_CODE } else { 0 })
+        .wrapping_add_signed(relocation.addend());
+
+    let width = usize::from(relocation.size() / 8);
+    let field = bytes
+        .get_mut(usize::try_from(offset).ok()?..)?
+        .get_mut(..width)?;
+    if elf.is_little_endian() {
+        field.reverse();
+    }
+    if relocation.has_implicit_addend() {
+        let addend = field
+            .iter()
+            .fold(0, |sum, &byte| sum << 8 | u64::from(byte));
+        value = value.wrapping_add(addend);
+    }
+    field.copy_from_slice(&value.to_be_bytes()[8 - width..]);
+    if elf.is_little_endian() {
+        field.reverse();
+    }
+    Some(())
+}
