@@ -32,7 +32,10 @@ pub fn parse<T: Parser>() -> T {
             let needs_value = !argument.is_positional()
                 && argument.get_action().takes_values()
                 && argument.get_num_args().is_none();
-            argument.allow_hyphen_values(needs_value)
+            let is_list = argument.get_default_values() == [""];
+            argument
+                .allow_hyphen_values(needs_value)
+                .hide_default_value(is_list)
         })
         .args_override_self(true)
         .disable_help_flag(true)
@@ -84,13 +87,7 @@ pub struct ProfileOptions {
     #[arg(long, value_name = "DIR")]
     session_dir: Option<OsString>,
     /// Where to look for modules, and for images that have moved
-    #[arg(
-        short = 'p',
-        long,
-        value_name = "DIRS",
-        default_value = "",
-        hide_default_value = true
-    )]
+    #[arg(short = 'p', long, value_name = "DIRS", default_value = "")]
     pub image_path: List,
     /// Look for images under this copy of the profiled machine's root
     #[arg(short = 'R', long, value_name = "DIR")]
@@ -117,8 +114,19 @@ impl ProfileOptions {
         Request::parse(&self.words)
     }
 
-    /// Where to look. If the user has named no session directory, says which is taken.
-    pub fn search_paths(&self) -> SearchPaths {
+    /// Where to look. If the user has named no session directory, says which is taken, in a line
+    /// that ends with `purpose`: OProfile's tools each have their own words for that.
+    pub fn search_paths(&self, purpose: &str) -> SearchPaths {
+        let paths = self.quiet_search_paths();
+        if path_of(&self.session_dir).is_none() {
+            let shown = crate::text::printable_os(&paths.session_dir);
+            log::info!("Using {shown}/samples/ {purpose}");
+        }
+        paths
+    }
+
+    /// The same without that line.
+    pub fn quiet_search_paths(&self) -> SearchPaths {
         let session_dir =
             path_of(&self.session_dir).map_or_else(default_session_dir, PathBuf::from);
         SearchPaths {
@@ -133,10 +141,7 @@ fn default_session_dir() -> PathBuf {
     let local = std::path::absolute("oprofile_data")
         .ok()
         .filter(|local| local.is_dir());
-    let directory = local.unwrap_or_else(|| DEFAULT_SESSION_DIR.into());
-    let shown = crate::text::printable_os(&directory);
-    log::info!("Using {shown}/samples/ for samples directory.");
-    directory
+    local.unwrap_or_else(|| DEFAULT_SESSION_DIR.into())
 }
 
 // The options of the tools that name functions.
@@ -144,22 +149,10 @@ fn default_session_dir() -> PathBuf {
 #[derive(Args)]
 pub struct SymbolOptions {
     /// Count only these functions
-    #[arg(
-        short,
-        long,
-        value_name = "NAMES",
-        default_value = "",
-        hide_default_value = true
-    )]
+    #[arg(short, long, value_name = "NAMES", default_value = "")]
     pub include_symbols: List,
     /// Count all but these functions
-    #[arg(
-        short,
-        long,
-        value_name = "NAMES",
-        default_value = "",
-        hide_default_value = true
-    )]
+    #[arg(short, long, value_name = "NAMES", default_value = "")]
     pub exclude_symbols: List,
     /// How to show C++ and Rust names
     #[arg(short = 'D', long, value_name = "STYLE", default_value = "normal")]

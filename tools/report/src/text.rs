@@ -30,11 +30,12 @@ pub fn printable_os(name: impl AsRef<OsStr>) -> String {
     printable(name.as_ref().as_bytes())
 }
 
-/// [`printable`] for a line of a listing, which keeps its tabs, its form feeds and the letters of
-/// encodings such as Latin-1.
+/// [`printable`] for a line of a listing, which keeps its tabs, its form feeds, a last carriage
+/// return and the letters of encodings such as Latin-1.
 pub fn printable_line(line: &[u8]) -> Vec<u8> {
+    let body = line.strip_suffix(b"\r").unwrap_or(line);
     let mut text = Vec::new();
-    for chunk in line.utf8_chunks() {
+    for chunk in body.utf8_chunks() {
         for piece in chunk.valid().split_inclusive(['\t', '\x0c']) {
             let words = piece.trim_end_matches(['\t', '\x0c']);
             text.extend(printable(words.as_bytes()).bytes());
@@ -47,6 +48,7 @@ pub fn printable_line(line: &[u8]) -> Vec<u8> {
             }
         }
     }
+    text.extend(&line[body.len()..]);
     text
 }
 

@@ -6,7 +6,7 @@ use crate::{session::at, write_atomically, Error, Image, SampleFile, SampleName}
 use std::{
     collections::BTreeMap,
     fs,
-    io::ErrorKind,
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
 use walkdir::{DirEntry, WalkDir};
@@ -36,10 +36,8 @@ impl Profile {
 
     /// The path and the name of every sample file, without reading any.
     pub fn names(&self) -> impl Iterator<Item = Result<(PathBuf, SampleName), Error>> + '_ {
-        // OProfile keeps the symbols of generated code among the sample files, as `TGID.jo`.
-        let is_sample_file = |entry: &DirEntry| {
-            entry.file_type().is_file() && entry.path().extension() != Some("jo".as_ref())
-        };
+        let is_sample_file =
+            |entry: &DirEntry| entry.file_type().is_file() && !is_generated_code(entry.path());
         SAMPLE_TREES
             .iter()
             .map(|tree| self.0.join(tree))
@@ -51,6 +49,29 @@ impl Profile {
                 let name = self.name_of(entry.path())?;
                 Ok((entry.into_path(), name))
             })
+    }
+
+    /// Every file that is no sample file, such as the statistics.
+    pub fn companions(&self) -> Result<Vec<PathBuf>, Error> {
+        let trees = SAMPLE_TREES.map(|tree| self.0.join(tree));
+        let mut paths = Vec::new();
+        for entry in WalkDir::new(&self.0).sort_by_file_name() {
+            let entry = match entry.map_err(io::Error::from) {
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                entry => entry.map_err(at(&self.0))?,
+            };
+            let path = entry.path();
+            let is_in_tree = trees.iter().any(|tree| path.starts_with(tree));
+            // A name with a dot in front is that of a file that is being written.
+            let is_temporary = entry.file_name().as_encoded_bytes().starts_with(b".");
+            if entry.file_type().is_file()
+                && !is_temporary
+                && (!is_in_tree || is_generated_code(path))
+            {
+                paths.push(entry.into_path());
+            }
+        }
+        Ok(paths)
     }
 
     fn name_of(&self, path: &Path) -> Result<SampleName, Error> {
@@ -153,6 +174,11 @@ impl Profile {
             .iter()
             .try_for_each(|(name, value)| self.set_stat(name, *value))
     }
+}
+
+/// OProfile keeps the symbols of generated code among the sample files, as `TGID.jo`.
+fn is_generated_code(path: &Path) -> bool {
+    path.extension() == Some("jo".as_ref())
 }
 
 fn read_stats(directory: &Path) -> BTreeMap<PathBuf, u64> {

@@ -87,6 +87,18 @@ impl SessionDir {
         self.samples().join("oprofiled.log")
     }
 
+    /// The files that belong to all its profiles: the layout, the kernel's symbols and the logs.
+    ///
+    /// The directory itself may be one that holds a user's other files, so those go by name.
+    pub fn companions(&self) -> Vec<PathBuf> {
+        let entries = self.samples().read_dir().into_iter().flatten().flatten();
+        let mut paths = Vec::from_iter(entries.map(|entry| entry.path()));
+        paths.sort_by_key(|path| (*path != self.log_file(), path.clone()));
+        let named = [self.abi_file(), self.0.join("kallsyms")];
+        let is_file = |path: &PathBuf| path.symlink_metadata().is_ok_and(|file| file.is_file());
+        named.into_iter().chain(paths).filter(is_file).collect()
+    }
+
     /// The profile that the daemon adds to.
     pub fn current(&self) -> Profile {
         self.profile("current".as_ref())

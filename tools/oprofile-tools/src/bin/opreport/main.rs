@@ -29,7 +29,7 @@ fn run(options: &Options) -> Result<()> {
     let request = options.profile.begin()?;
     options.check(request.second.is_some())?;
     let (merged, order) = (options.merged()?, options.order()?);
-    let paths = options.profile.search_paths();
+    let paths = options.profile.search_paths("for samples directory.");
     let scope = Scope {
         arcs: options.callgraph,
         dependents: !options.exclude_dependent,

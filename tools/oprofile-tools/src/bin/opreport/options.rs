@@ -48,25 +48,13 @@ pub struct Options {
     #[arg(short, long, value_name = "FILE")]
     pub output_file: Option<OsString>,
     /// Sort by sample, image, app-name, symbol, debug, vma
-    #[arg(
-        short,
-        long,
-        value_name = "KEYS",
-        default_value = "",
-        hide_default_value = true
-    )]
+    #[arg(short, long, value_name = "KEYS", default_value = "")]
     sort: List,
     /// Turn the order round
     #[arg(short, long)]
     pub reverse_sort: bool,
     /// Add up over cpu, lib, tid, tgid, unitmask, all
-    #[arg(
-        short,
-        long,
-        value_name = "KINDS",
-        default_value = "",
-        hide_default_value = true
-    )]
+    #[arg(short, long, value_name = "KINDS", default_value = "")]
     pub merge: List,
     /// Leave out the libraries and the kernel of each application
     #[arg(short = 'x', long)]

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The figures beside a line.
+
+use oprofile_report::{text::percent, Counts, Row};
+
+/// A count, a space and a percentage.
+const COLUMN_WIDTH: usize = 14;
+
+pub struct Figures<'a> {
+    pub total: &'a Counts,
+    pub columns: usize,
+}
+
+impl Figures<'_> {
+    pub fn of(&self, counts: &Counts) -> String {
+        let column = |column| {
+            let share = percent(counts.percent(self.total, column));
+            format!("{:>6} {share}", counts.get(column))
+        };
+        (0..self.columns).map(column).collect()
+    }
+
+    /// What precedes a line. It is blank for one without samples.
+    pub fn margin(&self, counts: &Counts) -> String {
+        let figures = if counts.is_zero() {
+            " ".repeat(COLUMN_WIDTH * self.columns)
+        } else {
+            self.of(counts)
+        };
+        // OProfile puts the gaps that belong between the columns after the last.
+        format!("{figures}{} :", "  ".repeat(self.columns - 1))
+    }
+
+    /// What follows the line at which `functions` begin.
+    pub fn totals(&self, functions: &[&Row]) -> String {
+        let parts: String = match functions {
+            [] => return String::new(),
+            [only] => format!("{} ", only.place.name()),
+            several => (several.iter())
+                .map(|row| format!("{} {}, ", row.place.name(), self.of(&row.counts)))
+                .collect(),
+        };
+        let sum = functions.iter().map(|row| &row.counts).sum();
+        format!(" /* {parts}total: {} */", self.of(&sum))
+    }
+}

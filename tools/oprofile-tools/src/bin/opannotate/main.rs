@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! `opannotate`: shows source or assembly, with the samples of each line.
+
+mod assembly;
+mod figures;
+mod listing;
+mod objdump;
+mod options;
+mod preamble;
+mod source;
+mod source_paths;
+
+use anyhow::Result;
+use figures::Figures;
+use oprofile_report::{command, Arrangement, FunctionProfile, Images, Row, Scope, Selection};
+use options::Options;
+use std::{
+    io::{self, BufWriter, Write},
+    process::ExitCode,
+};
+
+/// What both kinds of output are made from.
+pub struct Annotation<'a> {
+    options: &'a Options,
+    preamble: String,
+    figures: Figures<'a>,
+    rows: &'a [Row],
+}
+
+fn main() -> ExitCode {
+    oprofile_tools::finish("opannotate", run(&command::parse()))
+}
+
+fn run(options: &Options) -> Result<()> {
+    let specification = options.profile.begin()?.single()?;
+    options.check()?;
+    let merged = options.merged()?;
+    let scope = Scope {
+        arcs: false,
+        dependents: !options.exclude_dependent,
+    };
+    let paths = options.profile.search_paths("for session-dir");
+    let arrangement = Arrangement::new(Selection::load(&specification, &paths, scope)?, &merged);
+    let preamble = preamble::text(options, &arrangement)?;
+
+    let selection = &arrangement.selection;
+    let mut images = Images::new(&selection.locator, options.functions.demangling());
+    let profile =
+        FunctionProfile::new(&arrangement, &mut images, &options.functions.filter(), true);
+    let annotation = Annotation {
+        options,
+        preamble,
+        figures: Figures {
+            total: &profile.total,
+            columns: arrangement.columns.len(),
+        },
+        rows: &profile.rows,
+    };
+
+    let mut out = BufWriter::new(io::stdout().lock());
+    if options.assembly {
+        assembly::write(&mut out, &annotation)?;
+    } else {
+        source::write(&mut out, &annotation)?;
+    }
+    out.flush()?;
+    selection.ensure_complete()
+}

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! `opgprof`: writes the profile of one image as a file for gprof.
+
+mod gmon;
+
+use anyhow::{bail, Context, Result};
+use clap::Parser;
+use gmon::{Arcs, Histogram};
+use oprofile_report::{
+    command::{self, percentage, ProfileOptions},
+    Arrangement, FunctionProfile, Images, Merge, Scope, SelectedFile, Selection, SymbolFilter,
+};
+use oprofile_store::arc_ends;
+use oprofile_symbols::{Demangling, SymbolTable};
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::{BufWriter, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+/// Writes the profile of one image as a file for gprof.
+#[derive(Parser)]
+#[command(name = "opgprof")]
+struct Options {
+    /// Write to this file
+    #[arg(short, long, value_name = "FILE", default_value = "gmon.out")]
+    output_filename: PathBuf,
+    /// Leave out functions below this percentage
+    #[arg(short, long, value_name = "PERCENT", default_value = "0", value_parser = percentage)]
+    threshold: f64,
+    #[command(flatten)]
+    profile: ProfileOptions,
+}
+
+fn main() -> ExitCode {
+    oprofile_tools::finish("opgprof", run(&command::parse()))
+}
+
+fn run(options: &Options) -> Result<()> {
+    let specification = options.profile.begin()?.single()?;
+    let scope = Scope {
+        arcs: true,
+        dependents: true,
+    };
+    let mut selection =
+        Selection::load(&specification, &options.profile.quiet_search_paths(), scope)?;
+    keep_one_image(&mut selection.files)?;
+    let arrangement = Arrangement::new(selection, &[Merge::All]);
+
+    let selection = &arrangement.selection;
+    let mut images = Images::new(&selection.locator, Demangling::None);
+    let (image, _) = images.of_samples(&selection.files[0]);
+    let is_same_build = selection.files.iter().all(|file| images.of_samples(file).1);
+    let Some(binary) = image.binary.as_ref().filter(|_| is_same_build) else {
+        bail!(
+            "gprof needs the very build of {} that was sampled; say where it is with --root, \
+             --image-path or archive:",
+            image.name
+        );
+    };
+    let profile = FunctionProfile::new(&arrangement, &mut images, &SymbolFilter::default(), true);
+    let histogram = histogram(&profile, binary.table(), options.threshold)?;
+    let arcs = arcs(&selection.files, binary.table());
+
+    let path = &options.output_filename;
+    let write = || {
+        let mut out = BufWriter::new(File::create(path)?);
+        gmon::write(&mut out, binary.target(), &histogram, &arcs)?;
+        out.flush()
+    };
+    write().with_context(|| format!("cannot write {path:?}"))?;
+    selection.ensure_complete()
+}
+
+/// The name of a program selects its libraries too, but here means the program alone.
+fn keep_one_image(files: &mut Vec<SelectedFile>) -> Result<()> {
+    let kinds = |files: &[SelectedFile], with_dependents: bool| -> BTreeSet<String> {
+        let wanted = files
+            .iter()
+            .filter(|file| with_dependents || !file.is_dependent());
+        let kind = |file: &SelectedFile| {
+            let event = &file.name.event;
+            format!(
+                "{} event:{} count:{}",
+                file.image,
+                event.name.escape_debug(),
+                event.count
+            )
+        };
+        wanted.map(kind).collect()
+    };
+    if kinds(files, false).len() == 1 {
+        files.retain(|file| !file.is_dependent());
+    }
+    let kinds = Vec::from_iter(kinds(files, true));
+    if let [first, second, ..] = &kinds[..] {
+        bail!("specify exactly one binary and one event, such as `{first}` or `{second}`");
+    }
+    Ok(())
+}
+
+fn histogram(profile: &FunctionProfile, table: &SymbolTable, threshold: f64) -> Result<Histogram> {
+    let mut samples = Vec::new();
+    let mut outside = 0;
+    for row in &profile.rows {
+        let is_wanted = row.counts.reaches(threshold, &profile.total);
+        for (&key, counts) in &row.details {
+            match table.address(key) {
+                // As in OProfile, a function below the threshold still has its bins.
+                Some(address) => samples.push((address, if is_wanted { counts.get(0) } else { 0 })),
+                None => outside += counts.get(0),
+            }
+        }
+    }
+    if outside > 0 {
+        log::warn!("{outside} samples lie outside the image's code, and are left out");
+    }
+    Histogram::new(&samples)
+}
+
+/// gprof knows one image, so calls into others are left out.
+fn arcs(files: &[SelectedFile], table: &SymbolTable) -> Arcs {
+    let mut arcs = Arcs::new();
+    for file in files
+        .iter()
+        .filter(|file| file.callee.as_ref() == Some(&file.image))
+    {
+        for (&key, &count) in &file.samples.counts {
+            let (caller, callee) = arc_ends(key);
+            if let Some(ends) = table.address(caller).zip(table.address(callee)) {
+                *arcs.entry(ends).or_default() += count;
+            }
+        }
+    }
+    arcs
+}

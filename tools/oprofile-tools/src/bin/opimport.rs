@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! `opimport`: converts another machine's sample file, for tools that read only their own layout.
+
+use anyhow::{ensure, Context, Result};
+use clap::Parser;
+use oprofile_report::{command, is_same_file};
+use oprofile_store::{write_atomically, Abi, Header, SampleFile};
+use std::{
+    fs,
+    io::{self, ErrorKind, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+/// Converts a sample file to this machine's byte order. Only OProfile's own tools need that.
+#[derive(Parser)]
+#[command(name = "opimport")]
+struct Options {
+    /// The file `abi` from the session of the profiled machine
+    #[arg(short, long, value_name = "FILE")]
+    abi: Option<PathBuf>,
+    /// Write this file, or add to it
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Convert even if the layout is this machine's
+    #[arg(short, long)]
+    force: bool,
+    /// Say what is being done
+    #[arg(short = 'V', long)]
+    verbose: bool,
+    /// One sample file
+    #[arg(value_name = "INPUT")]
+    input: PathBuf,
+}
+
+impl Options {
+    fn say(&self, text: &str) {
+        if self.verbose {
+            // The conversion does not fail for want of a reader.
+            let _ = writeln!(io::stderr(), "{text}");
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    oprofile_tools::finish("opimport", run(&command::parse()))
+}
+
+fn run(options: &Options) -> Result<()> {
+    let input = &options.input;
+    // Scripts pass every file of a profile, among them the ELF files of generated code.
+    if input.extension() == Some("jo".as_ref()) {
+        options.say(&format!("{input:?} holds symbols, and needs no conversion"));
+        return Ok(());
+    }
+    let abi = options
+        .abi
+        .as_ref()
+        .context("give the profiled session's abi file with --abi")?;
+    let abi = read_abi(abi).with_context(|| format!("cannot use {abi:?} as the abi file"))?;
+    ensure!(
+        options.force || !abi.is_native(),
+        "input abi is identical to native, so no conversion is needed; --force makes one"
+    );
+    let output = options
+        .output
+        .as_ref()
+        .context("name the file to write with --output")?;
+    ensure!(
+        !is_same_file(input, output),
+        "{input:?} would be added to itself; give another --output"
+    );
+
+    let bytes = fs::read(input).with_context(|| format!("cannot read {input:?}"))?;
+    let samples = abi.decode(&bytes).with_context(|| {
+        format!(
+            "cannot convert {input:?}; it must be a sample file from the session of the abi file"
+        )
+    })?;
+    options.say(&format!(
+        "{input:?} has {} keys, and {:?}",
+        samples.counts.len(),
+        samples.header
+    ));
+    add_to(output, samples).with_context(|| format!("cannot add to {output:?}"))
+}
+
+fn read_abi(path: &Path) -> Result<Abi> {
+    Ok(fs::read_to_string(path)?.parse()?)
+}
+
+fn add_to(output: &Path, mut samples: SampleFile) -> Result<()> {
+    let path = match output.canonicalize() {
+        Err(error) if error.kind() == ErrorKind::NotFound => std::path::absolute(output)?,
+        path => path?,
+    };
+    if let Ok(metadata) = path.metadata() {
+        ensure!(metadata.is_file(), "it is not a regular file");
+        // mktemp leaves an empty one.
+        if metadata.len() > 0 {
+            let earlier = SampleFile::decode(&fs::read(&path)?)?;
+            ensure!(
+                subject(&earlier.header) == subject(&samples.header),
+                "it counts another event or build, or has another version; give another --output"
+            );
+            samples.add(earlier.counts);
+        }
+    }
+    let directory = path.parent().context("it has no name")?;
+    Ok(write_atomically(directory, &path, &samples.encode())?)
+}
+
+/// What must be equal for counts to be added. OProfile's opimport loses the fields left out.
+fn subject(header: &Header) -> Header {
+    Header {
+        mhz: 0.0,
+        anon_start: 0,
+        callee_anon_start: 0,
+        ..*header
+    }
+}
