@@ -3,11 +3,11 @@
 //! Names the code that samples lie in.
 
 mod binary;
+mod cpp;
 mod debug_file;
 mod demangle;
 mod kernel;
 mod lines;
-mod shorten;
 mod table;
 
 pub use binary::{Binary, Target};

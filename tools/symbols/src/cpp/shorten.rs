@@ -3,14 +3,7 @@
 //! Writing the types of C++'s library the way that programmers do.
 
 /// Templates whose instances are the default arguments of containers and strings.
-const DEFAULTS: [&str; 6] = [
-    "allocator<",
-    "char_traits<",
-    "default_delete<",
-    "equal_to<",
-    "hash<",
-    "less<",
-];
+const DEFAULTS: [&str; 3] = ["allocator<", "char_traits<", "less<"];
 
 /// Shortens a demangled name, from the innermost list of template arguments outwards.
 pub(crate) fn shorten(name: &str) -> String {
@@ -78,13 +71,15 @@ fn append_instance(text: &mut String, template: &str, mut arguments: Vec<&str>) 
     let required = if template.ends_with("map") { 2 } else { 1 };
     let is_default = |argument: &str| DEFAULTS.iter().any(|name| argument.starts_with(name));
     let has_defaults = template.starts_with("basic_")
-        || template.starts_with("unordered_")
         || template.ends_with("streambuf_iterator")
         || matches!(
             template,
-            "vector" | "deque" | "list" | "forward_list" | "_List_base" | "unique_ptr"
+            "vector" | "deque" | "list" | "_List_base" | "_Rb_tree"
         )
-        || matches!(template, "map" | "multimap" | "set" | "multiset");
+        || matches!(
+            template,
+            "priority_queue" | "map" | "multimap" | "set" | "multiset"
+        );
     while has_defaults && arguments.len() > required && is_default(arguments[arguments.len() - 1]) {
         arguments.pop();
     }
@@ -104,6 +99,22 @@ fn append_instance(text: &mut String, template: &str, mut arguments: Vec<&str>) 
             };
             text.extend([container, "::", constness, "iterator"]);
         }
+        (_, [element, container]) if is_usual_adaptor(template, element, container) => {
+            text.extend([template, "<", element, ">"]);
+        }
+        // These pick a tree's key from its elements, and stand for that key.
+        (_, [key]) if template == "_Identity" => *text += key,
+        (_, [pair]) if template == "_Select1st" && pair.starts_with("pair<") => {
+            *text += split_arguments(&pair["pair<".len()..])[0];
+        }
         _ => text.extend([template, "<", &arguments.join(", "), ">"]),
+    }
+}
+
+fn is_usual_adaptor(template: &str, element: &str, container: &str) -> bool {
+    match template {
+        "stack" | "queue" => container == format!("deque<{element}>"),
+        "priority_queue" => container == format!("vector<{element}>"),
+        _ => false,
     }
 }
