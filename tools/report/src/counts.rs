@@ -27,6 +27,11 @@ impl Counts {
         self.0.iter().all(|&samples| samples == 0)
     }
 
+    /// Whether neither `column` nor any after it has samples.
+    pub fn ends_before(&self, column: usize) -> bool {
+        self.0.iter().skip(column).all(|&samples| samples == 0)
+    }
+
     /// Its share of `total` in one column, from 0 to 1.
     pub fn share(&self, total: &Self, column: usize) -> f64 {
         match total.get(column) {

@@ -55,7 +55,9 @@ impl Profile {
     pub fn companions(&self) -> Result<Vec<PathBuf>, Error> {
         let trees = SAMPLE_TREES.map(|tree| self.0.join(tree));
         let mut paths = Vec::new();
-        for entry in WalkDir::new(&self.0).sort_by_file_name() {
+        let files_first =
+            |entry: &DirEntry| (entry.file_type().is_dir(), entry.file_name().to_owned());
+        for entry in WalkDir::new(&self.0).sort_by_key(files_first) {
             let entry = match entry.map_err(io::Error::from) {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 entry => entry.map_err(at(&self.0))?,

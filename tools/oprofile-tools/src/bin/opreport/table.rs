@@ -217,6 +217,13 @@ impl<'a> Table<'a> {
             (Field::Function, Subject::OwnSamples) => format!("{} [self]", place.name()),
             (Field::Function, _) => place.name().into(),
             (Field::Samples(column), _) => counts.get(column).to_string(),
+            // OProfile marks a function as new or gone only up to its last column with samples.
+            (Field::Change(column), Subject::Comparison(Change::New | Change::Gone))
+                if counts.ends_before(column) =>
+            {
+                percent(0.0)
+            }
+            (Field::Percent(column), _) if counts.ends_before(column) => percent(0.0),
             _ if is_gone => "---".into(),
             (Field::RunningSamples(column), _) => group.running.get(column).to_string(),
             (Field::Percent(column), _) => percent(counts.percent(group.total, column)),
