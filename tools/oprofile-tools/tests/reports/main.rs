@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The report tools, run as a user runs them, on profiles of an s390x program.
+
+mod annotate;
+mod archive;
+mod formats;
+mod gprof;
+mod import;
+mod lab;
+mod selection;
+mod tables;
+mod xml;
