@@ -5,7 +5,6 @@
 use crate::{
     place::function_at, Arrangement, Counts, FunctionProfile, Images, Place, Row, SymbolFilter,
 };
-use oprofile_store::arc_ends;
 use std::{cmp::Reverse, collections::BTreeMap, rc::Rc};
 
 /// The samples that were taken below one call.
@@ -138,8 +137,7 @@ fn read_arcs(arrangement: &Arrangement, images: &mut Images) -> BTreeMap<Place, 
         log::debug!(target: "arcs", "{:?} has {} arcs", file.path, file.samples.counts.len());
 
         let mut by_function = BTreeMap::new();
-        for (&key, &count) in file.samples.counts.iter().filter(|(_, &count)| count > 0) {
-            let (from, to) = arc_ends(key);
+        for ((from, to), count) in file.arcs() {
             let ends = (function_at(&callers, from), function_at(&callees, to));
             *by_function.entry(ends).or_insert(0) += count;
         }

@@ -154,7 +154,7 @@ pub struct SymbolOptions {
     /// Count all but these functions
     #[arg(short, long, value_name = "NAMES", default_value = "")]
     pub exclude_symbols: List,
-    /// How to show C++ and Rust names
+    /// How to show C++, Rust and Java names
     #[arg(short = 'D', long, value_name = "STYLE", default_value = "normal")]
     demangle: Style,
 }

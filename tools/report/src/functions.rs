@@ -69,9 +69,8 @@ impl FunctionProfile {
             .filter(|(_, file)| file.callee.is_none())
         {
             let code = images.of_samples(file);
-            let mut samples = (file.samples.counts.iter())
-                .filter(|(_, &count)| count > 0)
-                .map(|(&key, &count)| (function_at(&code, key), key, count))
+            let mut samples = (file.counts())
+                .map(|(key, count)| (function_at(&code, key), key, count))
                 .peekable();
             // The keys are in order, so a row is looked up once for each run of them.
             while let Some(&(function, ..)) = samples.peek() {

@@ -42,6 +42,14 @@ impl ImageName {
         inner.is_ok_and(|inner| inner != Path::new(Image::NO_VMLINUX))
     }
 
+    /// Whether it is one of the files in which OProfile's opjitconv describes anonymous memory.
+    pub fn is_generated_code(&self) -> bool {
+        let path = self.as_path();
+        let directory = path.parent().and_then(Path::file_name).unwrap_or_default();
+        path.extension() == Some("jo".as_ref())
+            && directory.as_encoded_bytes().starts_with(b"{anon:")
+    }
+
     /// The name, or only its last part.
     pub fn part(&self, is_long: bool) -> &OsStr {
         let short = self.as_path().file_name().filter(|_| !is_long);

@@ -94,7 +94,11 @@ impl Images {
             file.and_then(|file| file.inspect_err(|error| log::warn!("{name} {error}")).ok());
         let binary = file.as_ref().and_then(|file| {
             log::debug!(target: "bfd", "{name} is {:?}", file.path);
-            let keys = if is_kernel { Keys::Text } else { Keys::File };
+            let keys = match is_kernel {
+                true => Keys::Text,
+                false if name.is_generated_code() => Keys::Address,
+                false => Keys::File,
+            };
             Binary::open(&file.path, keys, self.locator.debug_search())
                 .inspect_err(|error| log::warn!("{name} gives no symbols: {error}"))
                 .ok()

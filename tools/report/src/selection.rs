@@ -7,7 +7,7 @@ use crate::{
     Specification,
 };
 use anyhow::{bail, ensure, Result};
-use oprofile_store::{Profile, SampleFile, SampleName, SessionDir};
+use oprofile_store::{arc_ends, Image, Profile, SampleFile, SampleName, SessionDir};
 use std::{
     collections::BTreeSet,
     ffi::OsStr,
@@ -43,21 +43,59 @@ pub struct SelectedFile {
 }
 
 impl SelectedFile {
-    fn unread(path: PathBuf, name: SampleName) -> Self {
+    fn unread(path: PathBuf, name: SampleName, profile: &Profile, locator: &Locator) -> Self {
+        // Generated code goes by the file that describes it, if there is one.
+        let image_name = |image: &Image| {
+            let file = profile.generated_code(&name.application, image);
+            match file.filter(|file| file.is_file()) {
+                Some(file) => ImageName::from(&Image::File(locator.home_of(&file))),
+                None => image.into(),
+            }
+        };
         Self {
             path,
             application: (&name.application).into(),
-            image: (&name.image).into(),
-            callee: name.callee.as_ref().map(ImageName::from),
+            image: image_name(&name.image),
+            callee: name.callee.as_ref().map(image_name),
             name,
             samples: SampleFile::default(),
         }
+    }
+
+    /// Its counts, by the keys of its image's functions. A file of arcs has none.
+    pub fn counts(&self) -> impl Iterator<Item = (u64, u64)> + '_ {
+        let base = base(&self.image, self.samples.header.anon_start);
+        let counts = self.samples.counts.iter();
+        counts
+            .filter(|(_, &count)| count > 0 && self.callee.is_none())
+            .map(move |(key, &count)| (key.wrapping_add(base), count))
+    }
+
+    /// The same for its arcs, with the keys of caller and callee.
+    pub fn arcs(&self) -> impl Iterator<Item = ((u64, u64), u64)> + '_ {
+        let header = &self.samples.header;
+        let counts = self.samples.counts.iter().filter(|(_, &count)| count > 0);
+        counts.filter_map(|(&key, &count)| {
+            let (from, to) = arc_ends(key);
+            let from = from.wrapping_add(base(&self.image, header.anon_start));
+            let to = to.wrapping_add(base(self.callee.as_ref()?, header.callee_anon_start));
+            Some(((from, to), count))
+        })
     }
 
     /// Whether it is about more than its application's own code.
     pub fn is_dependent(&self) -> bool {
         let mut images = self.callee.iter().chain([&self.image]);
         images.any(|image| *image != self.application)
+    }
+}
+
+/// One file describes all of a process's generated code, by address and not by range.
+fn base(image: &ImageName, anon_start: u64) -> u64 {
+    if image.is_generated_code() {
+        anon_start
+    } else {
+        0
     }
 }
 
@@ -129,7 +167,9 @@ impl Selection {
             losses::warn(profile, scope.arcs);
             for entry in profile.names() {
                 match entry {
-                    Ok((path, name)) => files.push(SelectedFile::unread(path, name)),
+                    Ok((path, name)) => {
+                        files.push(SelectedFile::unread(path, name, profile, &self.locator))
+                    }
                     Err(error) => {
                         log::warn!("{error}");
                         self.damaged += 1;

@@ -142,12 +142,17 @@ impl SampleName {
         }
     }
 
+    pub(crate) fn directory(application: &Image, image: &Image) -> PathBuf {
+        let mut path = PathBuf::new();
+        application.push_to(&mut path);
+        path.push(DEPENDENT);
+        image.push_to(&mut path);
+        path
+    }
+
     /// The file's path within a profile.
     pub fn to_path(&self) -> PathBuf {
-        let mut path = PathBuf::new();
-        self.application.push_to(&mut path);
-        path.push(DEPENDENT);
-        self.image.push_to(&mut path);
+        let mut path = Self::directory(&self.application, &self.image);
         if let Some(callee) = &self.callee {
             path.push(CALLEE);
             callee.push_to(&mut path);

@@ -36,8 +36,10 @@ impl Profile {
 
     /// The path and the name of every sample file, without reading any.
     pub fn names(&self) -> impl Iterator<Item = Result<(PathBuf, SampleName), Error>> + '_ {
-        let is_sample_file =
-            |entry: &DirEntry| entry.file_type().is_file() && !is_generated_code(entry.path());
+        // OProfile keeps the symbols of generated code among the sample files, as `TGID.jo`.
+        let is_sample_file = |entry: &DirEntry| {
+            entry.file_type().is_file() && entry.path().extension() != Some("jo".as_ref())
+        };
         SAMPLE_TREES
             .iter()
             .map(|tree| self.0.join(tree))
@@ -51,29 +53,36 @@ impl Profile {
             })
     }
 
-    /// Every file that is no sample file, such as the statistics.
+    /// Every file outside the trees of samples, such as the statistics.
     pub fn companions(&self) -> Result<Vec<PathBuf>, Error> {
-        let trees = SAMPLE_TREES.map(|tree| self.0.join(tree));
-        let mut paths = Vec::new();
         let files_first =
             |entry: &DirEntry| (entry.file_type().is_dir(), entry.file_name().to_owned());
-        for entry in WalkDir::new(&self.0).sort_by_key(files_first) {
-            let entry = match entry.map_err(io::Error::from) {
-                Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                entry => entry.map_err(at(&self.0))?,
-            };
-            let path = entry.path();
-            let is_in_tree = trees.iter().any(|tree| path.starts_with(tree));
+        let is_wanted = |entry: &DirEntry| {
             // A name with a dot in front is that of a file that is being written.
-            let is_temporary = entry.file_name().as_encoded_bytes().starts_with(b".");
-            if entry.file_type().is_file()
-                && !is_temporary
-                && (!is_in_tree || is_generated_code(path))
-            {
-                paths.push(entry.into_path());
+            let name = entry.file_name().to_string_lossy();
+            !name.starts_with('.') && !SAMPLE_TREES.contains(&&*name)
+        };
+        let entries = WalkDir::new(&self.0).min_depth(1).sort_by_key(files_first);
+        let mut paths = Vec::new();
+        for entry in entries.into_iter().filter_entry(is_wanted) {
+            match entry.map_err(io::Error::from) {
+                Ok(entry) if entry.file_type().is_file() => paths.push(entry.into_path()),
+                Err(error) if error.kind() != ErrorKind::NotFound => {
+                    return Err(at(&self.0)(error))
+                }
+                _ => {}
             }
         }
         Ok(paths)
+    }
+
+    /// Where OProfile's opjitconv puts the symbols of `image`, if that is anonymous memory.
+    pub fn generated_code(&self, application: &Image, image: &Image) -> Option<PathBuf> {
+        let Image::Anonymous { tgid, .. } = image else {
+            return None;
+        };
+        let range = self.0.join(SampleName::directory(application, image));
+        Some(range.with_file_name(format!("{tgid}.jo")))
     }
 
     fn name_of(&self, path: &Path) -> Result<SampleName, Error> {
@@ -176,11 +185,6 @@ impl Profile {
             .iter()
             .try_for_each(|(name, value)| self.set_stat(name, *value))
     }
-}
-
-/// OProfile keeps the symbols of generated code among the sample files, as `TGID.jo`.
-fn is_generated_code(path: &Path) -> bool {
-    path.extension() == Some("jo".as_ref())
 }
 
 fn read_stats(directory: &Path) -> BTreeMap<PathBuf, u64> {

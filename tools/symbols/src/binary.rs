@@ -54,7 +54,7 @@ impl Binary {
                 is_64_bit: elf.is_64(),
                 is_little_endian: elf.is_little_endian(),
             },
-            is_relocatable: elf.kind() == ObjectKind::Relocatable,
+            is_relocatable: elf.kind() == ObjectKind::Relocatable && keys != Keys::Address,
             table: SymbolTable::read(&elf, debug.as_ref(), keys)?,
             link,
             debug_file,

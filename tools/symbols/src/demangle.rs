@@ -2,9 +2,9 @@
 
 //! Turning the linker's names back into the programmer's.
 
-use crate::cpp;
+use crate::{cpp, java};
 
-/// How to show the names of C++ and Rust functions.
+/// How to show the names of C++, Rust and Java functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Demangling {
     /// As the file has them.
@@ -21,11 +21,15 @@ impl Demangling {
     pub fn apply(self, name: &[u8]) -> Vec<u8> {
         let demangled = str::from_utf8(name).ok().and_then(|name| match self {
             Self::None => None,
-            Self::Normal => rust(name).or_else(|| cpp::demangle(name)),
-            Self::Smart => rust(name).or_else(|| Some(cpp::shorten(&cpp::demangle(name)?))),
+            Self::Normal => rust_or_java(name).or_else(|| cpp::demangle(name)),
+            Self::Smart => rust_or_java(name).or_else(|| Some(cpp::shorten(&cpp::demangle(name)?))),
         });
         demangled.map_or_else(|| name.into(), String::into_bytes)
     }
+}
+
+fn rust_or_java(name: &str) -> Option<String> {
+    rust(name).or_else(|| java::demangle(name))
 }
 
 fn rust(name: &str) -> Option<String> {

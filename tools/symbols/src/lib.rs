@@ -6,6 +6,7 @@ mod binary;
 mod cpp;
 mod debug_file;
 mod demangle;
+mod java;
 mod kernel;
 mod lines;
 mod table;

@@ -17,6 +17,8 @@ pub enum Keys {
     File,
     /// The `.text` section of the kernel or a module.
     Text,
+    /// The address space, in which an object file describes generated code.
+    Address,
 }
 
 /// A function.
@@ -155,7 +157,7 @@ fn collect<'a, Header: FileHeader, Data: ReadRef<'a>>(
         })
         .collect();
 
-    let endian = elf.endian();
+    let (endian, is_linked) = (elf.endian(), elf.kind() != ObjectKind::Relocatable);
     for table in [elf.elf_symbol_table(), elf.elf_dynamic_symbol_table()] {
         // One read for all names, where the table's own look-up would make one for each.
         let strings = elf.section_by_index(table.string_section());
@@ -168,7 +170,8 @@ fn collect<'a, Header: FileHeader, Data: ReadRef<'a>>(
             // Arm and RISC-V mark stretches of code with names like `$x`.
             let is_marker = name.is_empty() || name.starts_with(b"$") || name.starts_with(b".L");
             let is_code = matches!(symbol.st_type(), STT_FUNC | STT_GNU_IFUNC | STT_NOTYPE);
-            let address: u64 = symbol.st_value(endian).into();
+            let base = if is_linked { 0 } else { section.address };
+            let address = base.checked_add(symbol.st_value(endian).into())?;
             let offset = address.checked_sub(section.address)?;
             let start = section.keys.start.checked_add(offset)?;
             if is_marker || !is_code || !section.keys.contains(&start) {
@@ -195,7 +198,7 @@ fn collect<'a, Header: FileHeader, Data: ReadRef<'a>>(
 
 fn code_sections(elf: &Elf<'_>, keys: Keys) -> Result<Vec<Section>, Error> {
     let text = match keys {
-        Keys::File => None,
+        Keys::File | Keys::Address => None,
         Keys::Text => Some(elf.section_by_name(".text").ok_or(Error::NoText)?),
     };
     let is_linked = elf.kind() != ObjectKind::Relocatable;
@@ -205,6 +208,7 @@ fn code_sections(elf: &Elf<'_>, keys: Keys) -> Result<Vec<Section>, Error> {
         .filter_map(|section| {
             let (file_offset, size) = section.file_range()?;
             let start = match &text {
+                None if keys == Keys::Address => section.address(),
                 None => file_offset,
                 Some(text) if is_linked || text.index() == section.index() => {
                     section.address().checked_sub(text.address())?

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! C++ and Rust names.
+//! C++, Rust and Java names.
 
 use oprofile_symbols::Demangling;
 use proptest::prelude::*;
@@ -45,7 +45,11 @@ fn cpp_is_spelled_as_binutils_spell_it() {
     }
 }
 
-const NAMES: [(&str, &str); 9] = [
+const NAMES: [(&str, &str); 10] = [
+    (
+        "La/B$C;run([[IJLa/D;)Z~1",
+        "boolean a.B$C.run(int[][], long, a.D)~1",
+    ),
     ("_ZN3geo3BoxIdEC2Ed", "geo::Box<double>::Box(double)"),
     (
         "_ZNSt4pairIibEC1IibEEOT_OT0_",

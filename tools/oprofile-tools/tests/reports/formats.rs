@@ -3,7 +3,7 @@
 //! Both versions of the sample file in both byte orders, and what else lies among sample files.
 
 use crate::lab::*;
-use oprofile_store::Header;
+use oprofile_store::{arc_key, Header};
 
 /// 3 samples in `main` and 9 in `leaf` of a vmlinux, laid out without the library's help.
 pub fn sample_file(version: u64, cpu_type: u64, is_big_endian: bool) -> Vec<u8> {
@@ -157,4 +157,50 @@ fn a_damaged_image_never_costs_counts() {
         assert_eq!(lab.run("opannotate -sa").status, Some(0));
         lab.refuses("opgprof", "gives no symbols");
     }
+}
+
+#[test]
+fn generated_code_gets_the_names_that_opjitconv_has_stored() {
+    let lab = Lab::empty();
+    lab.binutil(
+        "objcopy -g --change-section-address=.text=0x3ff00001000 --rename-section=.text=.text.1 \
+         --redefine-sym=leaf=LA;run(I)V program.o",
+    );
+    let anonymous = lab.stem("program", "{anon:anon}");
+    lab.rename("program.o", &format!("{anonymous}/7.jo"));
+    for (start, offset, count) in [(0x3ff00000000, 0x1000, 1), (0x3ff00001000, 0, 2)] {
+        let range = format!("7.{start:#x}.0x3ff00002000");
+        let header = Header {
+            anon_start: start,
+            callee_anon_start: start,
+            ..lab.header("none")
+        };
+        lab.store(
+            &format!("{anonymous}/{range}/{ALL}"),
+            header,
+            [(offset + MIX, count)],
+        );
+        let arcs = format!("{anonymous}/{range}/{{cg}}/{{anon:anon}}/{range}/{ALL}");
+        lab.store(
+            &arcs,
+            header,
+            [(arc_key(offset + CALL, offset + LEAF), count)],
+        );
+    }
+    lab.run("oparchive -o out");
+    lab.rename("session", "gone");
+    assert_eq!(
+        lab.rows("opreport -nd archive:out"),
+        [
+            "000003ff0000100c 3 100.000 7.jo void A.run(int)",
+            "000003ff00001010 3 100.000"
+        ]
+    );
+    assert_eq!(
+        lab.rows("opreport -nc archive:out")[1],
+        "3 100.000 7.jo main"
+    );
+    assert!(lab
+        .output("opannotate -a archive:out")
+        .contains("3 100.000 : 3ff00001010:\taghi"));
 }

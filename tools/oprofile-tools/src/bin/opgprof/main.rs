@@ -11,7 +11,6 @@ use oprofile_report::{
     command::{self, percentage, ProfileOptions},
     Arrangement, FunctionProfile, Images, Merge, Scope, SelectedFile, Selection, SymbolFilter,
 };
-use oprofile_store::arc_ends;
 use oprofile_symbols::{Demangling, SymbolTable};
 use std::{
     collections::BTreeSet,
@@ -128,8 +127,7 @@ fn arcs(files: &[SelectedFile], table: &SymbolTable) -> Arcs {
         .iter()
         .filter(|file| file.callee.as_ref() == Some(&file.image))
     {
-        for (&key, &count) in &file.samples.counts {
-            let (caller, callee) = arc_ends(key);
+        for ((caller, callee), count) in file.arcs() {
             if let Some(ends) = table.address(caller).zip(table.address(callee)) {
                 *arcs.entry(ends).or_default() += count;
             }
