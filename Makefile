@@ -6,12 +6,15 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
-.PHONY: help demo test test-all check tools modules install install-units format clean
+.PHONY: help demo test test-all test-stock check tools modules install install-units format clean
 
 help:
 	@echo 'make demo     set up, and profile a program in an emulated IBM Z'
 	@echo 'make test     run the linters, the host tests and the guest tests'
 	@echo 'make check    run the part of that which needs no guest'
+	@echo 'make test-all run those, and the tests of a built-in and an unpatched kernel'
+	@echo 'make test-stock OPROFILE=PREFIX'
+	@echo '              compare with your own OProfile 0.9.9 for s390x'
 	@echo 'make tools    build the tools for this machine, into build/bin'
 	@echo 'make modules  build the modules for the kernel in KDIR, into build/modules'
 	@echo 'make install  install the tools and the automount unit under PREFIX'
@@ -21,8 +24,14 @@ help:
 demo:
 	@scripts/demo
 
-test test-all:
+test:
 	@tests/run check guest
+
+test-all:
+	@tests/run check guest kernels
+
+test-stock:
+	@tests/run stock
 
 check:
 	@tests/run check

@@ -31,7 +31,7 @@ ROOT=$WORK/root
 
 is_current() { [[ -f $1 && $(<"$1") == "$2" ]]; }
 
-# step STAMP INPUTS WHAT USUAL_TIME FUNCTION
+# step STAMP INPUTS WHAT USUAL_TIME FUNCTION [ARG]
 #
 # Runs FUNCTION unless STAMP says that it has finished with these INPUTS. A step that was
 # interrupted leaves no stamp, so each FUNCTION must be able to pick up its own remains.
@@ -41,7 +41,7 @@ step() {
 
 	mkdir -p "$WORK" "$BUILD/logs" "${stamp%/*}" ||
 		die "cannot write to $CACHE; set HWSAMPLER_CACHE to a folder with 8 GB free"
-	local log=$BUILD/logs/$action.log lock started status
+	local log=$BUILD/logs/$action${6:+-$6}.log lock started status
 	exec {lock}>"$WORK/lock"
 	flock -n "$lock" || { say "Waiting for another build in $CACHE" && flock "$lock"; }
 
@@ -51,7 +51,7 @@ step() {
 		started=$SECONDS
 		# Not in a condition: there, the shell would ignore errors inside the function.
 		set +e
-		(set -e && "$action") </dev/null >"$log" 2>&1 {lock}>&-
+		(set -e && "$action" "${@:6}") </dev/null >"$log" 2>&1 {lock}>&-
 		status=$?
 		set -e
 		((status == 0)) || explain_failure "$log"

@@ -3,8 +3,17 @@
 #
 # In the toolchain root: how to call the guest kernel's build system.
 
-LINUX=/cache/linux
-OBJECTS=/cache/linux-s390x
+# use_kernel modular|builtin|unpatched: sets where its sources, objects and results lie.
+use_kernel() {
+	local suffix=-$1
+	[[ $1 != modular ]] || suffix=''
+	LINUX=/cache/linux
+	[[ $1 != unpatched ]] || LINUX+=$suffix
+	OBJECTS=/cache/linux-s390x$suffix
+	# shellcheck disable=SC2034 # For those who source this.
+	RESULTS=/src/build/s390x$suffix
+}
+use_kernel modular
 
 kbuild() {
 	make -C "$LINUX" O="$OBJECTS" ARCH=s390 CROSS_COMPILE=s390x-linux-gnu- -j"$(nproc)" \

@@ -13,11 +13,18 @@ QEMU=$WORK/qemu-build/qemu-system-s390x QEMU_FIRMWARE=$WORK/qemu-firmware
 # Like key, but it also changes when the sources are downloaded anew.
 inputs() { echo "$(stat -c %y "$WORK/download.stamp") $(key "$@")"; }
 
-unpack_linux() { in_root scripts/steps/unpack-linux; }
+# The functions that take a KERNEL take modular, which is the default, builtin or unpatched.
+suffix_of() { [[ $1 == modular ]] || echo "-$1"; }
+
+unpack_linux() { in_root scripts/steps/unpack-linux "$1"; }
+# need_linux [KERNEL]
 need_linux() {
+	local tree=modular
+	[[ ${1-} != unpatched ]] || tree=$1
 	need_toolchain
-	step "$WORK/linux.stamp" "$(inputs scripts/steps/unpack-linux scripts/patches/guest-linux)" \
-		"Unpacking Linux $LINUX_SERIES" "10 s" unpack_linux
+	step "$WORK/linux$(suffix_of "$tree").stamp" \
+		"$(inputs scripts/steps/unpack-linux scripts/patches/guest-linux)" \
+		"Unpacking Linux $LINUX_SERIES" "10 s" unpack_linux "$tree"
 }
 
 build_qemu() { in_root scripts/steps/qemu; }
@@ -39,13 +46,17 @@ kernel_inputs() {
 		scripts/{lib/kbuild.sh,config/s390x.config} "${KERNEL_SOURCES[@]}" "$@"
 }
 
-build_kernel() { in_root scripts/steps/kernel; }
+build_kernel() { in_root scripts/steps/kernel "$1"; }
+# need_kernel [KERNEL]
 need_kernel() {
-	need_linux
-	local usual="8 min"
-	[[ ! -f $WORK/linux-s390x/vmlinux ]] || usual="30 s"
-	step "$BUILD/stamps/kernel" "$(kernel_inputs)" \
-		"Building the kernel and the modules" "$usual" build_kernel
+	local kernel=${1:-modular} usual="8 min" suffix
+	suffix=$(suffix_of "$kernel")
+	need_linux "$kernel"
+	[[ $kernel != builtin ]] || need_kernel modular
+	[[ $kernel != builtin ]] || usual="3 min"
+	[[ ! -f $WORK/linux-s390x$suffix/vmlinux ]] || usual="30 s"
+	step "$BUILD/stamps/kernel$suffix" "$(kernel_inputs)" \
+		"Building the $kernel kernel" "$usual" build_kernel "$kernel"
 }
 
 build_external() { in_root scripts/steps/external; }
@@ -71,13 +82,27 @@ need_tools() {
 		"Building the tools for this machine" "60 s" build_host_tools
 }
 
-pack_initramfs() { in_root scripts/steps/initramfs; }
+build_workloads() { in_root scripts/steps/workloads; }
+need_workloads() {
+	need_toolchain
+	step "$BUILD/stamps/workloads" "$(inputs scripts/steps/workloads tests/workloads)" \
+		"Building the guest's C programs" "1 s" build_workloads
+}
+
+pack_initramfs() { in_root scripts/steps/initramfs "$1"; }
+# need_guest [KERNEL]
 need_guest() {
-	need_kernel
+	local kernel=${1:-modular} suffix
+	suffix=$(suffix_of "$kernel")
+	need_kernel "$kernel"
 	need_perf
 	need_guest_tools
-	step "$BUILD/stamps/initramfs" \
+	need_workloads
+	step "$BUILD/stamps/initramfs$suffix" \
 		"$(key scripts/steps/initramfs scripts/guest/init &&
-			cat "$BUILD"/stamps/{kernel,guest-tools} "$WORK/perf.stamp")" \
-		"Packing the guest's files" "2 s" pack_initramfs
+			cat "$BUILD"/stamps/{"kernel$suffix",guest-tools,workloads} "$WORK/perf.stamp")" \
+		"Packing the guest's files" "2 s" pack_initramfs "$kernel"
 }
+
+need_builtin() { need_guest builtin; }
+need_unpatched() { need_guest unpatched; }

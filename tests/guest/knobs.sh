@@ -14,8 +14,8 @@ takes() {
 }
 
 stopped_only="hwsampling/hwsampler hwsampling/hw_sdbt_blocks timer/enabled buffer_size
-	buffer_watershed cpu_buffer_size"
-for knob in $stopped_only hwsampling/hw_interval timer/interval_ns enable; do
+	buffer_watershed cpu_buffer_size backtrace_depth 0/enabled 0/hw_sdbt_blocks"
+for knob in $stopped_only hwsampling/hw_interval timer/interval_ns 0/kernel enable; do
 	before=$(cat "$FS/$knob")
 	for text in '\n' -1 +1 12x '1 1' 1.5 0x 09 '1\x001' '\xff' 123456789012345678901234567890 \
 		"$(printf '%04096d' 1)"; do
@@ -64,6 +64,5 @@ equal "knobs after a new mount" "$(knobs)" "$written"
 put hwsampling/hwsampler 1
 put hwsampling/hw_sdbt_blocks 1024
 refused 'too little memory' opcontrol --start
-opcontrol --shutdown
 put buffer_watershed 131072
 refused 'buffer_watershed must be less' opcontrol --start

@@ -14,7 +14,12 @@ refused 'Invalid argument' put hwsampling/hwsampler 1
 refused 'Invalid argument' put timer/enabled 0
 echo 0 >$FS/hwsampling/hwsampler
 
-opcontrol --no-vmlinux --start
+equal ophelp "$(ophelp)" 'Using timer interrupt.'
+contains "$(opcontrol --list-sources)" '^hardware: not available'
+refused 'no hardware sampling.*--mode=timer' opcontrol --mode=hardware
+refused 'no hardware sampling' opcontrol --no-vmlinux --event=HWSAMPLING:100000 --start
+
+opcontrol --no-vmlinux --event=default --start
 ./program
 opcontrol --shutdown
 contains "$(opreport -l)" 'Profiling through timer interrupt'

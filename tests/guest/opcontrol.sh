@@ -55,14 +55,26 @@ equal "samples in its statistics" \
 	"$(cat '/tmp/a b;c/samples/current/stats/cpu0/sample_recorded')" "$(stat_of sample_recorded)"
 contains "$(cat /root/.oprofile/daemonrc)" '^CALLGRAPH=0$'
 
+# OProfile's own opcontrol would hang on a leftover FIFO, and sends signals that must do no harm.
+mkfifo $S/opd_pipe
+opcontrol --session-dir=$S --start --verbose=sfile
+[ ! -e $S/opd_pipe ] || fail "the FIFO is still there"
+mv $S/samples/oprofiled.log /tmp/rotated.log
+for signal in USR1 USR2 HUP; do kill -$signal "$(pidof oprofiled)"; done
+opcontrol --dump
+./program 5
+rm $S/complete_dump
+echo 1 >$FS/dump
+until [ -e $S/complete_dump ]; do sleep 0.1; done
+contains "$(cat $S/samples/oprofiled.log)" 'samples for ".root./root/program/'
+
 # A killed daemon, and a lock that names a bystander.
-opcontrol --session-dir=$S --start
 kill -9 "$(pidof oprofiled)"
 while pidof oprofiled; do sleep 0.1; done
 equal enable "$(cat $FS/enable)" 0
 sleep 1000 &
 echo $! >$S/lock
-contains "$(opcontrol --shutdown)" 'Daemon not running'
+contains "$(opcontrol --shutdown 2>&1)" 'Daemon not running'
 kill -0 $!
 
 # A full disk fails the dump, and the loss is counted once there is room.
@@ -76,7 +88,6 @@ rm /tmp/small/filler
 ./program 1
 refused 'could not be stored' opcontrol --dump
 opcontrol --stop
-# Removing the dump's marker frees room for one file, so which samples are lost is left open.
 unwritten=$(opreport 2>&1 --session-dir=/tmp/small | awk '/samples could not be stored/ { print $2 }')
 equal "samples stored or counted as lost" \
 	"$(($(reported --session-dir=/tmp/small) + unwritten))" "$(stat_of sample_recorded)"

@@ -8,9 +8,9 @@
 
 # Prints the samples in a read, and fails on a code that OProfile's daemon does not know.
 count_samples() {
-	dd bs=$((8 * $(cat $FS/buffer_size))) count=1 status=none <&3 | od -An -v -tx8 -w8 | awk '
+	read_words | tee /tmp/words | awk '
 		skip { skip--; next }
-		code { code = 0; if ($1 !~ /^0+[123457]$/) exit 1
+		code { code = 0; if ($1 !~ /^0+[1-7]$/) exit 1
 			skip = $1 ~ /1$/ ? 2 : $1 ~ /[237]$/; next }
 		$1 == "ffffffffffffffff" { code = 1; next }
 		{ samples++; getline; if ($1 !~ /^0+$/) exit 1 }
@@ -33,6 +33,18 @@ within "samples at the dump" "$recorded" 60 125
 put enable 0
 samples=$(count_samples)
 equal "samples in the stream" "$samples" "$(stat_of sample_recorded)"
+
+# A read that a signal ends takes nothing. A module that has come is announced.
+put enable 1
+./program 2
+if timeout 2 dd bs=$((8 * $(cat $FS/buffer_size))) count=1 of=/dev/null <&3; then
+	fail "a read did not wait"
+fi
+insmod /share/external/spinner.ko
+put enable 0
+samples=$(count_samples)
+equal "samples after a signal" "$samples" "$(stat_of sample_recorded)"
+equal announcements "$(grep -A 1 ffffffffffffffff /tmp/words | grep -c '^ 0*6$')" 1
 exec 3<&-
 
 # A full buffer loses whole samples, and counts them.

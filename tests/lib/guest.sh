@@ -98,3 +98,80 @@ check_nothing_lost() {
 		"$(stat_of sample_received)"
 	equal gaps "$(stat_of sampling_gaps)" 0
 }
+
+# One read of the event buffer on descriptor 3, as a hexadecimal word a line.
+read_words() {
+	dd bs=$((8 * $(cat $FS/buffer_size))) count=1 status=none <&3 | od -An -v -tx8 -w8
+}
+
+# Prints CALLER CALLEE COUNT for each arc that ${OPREPORT:-opreport} shows.
+list_arcs() {
+	"${OPREPORT:-opreport}" --callgraph --no-header "$@" 2>/dev/null | awk '
+		/^-/ { entry = ""; next }
+		/^[0-9]/ { entry = $NF; next }
+		entry && $NF != "[self]" { print entry, $NF, $1 }'
+}
+
+# arc CALLER CALLEE: its count in /tmp/arcs.
+arc() { awk -v from="$1" -v to="$2" '$1 == from && $2 == to { print $3 }' /tmp/arcs | sum; }
+
+# /tmp/arcs has the calls of "calls 10" at 10 kHz, and no others among its functions.
+check_call_graph() {
+	local expected='main three_parts 300
+		main two_parts 200
+		main recurse 100
+		main library_entry 200
+		three_parts leaf 300
+		two_parts leaf 100
+		recurse recurse 400
+		recurse leaf 100
+		library_entry library_leaf 200'
+	echo "$expected" | while read -r from to count; do
+		within "$from > $to" "$(arc "$from" "$to")" "$count * 0.97" "$count * 1.05"
+	done
+	equal "arcs into its functions" "$(grep -cE ' (.*leaf|.*_parts|recurse|library_entry) ' /tmp/arcs)" 9
+}
+
+perf_samples() {
+	perf report -i /tmp/perf.data --stdio -n -q --sort symbol 2>/dev/null |
+		awk -v symbol="$1" '$4 == symbol { print $2 }' | sum
+}
+
+# check_perf NANOSECONDS: perf has the split of "program", which ran for that time.
+check_perf() {
+	for pair in sixty_percent:60 thirty_percent:30 ten_percent:10; do
+		within "perf's ${pair%:*}" "$(perf_samples "${pair%:*}") * 100 / ($1 / 1e5)" \
+			"${pair#*:} - 1.5" "${pair#*:} + 1.5"
+	done
+}
+
+record() { perf record -q -B -e cycles -c $CYCLES_10KHZ -o /tmp/perf.data "$@"; }
+
+# When perf has come first, even with an event that has yet to run, we are refused and do no harm.
+check_perf_first() {
+	record -a -- sh -c '! opcontrol --no-vmlinux --start 2>/tmp/refusal &&
+		./program 100 --yields 50000'
+	contains "$(cat /tmp/refusal)" 'in use, probably by perf'
+	check_perf "$1"
+	record -a --delay=-1 -- sh -c 'model enabled; ! opcontrol --start' >/tmp/refusal 2>&1
+	contains "$(cat /tmp/refusal)" '^false$'
+	contains "$(cat /tmp/refusal)" 'in use, probably by perf'
+	equal "daemons left by a failed start" "$(pidof oprofiled)" ''
+}
+
+# A call graph from the timer, and then a profile from the hardware with the kernel's names.
+check_both_sources() {
+	opcontrol --vmlinux=/boot/vmlinux --mode=timer --rate=10000 --callgraph=16 --start
+	workloads/calls 10
+	opcontrol --shutdown
+	list_arcs >/tmp/arcs
+	check_call_graph
+
+	opcontrol --reset
+	opcontrol --event=HWSAMPLING:123457 --callgraph=0 --start
+	./program 20 --yields 2000
+	opcontrol --shutdown
+	within "samples in __schedule" "$(samples_in __schedule)" 1 1e6
+	check_split HWSAMPLING
+	check_nothing_lost
+}

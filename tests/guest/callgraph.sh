@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# The timer records who has called, in programs, libraries and the kernel, and invents no call.
+# vm: --icount --cpus 1
+
+. /share/guest.sh
+
+profile() {
+	opcontrol --reset
+	opcontrol --start
+	"$@"
+	opcontrol --shutdown
+	list_arcs >/tmp/arcs
+	equal "samples reported" "$(reported)" "$(stat_of sample_recorded)"
+}
+
+# A part is 10 million instructions, and so 100 samples.
+opcontrol --vmlinux=/boot/vmlinux --mode=timer --rate=10000 --callgraph=16
+profile workloads/calls 10
+check_call_graph
+equal "traces cut" $(($(stat_of backtrace_aborted) + $(stat_of bt_lost_no_mapping))) 0
+
+opcontrol --callgraph=2
+profile workloads/calls 10
+within "recursion at depth 2" "$(arc recurse recurse)" 98 104
+equal "its caller" "$(arc main recurse)" 0
+
+opcontrol --callgraph=16
+profile workloads/calls 3 kernel
+for pair in 'main enter_kernel' 'enter_kernel system_call' 'system_call __do_syscall' \
+	'do_sched_yield schedule' 'schedule __schedule'; do
+	# shellcheck disable=SC2086 # Two words.
+	within "$pair" "$(arc $pair)" 20 1e6
+done
+equal "__schedule's calls of itself" "$(arc __schedule __schedule)" 0
+
+# Without a back chain, only a function without a frame has a known caller.
+profile workloads/calls-unchained 10
+equal "arcs" "$(awk '$3 > 5 { print $1 ">" $2 }' /tmp/arcs | grep -E 'leaf|part|recurse' | sort | xargs)" \
+	"library_entry>library_leaf main>library_entry recurse>leaf three_parts>leaf two_parts>leaf"
+
+profile workloads/calls 10 forged
+within "traces that lead out of the code" "$(stat_of bt_lost_no_mapping)" 98 104
+within "what comes before that" "$(arc forged leaf)" 98 104
+
+# A queue without room for callers still keeps the samples.
+opcontrol --cpu-buffer-size=2
+profile workloads/calls 10
+within "traces cut" "$(stat_of backtrace_aborted)" 800 1e4
+equal "samples lost" "$(stat_of sample_lost_overflow)" 0

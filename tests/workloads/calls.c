@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+/*
+ * A program with a known call graph. It is C because stable Rust cannot make a back chain.
+ *
+ * Usage: calls MILLIONS [kernel|forged]
+ */
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "library.h"
+
+/* Has no frame, so only register 14 says who called it. */
+static KEEP void leaf(long iterations)
+{
+	SPIN(iterations);
+}
+
+static KEEP void three_parts(long part)
+{
+	leaf(3 * part);
+}
+
+/* Spins after a call, when register 14 points back into itself. */
+static KEEP void two_parts(long part)
+{
+	leaf(part);
+	SPIN(part);
+}
+
+static KEEP void recurse(int depth, long part)
+{
+	if (depth)
+		recurse(depth - 1, part);
+	else
+		leaf(part);
+}
+
+static KEEP void enter_kernel(long times)
+{
+	while (times--)
+		asm volatile("svc 158" : : : "2", "memory"); /* sched_yield */
+}
+
+/* Seems to have been called by an instruction that lies in data. */
+static KEEP void forged(long part)
+{
+	static unsigned short fake_call[] = { 0, 0, 0x0de1, 0 };
+	void *volatile *saved_link, *link;
+
+	asm volatile("lg %0,0(%%r15)" : "=d" (saved_link));
+	link = saved_link[14];
+	saved_link[14] = &fake_call[3];
+	leaf(part);
+	saved_link[14] = link;
+}
+
+int main(int argc, char **argv)
+{
+	long part;
+
+	if (argc < 2) {
+		fputs("usage: calls MILLIONS [kernel|forged]\n", stderr);
+		return 2;
+	}
+	part = atol(argv[1]) * 1000000;
+	if (argc == 2) {
+		three_parts(part);
+		two_parts(part);
+		recurse(4, part);
+		library_entry(2 * part);
+	} else if (!strcmp(argv[2], "kernel")) {
+		enter_kernel(part / 100);
+	} else {
+		forged(part);
+	}
+	return 0;
+}
