@@ -26,7 +26,7 @@ opcontrol --deinit
 modprobe -r oprofile_glue
 insmod hwsampler.ko
 profile
-contains "$report" 'HWSAMPLING.*every 4127518 cycles \(1334 Hz\)$'
+contains "$report" '^Counted HWSAMPLING events .* count 4127518$'
 check_split HWSAMPLING
 hardware=$(reported event:HWSAMPLING)
 
