@@ -93,7 +93,8 @@ pub struct ProfileOptions {
     #[arg(short = 'R', long, value_name = "DIR")]
     root: Option<OsString>,
     /// Say what is being done: all, arcs, bfd, debug, level1, sfile, stats, xml
-    #[arg(short = 'V', long, value_name = "TOPICS", num_args = 0..=1, default_missing_value = "all")]
+    #[arg(short = 'V', long, value_name = "TOPICS")]
+    #[arg(num_args = 0..=1, default_missing_value = "all")]
     verbose: Option<List>,
     /// Images, and archive:, session:, session-exclude:, image:, image-exclude:, lib-image:,
     /// event:, count:, unit-mask:, tgid:, tid: or cpu: with a comma list

@@ -6,6 +6,9 @@
 //! columns, from which a [`Summary`], a [`FunctionProfile`] or a [`CallGraph`] is added up.
 //! Warnings go to the `log` crate.
 
+// A `Place` leads to the caches of its image, but is ordered by names alone.
+#![allow(clippy::mutable_key_type)]
+
 mod arrangement;
 mod call_graph;
 pub mod command;

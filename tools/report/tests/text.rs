@@ -75,13 +75,15 @@ proptest! {
     }
 
     #[test]
-    fn words_outside_braces_hold_for_both_profiles(common in words(), first in words(), second in words()) {
+    fn words_outside_braces_hold_for_both_profiles(
+        (common, first, second) in (words(), words(), words()),
+    ) {
         prop_assume!(!first.is_empty());
         let (open, close) = (["{".into()], ["}".into()]);
         let line = [&open[..], &first, &close, &common, &open, &second, &close].concat();
         let parse = |own: &[OsString]| Specification::parse(&[&common, own].concat()).ok();
-        let request = Request::parse(&line).ok().map(|request| (request.first, request.second.unwrap()));
-        prop_assert_eq!(request, parse(&first).zip(parse(&second)));
+        let both = Request::parse(&line).map(|request| (request.first, request.second.unwrap()));
+        prop_assert_eq!(both.ok(), parse(&first).zip(parse(&second)));
     }
 
     #[test]

@@ -138,7 +138,10 @@ proptest! {
     #[test]
     fn a_damaged_name_gives_a_name(
         (name, _) in prop::sample::select(&NAMES[..]),
-        damage in prop::collection::vec((any::<prop::sample::Index>(), "[A-Za-z0-9_.<\u{e9}]{0,2}"), 1..4),
+        damage in prop::collection::vec(
+            (any::<prop::sample::Index>(), "[A-Za-z0-9_.<\u{e9}]{0,2}"),
+            1..4,
+        ),
     ) {
         let mut parts = Vec::from_iter(name.chars().map(String::from));
         for (position, text) in damage {

@@ -39,7 +39,8 @@ fn files(listing: &str) -> Vec<&str> {
 
 #[test]
 fn source_files_come_largest_first() {
-    let header = "/* \n * Total samples for file : \"DIR/src/include/mix.h\"\n * \n *     45 45.0000\n */\n\n\n    45 45.0000 :x += 3;\n";
+    let header = "/* \n * Total samples for file : \"DIR/src/include/mix.h\"\n * \n \
+                  *     45 45.0000\n */\n\n\n    45 45.0000 :x += 3;\n";
     let preamble = preamble(
         "-s",
         "Output annotated source file with samples\nOutput all files",
@@ -174,7 +175,9 @@ fn assembly_comes_by_function_largest_first() {
         "{mixed}"
     );
     let mut command = lab.command("opannotate -a --objdump-params");
-    let raw = lab.outcome(command.arg("--show-raw-insn -l")).out;
+    let raw = lab
+        .outcome(command.arg(["--show-raw-insn", "-l"].join(" ")))
+        .out;
     assert!(
         raw.contains("program.c:1\n    10 10.0000 : 1001000:\ta7 29 00 01"),
         "{raw}"

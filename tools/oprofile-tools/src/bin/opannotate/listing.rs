@@ -175,9 +175,11 @@ mod tests {
     proptest! {
         #[test]
         fn any_name_or_operand_leaves_the_address_readable(address: u64, text: Vec<u8>) {
-            let line = |start: String, end: &[u8]| [start.as_bytes(), &text, end].concat();
-            prop_assert_eq!(Kind::of(&line(format!("{address:016x} <"), b">:")), Kind::Label(address));
-            prop_assert_eq!(Kind::of(&line(format!("{address:8x}:\t"), b"")), Kind::Instruction(address));
+            let kind = |start: String, end: &[u8]| {
+                Kind::of(&[start.as_bytes(), &text, end].concat())
+            };
+            prop_assert_eq!(kind(format!("{address:016x} <"), b">:"), Kind::Label(address));
+            prop_assert_eq!(kind(format!("{address:8x}:\t"), b""), Kind::Instruction(address));
         }
     }
 }

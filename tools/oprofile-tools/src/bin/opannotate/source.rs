@@ -137,7 +137,10 @@ impl SourceFile<'_> {
         let text = match read(path) {
             Ok(text) => text,
             Err(error) => {
-                log::warn!("cannot read {path:?}: {error}; if it has moved, give --search-dirs and --base-dirs");
+                log::warn!(
+                    "cannot read {path:?}: {error}; if it has moved, give --search-dirs and \
+                     --base-dirs"
+                );
                 let mut functions = self.functions.values().flatten();
                 return functions.try_for_each(|row| writeln!(out, "{}", figures.totals(&[row])));
             }

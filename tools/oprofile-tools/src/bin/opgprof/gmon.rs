@@ -131,7 +131,8 @@ mod tests {
                 let inside = samples.iter().filter(|(address, _)| bin.contains(address));
                 prop_assert_eq!(bins.get(&index).copied().unwrap_or(0), inside.count() as u64);
             }
-            prop_assert_eq!(bins.range(..u64::from(length)).map(|bin| bin.1).sum::<u64>(), samples.len() as u64);
+            let total: u64 = bins.range(..u64::from(length)).map(|(_, count)| count).sum();
+            prop_assert_eq!(total, samples.len() as u64);
         }
     }
 }
