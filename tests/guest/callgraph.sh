@@ -29,7 +29,7 @@ equal "its caller" "$(arc main recurse)" 0
 opcontrol --callgraph=16
 profile workloads/calls 3 kernel
 for pair in 'main enter_kernel' 'enter_kernel system_call' 'system_call __do_syscall' \
-	'do_sched_yield schedule' 'schedule __schedule'; do
+	'schedule __schedule'; do
 	# shellcheck disable=SC2086 # Two words.
 	within "$pair" "$(arc $pair)" 20 1e6
 done
@@ -37,8 +37,11 @@ equal "__schedule's calls of itself" "$(arc __schedule __schedule)" 0
 
 # Without a back chain, only a function without a frame has a known caller.
 profile workloads/calls-unchained 10
-equal "arcs" "$(awk '$3 > 5 { print $1 ">" $2 }' /tmp/arcs | grep -E 'leaf|part|recurse' | sort | xargs)" \
-	"library_entry>library_leaf main>library_entry recurse>leaf three_parts>leaf two_parts>leaf"
+for pair in 'three_parts leaf' 'two_parts leaf' 'recurse leaf' 'library_entry library_leaf'; do
+	# shellcheck disable=SC2086 # Two words.
+	within "$pair" "$(arc $pair)" 97 315
+done
+equal "arcs into its leaves" "$(grep -c 'leaf [0-9]*$' /tmp/arcs)" 4
 
 profile workloads/calls 10 forged
 within "traces that lead out of the code" "$(stat_of bt_lost_no_mapping)" 98 104

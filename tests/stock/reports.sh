@@ -129,8 +129,17 @@ compare_the_others() {
 	both_refuse opannotate session:flat
 	same_files opgprof session:flat -o /tmp/made $calls
 	same_files opgprof session:graph -o /tmp/made $calls
-	same_files opimport -f -a /var/lib/oprofile/abi -o /tmp/made \
-		"$(find $SAMPLES/flat/\{root\}$calls -type f | head -n 1)"
+
+	local file
+	file=$(cd $SAMPLES/flat && find "{root}$calls" -type f)
+	mkdir -p "$SAMPLES/imported/${file%/*}"
+	for side in stock ours; do
+		rm -f "$SAMPLES/imported/$file"
+		"$(from $side opimport)" -f -a /var/lib/oprofile/abi -o "$SAMPLES/imported/$file" \
+			"$SAMPLES/flat/$file"
+		"$STOCK/bin/opreport" -d session:imported >/tmp/$side.out
+	done
+	agree opimport
 
 	# Either reads the other's archive, once the originals have gone.
 	for side in stock ours; do
@@ -153,7 +162,9 @@ for daemon in stock ours; do
 	reload cpu_type=s390/zEC12
 	put timer/interval_ns 100000
 	record flat --event=HWSAMPLING:$CYCLES_10KHZ
-	record separated --separate=all
+	record separated --separate=lib,thread,cpu
+	# We name the exported functions of stripped libraries, which the manual lists.
+	rm -rf "$SAMPLES/separated/{root}/root/workloads/calls/{dep}/{root}/lib"
 	reload
 	rm -r /root/.oprofile
 	put hwsampling/hwsampler 0

@@ -10,7 +10,7 @@ use rustix::{
     process::{kill_process, Pid, Signal},
 };
 use std::{
-    fs,
+    fs, io,
     os::unix::fs::MetadataExt,
     thread,
     time::{Duration, Instant},
@@ -105,7 +105,11 @@ impl Daemon {
     /// Ends it, and waits for that.
     pub fn terminate(self) -> Result<()> {
         self.signal(Signal::TERM)?;
-        self.wait_until("exit", || !self.is_alive())
+        self.wait_until("exit", || !self.is_alive())?;
+        // OProfile's own daemon leaves the buffer open in its child, opjitconv.
+        let is_busy = |error: io::Error| error.kind() == io::ErrorKind::ResourceBusy;
+        let is_free = || !fs::File::open(oprofilefs::path("buffer")).is_err_and(is_busy);
+        self.wait_until("let go of the event buffer", is_free)
     }
 
     fn signal(&self, signal: Signal) -> Result<()> {

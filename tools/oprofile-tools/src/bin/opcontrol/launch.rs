@@ -20,6 +20,7 @@ use oprofile_tools::{
 use std::{
     env,
     ffi::{OsStr, OsString},
+    fs,
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::Command,
@@ -42,6 +43,10 @@ pub fn become_ophelp() -> Result<()> {
 
 pub fn daemon(config: &Config, session: &SessionDir, verbose: &[Topic]) -> Result<Daemon> {
     let program = program("oprofiled")?;
+    // OProfile's own daemon does not make it.
+    let current = session.current();
+    fs::create_dir_all(current.path())
+        .with_context(|| format!("cannot make {:?}", current.path()))?;
     let status = Command::new(&program)
         .args(daemon_arguments(config, session, verbose)?)
         .status()
