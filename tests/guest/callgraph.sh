@@ -51,4 +51,5 @@ within "what comes before that" "$(arc forged leaf)" 98 104
 opcontrol --cpu-buffer-size=2
 profile workloads/calls 10
 within "traces cut" "$(stat_of backtrace_aborted)" 800 1e4
-equal "samples lost" "$(stat_of sample_lost_overflow)" 0
+equal "second callers" "$(arc main three_parts)" 0
+within "samples kept" "$(samples_in leaf)" 100 520

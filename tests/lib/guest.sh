@@ -106,7 +106,7 @@ read_words() {
 
 # Prints CALLER CALLEE COUNT for each arc that ${OPREPORT:-opreport} shows.
 list_arcs() {
-	"${OPREPORT:-opreport}" --callgraph --no-header "$@" 2>/dev/null | awk '
+	"${OPREPORT:-opreport}" --callgraph --no-header 2>/dev/null | awk '
 		/^-/ { entry = ""; next }
 		/^[0-9]/ { entry = $NF; next }
 		entry && $NF != "[self]" { print entry, $NF, $1 }'

@@ -137,7 +137,7 @@ compare_the_others() {
 		rm -f "$SAMPLES/imported/$file"
 		"$(from $side opimport)" -f -a /var/lib/oprofile/abi -o "$SAMPLES/imported/$file" \
 			"$SAMPLES/flat/$file"
-		"$STOCK/bin/opreport" -d session:imported >/tmp/$side.out
+		"$STOCK/bin/opreport" -n -d session:imported >/tmp/$side.out
 	done
 	agree opimport
 
