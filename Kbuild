@@ -54,7 +54,8 @@ $(obj)/hwsampler/exports.o $(obj)/oprofile_glue/exports.o: %.o: %_generated.h
 quiet_cmd_private_bindgen = BINDGEN $@
       cmd_private_bindgen = mkdir -p $(@D); $(BINDGEN) $< -o $@ --use-core \
 	--ctypes-prefix kernel::ffi --rust-target 1.85 --no-layout-tests --no-doc-comments \
-	--no-recursive-allowlist --allowlist-item '(kext|KEXT|OPROFILE)_.*' -- \
+	--no-recursive-allowlist --allowlist-item '(kext|KEXT|oprofile|OPROFILE)_.*' \
+	--with-derive-default -- \
 	--target=s390x-linux-gnu -w -fno-builtin -fms-extensions -D__BINDGEN__ \
 	$(filter -D% -std=% -funsigned-char,$(c_flags)) -Wp,-MMD,$(depfile) $(NOSTDINC_FLAGS) \
 	$(LINUXINCLUDE) -include $(srctree)/include/linux/compiler_types.h

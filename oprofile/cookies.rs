@@ -2,25 +2,39 @@
 
 //! The numbers that stand for files in the stream.
 
+use crate::uapi::*;
 use kernel::{
     prelude::*,
     rbtree::RBTree, //
 };
 use kext::path::{
+    FileId,
     MappedFile,
-    Path,
-    PathId, //
+    Path, //
 };
 
-const MAX_COOKIES: usize = 65536;
+const MAX_COOKIES: u64 = OPROFILE_MAX_COOKIES as u64;
 /// OProfile's own daemon hashes the bits from this one up.
 const SHIFT: u32 = 7;
 
-/// Each cookie holds its file until the jar is dropped, so it never comes to mean another.
+/// A cookie stands for one state of one file, and never comes to mean another.
+///
+/// It holds the file until the reader takes that. Only then can a later cookie have its slot.
 #[derive(Default)]
 pub(crate) struct CookieJar {
-    cookies: RBTree<PathId, u64>,
-    paths: KVVec<Path>,
+    cookies: RBTree<FileId, u64>,
+    /// A ring.
+    slots: KVVec<(FileId, Option<Path>)>,
+    made: u64,
+    taken: u64,
+}
+
+fn cookie_of(ordinal: u64) -> u64 {
+    (ordinal + 1) << SHIFT
+}
+
+fn slot_of(ordinal: u64) -> usize {
+    (ordinal % MAX_COOKIES) as usize
 }
 
 impl CookieJar {
@@ -30,20 +44,55 @@ impl CookieJar {
         if let Some(cookie) = self.cookies.get(&id) {
             return Some(*cookie);
         }
-        if self.paths.len() == MAX_COOKIES {
+        if self.made - self.taken == MAX_COOKIES {
             return None;
         }
-        self.paths.push(file.path(), GFP_KERNEL).ok()?;
-        let cookie = (self.paths.len() as u64) << SHIFT;
-        self.cookies
-            .try_create_and_insert(id, cookie, GFP_KERNEL)
-            .ok()?;
+        let (cookie, entry) = (cookie_of(self.made), (id, Some(file.path())));
+        match self.slots.get_mut(slot_of(self.made)) {
+            Some(slot) => {
+                self.cookies.remove(&slot.0);
+                *slot = entry;
+            }
+            None => self.slots.push(entry, GFP_KERNEL).ok()?,
+        }
+        self.made += 1;
+        // Without this entry, the file's next sample just makes another cookie.
+        let _ = self.cookies.try_create_and_insert(id, cookie, GFP_KERNEL);
         Some(cookie)
     }
 
+    pub(crate) fn holds_files(&self) -> bool {
+        self.taken < self.made
+    }
+
+    /// The file of a cookie that has not been taken.
     pub(crate) fn path(&self, cookie: u64) -> Option<&Path> {
-        let number = cookie >> SHIFT;
-        let path = self.paths.get((number as usize).checked_sub(1)?);
-        path.filter(|_| number << SHIFT == cookie)
+        let ordinal = (cookie >> SHIFT).checked_sub(1)?;
+        let is_held = cookie_of(ordinal) == cookie && (self.taken..self.made).contains(&ordinal);
+        self.slots
+            .get(slot_of(ordinal))
+            .filter(|_| is_held)?
+            .1
+            .as_ref()
+    }
+
+    /// Offers the oldest file that is held to `deliver`, and lets go of it if that succeeds.
+    pub(crate) fn take(&mut self, deliver: impl FnOnce(&Path, oprofile_file) -> Result) -> Result {
+        let (id, held) = self.slots.get_mut(slot_of(self.taken)).ok_or(ENOENT)?;
+        let (path, stamp) = (held.as_ref().ok_or(ENOENT)?, id.2);
+        let description = oprofile_file {
+            kind: OPROFILE_FILE_IMAGE.into(),
+            cookie: cookie_of(self.taken),
+            size: stamp.size,
+            mtime: stamp.mtime,
+            ctime: stamp.ctime,
+            links: stamp.links.into(),
+            renamed: path.is_renamed_since(&stamp).into(),
+            ..Default::default()
+        };
+        deliver(path, description)?;
+        *held = None;
+        self.taken += 1;
+        Ok(())
     }
 }

@@ -93,7 +93,7 @@ impl Workspace {
     }
 }
 
-fn describe(interval: Interval) -> stream::Source {
+pub(crate) fn describe(interval: Interval) -> stream::Source {
     match interval {
         Interval::Nanoseconds(nanoseconds) => stream::Source::timer(nanoseconds),
         Interval::Cycles { count, per_us } => stream::Source::hardware(count, per_us),
@@ -115,11 +115,12 @@ impl Sink for Drain<'_> {
     fn receive(&mut self, position: u64, samples: &[Sample]) {
         for (sample, position) in samples.iter().zip(position..) {
             match sample.mode {
-                Mode::User | Mode::Kernel if sample.address != stream::ESCAPE => {
+                Mode::User | Mode::Kernel | Mode::GuestUser | Mode::GuestKernel
+                    if sample.address != stream::ESCAPE =>
+                {
                     self.count(sample, position)
                 }
                 Mode::Idle => self.counts.add(Fate::Idle, 1),
-                Mode::Guest => self.counts.add(Fate::Guest, 1),
                 Mode::Filtered => self.counts.add(Fate::Filtered, 1),
                 _ => self.counts.add(Fate::Invalid, 1),
             }
@@ -181,7 +182,8 @@ impl Drain<'_> {
         Key {
             address: sample.address,
             context: context as u16,
-            kernel: sample.mode == Mode::Kernel,
+            kernel: matches!(sample.mode, Mode::Kernel | Mode::GuestKernel),
+            guest: matches!(sample.mode, Mode::GuestUser | Mode::GuestKernel),
         }
     }
 
@@ -223,7 +225,13 @@ impl Drain<'_> {
             .get(usize::from(key.context))
             .ok_or(Fate::NoSpace)?;
         let space = context.space.as_deref();
-        let (image, address) = if key.kernel {
+        let (image, address) = if key.guest {
+            // OProfile's own daemon would take its address for the host's.
+            if !writer.is_extended() {
+                return Err(Fate::Guest);
+            }
+            (Image::Guest { user: !key.kernel }, key.address)
+        } else if key.kernel {
             (Image::Kernel, key.address)
         } else {
             let mapping = space.ok_or(Fate::NoSpace)?.mapping_at(key.address);
@@ -235,8 +243,13 @@ impl Drain<'_> {
                     offset.wrapping_add(key.address - start),
                 ),
                 backing => {
-                    let vdso = *backing == Backing::Vdso;
-                    (Image::Anonymous { start, end, vdso }, key.address)
+                    let image = Image::Anonymous {
+                        start,
+                        end,
+                        vdso: *backing == Backing::Vdso,
+                        birth: context.process.birth,
+                    };
+                    (image, key.address)
                 }
             }
         };
@@ -246,7 +259,7 @@ impl Drain<'_> {
             cpu: self.cpu.as_u32(),
             task: stream::Task {
                 tid: context.tid,
-                tgid: context.tgid,
+                tgid: context.process.tgid,
                 executable: executable.and_then(|file| writer.cookie(file)).unwrap_or(0),
             },
             image,

@@ -4,11 +4,14 @@
 
 use crate::{
     cookies::CookieJar,
+    jit_files::JitFiles,
+    ledger::Ledger,
     stream::{
         Encoder,
         Sample,
         LONGEST_RECORD, //
-    }, //
+    },
+    uapi::oprofile_file, //
 };
 use kernel::{
     prelude::*,
@@ -24,7 +27,11 @@ use kernel::{
 };
 use kext::{
     dcookie::Resolver,
-    modules::Observer,
+    modules::{
+        Change,
+        Module,
+        Observer, //
+    },
     path::{
         MappedFile,
         Path, //
@@ -47,6 +54,10 @@ pub(crate) struct EventBuffer {
     contents: Mutex<Contents>,
     #[pin]
     readable: CondVar,
+    #[pin]
+    pub(crate) ledger: Ledger,
+    #[pin]
+    pub(crate) jit_files: JitFiles,
 }
 
 impl EventBuffer {
@@ -65,6 +76,8 @@ impl EventBuffer {
             wake_at: size - watershed.max(LONGEST_RECORD),
             contents <- new_mutex!(contents),
             readable <- new_condvar!(),
+            ledger <- Ledger::new(),
+            jit_files <- JitFiles::new(),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }
@@ -107,6 +120,19 @@ impl EventBuffer {
 
     pub(crate) fn extend_stream(&self) {
         self.contents.lock().encoder.extend();
+        self.jit_files.collect();
+    }
+
+    pub(crate) fn is_extended(&self) -> bool {
+        self.contents.lock().encoder.is_extended()
+    }
+
+    /// Offers the next file to `deliver`, and lets go of an image if that succeeds.
+    pub(crate) fn take_file(&self, deliver: impl FnOnce(&Path, oprofile_file) -> Result) -> Result {
+        match self.jit_files.take() {
+            Some((path, description)) => deliver(&path, description),
+            None => self.contents.lock().cookies.take(deliver),
+        }
     }
 }
 
@@ -118,18 +144,34 @@ impl Resolver for EventBuffer {
 }
 
 impl Observer for EventBuffer {
-    fn module_coming(&self) {
-        self.contents.lock().encoder.announce_module();
+    fn module_changes(&self, change: Change, module: &Module) {
+        let mut writer = self.writer();
+        let Contents {
+            words,
+            encoder,
+            ready,
+            ..
+        } = &mut *writer.contents;
+        match change {
+            Change::Coming => encoder.add_module(words, module.code.clone(), &module.name),
+            // The reader has to ask about the module while it is there.
+            Change::Live => *ready |= encoder.is_extended(),
+            Change::Going => encoder.remove_module(words, module.code.start),
+        }
     }
 }
 
-/// Exclusive access to the buffer. Dropping it wakes the reader if the buffer is filling up.
+/// Exclusive access to the buffer. Dropping it wakes the reader, if there is work for that.
 pub(crate) struct Writer<'a> {
     buffer: &'a EventBuffer,
     contents: MutexGuard<'a, Contents>,
 }
 
 impl Writer<'_> {
+    pub(crate) fn is_extended(&self) -> bool {
+        self.contents.encoder.is_extended()
+    }
+
     pub(crate) fn cookie(&mut self, file: &MappedFile) -> Option<u64> {
         self.contents.cookies.cookie(file)
     }
@@ -155,8 +197,16 @@ impl Writer<'_> {
 
 impl Drop for Writer<'_> {
     fn drop(&mut self) {
-        if self.contents.encoder.length() >= self.buffer.wake_at {
-            self.contents.ready = true;
+        let Contents {
+            encoder,
+            cookies,
+            ready,
+            ..
+        } = &mut *self.contents;
+        // The sooner the reader has a file, the less can happen to it, and to its file system.
+        *ready |= encoder.is_extended() && cookies.holds_files();
+        *ready |= encoder.length() >= self.buffer.wake_at;
+        if *ready {
             self.buffer.readable.notify_all();
         }
     }

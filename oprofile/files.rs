@@ -4,6 +4,7 @@
 
 use crate::{
     cpu_type::CpuType,
+    ioctl,
     number::{
         add_reading,
         add_setting, //
@@ -23,21 +24,16 @@ use crate::{
 use core::ops::RangeInclusive;
 use kernel::{
     fs::file::Offset,
-    ioctl::_IOW,
     prelude::*,
     sync::Arc,
     uaccess::{
-        UserSlice,
         UserSliceReader,
         UserSliceWriter, //
     }, //
 };
-use kext::{
-    dcookie::Resolver,
-    fs::{
-        Directory,
-        File, //
-    }, //
+use kext::fs::{
+    Directory,
+    File, //
 };
 use sample_source::{
     Knob,
@@ -214,26 +210,6 @@ impl File for Buffer {
     }
 
     fn ioctl(&self, command: u32, argument: UserPtr) -> Result<isize> {
-        const EXTEND: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND);
-        const OPEN_COOKIE: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_OPEN_COOKIE);
-
-        let argument = || {
-            UserSlice::new(argument, size_of::<u64>())
-                .reader()
-                .read::<u64>()
-        };
-        match command {
-            EXTEND if argument()? != u64::from(OPROFILE_EXTENSION_VERSION) => Err(EINVAL),
-            EXTEND => {
-                self.0.buffer()?.extend_stream();
-                Ok(0)
-            }
-            OPEN_COOKIE if !kext::task::current_is_admin() => Err(EPERM),
-            OPEN_COOKIE => {
-                let path = self.0.buffer()?.resolve(argument()?)?;
-                Ok(path.open_descriptor()? as isize)
-            }
-            _ => Err(ENOTTY),
-        }
+        ioctl::serve(&*self.0.buffer()?, command, argument).map(|()| 0)
     }
 }

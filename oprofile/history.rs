@@ -25,7 +25,8 @@ use kernel::{
 };
 use kext::{
     cpu::PerCpu,
-    mm::LockedMm, //
+    mm::LockedMm,
+    task::Process, //
 };
 use records::{
     Departure,
@@ -43,8 +44,8 @@ fn probe_flags() -> Flags {
 /// What is known about a thread's samples, from some place on.
 pub(crate) struct Context {
     pub(crate) tid: u32,
-    /// Zero if it is not known.
-    pub(crate) tgid: u32,
+    /// All zero if it is not known.
+    pub(crate) process: Process,
     /// `None` for a kernel thread, and wherever the history has a hole.
     pub(crate) space: Option<Arc<Space>>,
     /// The position on the same CPU at which this stops being true.
@@ -85,9 +86,17 @@ impl History {
         space
     }
 
+    /// Records that the id `tid` passes to a new thread.
+    pub(crate) fn record_birth(&self, tid: u32) {
+        self.records.lock().end_afterlife(&*self.queues, tid);
+    }
+
     /// Records that the current thread leaves its address space, as the `last` to use it or not.
-    pub(crate) fn record_departure(&self, last: bool) {
+    ///
+    /// Returns that space, if it is the last.
+    pub(crate) fn record_departure(&self, last: bool) -> Option<Arc<Space>> {
         let task = current!();
+        let mut abandoned = None;
         let left = match task.mm() {
             None => Left::Nothing,
             Some(mm) if !last => Left::InUse(ARef::from(&**mm)),
@@ -97,16 +106,18 @@ impl History {
                         self.records.lock().add_version(&*self.queues, mm, None);
                         None
                     });
+                abandoned.clone_from(&space);
                 Left::Abandoned(records::space_id(mm), space)
             }
         };
         let departure = Departure {
-            tgid: task.tgid() as u32,
+            process: Process::of(task),
             left,
         };
         self.records
             .lock()
             .add_departure(&*self.queues, task.pid() as u32, departure);
+        abandoned
     }
 
     /// The context of the sample that thread `tid` left at `position` on `cpu`. May sleep.
@@ -115,7 +126,7 @@ impl History {
         // The live state is always read first: what changes after that leaves a record.
         let task = kext::task::find(tid as Pid);
         let live_mm = task.as_deref().and_then(kext::task::mm);
-        let live_tgid = task.map(|task| task.tgid() as u32);
+        let live = task.as_deref().map(Process::of);
 
         let (departure, past, blind_until) = {
             let records = self.records.lock();
@@ -125,27 +136,23 @@ impl History {
                 records.blind_until(cpu),
             )
         };
-        let (tgid, (space, until)) = match (departure, live_mm, past) {
+        let (process, (space, until)) = match (departure, live_mm, past) {
             (Some((departure, leaves)), _, _) => {
                 let (space, until) = self.space_left(&departure.left, place);
-                (departure.tgid, (space, until.min(leaves)))
+                (departure.process, (space, until.min(leaves)))
             }
-            (None, Some(mm), _) => (live_tgid.unwrap_or(0), self.live_space(&mm, place)),
+            (None, Some(mm), _) => (live.unwrap_or_default(), self.live_space(&mm, place)),
             // A thread goes on running in the kernel for a while after its exit is recorded.
-            (None, None, Some(past)) if live_tgid.is_none_or(|tgid| tgid == past.tgid) => {
-                let space = match past.left {
-                    Left::Abandoned(_, space) => (space, u64::MAX),
-                    left => self.space_left(&left, place),
-                };
-                (past.tgid, space)
+            (None, None, Some(past)) if live.is_none_or(|live| live.tgid == past.process.tgid) => {
+                (past.process, self.space_left(&past.left.for_good(), place))
             }
-            (None, None, _) => (live_tgid.unwrap_or(0), (None, u64::MAX)),
+            (None, None, _) => (live.unwrap_or_default(), (None, u64::MAX)),
         };
 
         let blind = position < blind_until;
         Context {
             tid,
-            tgid,
+            process,
             space: space.filter(|_| !blind),
             until: if blind { until.min(blind_until) } else { until },
         }
@@ -154,6 +161,7 @@ impl History {
     fn space_left(&self, left: &Left, place: Place) -> (Option<Arc<Space>>, u64) {
         let version = match left {
             Left::Nothing => None,
+            Left::Gone(space) => Some((space.clone(), u64::MAX)),
             Left::Abandoned(id, _) => self.records.lock().version_after(*id, place),
             Left::InUse(mm) => match mm.mmget_not_zero() {
                 Some(mm) => Some(self.live_space(&mm, place)),

@@ -11,6 +11,7 @@ pub(crate) struct Key {
     /// Stands for a thread and one state of its address space.
     pub(crate) context: u16,
     pub(crate) kernel: bool,
+    pub(crate) guest: bool,
 }
 
 #[derive(Clone, Copy, Default)]

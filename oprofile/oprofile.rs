@@ -13,7 +13,11 @@ mod drain;
 mod event_buffer;
 mod files;
 mod history;
+mod ioctl;
+mod jit_files;
+mod ledger;
 mod merge;
+mod meter;
 mod number;
 mod run;
 mod session;
@@ -23,8 +27,11 @@ mod stats;
 mod stream;
 mod timer;
 
-#[allow(dead_code, unreachable_pub)]
+#[allow(dead_code, non_camel_case_types, unreachable_pub)]
+#[allow(clippy::undocumented_unsafe_blocks)]
 mod uapi {
+    use kernel::bindings::__u64;
+
     include!(concat!(env!("OPROFILE_OBJ"), "/oprofile/uapi_generated.rs"));
 }
 

@@ -3,9 +3,14 @@
 //! Profiling, from one start to its stop.
 
 use crate::{
-    drain::Workspace,
+    drain::{
+        describe,
+        Workspace, //
+    },
     event_buffer::EventBuffer,
     history::History,
+    meter::Meter,
+    space::Space,
     stats::Stats, //
 };
 use kernel::{
@@ -15,7 +20,8 @@ use kernel::{
         new_mutex,
         Arc,
         Mutex, //
-    }, //
+    },
+    task::Task, //
 };
 use kext::{
     cpu::{
@@ -23,6 +29,7 @@ use kext::{
         PerCpu, //
     },
     mm::LockedMm,
+    modules,
     probes::{
         Observer,
         Probes, //
@@ -45,6 +52,7 @@ pub(crate) struct Run {
     sampling: Option<KBox<dyn Send>>,
     pipeline: Arc<Pipeline>,
     _probes: Probes<Recorder>,
+    _modules: Pin<KBox<modules::Notifier<Pipeline>>>,
 }
 
 impl Run {
@@ -53,7 +61,11 @@ impl Run {
         buffer: Arc<EventBuffer>,
         stats: Arc<Stats>,
     ) -> Result<Self> {
+        if buffer.is_extended() {
+            buffer.ledger.open(describe(queues.interval()))?;
+        }
         let pipeline = try_pin_init!(Pipeline {
+            meter <- Meter::new(),
             history <- History::new(queues.clone()),
             workspaces: PerCpu::new(GFP_KERNEL, |_| {
                 KBox::pin_init(new_mutex!(Workspace::new()?), GFP_KERNEL)
@@ -68,10 +80,14 @@ impl Run {
         let probes = Probes::attach(Recorder::new(&pipeline)?)?;
         let workers = PerCpu::new(GFP_KERNEL, |cpu| Work::new(DrainJob(pipeline.clone(), cpu)))?;
         let workers = Arc::new(Workers(workers), GFP_KERNEL)?;
+        let modules = modules::Notifier::new(pipeline.clone())?;
+        let sampling = pipeline.queues.clone().start(workers)?;
+        pipeline.meter.start();
         Ok(Self {
-            sampling: Some(pipeline.queues.clone().start(workers)?),
+            sampling: Some(sampling),
             pipeline,
             _probes: probes,
+            _modules: modules,
         })
     }
 
@@ -83,6 +99,7 @@ impl Run {
 
 impl Drop for Run {
     fn drop(&mut self) {
+        self.pipeline.meter.stop();
         self.sampling = None;
         self.drain_everything();
     }
@@ -92,6 +109,8 @@ impl Drop for Run {
 struct Pipeline {
     #[pin]
     history: History,
+    #[pin]
+    meter: Meter,
     workspaces: PerCpu<Pin<KBox<Mutex<Workspace>>>>,
     queues: Arc<dyn Queues>,
     buffer: Arc<EventBuffer>,
@@ -103,10 +122,25 @@ impl Pipeline {
         let mut workspace = self.workspaces[cpu].lock();
         let counts = workspace.drain(cpu, reach, &*self.queues, &self.history, &self.buffer);
         self.stats.add(cpu, &counts);
+        let source = describe(self.queues.interval());
+        self.buffer
+            .ledger
+            .post(source, cpu, &counts, self.meter.read(cpu));
     }
 
     fn drain_everything(&self) {
         cpu::possible().for_each(|cpu| self.drain(cpu, Reach::Everything));
+    }
+}
+
+impl modules::Observer for Pipeline {
+    // The samples so far have to be in the stream before the event buffer tells of the change.
+    const PRIORITY: i32 = 1;
+
+    fn module_changes(&self, change: modules::Change, _: &modules::Module) {
+        if !matches!(change, modules::Change::Live) {
+            self.drain_everything();
+        }
     }
 }
 
@@ -136,7 +170,10 @@ struct Sweep {
 impl Job for Sweep {
     fn run(&self, work: &Work<Self>) {
         let Pipeline {
-            queues, history, ..
+            queues,
+            history,
+            buffer,
+            ..
         } = &*self.pipeline;
         let mut swept = self.swept.lock();
         // Records outlive one sweep, for the samples that a thread leaves after its exit's cut.
@@ -145,6 +182,9 @@ impl Job for Sweep {
             *position = queues.position(cpu);
         }
         self.pipeline.drain_everything();
+        if buffer.jit_files.is_waiting() {
+            buffer.wake_reader();
+        }
         work.queue(SWEEP_PERIOD_MS);
     }
 }
@@ -169,24 +209,38 @@ impl Recorder {
         })
     }
 
-    fn record(&self, what: impl FnOnce(&History)) {
-        what(&self.pipeline.history);
-        if self.pipeline.history.is_crowded() {
+    /// Follows each record. `space` is the current thread's, if it has just been copied.
+    fn recorded(&self, space: Option<Arc<Space>>) {
+        let Pipeline {
+            history, buffer, ..
+        } = &*self.pipeline;
+        if let Some(dump) = space.as_deref().and_then(Space::jit_dump) {
+            buffer.jit_files.keep_dump(dump);
+        }
+        if history.is_crowded() {
             self.sweep.hasten();
         }
     }
 }
 
 impl Observer for Recorder {
+    fn before_birth(&self, task: &Task) {
+        self.pipeline.history.record_birth(task.pid() as u32);
+    }
+
     fn before_exit(&self, last: bool) {
-        self.record(|history| history.record_departure(last));
+        let space = self.pipeline.history.record_departure(last);
+        if space.is_some() {
+            self.pipeline.buffer.jit_files.keep_map();
+        }
+        self.recorded(space);
     }
 
     fn before_exec(&self) {
-        self.record(|history| history.record_departure(true));
+        self.before_exit(true);
     }
 
     fn before_remap(&self, mm: &LockedMm<'_>) {
-        self.record(|history| drop(history.record_space(mm)));
+        self.recorded(self.pipeline.history.record_space(mm));
     }
 }

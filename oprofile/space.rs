@@ -9,6 +9,7 @@ use kernel::{
 };
 use kext::{
     mm::{
+        Backing,
         LockedMm,
         Mapping, //
     },
@@ -19,16 +20,46 @@ pub(crate) struct Space {
     executable: Option<MappedFile>,
     /// By rising address.
     code: KVec<Mapping>,
+    /// A JIT compiler maps the head of this file as code, only to make it known.
+    jit_dump: Option<MappedFile>,
 }
 
 impl Space {
     pub(crate) fn capture(mm: &LockedMm<'_>, flags: Flags) -> Result<Arc<Self>> {
-        let mut code = KVec::new();
+        let mut space = Self {
+            executable: mm.executable(),
+            code: KVec::new(),
+            jit_dump: None,
+        };
         for mapping in mm.code() {
-            code.push(mapping, flags)?;
+            match mapping.backing {
+                Backing::File(file, 0) if file.is_named(c"jit-", c".dump") => {
+                    space.jit_dump = Some(file)
+                }
+                _ => space.code.push(mapping, flags)?,
+            }
         }
-        let executable = mm.executable();
-        Ok(Arc::new(Self { executable, code }, flags)?)
+        // Under overlayfs, only the mapped file has the stamp of what really runs.
+        let mapped = space
+            .code
+            .iter()
+            .find_map(|mapping| match &mapping.backing {
+                Backing::File(file, _) if file.has_path_of(space.executable.as_ref()?) => {
+                    Some(file)
+                }
+                _ => None,
+            });
+        space.executable = mapped.cloned().or(space.executable);
+        Ok(Arc::new(space, flags)?)
+    }
+
+    /// The memory that it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        size_of::<Self>() + self.code.capacity() * size_of::<Mapping>()
+    }
+
+    pub(crate) fn jit_dump(&self) -> Option<&MappedFile> {
+        self.jit_dump.as_ref()
     }
 
     pub(crate) fn same_as(&self, other: &Self) -> bool {

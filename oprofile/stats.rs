@@ -17,6 +17,7 @@ use sample_source::Interval;
 pub(crate) enum Fate {
     Recorded,
     Idle,
+    /// It is a virtual machine's, and the reader would not understand that.
     Guest,
     Filtered,
     Invalid,
@@ -44,7 +45,7 @@ pub(crate) enum Event {
 const EVENTS: usize = Event::TraceUnmapped as usize + 1;
 
 /// What one drain adds to the books.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct Counts {
     fates: [u64; FATES],
     events: [u64; EVENTS],
@@ -58,6 +59,25 @@ impl Counts {
 
     pub(crate) fn note(&mut self, event: Event, times: u64) {
         self.events[event as usize] = self.events[event as usize].saturating_add(times);
+    }
+
+    pub(crate) fn add_all(&mut self, more: &Self) {
+        let ours = Iterator::chain(self.fates.iter_mut(), &mut self.events);
+        for (count, more) in ours.zip(Iterator::chain(more.fates.iter(), &more.events)) {
+            *count = count.saturating_add(*more);
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub(crate) fn samples(&self, fate: Fate) -> u64 {
+        self.fates[fate as usize]
+    }
+
+    pub(crate) fn times(&self, event: Event) -> u64 {
+        self.events[event as usize]
     }
 }
 

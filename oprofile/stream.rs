@@ -6,16 +6,20 @@
 //! the context anew after every read, and writes a sample with all its context or not at all.
 
 use crate::uapi::*;
+use core::ops::Range;
 
 /// The word that begins every record but a sample.
 pub(crate) const ESCAPE: u64 = u64::MAX;
 
 /// The most words that one sample needs: module, trace, source, CPU, mode, task, cookie, region
 /// and itself.
-pub(crate) const LONGEST_RECORD: usize = 2 + 2 + 5 + 3 + 2 + 7 + 3 + 5 + 2;
+pub(crate) const LONGEST_RECORD: usize = 2 + 2 + 5 + 3 + 2 + 7 + 3 + 6 + 2;
+
+/// A module's name, padded with zero bytes.
+pub(crate) type ModuleName = [u8; 8 * OPROFILE_MODULE_NAME_WORDS as usize];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Source([u64; 3]);
+pub(crate) struct Source(pub(crate) [u64; 3]);
 
 impl Source {
     pub(crate) const fn timer(nanoseconds: u64) -> Self {
@@ -44,7 +48,24 @@ pub(crate) enum Image {
         start: u64,
         end: u64,
         vdso: bool,
+        /// Of the process, which tells it from others with its id.
+        birth: u64,
     },
+    /// Anywhere in a virtual machine. Only the extended stream can say so.
+    Guest {
+        user: bool,
+    },
+}
+
+impl Image {
+    /// The code that goes before its samples, and that code's operand.
+    fn mode(self) -> (u32, Option<u64>) {
+        match self {
+            Self::Kernel => (OPROFILE_CODE_KERNEL, None),
+            Self::File(_) | Self::Anonymous { .. } => (OPROFILE_CODE_USER, None),
+            Self::Guest { user } => (OPROFILE_CODE_GUEST, Some(user.into())),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +83,7 @@ pub(crate) struct Sample {
 struct Stated {
     source: Option<Source>,
     cpu: Option<u32>,
-    kernel: Option<bool>,
+    mode: Option<(u32, Option<u64>)>,
     task: Option<Task>,
     /// The image of user samples, which survives changes of mode and task.
     user_image: Option<Image>,
@@ -74,7 +95,8 @@ struct Stated {
 pub(crate) struct Encoder {
     extended: bool,
     stated: Stated,
-    module_is_new: bool,
+    /// The reader has to look for itself which modules there are.
+    modules_are_untold: bool,
     length: usize,
 }
 
@@ -88,9 +110,40 @@ impl Encoder {
         };
     }
 
-    /// Tells the reader, before the next sample, that a module has been loaded.
-    pub(crate) fn announce_module(&mut self) {
-        self.module_is_new = true;
+    pub(crate) fn is_extended(&self) -> bool {
+        self.extended
+    }
+
+    /// Tells the reader that the samples from here on may lie in a new module.
+    pub(crate) fn add_module(&mut self, buffer: &mut [u64], code: Range<u64>, name: &ModuleName) {
+        let mut words = [0; 2 + OPROFILE_MODULE_NAME_WORDS as usize];
+        (words[0], words[1]) = (code.start, code.end);
+        for (word, bytes) in words[2..].iter_mut().zip(name.chunks_exact(8)) {
+            *word = bytes.try_into().map_or(0, u64::from_ne_bytes);
+        }
+        self.module_record(buffer, OPROFILE_CODE_MODULE_IN, &words);
+    }
+
+    /// Tells the reader that no further sample lies in the module at `start`.
+    pub(crate) fn remove_module(&mut self, buffer: &mut [u64], start: u64) {
+        if self.extended {
+            self.module_record(buffer, OPROFILE_CODE_MODULE_OUT, &[start]);
+        }
+    }
+
+    fn module_record(&mut self, buffer: &mut [u64], code: u32, operands: &[u64]) {
+        if self.extended && self.has_room(buffer) {
+            self.tell_of_modules(buffer);
+            self.record(buffer, code, operands);
+        } else {
+            self.modules_are_untold = true;
+        }
+    }
+
+    fn tell_of_modules(&mut self, buffer: &mut [u64]) {
+        if core::mem::take(&mut self.modules_are_untold) {
+            self.record(buffer, OPROFILE_CODE_MODULE, &[]);
+        }
     }
 
     /// The number of words written.
@@ -146,9 +199,7 @@ impl Encoder {
     }
 
     fn begin_sample(&mut self, buffer: &mut [u64], sample: &Sample) {
-        if core::mem::take(&mut self.module_is_new) {
-            self.record(buffer, OPROFILE_CODE_MODULE, &[]);
-        }
+        self.tell_of_modules(buffer);
         if self.stated.tracing {
             self.record(buffer, OPROFILE_CODE_TRACE, &[]);
         }
@@ -162,14 +213,9 @@ impl Encoder {
         if changes(&mut self.stated.cpu, sample.cpu) {
             self.record(buffer, OPROFILE_CODE_CPU, &[sample.cpu.into()]);
         }
-        let kernel = sample.image == Image::Kernel;
-        if changes(&mut self.stated.kernel, kernel) {
-            let code = if kernel {
-                OPROFILE_CODE_KERNEL
-            } else {
-                OPROFILE_CODE_USER
-            };
-            self.record(buffer, code, &[]);
+        let (mode, operand) = sample.image.mode();
+        if changes(&mut self.stated.mode, (mode, operand)) {
+            self.record(buffer, mode, operand.as_slice());
         }
         let task = sample.task;
         if changes(&mut self.stated.task, task) {
@@ -180,13 +226,18 @@ impl Encoder {
             );
             self.record(buffer, OPROFILE_CODE_TGID, &[task.tgid.into()]);
         }
-        if kernel || !changes(&mut self.stated.user_image, sample.image) {
+        if mode != OPROFILE_CODE_USER || !changes(&mut self.stated.user_image, sample.image) {
             return;
         }
         match sample.image {
-            Image::Kernel => {}
+            Image::Kernel | Image::Guest { .. } => {}
             Image::File(cookie) => self.record(buffer, OPROFILE_CODE_COOKIE, &[cookie]),
-            Image::Anonymous { start, end, vdso } => {
+            Image::Anonymous {
+                start,
+                end,
+                vdso,
+                birth,
+            } => {
                 self.record(buffer, OPROFILE_CODE_COOKIE, &[0]);
                 if self.extended {
                     let kind = if vdso {
@@ -194,7 +245,11 @@ impl Encoder {
                     } else {
                         OPROFILE_REGION_ANONYMOUS
                     };
-                    self.record(buffer, OPROFILE_CODE_REGION, &[start, end, kind.into()]);
+                    self.record(
+                        buffer,
+                        OPROFILE_CODE_REGION,
+                        &[start, end, kind.into(), birth],
+                    );
                 }
             }
         }

@@ -197,6 +197,8 @@ impl HrTimerCallback for Ticker {
         let (mode, address) = match kext::irq::interrupted() {
             Some(Interrupted::User(address)) => (Mode::User, address),
             Some(Interrupted::Kernel(address)) => (Mode::Kernel, address),
+            Some(Interrupted::GuestUser(address)) => (Mode::GuestUser, address),
+            Some(Interrupted::GuestKernel(address)) => (Mode::GuestKernel, address),
             Some(Interrupted::Idle) => (Mode::Idle, 0),
             None => (Mode::Invalid, 0),
         };

@@ -100,9 +100,10 @@ fn to_sample(entry: Entry, filter: Filter) -> Sample {
         mode: match entry.kind() {
             Kind::User if filter.user => Mode::User,
             Kind::Kernel if filter.kernel => Mode::Kernel,
-            Kind::User | Kind::Kernel => Mode::Filtered,
+            Kind::Guest if entry.problem_state() && filter.user => Mode::GuestUser,
+            Kind::Guest if !entry.problem_state() && filter.kernel => Mode::GuestKernel,
+            Kind::User | Kind::Kernel | Kind::Guest => Mode::Filtered,
             Kind::Idle => Mode::Idle,
-            Kind::Guest => Mode::Guest,
             Kind::Invalid => Mode::Invalid,
         },
     }

@@ -29,7 +29,7 @@ const DEFAULT_INTERVAL: u64 = 4_127_518;
 
 static SELECTED: Atomic<bool> = Atomic::new(false);
 static INTERVAL: Atomic<u64> = Atomic::new(DEFAULT_INTERVAL);
-static TABLES: Atomic<usize> = Atomic::new(1);
+static BLOCKS: Atomic<usize> = Atomic::new(BLOCKS_PER_TABLE);
 static KERNEL: Atomic<bool> = Atomic::new(true);
 static USER: Atomic<bool> = Atomic::new(true);
 
@@ -41,6 +41,11 @@ pub(crate) static DIRECTORIES: [Knobs; 2] = [
             selection("hwsampler"),
             interval("hw_interval"),
             TABLES_KNOB,
+            Knob {
+                name: "hw_blocks",
+                read: || BLOCKS.load(Relaxed) as u64,
+                write: Write::WhileStopped(set_blocks),
+            },
             reading("hw_min_interval", || offered(|offer| offer.min_interval)),
             reading("hw_max_interval", || offered(|offer| offer.max_interval)),
             reading("hw_cycles_per_us", || offered(|offer| offer.cycles_per_us)),
@@ -70,15 +75,17 @@ pub(crate) static DIRECTORIES: [Knobs; 2] = [
 
 const TABLES_KNOB: Knob = Knob {
     name: "hw_sdbt_blocks",
-    read: || TABLES.load(Relaxed) as u64,
-    write: Write::WhileStopped(|tables| {
-        if !(1..=MAX_TABLES as u64).contains(&tables) {
-            return Err(EINVAL);
-        }
-        TABLES.store(tables as usize, Relaxed);
-        Ok(())
-    }),
+    read: || BLOCKS.load(Relaxed).div_ceil(BLOCKS_PER_TABLE) as u64,
+    write: Write::WhileStopped(|tables| set_blocks(tables.saturating_mul(BLOCKS_PER_TABLE as u64))),
 };
+
+fn set_blocks(blocks: u64) -> Result {
+    if !(2..=(MAX_TABLES * BLOCKS_PER_TABLE) as u64).contains(&blocks) {
+        return Err(EINVAL);
+    }
+    BLOCKS.store(blocks as usize, Relaxed);
+    Ok(())
+}
 
 const fn selection(name: &'static str) -> Knob {
     Knob {
@@ -139,7 +146,7 @@ pub fn select(hardware: bool) -> Result {
 pub(crate) fn config(offer: &Capabilities) -> Config {
     Config {
         interval: offer.clamp(INTERVAL.load(Relaxed)),
-        blocks: TABLES.load(Relaxed) * BLOCKS_PER_TABLE,
+        blocks: BLOCKS.load(Relaxed),
     }
 }
 

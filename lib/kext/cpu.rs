@@ -3,7 +3,10 @@
 //! The set of CPUs, a value for each, and running code on one of them.
 
 use crate::shim;
-use core::ops::Index;
+use core::ops::{
+    Index,
+    IndexMut, //
+};
 use kernel::{
     bindings,
     cpu::{
@@ -28,8 +31,38 @@ pub fn possible() -> impl Iterator<Item = CpuId> {
 
 /// The CPUs that are online. One may come or go at any moment.
 pub fn online() -> impl Iterator<Item = CpuId> {
+    ids().filter(|cpu| is_online(*cpu))
+}
+
+/// Whether `cpu` is online at this moment.
+pub fn is_online(cpu: CpuId) -> bool {
     // SAFETY: A `CpuId` is a valid index into a CPU mask.
-    ids().filter(|cpu| unsafe { shim::kext_cpu_online(cpu.as_u32()) })
+    unsafe { shim::kext_cpu_online(cpu.as_u32()) }
+}
+
+/// One moment, in nanoseconds.
+#[derive(Clone, Copy)]
+pub struct Clocks {
+    /// Since the boot.
+    pub monotonic: u64,
+    /// Since 1970.
+    pub real: u64,
+    /// For how long the hypervisor has kept one CPU waiting.
+    pub stolen: u64,
+}
+
+/// Reads the clocks for `cpu`, from any CPU. Returns `None` for one that cannot exist.
+pub fn clocks(cpu: CpuId) -> Option<Clocks> {
+    let mut now = shim::kext_clocks::default();
+    // SAFETY: A `CpuId` is a valid index into a CPU mask, and a possible CPU has its statistics.
+    unsafe {
+        shim::kext_cpu_possible(cpu.as_u32()).then(|| shim::kext_cpu_clocks(cpu.as_u32(), &mut now))
+    }?;
+    Some(Clocks {
+        monotonic: now.monotonic,
+        real: now.real,
+        stolen: now.stolen,
+    })
 }
 
 /// Runs `function` on `cpu` with interrupts off, and waits for it.
@@ -97,5 +130,11 @@ impl<T> Index<CpuId> for PerCpu<T> {
 
     fn index(&self, cpu: CpuId) -> &T {
         &self.0[cpu.as_u32() as usize]
+    }
+}
+
+impl<T> IndexMut<CpuId> for PerCpu<T> {
+    fn index_mut(&mut self, cpu: CpuId) -> &mut T {
+        &mut self.0[cpu.as_u32() as usize]
     }
 }

@@ -19,6 +19,7 @@ pub mod task;
 pub mod work;
 
 #[allow(dead_code, improper_ctypes, non_camel_case_types, unreachable_pub)]
+#[allow(clippy::undocumented_unsafe_blocks)]
 mod shim {
     use kernel::bindings::*;
 

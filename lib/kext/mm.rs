@@ -32,7 +32,7 @@ pub enum Backing {
     File(MappedFile, u64),
     /// The vDSO.
     Vdso,
-    /// Memory without a file.
+    /// Memory without a file, or with one that has no name and only serves to share it.
     Anonymous,
 }
 
@@ -92,7 +92,7 @@ impl<'a> LockedMm<'a> {
         let (vma, file, page, is_vdso) = unsafe {
             (
                 VmaRef::from_raw(raw),
-                MappedFile::from_borrowed((*raw).vm_file),
+                MappedFile::from_borrowed(shim::kext_vma_file(raw)),
                 (*raw).vm_pgoff as u64,
                 shim::kext_vma_is_vdso(raw),
             )

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Being told when a module is loaded.
+//! Being told when a module is loaded or unloaded.
 
 use crate::shim;
+use core::ops::Range;
 use kernel::{
     bindings,
     container_of,
@@ -12,10 +13,32 @@ use kernel::{
     types::Opaque, //
 };
 
+/// A step in a module's life.
+#[derive(Clone, Copy)]
+pub enum Change {
+    /// It is listed in `/proc/modules`, and its code is about to run.
+    Coming,
+    /// Its init function has returned.
+    Live,
+    /// Its code has run for the last time, and is about to be freed.
+    Going,
+}
+
+/// A module's name and place.
+pub struct Module {
+    /// Padded with zero bytes.
+    pub name: [u8; 56],
+    /// Its code, without what it only needs while it loads.
+    pub code: Range<u64>,
+}
+
 /// Watches the loading of modules.
 pub trait Observer: Send + Sync + 'static {
-    /// A module is listed in `/proc/modules`, and its code is about to run. May sleep.
-    fn module_coming(&self);
+    /// Those with a higher one are told first.
+    const PRIORITY: i32 = 0;
+
+    /// May sleep.
+    fn module_changes(&self, change: Change, module: &Module);
 }
 
 /// Keeps an [`Observer`] registered. Dropping it waits for calls in progress, so that may sleep.
@@ -44,6 +67,7 @@ impl<T: Observer> Notifier<T> {
                 to_result(unsafe {
                     slot.write(bindings::notifier_block {
                         notifier_call: Some(Self::callback),
+                        priority: T::PRIORITY,
                         ..pin_init::zeroed()
                     });
                     shim::kext_module_notifier_register(slot)
@@ -55,17 +79,29 @@ impl<T: Observer> Notifier<T> {
 
     /// # Safety
     ///
-    /// `block` must lie in the `block` field of a `Notifier<T>`.
+    /// `block` must lie in the `block` field of a `Notifier<T>`, and `module` must be valid.
     unsafe extern "C" fn callback(
         block: *mut bindings::notifier_block,
         state: c_ulong,
-        _module: *mut c_void,
+        module: *mut c_void,
     ) -> c_int {
-        if state == shim::KEXT_MODULE_COMING {
-            // SAFETY: By the safety requirements. It is alive, because `drop` waits for us.
-            let this = unsafe { &*container_of!(Opaque::cast_from(block), Self, block) };
-            this.observer.module_coming();
-        }
+        let change = match state {
+            shim::KEXT_MODULE_COMING => Change::Coming,
+            shim::KEXT_MODULE_LIVE => Change::Live,
+            shim::KEXT_MODULE_GOING => Change::Going,
+            _ => return bindings::NOTIFY_DONE as c_int,
+        };
+        let mut found = shim::kext_module::default();
+        // SAFETY: By the safety requirements. We are alive, because `drop` waits for us.
+        let this = unsafe {
+            shim::kext_module_describe(module, &mut found);
+            &*container_of!(Opaque::cast_from(block), Self, block)
+        };
+        let module = Module {
+            name: found.name,
+            code: found.start..found.end,
+        };
+        this.observer.module_changes(change, &module);
         bindings::NOTIFY_DONE as c_int
     }
 }

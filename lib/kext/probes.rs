@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Being told just before a task's address space changes or goes away.
+//! Being told just before a task begins, or its address space changes or goes away.
 
 use crate::mm::LockedMm;
 use core::ptr::{
@@ -10,11 +10,15 @@ use core::ptr::{
 use kernel::{
     bindings,
     error::to_result,
-    prelude::*, //
+    prelude::*,
+    task::Task, //
 };
 
-/// Watches all tasks. Each method runs in the task concerned, and must not sleep.
+/// Watches all tasks. No method may assume that it can sleep.
 pub trait Observer: Send + Sync + 'static {
+    /// The current thread has made the thread `task`, which has yet to run.
+    fn before_birth(&self, task: &Task);
+
     /// The current thread is exiting, and is the `last` of its process or not.
     fn before_exit(&self, last: bool);
 
@@ -35,6 +39,7 @@ impl<T: Observer> Probes<T> {
     /// Attaches `observer`. Fails with `ENOSYS` if the kernel lacks one of the tracepoints.
     pub fn attach(observer: T) -> Result<Self> {
         let probes = [
+            (c"task_newtask", Self::on_birth as *mut c_void),
             (c"sched_process_exit", Self::on_exit as *mut c_void),
             (c"sched_prepare_exec", Self::on_exec as *mut c_void),
             (c"mmap_lock_acquire_returned", Self::on_lock as *mut c_void),
@@ -51,6 +56,10 @@ impl<T: Observer> Probes<T> {
             this.attached.push(probe, GFP_KERNEL)?;
         }
         Ok(this)
+    }
+
+    extern "C" fn on_birth(observer: &T, task: &Task, _clone_flags: u64) {
+        observer.before_birth(task);
     }
 
     extern "C" fn on_exit(observer: &T, _task: *mut c_void, group_dead: bool) {

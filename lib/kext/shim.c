@@ -6,6 +6,8 @@
 #include <linux/export.h>
 #include <linux/file.h>
 #include <linux/fs_context.h>
+#include <linux/hugetlb.h>
+#include <linux/kernel_stat.h>
 #include <linux/mm.h>
 #include <linux/namei.h>
 #include <linux/pid_namespace.h>
@@ -29,6 +31,14 @@ bool kext_cpu_online(unsigned int cpu)
 }
 EXPORT_SYMBOL_GPL(kext_cpu_online);
 
+void kext_cpu_clocks(unsigned int cpu, struct kext_clocks *out)
+{
+	out->monotonic = ktime_get_ns();
+	out->real = ktime_get_real_ns();
+	out->stolen = READ_ONCE(kcpustat_cpu(cpu).cpustat[CPUTIME_STEAL]);
+}
+EXPORT_SYMBOL_GPL(kext_cpu_clocks);
+
 bool kext_get_interrupted(struct kext_interrupted *out)
 {
 	struct pt_regs *regs = in_hardirq() ? get_irq_regs() : NULL;
@@ -38,6 +48,7 @@ bool kext_get_interrupted(struct kext_interrupted *out)
 	out->address = instruction_pointer(regs);
 	out->user = user_mode(regs);
 	out->idle = is_idle_task(current) && !in_serving_softirq();
+	out->guest = kext_get_guest(regs, out);
 	return true;
 }
 EXPORT_SYMBOL_GPL(kext_get_interrupted);
@@ -73,6 +84,25 @@ struct task_struct *kext_find_get_task(pid_t nr)
 }
 EXPORT_SYMBOL_GPL(kext_find_get_task);
 
+u64 kext_process_birth(struct task_struct *task)
+{
+	guard(rcu)();
+	return pid_alive(task) ? READ_ONCE(task->group_leader)->start_boottime : 0;
+}
+EXPORT_SYMBOL_GPL(kext_process_birth);
+
+pid_t kext_current_own_tgid(void)
+{
+	return task_tgid_vnr(current);
+}
+EXPORT_SYMBOL_GPL(kext_current_own_tgid);
+
+uid_t kext_current_fsuid(void)
+{
+	return from_kuid_munged(&init_user_ns, current_fsuid());
+}
+EXPORT_SYMBOL_GPL(kext_current_fsuid);
+
 struct file *kext_mm_get_exe_file(struct mm_struct *mm)
 {
 	guard(rcu)();
@@ -101,11 +131,67 @@ bool kext_vma_is_vdso(struct vm_area_struct *vma)
 }
 EXPORT_SYMBOL_GPL(kext_vma_is_vdso);
 
+/* NULL also if the file only serves as memory: shared, or made of huge pages. */
+struct file *kext_vma_file(struct vm_area_struct *vma)
+{
+	struct file *file = vma->vm_file;
+
+	if (vma_is_anonymous(vma) || !file)
+		return NULL;
+	if (!file_inode(file)->i_nlink && (vma->vm_flags & VM_MAYSHARE || is_file_hugepages(file)))
+		return NULL;
+	return file;
+}
+EXPORT_SYMBOL_GPL(kext_vma_file);
+
 const struct path *kext_file_user_path(const struct file *file)
 {
 	return file_user_path(file);
 }
 EXPORT_SYMBOL_GPL(kext_file_user_path);
+
+u32 kext_path_name_hash(const struct path *path)
+{
+	/* It is salted with the parent. */
+	return READ_ONCE(path->dentry->d_name.hash);
+}
+EXPORT_SYMBOL_GPL(kext_path_name_hash);
+
+void kext_file_stamp(const struct file *file, struct kext_stamp *out)
+{
+	const struct inode *inode = file_inode(file);
+
+	out->inode = inode->i_ino;
+	out->size = i_size_read(inode);
+	out->mtime = (u64)inode_get_mtime_sec(inode) * NSEC_PER_SEC + inode_get_mtime_nsec(inode);
+	out->ctime = (u64)inode_get_ctime_sec(inode) * NSEC_PER_SEC + inode_get_ctime_nsec(inode);
+	out->links = inode->i_nlink;
+	out->name_hash = kext_path_name_hash(file_user_path(file));
+}
+EXPORT_SYMBOL_GPL(kext_file_stamp);
+
+bool kext_file_is_named(const struct file *file, const char *prefix, const char *suffix)
+{
+	struct dentry *dentry = file_user_path(file)->dentry;
+
+	guard(spinlock)(&dentry->d_lock);
+	return strstarts(dentry->d_name.name, prefix) && strends(dentry->d_name.name, suffix);
+}
+EXPORT_SYMBOL_GPL(kext_file_is_named);
+
+/* Opens @name as the current task sees it, without I/O and without following a last link. */
+struct file *kext_open_cached(const char *name)
+{
+	struct file *file;
+	struct path path;
+
+	if (!preemptible() || !current->fs || kern_path(name, LOOKUP_CACHED, &path))
+		return NULL;
+	file = kext_path_open(&path);
+	path_put(&path);
+	return IS_ERR(file) ? NULL : file;
+}
+EXPORT_SYMBOL_GPL(kext_open_cached);
 
 struct file *kext_path_open(const struct path *path)
 {
@@ -142,6 +228,18 @@ void kext_module_notifier_unregister(struct notifier_block *block)
 	unregister_module_notifier(block);
 }
 EXPORT_SYMBOL_GPL(kext_module_notifier_unregister);
+
+void kext_module_describe(const void *module, struct kext_module *out)
+{
+#ifdef CONFIG_MODULES
+	const struct module *mod = module;
+
+	out->start = (unsigned long)mod->mem[MOD_TEXT].base;
+	out->end = out->start + mod->mem[MOD_TEXT].size;
+	strscpy_pad(out->name, mod->name);
+#endif
+}
+EXPORT_SYMBOL_GPL(kext_module_describe);
 
 static int kext_fs_fill_super(struct super_block *sb, struct fs_context *fc)
 {

@@ -14,15 +14,40 @@
 static const u64 KEXT_TICK_NSEC = TICK_NSEC;
 static const gfp_t KEXT_GFP_OPTIONAL = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
 static const unsigned long KEXT_MODULE_COMING = MODULE_STATE_COMING;
+static const unsigned long KEXT_MODULE_LIVE = MODULE_STATE_LIVE;
+static const unsigned long KEXT_MODULE_GOING = MODULE_STATE_GOING;
 
 struct kext_interrupted {
 	u64 address;
 	bool user;
 	bool idle;
+	bool guest;
+};
+
+struct kext_clocks {
+	u64 monotonic;
+	u64 real;
+	u64 stolen;
+};
+
+struct kext_stamp {
+	u64 inode;
+	u64 size;
+	u64 mtime;
+	u64 ctime;
+	u32 links;
+	u32 name_hash;
+};
+
+struct kext_module {
+	u64 start;
+	u64 end;
+	char name[MODULE_NAME_LEN];
 };
 
 bool kext_cpu_possible(unsigned int cpu);
 bool kext_cpu_online(unsigned int cpu);
+void kext_cpu_clocks(unsigned int cpu, struct kext_clocks *out);
 bool kext_get_interrupted(struct kext_interrupted *out);
 
 void kext_work_init(struct delayed_work *work, work_func_t func);
@@ -32,16 +57,25 @@ void kext_work_hasten(struct delayed_work *work);
 void kext_tracepoint_synchronize(void);
 
 struct task_struct *kext_find_get_task(pid_t nr);
+u64 kext_process_birth(struct task_struct *task);
+pid_t kext_current_own_tgid(void);
+uid_t kext_current_fsuid(void);
 struct file *kext_mm_get_exe_file(struct mm_struct *mm);
 struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long from);
 bool kext_vma_is_vdso(struct vm_area_struct *vma);
+struct file *kext_vma_file(struct vm_area_struct *vma);
 const struct path *kext_file_user_path(const struct file *file);
+void kext_file_stamp(const struct file *file, struct kext_stamp *out);
+bool kext_file_is_named(const struct file *file, const char *prefix, const char *suffix);
+struct file *kext_open_cached(const char *name);
+u32 kext_path_name_hash(const struct path *path);
 struct file *kext_path_open(const struct path *path);
 
 int kext_dcookie_register(int (*lookup)(void *data, u64 cookie, struct path *path), void *data);
 void kext_dcookie_unregister(void);
 int kext_module_notifier_register(struct notifier_block *block);
 void kext_module_notifier_unregister(struct notifier_block *block);
+void kext_module_describe(const void *module, struct kext_module *out);
 
 /* A file system whose tree is made once, by @populate. */
 struct kext_fs_type {
@@ -61,6 +95,7 @@ struct kext_registers {
 	u64 stack;
 };
 
+bool kext_get_guest(struct pt_regs *regs, struct kext_interrupted *out);
 bool kext_get_registers(bool user, struct kext_registers *out);
 bool kext_read_nofault(bool user, void *to, u64 from, size_t size);
 bool kext_walk_kernel_stack(bool (*visit)(void *data, u64 address, bool returns), void *data);

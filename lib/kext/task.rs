@@ -32,6 +32,38 @@ pub fn mm(task: &Task) -> Option<ARef<MmWithUser>> {
     Some(unsafe { ARef::from_raw(mm.cast()) })
 }
 
+/// A process, apart from all others that have had its id.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Process {
+    /// Its id in the initial pid namespace.
+    pub tgid: u32,
+    /// When it began, in nanoseconds since the boot. Zero once it has been reaped.
+    pub birth: u64,
+}
+
+impl Process {
+    /// The process that the thread `task` belongs to.
+    pub fn of(task: &Task) -> Self {
+        Self {
+            tgid: task.tgid() as u32,
+            // SAFETY: `task` is valid.
+            birth: unsafe { shim::kext_process_birth(task.as_ptr()) },
+        }
+    }
+}
+
+/// What `getpid` would tell the current task.
+pub fn current_own_tgid() -> Pid {
+    // SAFETY: It only reads the current task.
+    unsafe { shim::kext_current_own_tgid() }
+}
+
+/// The owner of the files that the current task makes, in the initial user namespace.
+pub fn current_fsuid() -> u32 {
+    // SAFETY: It only reads the current task.
+    unsafe { shim::kext_current_fsuid() }
+}
+
 /// Whether the current task has `CAP_SYS_ADMIN` in the initial user namespace.
 pub fn current_is_admin() -> bool {
     // SAFETY: The capability is a valid one.

@@ -20,8 +20,10 @@ pub enum Mode {
     Kernel,
     /// Waiting.
     Idle,
-    /// Running a virtual machine.
-    Guest,
+    /// Running a program in a virtual machine. The thread is the virtual CPU.
+    GuestUser,
+    /// Running that machine's kernel.
+    GuestKernel,
     /// Running code of a kind that the user has not asked for.
     Filtered,
     /// The source does not know.

@@ -5,7 +5,10 @@
 use super::probe_flags;
 use crate::space::Space;
 use kernel::{
-    cpu::CpuId,
+    cpu::{
+        nr_cpu_ids,
+        CpuId, //
+    },
     mm::Mm,
     prelude::*,
     rbtree::RBTree,
@@ -14,14 +17,19 @@ use kernel::{
         Arc, //
     }, //
 };
-use kext::cpu::{
-    self,
-    PerCpu, //
+use kext::{
+    cpu::{
+        self,
+        PerCpu, //
+    },
+    task::Process, //
 };
 use sample_source::Queues;
 
-const CROWDED: usize = 1024;
-const MAX_RECORDS: usize = 16384;
+const MAX_BYTES: usize = 32 << 20;
+const CROWDED: usize = MAX_BYTES / 32;
+/// A tree's node, and the least that a timeline allocates.
+const BYTES_BESIDE_A_RECORD: usize = 256;
 
 /// Where a sample lies.
 #[derive(Clone, Copy)]
@@ -41,7 +49,7 @@ pub(super) fn space_id(mm: &Mm) -> SpaceId {
 /// A thread's exit or exec.
 #[derive(Clone)]
 pub(super) struct Departure {
-    pub(super) tgid: u32,
+    pub(super) process: Process,
     pub(super) left: Left,
 }
 
@@ -54,10 +62,48 @@ pub(super) enum Left {
     InUse(ARef<Mm>),
     /// It ended like this, and its timeline reaches to the departure.
     Abandoned(SpaceId, Option<Arc<Space>>),
+    /// It had ended like this before, and its id may be another's by now.
+    Gone(Option<Arc<Space>>),
+}
+
+impl Left {
+    /// What holds for the samples after the departure.
+    pub(super) fn for_good(self) -> Self {
+        match self {
+            Self::Abandoned(_, space) => Self::Gone(space),
+            other => other,
+        }
+    }
 }
 
 /// An address space as it was up to a cut; `None` if it could not be copied.
 type Version = Option<Arc<Space>>;
+
+/// What a record can hold.
+trait Value: Clone {
+    fn space(&self) -> Option<&Space>;
+
+    /// The memory of such a record. A space that two share is counted twice.
+    fn bytes(&self) -> usize {
+        let cut = nr_cpu_ids() as usize * size_of::<u64>();
+        BYTES_BESIDE_A_RECORD + cut + self.space().map_or(0, Space::bytes)
+    }
+}
+
+impl Value for Version {
+    fn space(&self) -> Option<&Space> {
+        self.as_deref()
+    }
+}
+
+impl Value for Departure {
+    fn space(&self) -> Option<&Space> {
+        match &self.left {
+            Left::Nothing | Left::InUse(_) => None,
+            Left::Abandoned(_, space) | Left::Gone(space) => space.as_deref(),
+        }
+    }
+}
 
 struct Record<T> {
     cut: PerCpu<u64>,
@@ -67,7 +113,7 @@ struct Record<T> {
 /// For each key, records in the order of their cuts.
 struct Timelines<K, T>(RBTree<K, KVec<Record<T>>>);
 
-impl<K: Ord + Copy, T: Clone> Timelines<K, T> {
+impl<K: Ord + Copy, T: Value> Timelines<K, T> {
     fn push(&mut self, key: K, record: Record<T>) -> Result {
         if self.0.get(&key).is_none() {
             self.0
@@ -92,14 +138,17 @@ impl<K: Ord + Copy, T: Clone> Timelines<K, T> {
         Some((record.value.clone(), record.cut[place.cpu]))
     }
 
-    /// Returns the number of records that remain.
+    /// Returns the bytes that remain.
     fn forget_before(&mut self, positions: &PerCpu<u64>) -> usize {
         let mut remaining = 0;
         let mut next = self.0.cursor_front_mut();
         while let Some(mut cursor) = next {
             let timeline = cursor.current_mut().1;
             timeline.retain(|record| cpu::ids().any(|cpu| record.cut[cpu] > positions[cpu]));
-            remaining += timeline.len();
+            remaining += timeline
+                .iter()
+                .map(|record| record.value.bytes())
+                .sum::<usize>();
             next = if timeline.is_empty() {
                 cursor.remove_current().0
             } else {
@@ -113,7 +162,7 @@ impl<K: Ord + Copy, T: Clone> Timelines<K, T> {
 pub(super) struct Records {
     versions: Timelines<SpaceId, Version>,
     departures: Timelines<u32, Departure>,
-    count: usize,
+    bytes: usize,
     /// The cut of the last record that could not be kept. Before it, any answer might be wrong.
     blind_until: PerCpu<u64>,
 }
@@ -123,13 +172,13 @@ impl Records {
         Ok(Self {
             versions: Timelines(RBTree::new()),
             departures: Timelines(RBTree::new()),
-            count: 0,
+            bytes: 0,
             blind_until: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
         })
     }
 
     pub(super) fn is_crowded(&self) -> bool {
-        self.count >= CROWDED
+        self.bytes >= CROWDED
     }
 
     pub(super) fn blind_until(&self, cpu: CpuId) -> u64 {
@@ -160,18 +209,32 @@ impl Records {
         });
     }
 
-    fn add<T>(
+    /// Keeps the samples that a thread has left after its exit from the next with its id.
+    pub(super) fn end_afterlife(&mut self, queues: &dyn Queues, tid: u32) {
+        let last = self
+            .departures
+            .0
+            .get(&tid)
+            .and_then(|timeline| timeline.last());
+        if let Some(Departure { process, left }) = last.map(|record| record.value.clone()) {
+            let left = left.for_good();
+            self.add_departure(queues, tid, Departure { process, left });
+        }
+    }
+
+    fn add<T: Value>(
         &mut self,
         queues: &dyn Queues,
         value: T,
         store: impl FnOnce(&mut Self, Record<T>) -> Result,
     ) {
-        let stored = self.count < MAX_RECORDS
+        let bytes = self.bytes + value.bytes();
+        let stored = bytes <= MAX_BYTES
             && PerCpu::new(probe_flags(), |cpu| Ok(queues.position(cpu)))
                 .and_then(|cut| store(self, Record { cut, value }))
                 .is_ok();
         if stored {
-            self.count += 1;
+            self.bytes = bytes;
         } else {
             advance(&mut self.blind_until, queues);
         }
@@ -196,7 +259,7 @@ impl Records {
     }
 
     pub(super) fn forget_before(&mut self, positions: &PerCpu<u64>) {
-        self.count =
+        self.bytes =
             self.versions.forget_before(positions) + self.departures.forget_before(positions);
     }
 }

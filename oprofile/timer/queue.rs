@@ -20,7 +20,13 @@ use sample_source::{
     Sink, //
 };
 
-const MODES: [Mode; 3] = [Mode::User, Mode::Kernel, Mode::Idle];
+const MODES: [Mode; 5] = [
+    Mode::User,
+    Mode::Kernel,
+    Mode::Idle,
+    Mode::GuestUser,
+    Mode::GuestKernel,
+];
 
 /// A sample, or one of its callers.
 struct Slot {

@@ -53,7 +53,7 @@ need_kernel() {
 	suffix=$(suffix_of "$kernel")
 	need_linux "$kernel"
 	[[ $kernel != builtin ]] || need_kernel modular
-	[[ $kernel != builtin ]] || usual="3 min"
+	[[ $kernel != builtin ]] || usual="2 min"
 	[[ ! -f $WORK/linux-s390x$suffix/vmlinux ]] || usual="30 s"
 	step "$BUILD/stamps/kernel$suffix" "$(kernel_inputs)" \
 		"Building the $kernel kernel" "$usual" build_kernel "$kernel"
@@ -72,14 +72,14 @@ build_guest_tools() { in_root scripts/steps/tools guest; }
 need_guest_tools() {
 	need_toolchain
 	step "$BUILD/stamps/guest-tools" "$(tools_inputs)" \
-		"Building the tools for the guest" "70 s" build_guest_tools
+		"Building the tools for the guest" "100 s" build_guest_tools
 }
 
 build_host_tools() { in_root scripts/steps/tools host; }
 need_tools() {
 	need_toolchain
 	step "$BUILD/stamps/host-tools" "$(tools_inputs)" \
-		"Building the tools for this machine" "60 s" build_host_tools
+		"Building the tools for this machine" "2 min" build_host_tools
 }
 
 build_workloads() { in_root scripts/steps/workloads; }

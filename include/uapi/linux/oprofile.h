@@ -37,7 +37,12 @@
 
 /* Sent only after OPROFILE_IOC_EXTEND. */
 #define OPROFILE_CODE_SOURCE		0x100	/* source, interval, units per microsecond */
-#define OPROFILE_CODE_REGION		0x101	/* start, end, kind of region */
+#define OPROFILE_CODE_REGION		0x101	/* start, end, kind of region, birth of process */
+#define OPROFILE_CODE_GUEST		0x102	/* 1 for user mode; in place of KERNEL and USER */
+#define OPROFILE_CODE_MODULE_IN		0x103	/* start and end of its code, name */
+#define OPROFILE_CODE_MODULE_OUT	0x104	/* start of its code */
+
+#define OPROFILE_MODULE_NAME_WORDS	7	/* padded with zero bytes */
 
 #define OPROFILE_SOURCE_TIMER		0	/* the unit is a nanosecond */
 #define OPROFILE_SOURCE_HARDWARE	1	/* the unit is a cycle */
@@ -50,13 +55,71 @@
 
 #define OPROFILE_EXTENSION_VERSION	1
 
+/* A cookie's number is dropped once this many later ones have been made. */
+#define OPROFILE_MAX_COOKIES		65536
+
+#define OPROFILE_FILE_IMAGE		0
+#define OPROFILE_FILE_JIT_MAP		1
+#define OPROFILE_FILE_JIT_DUMP		2
+
+/* A file that samples need. Times are in nanoseconds. */
+struct oprofile_file {
+	__u64 kind;		/* OPROFILE_FILE_* */
+	__u64 descriptor;	/* O_PATH, and the caller's to close */
+
+	/* Of an image: its cookie, and its state while it was mapped */
+	__u64 cookie;
+	__u64 size;
+	__u64 mtime;
+	__u64 ctime;
+	__u64 links;
+	__u64 renamed;		/* 1 if it has had another name since */
+
+	/* Of a JIT file: the process that it describes */
+	__u64 tgid;
+	__u64 birth;		/* by CLOCK_BOOTTIME */
+	__u64 uid;
+};
+
+/* What has happened on one CPU, apart from the samples in the stream. */
+struct oprofile_books {
+	__u64 source;		/* these three as in OPROFILE_CODE_SOURCE */
+	__u64 interval;
+	__u64 units_per_us;
+	__u64 cpu;
+
+	/* In nanoseconds */
+	__u64 begin;		/* by CLOCK_REALTIME */
+	__u64 end;
+	__u64 sampled;		/* the part of that in which the CPU was online and profiled */
+	__u64 stolen;		/* the part of that in which it was not dispatched */
+
+	/* As the files in stats/cpuN */
+	__u64 sample_idle;
+	__u64 sample_filtered;
+	__u64 sample_invalid_eip;
+	__u64 sample_lost_overflow;
+	__u64 event_lost_overflow;
+	__u64 sample_lost_no_mm;
+	__u64 sample_lost_no_mapping;
+	__u64 sample_lost_no_cookie;
+	__u64 sampling_gaps;
+	__u64 backtrace_aborted;
+	__u64 bt_lost_no_mapping;
+};
+
 #define OPROFILE_IOC_MAGIC		0xbe
 #define OPROFILE_IOC_NR_EXTEND		0x20
-#define OPROFILE_IOC_NR_OPEN_COOKIE	0x21
+#define OPROFILE_IOC_NR_TAKE_FILE	0x21
+#define OPROFILE_IOC_NR_TAKE_BOOKS	0x22
 
 /* Switches this open file to the extended stream of the given version. */
-#define OPROFILE_IOC_EXTEND		_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND, __u64)
-/* Returns an O_PATH descriptor of the file that the given cookie stands for. */
-#define OPROFILE_IOC_OPEN_COOKIE	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_OPEN_COOKIE, __u64)
+#define OPROFILE_IOC_EXTEND	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND, __u64)
+
+/* Each hands over the next item, which the kernel then lets go of, or fails with ENOENT. */
+#define OPROFILE_IOC_TAKE_FILE	\
+	_IOR(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_FILE, struct oprofile_file)
+#define OPROFILE_IOC_TAKE_BOOKS	\
+	_IOR(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS, struct oprofile_books)
 
 #endif

@@ -4,6 +4,7 @@
 #include <linux/atomic.h>
 #include <linux/export.h>
 #include <linux/io.h>
+#include <linux/kvm_host.h>
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 #include <asm/cpu_mf.h>
@@ -13,6 +14,21 @@
 #include <asm/unwind.h>
 
 #include "../shim.h"
+
+/* An interrupt ends a guest's run, and seems to have come at the instruction after it. */
+bool kext_get_guest(struct pt_regs *regs, struct kext_interrupted *out)
+{
+	const struct kvm_s390_sie_block *guest;
+	const struct stack_frame *frame;
+
+	if (!IS_ENABLED(CONFIG_KVM) || user_mode(regs) || regs->psw.addr != (u64)&sie_exit)
+		return false;
+	frame = (const struct stack_frame *)regs->gprs[15];
+	guest = (const struct kvm_s390_sie_block *)frame->sie_control_block;
+	out->address = guest->gpsw.addr;
+	out->user = guest->gpsw.mask & PSW_MASK_PSTATE;
+	return true;
+}
 
 /* Where the interrupt found the kernel, or else where the current task left user mode. */
 static struct pt_regs *kext_interrupted_regs(bool user)

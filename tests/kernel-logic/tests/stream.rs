@@ -5,7 +5,7 @@
 #[path = "../../../oprofile/stream.rs"]
 mod stream;
 
-use oprofile_stream::{self as tools, uapi};
+use oprofile_stream::{self as tools, uapi, Item};
 use proptest::prelude::*;
 use stream::*;
 
@@ -27,7 +27,7 @@ fn sample(extended: bool) -> impl Strategy<Value = (Sample, tools::Sample)> {
         any::<bool>(),
         0..2u32,
         0..3u32,
-        0..5u64,
+        0..7u64,
         0..ESCAPE,
         1..20u64,
     )
@@ -42,13 +42,25 @@ fn sample(extended: bool) -> impl Strategy<Value = (Sample, tools::Sample)> {
                 ),
                 false => (Source::timer(5), tools::Source::Timer { nanoseconds: 5 }),
             };
-            let (start, end, vdso) = (image << 12, image << 13, image == 4);
+            let (start, end, vdso, birth, user) =
+                (image << 12, image << 13, image == 4, 77, image == 5);
             let (image, decoded_image) = match image {
                 0 => (Image::Kernel, tools::Image::Kernel),
                 1 | 2 => (Image::File(image), tools::Image::File(image)),
+                5 | 6 if extended => (Image::Guest { user }, tools::Image::Guest { user }),
                 _ => (
-                    Image::Anonymous { start, end, vdso },
-                    tools::Image::Anonymous(extended.then_some(tools::Region { start, end, vdso })),
+                    Image::Anonymous {
+                        start,
+                        end,
+                        vdso,
+                        birth,
+                    },
+                    tools::Image::Anonymous(extended.then_some(tools::Region {
+                        start,
+                        end,
+                        vdso,
+                        birth,
+                    })),
                 ),
             };
             let task = Task {
@@ -102,7 +114,8 @@ fn after_one_trace_each_sample_of_the_read_begins_another() {
     assert_eq!(words[..4], [ESCAPE, 8, ESCAPE, 2]);
     let start = encoder.length();
     assert!(encoder.add_caller(&mut words, &FILE_SAMPLE));
-    encoder.announce_module();
+    encoder.add_module(&mut words, 1..2, &[0; 56]);
+    encoder.remove_module(&mut words, 1);
     assert_eq!(encoder.write(&mut words, &FILE_SAMPLE, 2), 2);
     assert_eq!(
         words[start..encoder.length()],
@@ -114,11 +127,12 @@ fn after_one_trace_each_sample_of_the_read_begins_another() {
 fn the_longest_record_is_as_long_as_it_is_said_to_be() {
     let (mut encoder, mut words) = (Encoder::default(), [0; LONGEST_RECORD]);
     encoder.extend();
-    encoder.announce_module();
+    encoder.remove_module(&mut [], 1);
     let image = Image::Anonymous {
         start: 0,
         end: 1,
         vdso: false,
+        birth: 0,
     };
     let sample = Sample {
         image,
@@ -126,6 +140,30 @@ fn the_longest_record_is_as_long_as_it_is_said_to_be() {
     };
     assert!(encoder.begin_trace(&mut words, &sample));
     assert_eq!(encoder.length(), LONGEST_RECORD);
+}
+
+#[test]
+fn modules_come_and_go_in_order_and_one_that_has_not_fitted_is_admitted() {
+    let (mut encoder, mut words, mut name) = (Encoder::default(), [0; 64], [0; 56]);
+    name[..9].copy_from_slice(b"long_name");
+    encoder.extend();
+    encoder.add_module(&mut [], 1..2, &name);
+    encoder.add_module(&mut words, 3..4, &name);
+    encoder.remove_module(&mut words, 3);
+    let name = "long_name".into();
+    assert_eq!(
+        decode(&words[..encoder.length()]),
+        [
+            Item::ModulesChanged,
+            Item::ModuleIn { name, code: 3..4 },
+            Item::ModuleOut(3)
+        ]
+    );
+}
+
+fn decode(words: &[u64]) -> Vec<Item> {
+    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
+    tools::Decoder::new(&bytes).map(Result::unwrap).collect()
 }
 
 proptest! {
@@ -140,26 +178,26 @@ proptest! {
         if extended {
             encoder.extend();
         }
+        prop_assert_eq!(encoder.is_extended(), extended);
         for read in reads {
             let mut expected = Vec::new();
             for ((sample, decoded), callers) in read {
                 if let Some(callers) = callers {
                     if encoder.begin_trace(&mut words, &sample) {
                         let mut last = tools::Sample { count: 1, ..decoded };
-                        expected.push(Ok(last));
+                        expected.push(Item::Sample(last));
                         for (_, caller) in callers.iter().take_while(|(caller, _)| encoder.add_caller(&mut words, caller)) {
                             last = tools::Sample { count: 1, callee: Some((last.image, last.address)), ..*caller };
-                            expected.push(Ok(last));
+                            expected.push(Item::Sample(last));
                         }
                     }
                     continue;
                 }
                 let fitted = encoder.write(&mut words, &sample, decoded.count as u32);
                 let (count, times) = if extended { (fitted, fitted.min(1)) } else { (1, fitted) };
-                expected.extend((0..times).map(|_| Ok(tools::Sample { count: count.into(), ..decoded })));
+                expected.extend((0..times).map(|_| Item::Sample(tools::Sample { count: count.into(), ..decoded })));
             }
-            let bytes: Vec<u8> = words[..encoder.length()].iter().flat_map(|word| word.to_ne_bytes()).collect();
-            prop_assert_eq!(tools::Decoder::new(&bytes).collect::<Vec<_>>(), expected);
+            prop_assert_eq!(decode(&words[..encoder.length()]), expected);
             encoder.restart();
         }
     }

@@ -18,9 +18,6 @@ use std::{
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
-/// The statistic that counts the samples of images that `--image` leaves out.
-pub const FILTERED_BY_IMAGE: &str = "sample_filtered_image";
-
 /// What a daemon can log at length.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Topic {

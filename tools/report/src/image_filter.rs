@@ -20,13 +20,24 @@ pub(crate) struct ImageFilter {
 impl ImageFilter {
     pub fn new(specification: &Specification, files: &[SelectedFile], locator: &Locator) -> Self {
         let mut images = BTreeMap::new();
+        let Specification {
+            any_images,
+            applications,
+            libraries,
+            excluded_images,
+            ..
+        } = specification;
+        let parts: [&[OsString]; 4] = [any_images, applications, libraries, excluded_images];
+        let is_needed = parts.iter().any(|words| !words.is_empty());
         for name in files
             .iter()
+            .filter(|_| is_needed)
             .flat_map(|file| [&file.application, &file.image])
         {
-            images
-                .entry(name)
-                .or_insert_with(|| locator.find(name).ok().map(|found| found.path));
+            images.entry(name).or_insert_with(|| {
+                let files = locator.namesakes(name).into_iter().map(|found| found.path);
+                files.chain([name.origin().as_path().into()]).collect()
+            });
         }
         let named = |words: &[OsString]| {
             let names = words.iter().flat_map(|word| images_called(word, &images));
@@ -56,10 +67,10 @@ impl ImageFilter {
 }
 
 /// The images that `word` leads to as a path or a pattern or, if none, those whose path ends in it.
-fn images_called(word: &OsStr, images: &BTreeMap<&ImageName, Option<PathBuf>>) -> Vec<ImageName> {
+fn images_called(word: &OsStr, images: &BTreeMap<&ImageName, Vec<PathBuf>>) -> Vec<ImageName> {
     let matching = |is_match: &dyn Fn(&Path) -> bool| -> Vec<ImageName> {
-        let matches = images.iter().filter(|(name, file)| {
-            is_match(name.as_path()) || file.as_deref().is_some_and(is_match)
+        let matches = images.iter().filter(|(name, files)| {
+            is_match(name.as_path()) || files.iter().any(|file| is_match(file))
         });
         matches.map(|(&name, _)| name.clone()).collect()
     };

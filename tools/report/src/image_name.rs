@@ -2,16 +2,52 @@
 
 //! What reports call an image.
 
-use crate::text::printable_os;
+use crate::{builds::Recorded, text::printable_os};
 use oprofile_store::Image;
-use std::{ffi::OsStr, fmt, path::Path, rc::Rc};
+use std::{
+    cmp::Ordering,
+    ffi::OsStr,
+    fmt,
+    hash::{Hash, Hasher},
+    path::Path,
+    rc::Rc,
+};
 
 /// A file's path, `/MODULE`, `/no-vmlinux`, or `anon (tgid:1 range:0x1000-0x2000)`.
 ///
 /// This, and not the [`Image`], is an image's identity, because OProfile's daemon files a module
 /// under `{root}` when its caller is in user space.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ImageName(Rc<OsStr>);
+///
+/// Only the text counts in comparisons. Within a selection it stands for one build, and between
+/// two it pairs the builds of a program.
+#[derive(Clone, Debug)]
+pub struct ImageName(Rc<OsStr>, Option<Rc<Recorded>>);
+
+impl Ord for ImageName {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.cmp(&other.0)
+    }
+}
+
+impl PartialOrd for ImageName {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for ImageName {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl Eq for ImageName {}
+
+impl Hash for ImageName {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.hash(hasher);
+    }
+}
 
 impl From<&Image> for ImageName {
     fn from(image: &Image) -> Self {
@@ -19,6 +55,13 @@ impl From<&Image> for ImageName {
             Image::File(path) => path.clone(),
             Image::Module(name) => Path::new("/").join(name),
             Image::UnknownKernel => Path::new("/").join(Image::NO_VMLINUX),
+            // A virtual machine has no range.
+            Image::Anonymous {
+                label,
+                tgid,
+                end: 0,
+                ..
+            } => format!("{label} (tgid:{tgid})").into(),
             Image::Anonymous {
                 label,
                 tgid,
@@ -26,11 +69,32 @@ impl From<&Image> for ImageName {
                 end,
             } => format!("{label} (tgid:{tgid} range:{start:#x}-{end:#x})").into(),
         };
-        Self(name.as_os_str().into())
+        Self(name.as_os_str().into(), None)
     }
 }
 
 impl ImageName {
+    pub(crate) fn of_build(recorded: &Rc<Recorded>) -> Self {
+        Self(
+            Self::from(&recorded.build.origin).0,
+            Some(Rc::clone(recorded)),
+        )
+    }
+
+    pub(crate) fn recorded(&self) -> Option<&Recorded> {
+        self.1.as_deref()
+    }
+
+    /// Without its mark.
+    pub(crate) fn origin(&self) -> Self {
+        self.1.as_ref().map_or_else(|| self.clone(), Self::of_build)
+    }
+
+    /// Appends `@MARK`.
+    pub(crate) fn mark(&mut self, mark: &str) {
+        self.0 = [&*self.0, mark.as_ref()].join("@".as_ref()).into();
+    }
+
     /// The name, which is absolute unless the image is anonymous.
     pub fn as_path(&self) -> &Path {
         Path::new(&*self.0)

@@ -3,11 +3,14 @@
 //! Opening each image once, and knowing whether it is the build that was sampled.
 
 use crate::{text::printable, Found, ImageName, Locator, SelectedFile};
-use oprofile_symbols::{Binary, Demangling, Keys, Symbol};
+use oprofile_store::{BuildId, Image};
+use oprofile_symbols::{Binary, Demangling, Keys, Listing, Symbol, SymbolTable};
 use std::{
     cell::OnceCell,
     collections::{HashMap, HashSet},
+    fs,
     os::unix::fs::MetadataExt,
+    path::PathBuf,
     rc::Rc,
 };
 
@@ -19,6 +22,8 @@ pub struct LoadedImage {
     pub file: Option<Found>,
     /// The contents of that, if it is ELF.
     pub binary: Option<Binary>,
+    /// The file in which the daemon has saved its functions, and those.
+    pub listing: Option<(PathBuf, SymbolTable)>,
     mtime: Option<u64>,
     demangling: Demangling,
     /// For each function, the name to show.
@@ -28,8 +33,12 @@ pub struct LoadedImage {
 impl LoadedImage {
     /// Its functions.
     pub fn symbols(&self) -> &[Symbol] {
-        let table = self.binary.as_ref().map(Binary::table);
-        table.map_or(&[], |table| table.symbols())
+        self.table().map_or(&[], |table| table.symbols())
+    }
+
+    pub(crate) fn table(&self) -> Option<&SymbolTable> {
+        let listed = self.listing.as_ref().map(|(_, table)| table);
+        self.binary.as_ref().map(Binary::table).or(listed)
     }
 
     pub(crate) fn function_name(&self, index: usize) -> &str {
@@ -44,6 +53,8 @@ pub struct Images {
     demangling: Demangling,
     loaded: HashMap<ImageName, Rc<LoadedImage>>,
     changed: HashSet<ImageName>,
+    /// All the regions of a process share one.
+    listings: HashMap<PathBuf, Listing>,
 }
 
 impl Images {
@@ -54,6 +65,7 @@ impl Images {
             demangling,
             loaded: HashMap::new(),
             changed: HashSet::new(),
+            listings: HashMap::new(),
         }
     }
 
@@ -61,7 +73,11 @@ impl Images {
     pub fn of_samples(&mut self, file: &SelectedFile) -> (Rc<LoadedImage>, bool) {
         let header = &file.samples.header;
         let image = self.load(&file.image, header.is_kernel);
-        let is_same = header.mtime == 0 || image.mtime.is_none_or(|mtime| mtime == header.mtime);
+        let is_same = match file.image.recorded() {
+            // The image has been checked, but OProfile's own daemon may have taken the file over.
+            Some(recorded) => recorded.build.mtime == header.mtime,
+            None => header.mtime == 0 || image.mtime.is_none_or(|mtime| mtime == header.mtime),
+        };
         if !is_same && self.changed.insert(file.image.clone()) {
             log::warn!(
                 "{} has changed since it was sampled; profile it again to get names. If it is a \
@@ -85,13 +101,39 @@ impl Images {
         Some((image, !self.changed.contains(name)))
     }
 
+    fn listing(&mut self, name: &ImageName) -> Option<(PathBuf, SymbolTable)> {
+        let recorded = name.recorded()?;
+        let path = recorded.listing()?;
+        let listing = self.listings.entry(path.clone()).or_insert_with(|| {
+            let text = fs::read(&path);
+            let text =
+                text.inspect_err(|error| log::warn!("{name} has no names: {path:?}: {error}"));
+            Listing::parse(&text.unwrap_or_default())
+        });
+        let table = match recorded.build.origin {
+            Image::Anonymous { start, end, .. } => listing.table(start..end),
+            _ => listing.table(0..u64::MAX),
+        };
+        Some((path, table))
+    }
+
     fn load(&mut self, name: &ImageName, is_kernel: bool) -> Rc<LoadedImage> {
         if let Some(image) = self.loaded.get(name) {
             return Rc::clone(image);
         }
-        let file = name.has_file().then(|| self.locator.find(name));
-        let file =
-            file.and_then(|file| file.inspect_err(|error| log::warn!("{name} {error}")).ok());
+        let listing = self.listing(name);
+        // That has had its warning.
+        let is_unknown = name
+            .recorded()
+            .is_some_and(|it| it.build.id == BuildId::unknown());
+        let file = match (name.origin().has_file() && !is_unknown).then(|| self.locator.find(name))
+        {
+            Some(Err(error)) if listing.is_none() => {
+                log::warn!("{name} {error}");
+                None
+            }
+            found => found.and_then(Result::ok),
+        };
         let binary = file.as_ref().and_then(|file| {
             log::debug!(target: "bfd", "{name} is {:?}", file.path);
             let keys = match is_kernel {
@@ -108,6 +150,7 @@ impl Images {
             name: name.clone(),
             file,
             binary,
+            listing,
             mtime: metadata.map(|metadata| metadata.mtime() as u64),
             demangling: self.demangling,
             function_names: Vec::new(),

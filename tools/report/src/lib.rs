@@ -10,6 +10,7 @@
 #![allow(clippy::mutable_key_type)]
 
 mod arrangement;
+mod builds;
 mod call_graph;
 pub mod command;
 mod comparison;

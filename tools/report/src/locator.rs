@@ -2,10 +2,13 @@
 
 //! Finding the files of images: in an archive, under another root, or by name.
 
-use crate::ImageName;
+use crate::{builds::Recorded, ImageName};
 use anyhow::{bail, ensure, Context, Result};
-use oprofile_symbols::DebugSearch;
+use oprofile_store::Image;
+use oprofile_symbols::{Artifact, DebugSearch, Debuginfod, FileIndex};
 use std::{
+    cell::RefCell,
+    collections::HashMap,
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
@@ -38,6 +41,8 @@ pub struct Locator {
     archive: Option<PathBuf>,
     /// Its roots are the archive and the user's root or, without either, `/`.
     search: DebugSearch,
+    /// The installed modules of each kernel release that has been asked about.
+    modules: RefCell<HashMap<String, FileIndex>>,
 }
 
 /// The absolute path `inner`, as seen from outside `root`.
@@ -54,7 +59,10 @@ impl Locator {
         };
         let archive = archive.map(|path| resolve("archive", path)).transpose()?;
         let root = paths.root.as_deref().map(|path| resolve("root", path));
-        let mut search = DebugSearch::default();
+        let mut search = DebugSearch {
+            debuginfod: Debuginfod::from_environment().into(),
+            ..DebugSearch::default()
+        };
         search.roots.extend(archive.clone());
         search.roots.extend(root.transpose()?);
         if search.roots.is_empty() {
@@ -70,12 +78,13 @@ impl Locator {
                 "invalid --image-path: {:?} is not a directory",
                 under(&search.roots[0], &absolute)
             );
-            for entry in places.iter().flat_map(WalkDir::new).flatten() {
-                let namesakes = search.files.entry(entry.file_name().into());
-                namesakes.or_default().push(entry.into_path());
-            }
+            add_files(&mut search.files, places);
         }
-        Ok(Self { archive, search })
+        Ok(Self {
+            archive,
+            search,
+            modules: RefCell::default(),
+        })
     }
 
     /// The archive's directory.
@@ -94,47 +103,133 @@ impl Locator {
         Path::new("/").join(inner.unwrap_or(path))
     }
 
-    /// Tries the image's own path, and then its name in the image path. An error is worded to
-    /// follow the image's name.
+    /// The file of an image. An error is worded to follow the image's name.
     pub fn find(&self, name: &ImageName) -> Result<Found> {
         ensure!(name.has_file(), "has no file.");
-        let home = name.as_path();
-        let mut roots = self.search.roots.iter();
-        if let Some(path) = roots.find_map(|root| regular_file(&under(root, home))) {
-            let home = home.into();
-            return Ok(Found { path, home });
+        if let Some(recorded) = name.recorded() {
+            let found = self
+                .find_namesake(name)
+                .or_else(|| self.find_copy(recorded));
+            return found.with_context(|| {
+                format!(
+                    "has no names, because no file of its build {} can be read. Say where one is \
+                     with -p, --root or DEBUGINFOD_URLS.",
+                    recorded.build.id
+                )
+            });
         }
 
-        let mut matches = self.files_called(|file| file == name.part(false));
-        if matches.is_empty() {
-            matches = self.files_called(|file| is_module_file(file, name.part(false)));
-        }
-        let is_archived = |path: &PathBuf| self.archive().is_some_and(|top| path.starts_with(top));
-        if matches.iter().any(is_archived) {
-            matches.retain(is_archived);
-        }
-        match &matches[..] {
-            [path] => Ok(Found {
-                path: path.clone(),
-                home: self.home_of(path),
-            }),
+        let home = name.as_path();
+        match &self.namesakes(name)[..] {
+            [first, second, ..] if first.home != home => bail!(
+                "matches more than one file: {:?} and {:?}. Give a narrower -p.",
+                first.path,
+                second.path
+            ),
+            [first, ..] => Ok(first.clone()),
             [] if home.parent() == Some(Path::new("/")) => {
                 bail!("could not be found. Give the modules' directory with -p.")
             }
             [] => bail!("could not be found."),
-            [first, second, ..] => {
-                bail!("matches more than one file: {first:?} and {second:?}. Give a narrower -p.")
-            }
         }
     }
 
-    fn files_called(&self, is_wanted: impl Fn(&OsStr) -> bool) -> Vec<PathBuf> {
-        let files = self.search.files.iter().filter(|(name, _)| is_wanted(name));
+    /// The first file of its name that is of its build.
+    pub(crate) fn find_namesake(&self, name: &ImageName) -> Option<Found> {
+        let recorded = name.recorded()?;
+        self.namesakes(name)
+            .into_iter()
+            .find(|file| recorded.is_in(&file.path))
+    }
+
+    fn find_copy(&self, recorded: &Recorded) -> Option<Found> {
+        let copies = recorded.copies();
+        let copy = copies.iter().find(|copy| recorded.is_in(copy));
+        let download = || {
+            self.search
+                .debuginfod
+                .find(recorded.build.id.as_str(), Artifact::Executable)
+        };
+        Some(Found {
+            home: self.home_of(copy.or(copies.first())?),
+            path: copy.cloned().or_else(download)?,
+        })
+    }
+
+    /// The files at its own path, and then those of its name in the image path.
+    ///
+    /// Unless its build can be checked, the first kind of place that has any is the only one.
+    pub(crate) fn namesakes(&self, name: &ImageName) -> Vec<Found> {
+        let (origin, recorded) = (name.origin(), name.recorded());
+        if !origin.has_file() {
+            return Vec::new();
+        }
+        let (home, base) = (origin.as_path(), origin.part(false));
+        let at_home = self.search.roots.iter().filter_map(|root| {
+            let path = regular_file(&under(root, home))?;
+            Some(Found {
+                path,
+                home: home.into(),
+            })
+        });
+        let mut files: Vec<_> = at_home.collect();
+        let mut search = |index: &FileIndex, is_wanted: &dyn Fn(&OsStr) -> bool| {
+            if files.is_empty() || recorded.is_some() {
+                files.extend(self.files_called(index, is_wanted, recorded.is_none()));
+            }
+        };
+        search(&self.search.files, &|file| file == base);
+        search(&self.search.files, &|file| is_module_file(file, base));
+        if let Some(module) = recorded.filter(|it| matches!(it.build.origin, Image::Module(_))) {
+            let mut modules = self.modules.borrow_mut();
+            let installed = modules.entry(module.shelf.kernel_release.clone());
+            let installed = installed.or_insert_with_key(|release| self.installed_modules(release));
+            search(installed, &|file| is_module_file(file, base));
+        }
+        files
+    }
+
+    fn installed_modules(&self, release: &str) -> FileIndex {
+        let mut index = FileIndex::new();
+        if let Some(release) = Path::new(release).file_name() {
+            let roots = self.search.roots.iter();
+            add_files(
+                &mut index,
+                roots.map(|root| root.join("lib/modules").join(release)),
+            );
+        }
+        index
+    }
+
+    fn files_called(
+        &self,
+        index: &FileIndex,
+        is_wanted: &dyn Fn(&OsStr) -> bool,
+        prefers_archive: bool,
+    ) -> Vec<Found> {
+        let files = index.iter().filter(|(name, _)| is_wanted(name));
         let paths = files.flat_map(|(_, paths)| paths);
         let mut paths: Vec<_> = paths.filter_map(|path| regular_file(path)).collect();
         paths.sort();
         paths.dedup();
-        paths
+        let is_archived = |path: &PathBuf| self.archive().is_some_and(|top| path.starts_with(top));
+        if prefers_archive && paths.iter().any(is_archived) {
+            paths.retain(is_archived);
+        }
+        let found = |path: PathBuf| Found {
+            home: self.home_of(&path),
+            path,
+        };
+        paths.into_iter().map(found).collect()
+    }
+}
+
+fn add_files(index: &mut FileIndex, directories: impl IntoIterator<Item = PathBuf>) {
+    for entry in directories.into_iter().flat_map(WalkDir::new).flatten() {
+        index
+            .entry(entry.file_name().into())
+            .or_default()
+            .push(entry.into_path());
     }
 }
 
@@ -145,7 +240,10 @@ fn regular_file(path: &Path) -> Option<PathBuf> {
 /// The kernel writes `_` for each `-` and `,` in the name of a module's file.
 fn is_module_file(file: &OsStr, module: &OsStr) -> bool {
     let as_loaded = |&byte: &u8| if b"-,".contains(&byte) { b'_' } else { byte };
-    let stem = file.as_bytes().strip_suffix(b".ko");
+    let endings = [".ko", ".ko.gz", ".ko.xz", ".ko.zst"];
+    let stem = endings
+        .iter()
+        .find_map(|ending| file.as_bytes().strip_suffix(ending.as_bytes()));
     stem.is_some_and(|stem| {
         stem.iter()
             .map(as_loaded)

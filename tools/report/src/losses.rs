@@ -2,7 +2,7 @@
 
 //! Warnings about samples that a profile lacks.
 
-use oprofile_store::Profile;
+use oprofile_store::{Manifest, Page, Profile};
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
@@ -28,7 +28,7 @@ const CAUSES: [(&str, &str); 9] = [
     ),
     (
         "sample_lost_no_cookie",
-        "samples were lost because there were too many files; restart the daemon",
+        "samples were lost because there were too many files at once",
     ),
     ("sample_invalid_eip", "samples were invalid"),
     ("sample_guest", "samples of virtual machines are not shown"),
@@ -37,7 +37,7 @@ const CAUSES: [(&str, &str); 9] = [
         "gaps of unknown size interrupted sampling; the kernel log says why",
     ),
     (
-        Profile::UNWRITTEN,
+        Page::UNWRITTEN,
         "samples could not be stored; oprofiled.log says why",
     ),
 ];
@@ -54,8 +54,15 @@ const CALL_GRAPH_CAUSES: [(&str, &str); 2] = [
     ),
 ];
 
-pub(crate) fn warn(profile: &Profile, is_call_graph: bool) {
-    let stats = profile.stats();
+pub(crate) fn warn(profile: &Profile, manifest: Option<&Manifest>, is_call_graph: bool) {
+    // The statistics are those of the last start, and the books those of the profile.
+    let stats = match manifest.map(|manifest| manifest.books.total().counts) {
+        Some(counts) => counts
+            .into_iter()
+            .map(|(name, count)| (name.into(), count))
+            .collect(),
+        None => profile.stats(),
+    };
     for (name, value) in &stats {
         log::debug!(target: "stats", "{name:?} is {value}");
     }

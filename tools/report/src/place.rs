@@ -24,8 +24,7 @@ pub(crate) fn function_at(
     (image, is_same_build): &(Rc<LoadedImage>, bool),
     key: u64,
 ) -> Option<usize> {
-    let binary = image.binary.as_ref().filter(|_| *is_same_build)?;
-    binary.table().position(key)
+    image.table().filter(|_| *is_same_build)?.position(key)
 }
 
 impl Place {

@@ -3,10 +3,12 @@
 //! Reading the sample files that a specification asks for.
 
 use crate::{
-    image_filter::ImageFilter, locator::under, losses, ImageName, Locator, SearchPaths,
-    Specification,
+    builds::{self, Names},
+    image_filter::ImageFilter,
+    locator::under,
+    losses, ImageName, Locator, SearchPaths, Specification,
 };
-use anyhow::{bail, ensure, Result};
+use anyhow::{anyhow, bail, ensure, Result};
 use oprofile_store::{arc_ends, Image, Profile, SampleFile, SampleName, SessionDir};
 use std::{
     collections::BTreeSet,
@@ -43,18 +45,24 @@ pub struct SelectedFile {
 }
 
 impl SelectedFile {
-    fn unread(path: PathBuf, name: SampleName, profile: &Profile, locator: &Locator) -> Self {
+    fn unread(
+        path: PathBuf,
+        name: SampleName,
+        profile: &Profile,
+        names: &Names,
+        locator: &Locator,
+    ) -> Self {
         // Generated code goes by the file that describes it, if there is one.
         let image_name = |image: &Image| {
             let file = profile.generated_code(&name.application, image);
             match file.filter(|file| file.is_file()) {
                 Some(file) => ImageName::from(&Image::File(locator.home_of(&file))),
-                None => image.into(),
+                None => names.of(image),
             }
         };
         Self {
             path,
-            application: (&name.application).into(),
+            application: names.of(&name.application),
             image: image_name(&name.image),
             callee: name.callee.as_ref().map(image_name),
             name,
@@ -81,6 +89,12 @@ impl SelectedFile {
             let to = to.wrapping_add(base(self.callee.as_ref()?, header.callee_anon_start));
             Some(((from, to), count))
         })
+    }
+
+    fn names(&mut self) -> impl Iterator<Item = &mut ImageName> {
+        [&mut self.application, &mut self.image]
+            .into_iter()
+            .chain(&mut self.callee)
     }
 
     /// Whether it is about more than its application's own code.
@@ -127,6 +141,8 @@ impl Selection {
         };
 
         let mut files = selection.list(scope)?;
+        let names = files.iter_mut().flat_map(SelectedFile::names);
+        builds::tell_apart(names.collect(), &selection.locator);
         let wanted = ImageFilter::new(specification, &files, &selection.locator);
         files.retain(|file| {
             specification.allows(&file.name)
@@ -146,6 +162,8 @@ impl Selection {
             }
         }
 
+        let images = selection.files.iter().map(|file| &file.image);
+        builds::warn_of_changes(images, &selection.locator);
         if selection.files.is_empty() {
             selection.ensure_complete()?;
             let mut words = specification.any_images.iter();
@@ -161,15 +179,30 @@ impl Selection {
         Ok(selection)
     }
 
+    /// The profiles that [`Selection::load`] would search.
+    pub fn profiles_of(specification: &Specification, paths: &SearchPaths) -> Result<Vec<Profile>> {
+        let session = session_in(specification.archive.as_deref(), &paths.session_dir)?;
+        profiles(specification, &session)
+    }
+
     fn list(&mut self, scope: Scope) -> Result<Vec<SelectedFile>> {
         let mut files = Vec::new();
         for profile in &self.profiles {
-            losses::warn(profile, scope.arcs);
+            // Without it, no name could be trusted.
+            let manifest = profile.manifest().map_err(|error| {
+                anyhow!("{error}. Move it away to get the counts, with images known by their times")
+            })?;
+            losses::warn(profile, manifest.as_ref(), scope.arcs);
+            let names = Names::new(manifest.unwrap_or_default(), profile, &self.session);
             for entry in profile.names() {
                 match entry {
-                    Ok((path, name)) => {
-                        files.push(SelectedFile::unread(path, name, profile, &self.locator))
-                    }
+                    Ok((path, name)) => files.push(SelectedFile::unread(
+                        path,
+                        name,
+                        profile,
+                        &names,
+                        &self.locator,
+                    )),
                     Err(error) => {
                         log::warn!("{error}");
                         self.damaged += 1;

@@ -3,14 +3,18 @@
 //! OProfile's sessions: sample files, the paths that name them, and the directory that holds them.
 
 mod abi;
+mod books;
 mod header;
+mod manifest;
 mod name;
 mod profile;
 mod sample_file;
 mod session;
 
 pub use abi::{describe_abi, Abi, AbiError};
+pub use books::{Account, Books, Class, Page};
 pub use header::{Header, Version};
+pub use manifest::{Build, BuildId, Machine, Manifest, ManifestError};
 pub use name::{Event, Image, SampleName};
 pub use profile::Profile;
 pub use sample_file::{arc_ends, arc_key, FormatError, SampleFile};

@@ -3,8 +3,11 @@
 //! The path that says what a sample file counts:
 //! `APP/{dep}/IMAGE[/{cg}/CALLEE]/EVENT.COUNT.MASK.TGID.TID.CPU`.
 
+use percent_encoding::{percent_decode_str, percent_encode, AsciiSet, CONTROLS};
+use serde::{de, Deserialize, Deserializer, Serialize, Serializer};
 use std::{
     ffi::{OsStr, OsString},
+    os::unix::ffi::OsStrExt,
     path::{Component, Path, PathBuf},
 };
 
@@ -88,6 +91,26 @@ impl Image {
             }
             _ => None,
         }
+    }
+}
+
+/// As its part of a path, with `%` escapes for what is not plain ASCII.
+impl Serialize for Image {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
+        let mut path = PathBuf::new();
+        self.push_to(&mut path);
+        serializer.collect_str(&percent_encode(path.as_os_str().as_bytes(), ESCAPED))
+    }
+}
+
+impl<'de> Deserialize<'de> for Image {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let bytes: Vec<u8> = percent_decode_str(&text).collect();
+        let parts: Vec<&OsStr> = Path::new(OsStr::from_bytes(&bytes)).iter().collect();
+        let image = Self::parse(&parts).filter(|_| !parts.contains(&"..".as_ref()));
+        image.ok_or_else(|| de::Error::custom(format!("{text:?} names no image")))
     }
 }
 

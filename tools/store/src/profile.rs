@@ -2,7 +2,9 @@
 
 //! A profile: one tree of sample files.
 
-use crate::{session::at, write_atomically, Error, Image, SampleFile, SampleName};
+use crate::{
+    session::at, write_atomically, BuildId, Error, Image, Manifest, SampleFile, SampleName,
+};
 use std::{
     collections::BTreeMap,
     fs,
@@ -21,9 +23,6 @@ const STATS: &str = "stats";
 pub struct Profile(PathBuf);
 
 impl Profile {
-    /// The statistic that counts samples which the daemon could not store.
-    pub const UNWRITTEN: &str = "sample_lost_unwritten";
-
     /// The profile in the directory `path`, which need not be in a session.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self(path.into())
@@ -165,6 +164,33 @@ impl Profile {
         self.0.join(STATS)
     }
 
+    /// Its manifest, unless only OProfile's own daemon has written to it.
+    pub fn manifest(&self) -> Result<Option<Manifest>, Error> {
+        let path = self.manifest_file();
+        match fs::read(&path) {
+            Ok(bytes) => Manifest::decode(&bytes)
+                .map(Some)
+                .map_err(|error| Error::Manifest(path, error)),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(Error::Io(path, error)),
+        }
+    }
+
+    /// Replaces it.
+    pub fn set_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
+        write_atomically(&self.0, &self.manifest_file(), &manifest.encode())
+    }
+
+    // Only in `stats` is a file passed over by OProfile's reports, and removed by its `--reset`.
+    fn manifest_file(&self) -> PathBuf {
+        self.stats_directory().join("manifest.json")
+    }
+
+    /// The functions that one process has generated.
+    pub fn symbols_file(&self, id: &BuildId) -> PathBuf {
+        self.stats_directory().join("symbols").join(id.as_str())
+    }
+
     /// The statistics, by their paths within oprofilefs' `stats`.
     pub fn stats(&self) -> BTreeMap<PathBuf, u64> {
         read_stats(&self.stats_directory())
@@ -189,7 +215,9 @@ impl Profile {
 
 fn read_stats(directory: &Path) -> BTreeMap<PathBuf, u64> {
     let read = |path: &Path| {
-        let value = fs::read_to_string(path).ok()?.trim().parse().ok()?;
+        // Not all files there are numbers, or short.
+        let head = io::Read::take(fs::File::open(path).ok()?, 32);
+        let value = io::read_to_string(head).ok()?.trim().parse().ok()?;
         Some((path.strip_prefix(directory).ok()?.into(), value))
     };
     let entries = WalkDir::new(directory).into_iter().flatten();

@@ -2,7 +2,7 @@
 
 //! The session directory.
 
-use crate::{FormatError, Profile};
+use crate::{BuildId, FormatError, ManifestError, Profile};
 use std::{
     ffi::OsStr,
     fs::{self, File, Permissions},
@@ -23,6 +23,9 @@ pub enum Error {
     /// Its contents are wrong.
     #[error("{0:?}: {1}")]
     Format(PathBuf, FormatError),
+    /// It is a manifest that cannot be used.
+    #[error("{0:?}: {1}")]
+    Manifest(PathBuf, ManifestError),
     /// Its path does not say what it counts.
     #[error("{0:?}: not the name of a sample file")]
     Name(PathBuf),
@@ -94,9 +97,25 @@ impl SessionDir {
         let entries = self.samples().read_dir().into_iter().flatten().flatten();
         let mut paths = Vec::from_iter(entries.map(|entry| entry.path()));
         paths.sort_by_key(|path| (*path != self.log_file(), path.clone()));
-        let named = [self.abi_file(), self.0.join("kallsyms")];
+        let named = [self.abi_file()];
         let is_file = |path: &PathBuf| path.symlink_metadata().is_ok_and(|file| file.is_file());
         named.into_iter().chain(paths).filter(is_file).collect()
+    }
+
+    /// The cache of images.
+    pub fn images(&self) -> PathBuf {
+        self.0.join("images")
+    }
+
+    /// Where the cache would have the build `id` of the file `origin`.
+    pub fn cached_image(&self, id: &BuildId, origin: &Path) -> PathBuf {
+        let inner = origin.strip_prefix("/").unwrap_or(origin);
+        self.images().join(id.as_str()).join(inner)
+    }
+
+    /// The functions of a kernel or a module.
+    pub fn symbols_file(&self, id: &BuildId) -> PathBuf {
+        self.0.join("symbols").join(id.as_str())
     }
 
     /// The profile that the daemon adds to.

@@ -2,12 +2,13 @@
 
 //! Decodes what one read of oprofilefs' `buffer` returns.
 
-/// The constants of `include/uapi/linux/oprofile.h`.
-#[allow(missing_docs)]
+/// The constants and structures of `include/uapi/linux/oprofile.h`.
+#[allow(missing_docs, non_camel_case_types)]
 pub mod uapi {
     include!(concat!(env!("OUT_DIR"), "/uapi.rs"));
 }
 
+use std::ops::Range;
 use uapi::*;
 
 const ESCAPE: u64 = u64::MAX;
@@ -27,6 +28,22 @@ pub enum Source {
         /// The CPUs' speed.
         cycles_per_us: u64,
     },
+}
+
+impl Source {
+    /// From the kernel's three words.
+    pub fn new(kind: u64, interval: u64, units_per_us: u64) -> Result<Self, Error> {
+        match kind.try_into() {
+            Ok(OPROFILE_SOURCE_TIMER) => Ok(Self::Timer {
+                nanoseconds: interval,
+            }),
+            Ok(OPROFILE_SOURCE_HARDWARE) => Ok(Self::Hardware {
+                cycles: interval,
+                cycles_per_us: units_per_us,
+            }),
+            _ => Err(Error::Unknown(kind)),
+        }
+    }
 }
 
 /// The thread that was running.
@@ -49,6 +66,8 @@ pub struct Region {
     pub end: u64,
     /// Whether it is the vDSO.
     pub vdso: bool,
+    /// When its process began, in nanoseconds since the boot.
+    pub birth: u64,
 }
 
 /// What a sample lies in.
@@ -60,6 +79,11 @@ pub enum Image {
     File(u64),
     /// Anonymous memory. Only the extended stream says which.
     Anonymous(Option<Region>),
+    /// A virtual machine. The thread is its virtual CPU, and the address is its own.
+    Guest {
+        /// Whether that was in user mode.
+        user: bool,
+    },
 }
 
 /// One or more equal samples, or one of their callers, with all the context.
@@ -81,6 +105,24 @@ pub struct Sample {
     pub callee: Option<(Image, u64)>,
 }
 
+/// What a read holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Item {
+    /// Samples, or a caller.
+    Sample(Sample),
+    /// Later samples may lie in this module.
+    ModuleIn {
+        /// Its name.
+        name: String,
+        /// Its code.
+        code: Range<u64>,
+    },
+    /// No later sample lies in the module whose code began here.
+    ModuleOut(u64),
+    /// Modules have come or gone, and the stream does not say which.
+    ModulesChanged,
+}
+
 /// Why the rest of a read cannot be decoded.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -95,13 +137,20 @@ pub enum Error {
     NoContext,
 }
 
-/// Yields the samples of one read, and ends after the first error.
+#[derive(Clone, Copy)]
+enum Mode {
+    Kernel,
+    User,
+    Guest { user: bool },
+}
+
+/// Yields the items of one read, and ends after the first error.
 #[derive(Default)]
 pub struct Decoder<'a> {
     bytes: &'a [u8],
     source: Option<Source>,
     cpu: Option<u64>,
-    kernel: Option<bool>,
+    mode: Option<Mode>,
     task: Option<Task>,
     user_image: Option<Image>,
     tracing: bool,
@@ -129,15 +178,19 @@ impl<'a> Decoder<'a> {
         word.try_into().map_err(|_| Error::Unknown(word))
     }
 
-    fn next_sample(&mut self) -> Result<Option<Sample>, Error> {
+    fn next_item(&mut self) -> Result<Option<Item>, Error> {
         while !self.bytes.is_empty() {
             match self.word()? {
-                ESCAPE => self.record()?,
+                ESCAPE => {
+                    if let Some(item) = self.record()? {
+                        return Ok(Some(item));
+                    }
+                }
                 address => {
                     let count = (self.word()? >> OPROFILE_REPEAT_SHIFT) + 1;
                     let sample = self.sample(address, count).ok_or(Error::NoContext)?;
                     self.callee = self.tracing.then_some((sample.image, address));
-                    return Ok(Some(sample));
+                    return Ok(Some(Item::Sample(sample)));
                 }
             }
         }
@@ -149,10 +202,10 @@ impl<'a> Decoder<'a> {
             source: self.source,
             cpu: self.cpu?,
             task: self.task?,
-            image: if self.kernel? {
-                Image::Kernel
-            } else {
-                self.user_image?
+            image: match self.mode? {
+                Mode::Kernel => Image::Kernel,
+                Mode::User => self.user_image?,
+                Mode::Guest { user } => Image::Guest { user },
             },
             address,
             count,
@@ -160,12 +213,18 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    fn record(&mut self) -> Result<(), Error> {
+    fn record(&mut self) -> Result<Option<Item>, Error> {
         match self.code()? {
             OPROFILE_CODE_CPU => self.cpu = Some(self.word()?),
-            OPROFILE_CODE_KERNEL => self.kernel = Some(true),
-            OPROFILE_CODE_USER => self.kernel = Some(false),
-            OPROFILE_CODE_MODULE => {}
+            OPROFILE_CODE_KERNEL => self.mode = Some(Mode::Kernel),
+            OPROFILE_CODE_USER => self.mode = Some(Mode::User),
+            OPROFILE_CODE_GUEST => {
+                let user = self.word()? != 0;
+                self.mode = Some(Mode::Guest { user });
+            }
+            OPROFILE_CODE_MODULE => return Ok(Some(Item::ModulesChanged)),
+            OPROFILE_CODE_MODULE_IN => return self.new_module().map(Some),
+            OPROFILE_CODE_MODULE_OUT => return Ok(Some(Item::ModuleOut(self.word()?))),
             OPROFILE_CODE_TRACE => (self.tracing, self.callee) = (true, None),
             OPROFILE_CODE_TASK => {
                 let (tid, executable) = (self.word()?, self.word()?);
@@ -186,31 +245,38 @@ impl<'a> Decoder<'a> {
                 });
             }
             OPROFILE_CODE_REGION => {
-                let (start, end) = (self.word()?, self.word()?);
-                let vdso = self.code()? == OPROFILE_REGION_VDSO;
-                self.user_image = Some(Image::Anonymous(Some(Region { start, end, vdso })));
+                self.user_image = Some(Image::Anonymous(Some(Region {
+                    start: self.word()?,
+                    end: self.word()?,
+                    vdso: self.code()? == OPROFILE_REGION_VDSO,
+                    birth: self.word()?,
+                })));
             }
             OPROFILE_CODE_SOURCE => {
-                self.source = Some(match (self.code()?, self.word()?, self.word()?) {
-                    (OPROFILE_SOURCE_TIMER, nanoseconds, _) => Source::Timer { nanoseconds },
-                    (OPROFILE_SOURCE_HARDWARE, cycles, cycles_per_us) => Source::Hardware {
-                        cycles,
-                        cycles_per_us,
-                    },
-                    (unknown, ..) => return Err(Error::Unknown(unknown.into())),
-                });
+                self.source = Some(Source::new(self.word()?, self.word()?, self.word()?)?);
             }
             unknown => return Err(Error::Unknown(unknown.into())),
         }
-        Ok(())
+        Ok(None)
+    }
+
+    fn new_module(&mut self) -> Result<Item, Error> {
+        let code = self.word()?..self.word()?;
+        let mut name = Vec::new();
+        for _ in 0..OPROFILE_MODULE_NAME_WORDS {
+            name.extend(self.word()?.to_ne_bytes());
+        }
+        name.retain(|&byte| byte != 0);
+        let name = String::from_utf8_lossy(&name).into();
+        Ok(Item::ModuleIn { name, code })
     }
 }
 
 impl Iterator for Decoder<'_> {
-    type Item = Result<Sample, Error>;
+    type Item = Result<Item, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.next_sample()
+        self.next_item()
             .inspect_err(|_| self.bytes = &[])
             .transpose()
     }

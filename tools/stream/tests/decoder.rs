@@ -2,7 +2,7 @@
 
 //! The decoder on streams that no kernel of ours writes.
 
-use oprofile_stream::{Decoder, Error};
+use oprofile_stream::{Decoder, Error, Item};
 use proptest::prelude::*;
 
 const ESC: u64 = u64::MAX;
@@ -10,7 +10,10 @@ const ESC: u64 = u64::MAX;
 fn decode(words: &[u64]) -> Vec<Result<u64, Error>> {
     let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
     Decoder::new(&bytes)
-        .map(|sample| sample.map(|sample| sample.address))
+        .filter_map(|item| match item {
+            Ok(Item::Sample(sample)) => Some(Ok(sample.address)),
+            other => other.err().map(Err),
+        })
         .collect()
 }
 
@@ -31,7 +34,7 @@ fn samples_before_an_error_are_kept() {
 proptest! {
     #[test]
     fn an_error_is_the_last_item(
-        words in prop::collection::vec(prop_oneof![Just(ESC), 0..9u64, 0x100..0x102u64, any::<u64>()], 0..60),
+        words in prop::collection::vec(prop_oneof![Just(ESC), 0..9u64, 0x100..0x105u64, any::<u64>()], 0..60),
     ) {
         prop_assert!(decode(&words).iter().rev().skip(1).all(Result::is_ok));
     }

@@ -3,15 +3,17 @@
 //! An image's ELF file: its functions at once, and its debug information when first asked for.
 
 use crate::{
-    debug_file::DebugLink, lines::Lines, Architecture, DebugSearch, Elf, Error, Keys, Location,
-    Symbol, SymbolTable,
+    compressed, debug_file::DebugLink, lines::Lines, Architecture, DebugSearch, Debuginfod, Elf,
+    Error, Keys, Location, Symbol, SymbolTable,
 };
 use object::{Object, ObjectKind, ReadRef};
 use std::{
     cell::OnceCell,
     ffi::OsString,
     path::{Path, PathBuf},
+    rc::Rc,
 };
+use tempfile::NamedTempFile;
 
 /// The machine that an image is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,28 +29,45 @@ pub struct Target {
 /// A program, a library, vmlinux or a module.
 pub struct Binary {
     path: PathBuf,
+    /// What `path` names, if the image is compressed.
+    _unpacked: Option<NamedTempFile>,
     target: Target,
     is_relocatable: bool,
     table: SymbolTable,
     link: DebugLink,
     debug_file: Option<PathBuf>,
+    /// Is asked for lines, if neither file has any.
+    debuginfod: Option<Rc<Debuginfod>>,
     lines: OnceCell<Option<Lines>>,
 }
 
 impl Binary {
     /// Reads the functions of the file at `path` or, if that is stripped, of its debug file.
     pub fn open(path: &Path, keys: Keys, search: &DebugSearch) -> Result<Self, Error> {
-        let data = crate::open(path)?;
+        let unpacked = compressed::unpack(path)?;
+        let plain = unpacked
+            .as_ref()
+            .map_or(path, NamedTempFile::path)
+            .to_owned();
+        let data = crate::open(&plain)?;
         let elf = Elf::parse(&data)?;
         let link = DebugLink::read(&elf);
         // A file without DWARF may have lost its local symbols too, even if it has a table.
-        let debug_file = (!elf.has_debug_symbols())
+        let mut debug_file = (!elf.has_debug_symbols())
             .then(|| link.find(path, search))
             .flatten();
+        let mut debuginfod = (debug_file.is_none() && !elf.has_debug_symbols())
+            .then(|| Rc::clone(&search.debuginfod));
+        // A download is long, so it waits until lines are wanted, unless names need it too.
+        if let Some(debuginfod) = debuginfod.take_if(|_| elf.symbol_table().is_none()) {
+            debug_file = link.download(&debuginfod);
+        }
         let debug_data = debug_file.as_deref().map(crate::open).transpose()?;
         let debug = debug_data.as_ref().map(Elf::parse).transpose()?;
         Ok(Self {
-            path: path.into(),
+            path: plain,
+            _unpacked: unpacked,
+            debuginfod,
             target: Target {
                 architecture: elf.architecture(),
                 is_64_bit: elf.is_64(),
@@ -62,7 +81,7 @@ impl Binary {
         })
     }
 
-    /// Where it was read from.
+    /// Where its contents can be read, for as long as this lives.
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -95,7 +114,14 @@ impl Binary {
     /// The source line of the code at `address`.
     pub fn location(&self, address: u64) -> Option<Location> {
         let load = || {
-            let path = self.debug_file().unwrap_or(&self.path);
+            let downloaded = self
+                .debuginfod
+                .as_ref()
+                .and_then(|servers| self.link.download(servers));
+            let path = downloaded
+                .as_deref()
+                .or(self.debug_file())
+                .unwrap_or(&self.path);
             Lines::load(path)
                 .inspect_err(|error| log::warn!("{path:?} gives no source lines: {error}"))
                 .ok()

@@ -2,7 +2,7 @@
 
 //! Finding the separate debug file of the very build that an image is.
 
-use crate::{Elf, Error};
+use crate::{build_id::hex, Artifact, Debuginfod, Elf, Error};
 use object::Object;
 use std::{
     collections::BTreeMap,
@@ -10,6 +10,7 @@ use std::{
     fs,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 const DEBUG_DIRECTORY: &str = "usr/lib/debug";
@@ -24,6 +25,8 @@ pub struct DebugSearch {
     pub roots: Vec<PathBuf>,
     /// Files that the user has pointed at.
     pub files: FileIndex,
+    /// The last resort.
+    pub debuginfod: Rc<Debuginfod>,
 }
 
 /// What an image says about its debug file.
@@ -48,8 +51,7 @@ impl DebugLink {
 
     /// The debug file's path under `.build-id`.
     fn path_by_id(&self) -> Option<PathBuf> {
-        let id = self.build_id.as_ref()?;
-        let hex: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
+        let hex = hex(self.build_id.as_ref()?);
         Some(format!("{}/{}.debug", &hex[..2], &hex[2..]).into())
     }
 
@@ -77,6 +79,11 @@ impl DebugLink {
             rejected?
         );
         None
+    }
+
+    /// Asks the user's servers.
+    pub fn download(&self, debuginfod: &Debuginfod) -> Option<PathBuf> {
+        debuginfod.find(&hex(self.build_id.as_ref()?), Artifact::Debuginfo)
     }
 
     fn candidates(&self, image: &Path, search: &DebugSearch) -> Vec<PathBuf> {

@@ -2,21 +2,29 @@
 
 //! Where the running kernel and its modules lie.
 
-use crate::Error;
+use crate::{identify_notes, Error, Kallsyms};
 use object::{Object, ObjectSection};
 use std::{
-    collections::BTreeMap,
     fs::{self, File},
-    io::{BufRead, BufReader},
+    io::BufReader,
     ops::Range,
     path::Path,
 };
+
+/// The running kernel's build id.
+pub fn running_kernel_id() -> Option<String> {
+    identify_notes(&fs::read("/sys/kernel/notes").ok()?)
+}
+
+/// The address of its code. `None` if it hides its addresses.
+pub fn running_kernel_start() -> Option<u64> {
+    Kallsyms::text_start(BufReader::new(File::open(Kallsyms::PATH).ok()?))
+}
 
 /// What a vmlinux says about the kernel's code.
 #[derive(Debug)]
 pub struct KernelText {
     size: u64,
-    build_id: Option<Vec<u8>>,
 }
 
 impl KernelText {
@@ -26,86 +34,67 @@ impl KernelText {
         let elf = object::File::parse(&data)?;
         Ok(Self {
             size: elf.section_by_name(".text").ok_or(Error::NoText)?.size(),
-            build_id: elf.build_id()?.filter(|id| !id.is_empty()).map(Vec::from),
         })
-    }
-
-    /// Whether `notes`, the contents of `/sys/kernel/notes`, are those of another build.
-    pub fn contradicts(&self, notes: &[u8]) -> bool {
-        self.build_id
-            .as_ref()
-            .is_some_and(|id| !notes.windows(id.len()).any(|window| window == id))
     }
 
     /// Where the code lies in this boot. `None` if the kernel hides its addresses.
     pub fn running_at(&self) -> Option<Range<u64>> {
-        self.locate(BufReader::new(File::open("/proc/kallsyms").ok()?))
-    }
-
-    /// Where the code lies by `kallsyms`, the contents of `/proc/kallsyms`.
-    pub fn locate(&self, kallsyms: impl BufRead) -> Option<Range<u64>> {
-        let line = kallsyms
-            .lines()
-            .map_while(Result::ok)
-            .find(|line| line.ends_with(" _stext"))?;
-        let start = u64::from_str_radix(line.split(' ').next()?, 16)
-            .ok()
-            .filter(|&start| start != 0)?;
+        let start = running_kernel_start()?;
         Some(start..start.checked_add(self.size)?)
     }
 }
 
-#[derive(Debug)]
-struct Module {
-    name: String,
-    size: u64,
-    /// The address of `.text`. On s390, the module's linkage tables come before it.
-    text: u64,
+/// A module in the running kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LoadedModule {
+    /// Its name.
+    pub name: String,
+    /// Its code, and perhaps more.
+    pub code: Range<u64>,
 }
 
-/// The loaded modules, by their base addresses.
-#[derive(Debug, Default)]
-pub struct Modules(BTreeMap<u64, Module>);
+fn address(text: &str) -> Option<u64> {
+    let address = u64::from_str_radix(text.trim().strip_prefix("0x")?, 16);
+    address.ok().filter(|&address| address != 0)
+}
 
-impl Modules {
-    /// Asks the running kernel. Modules whose addresses it hides are passed over.
-    pub fn loaded() -> Self {
-        let text_of =
-            |name: &str| fs::read_to_string(format!("/sys/module/{name}/sections/.text")).ok();
-        Self::parse(
-            &fs::read_to_string("/proc/modules").unwrap_or_default(),
-            text_of,
-        )
+impl LoadedModule {
+    /// Those whose addresses the kernel shows.
+    pub fn all() -> Vec<Self> {
+        Self::parse_list(&fs::read_to_string("/proc/modules").unwrap_or_default())
     }
 
-    /// Reads `list`, as in `/proc/modules`. `text_of` gives the address of a module's `.text`.
-    pub fn parse(list: &str, text_of: impl Fn(&str) -> Option<String>) -> Self {
-        let address = |text: &str| {
-            u64::from_str_radix(text.trim().strip_prefix("0x")?, 16)
-                .ok()
-                .filter(|&address| address != 0)
-        };
+    /// Reads `list`, as in `/proc/modules`, and sorts it by address.
+    ///
+    /// A module's size there includes its data, which lies elsewhere. So each ends at the next.
+    pub fn parse_list(list: &str) -> Vec<Self> {
         let module = |line: &str| {
-            let [name, size, _users, _used_by, _state, base, ..] =
+            let [name, size, _users, _used_by, _state, start, ..] =
                 line.split_whitespace().collect::<Vec<_>>()[..]
             else {
                 return None;
             };
-            let module = Module {
+            let start = address(start)?;
+            Some(Self {
                 name: name.into(),
-                size: size.parse().ok()?,
-                text: address(&text_of(name)?)?,
-            };
-            Some((address(base)?, module))
+                code: start..start.checked_add(size.parse().ok()?)?,
+            })
         };
-        Self(list.lines().filter_map(module).collect())
+        let mut modules: Vec<_> = list.lines().filter_map(module).collect();
+        modules.sort_by_key(|module| module.code.start);
+        let mut next = u64::MAX;
+        for module in modules.iter_mut().rev() {
+            module.code.end = module.code.end.min(next);
+            next = module.code.start;
+        }
+        modules
     }
 
-    /// The module at `address`, and the offset from its `.text`, which wraps below that.
-    ///
-    /// A module's size includes its data, which lies elsewhere, so the nearest base wins.
-    pub fn find(&self, address: u64) -> Option<(&str, u64)> {
-        let (base, module) = self.0.range(..=address).next_back()?;
-        (address - base < module.size).then_some((&module.name, address.wrapping_sub(module.text)))
+    /// Its build id and the address of its `.text`, before which s390 puts its linkage tables.
+    pub fn identify(&self) -> Option<(String, u64)> {
+        let directory = Path::new("/sys/module").join(&self.name);
+        let id = identify_notes(&fs::read(directory.join("notes/.note.gnu.build-id")).ok()?)?;
+        let text = address(&fs::read_to_string(directory.join("sections/.text")).ok()?)?;
+        self.code.contains(&text).then_some((id, text))
     }
 }

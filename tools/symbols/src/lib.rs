@@ -3,19 +3,30 @@
 //! Names the code that samples lie in.
 
 mod binary;
+mod build_id;
+mod compressed;
 mod cpp;
 mod debug_file;
+mod debuginfod;
 mod demangle;
 mod java;
+mod jit;
+mod kallsyms;
 mod kernel;
 mod lines;
+mod listing;
 mod table;
 
 pub use binary::{Binary, Target};
+pub use build_id::{identify, identify_notes, identify_path};
 pub use debug_file::{DebugSearch, FileIndex};
+pub use debuginfod::{Artifact, Debuginfod};
 pub use demangle::Demangling;
-pub use kernel::{KernelText, Modules};
+pub use jit::{DumpCursor, MapCursor};
+pub use kallsyms::Kallsyms;
+pub use kernel::{running_kernel_id, running_kernel_start, KernelText, LoadedModule};
 pub use lines::Location;
+pub use listing::{Listed, Listing};
 pub use object::Architecture;
 pub use table::{Keys, Symbol, SymbolTable};
 
@@ -34,6 +45,9 @@ pub enum Error {
     /// It is not ELF, or is damaged.
     #[error("not a valid ELF file: {0}")]
     Elf(#[from] object::Error),
+    /// It is compressed, and damaged.
+    #[error("it cannot be unpacked: {0}")]
+    Packed(io::Error),
     /// It is ELF, but no kernel or module.
     #[error("it has no .text section")]
     NoText,
@@ -45,9 +59,13 @@ pub enum Error {
 type Elf<'a> = object::File<'a, &'a ReadCache<File>>;
 
 fn open(path: &Path) -> Result<ReadCache<File>, Error> {
+    open_regular(path).map(ReadCache::new)
+}
+
+fn open_regular(path: &Path) -> Result<File, Error> {
     // Opening a FIFO would hang.
     if !path.metadata()?.is_file() {
         return Err(Error::NotRegular);
     }
-    Ok(ReadCache::new(File::open(path)?))
+    Ok(File::open(path)?)
 }

@@ -64,6 +64,14 @@ impl SymbolTable {
         Self::read(&Elf::parse(&data)?, None, keys)
     }
 
+    /// `symbols` are in order, and do not overlap.
+    pub(crate) fn of(symbols: impl Iterator<Item = Symbol>) -> Self {
+        Self {
+            symbols: symbols.collect(),
+            sections: Vec::new(),
+        }
+    }
+
     pub(crate) fn read(
         image: &Elf<'_>,
         debug: Option<&Elf<'_>>,

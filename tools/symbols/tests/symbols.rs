@@ -2,7 +2,7 @@
 
 //! Symbols of this very test program, and the kernel's lists.
 
-use oprofile_symbols::{Error, KernelText, Keys, Modules, SymbolTable};
+use oprofile_symbols::{Error, Keys, SymbolTable};
 use proptest::prelude::*;
 use std::{env, fs, io::Write};
 
@@ -50,40 +50,6 @@ fn what_is_not_elf_is_refused() {
         SymbolTable::load("/dev/zero".as_ref(), Keys::File),
         Err(Error::NotRegular)
     ));
-}
-
-#[test]
-fn the_kernel_is_located_by_stext_unless_that_is_hidden() {
-    let text = KernelText::load(&env::current_exe().unwrap()).unwrap();
-    let found = text.locate(&b"0000001000 T x_stext\n000003ff00 T _stext\n"[..]);
-    assert_eq!(found.unwrap().start, 0x3ff00);
-    assert_eq!(text.locate(&b"0000000000 T _stext\n"[..]), None);
-}
-
-#[test]
-fn a_module_is_found_by_the_nearest_base_and_measured_from_its_text() {
-    let list = "big 65536 1 small, Live 0x1000\nsmall 4096 0 - Live 0x3000 (O)\nhidden 4096 0 - Live 0x0000\n";
-    let text_of = |name: &str| {
-        Some(
-            if name == "big" {
-                "0x1000\n"
-            } else {
-                "0x3100\n"
-            }
-            .into(),
-        )
-    };
-    let modules = Modules::parse(list, text_of);
-    assert_eq!(
-        [0x10, 0x2fff, 0x30ff, 0x3104, 0x4000].map(|address| modules.find(address)),
-        [
-            None,
-            Some(("big", 0x1fff)),
-            Some(("small", u64::MAX)),
-            Some(("small", 4)),
-            None
-        ]
-    );
 }
 
 proptest! {

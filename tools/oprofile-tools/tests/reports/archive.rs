@@ -46,7 +46,6 @@ fn the_list_has_what_the_session_holds_and_none_of_the_users_files() {
     let lab = Lab::new();
     for name in [
         "abi",
-        "kallsyms",
         "lock",
         "diary",
         "samples/oprofiled.log",
@@ -61,7 +60,6 @@ DIR/session/samples/current/builds
 DIR/session/samples/current/stats/x
 DIR/session/samples/current/{root}DIR/program/{dep}/{root}DIR/program/HWSAMPLING.20000.0.all.all.all
 DIR/session/abi
-DIR/session/kallsyms
 DIR/session/samples/oprofiled.log
 ";
     assert_eq!(lab.output("oparchive -lx -o out"), expected);

@@ -178,6 +178,7 @@ impl Lab {
         command
             .args(words)
             .env_remove("OBJDUMP")
+            .env_remove("DEBUGINFOD_URLS")
             .current_dir(self.path(""));
         command
     }

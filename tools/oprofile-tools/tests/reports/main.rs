@@ -4,6 +4,8 @@
 
 mod annotate;
 mod archive;
+mod books;
+mod builds;
 mod formats;
 mod gprof;
 mod import;

@@ -90,7 +90,13 @@ fn images(selection: &Selection) -> Vec<Member> {
     }
     by_name
         .values()
-        .flat_map(|image| [own_file(image), debug_file(image)])
+        .flat_map(|image| {
+            [
+                own_file(image),
+                debug_file(image),
+                listing(selection, image),
+            ]
+        })
         .flatten()
         .collect()
 }
@@ -100,6 +106,14 @@ fn own_file(image: &LoadedImage) -> Option<Member> {
     Some(Member {
         path: found.path,
         home: found.home,
+    })
+}
+
+fn listing(selection: &Selection, image: &LoadedImage) -> Option<Member> {
+    let (path, _) = image.listing.as_ref()?;
+    Some(Member {
+        path: path.clone(),
+        home: outside_archive(selection, path),
     })
 }
 

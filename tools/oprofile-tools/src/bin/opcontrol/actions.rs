@@ -3,24 +3,24 @@
 //! The actions on a daemon that may be running, and on its samples.
 
 use anyhow::{ensure, Context, Result};
-use oprofile_store::{Profile, SessionDir};
+use oprofile_store::{Page, SessionDir};
 use oprofile_tools::{daemon::Daemon, oprofilefs};
 use std::{ffi::OsStr, fs, path::Path};
 
+/// The samples of the current profile that the daemon could not store.
+pub fn unwritten(session: &SessionDir) -> Option<u64> {
+    let manifest = session.current().manifest().ok()??;
+    manifest.books.total().counts.remove(Page::UNWRITTEN)
+}
+
 fn dump_from(daemon: &Daemon, session: &SessionDir) -> Result<()> {
-    let unwritten = || {
-        session
-            .current()
-            .stats()
-            .remove(Path::new(Profile::UNWRITTEN))
-    };
-    let before = unwritten();
+    let before = unwritten(session);
     daemon.dump()?;
     let _lock = session.lock_samples()?;
     let copied = session.current().copy_stats(&oprofilefs::path("stats"));
     copied.context("the dump is incomplete")?;
     ensure!(
-        unwritten() <= before,
+        unwritten(session) <= before,
         "some samples could not be stored; see {:?}",
         session.log_file()
     );

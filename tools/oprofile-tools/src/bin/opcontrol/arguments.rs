@@ -105,10 +105,10 @@ pub struct Arguments {
 
 #[derive(Args)]
 pub struct Changes {
-    /// The running kernel's image, to name its functions
+    /// The running kernel's image, for its lines and instructions
     #[arg(long, value_name = "FILE", overrides_with = "no_vmlinux")]
     pub vmlinux: Option<PathBuf>,
-    /// Count the kernel's samples without naming them
+    /// Name the kernel's functions from /proc/kallsyms
     #[arg(long)]
     pub no_vmlinux: bool,
     /// Where the kernel's code lies until the next boot, in case /proc/kallsyms does not say
@@ -136,6 +136,9 @@ pub struct Changes {
     /// Keep only the samples of these files, or of "all"
     #[arg(short, long, value_name = "FILES", action = ArgAction::Set, value_delimiter = ',')]
     pub image: Option<Vec<PathBuf>>,
+    /// Keep up to this many MiB of copies of images [default: 1024]
+    #[arg(long, value_name = "MIB", value_parser = parse_number)]
+    pub image_cache: Option<u64>,
     /// Record this many callers with each timer sample
     #[arg(short, long, value_name = "DEPTH", value_parser = parse_number)]
     pub callgraph: Option<u64>,

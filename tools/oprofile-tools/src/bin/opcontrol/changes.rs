@@ -38,6 +38,7 @@ pub fn record(changes: &Changes, settings: &mut Settings) -> Result<()> {
     for (key, number) in [
         (RATE, changes.rate),
         (CALLGRAPH, changes.callgraph),
+        (IMAGE_CACHE, changes.image_cache),
         (buffer.key, changes.buffer_size),
         (watershed.key, changes.buffer_watershed),
         (cpu_buffer.key, changes.cpu_buffer_size),

@@ -28,6 +28,7 @@ pub const EVENT: &str = "CHOSEN_EVENTS_0";
 pub const MODE: &str = "SAMPLING_MODE";
 pub const RATE: &str = "SAMPLING_RATE";
 pub const IMAGE_FILTER: &str = "IMAGE_FILTER";
+pub const IMAGE_CACHE: &str = "IMAGE_CACHE";
 pub const CALLGRAPH: &str = "CALLGRAPH";
 pub const XENIMAGE: &str = "XENIMAGE";
 
@@ -117,6 +118,8 @@ pub struct Config {
     pub separate: [bool; 4],
     /// Paths with commas between them.
     pub images: Option<OsString>,
+    /// In MiB.
+    pub image_cache: Option<u64>,
     pub depth: Option<u64>,
     pub sizes: Vec<(&'static Size, u64)>,
 }
@@ -157,6 +160,7 @@ impl Config {
             separate,
             images: (rc.get(IMAGE_FILTER).map(OsString::from))
                 .filter(|images| !images.eq_ignore_ascii_case("all")),
+            image_cache: value(rc, IMAGE_CACHE, "--image-cache", parse_number)?,
             depth: value(rc, CALLGRAPH, "--callgraph", parse_number)?,
             sizes,
         })

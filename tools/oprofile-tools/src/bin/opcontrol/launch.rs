@@ -87,6 +87,8 @@ fn daemon_arguments(
         }
     }
     arguments.extend(config.images.as_ref().map(|list| option("--image", list)));
+    let image_cache = config.image_cache.map(|mib| mib.to_string());
+    arguments.extend(image_cache.map(|mib| option("--image-cache", mib.as_ref())));
     let topics = verbose.iter().filter_map(Topic::to_possible_value);
     let topics: Vec<String> = topics.map(|topic| topic.get_name().into()).collect();
     if !topics.is_empty() {

@@ -86,6 +86,7 @@ fn explain(error: &io::Error) -> Error {
         Some(Errno::OPNOTSUPP) if Plan::default().check_start().is_err() => {
             return anyhow!(NO_STACK)
         }
+        Some(Errno::NOBUFS) => return anyhow!("the daemon is not reading; is it stopped?"),
         Some(Errno::NOSYS) => return anyhow!("the kernel lacks CONFIG_TRACING"),
         _ => return anyhow!("{error}. The kernel log may say why"),
     };

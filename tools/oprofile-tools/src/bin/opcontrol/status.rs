@@ -3,16 +3,17 @@
 //! `--status` and `--list-sources`.
 
 use crate::{
+    actions::unwritten,
     config::{Config, Kernel, SEPARATIONS, SIZES},
     knobs::{Plan, DEPTH},
     rates::Rates,
     settings::Settings,
 };
 use anyhow::Result;
-use oprofile_store::{Profile, SessionDir};
+use oprofile_store::SessionDir;
 use oprofile_stream::uapi::OPROFILE_MAX_DEPTH;
 use oprofile_tools::{daemon::Daemon, event::Source, oprofilefs, text::printable};
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
 /// Files in each CPU's statistics, and what to call them.
 const KEPT: [(&str, &str); 5] = [
@@ -116,9 +117,7 @@ fn show_books(session: &SessionDir) -> Result<()> {
     say!("Samples since the last start: {}", or_none(kept));
 
     let mut lost = figures(&LOST)?;
-    let stats = session.current().stats();
-    let unwritten = stats.get(Path::new(Profile::UNWRITTEN));
-    lost.extend(unwritten.map(|samples| format!("{samples} not stored")));
+    lost.extend(unwritten(session).map(|samples| format!("{samples} not stored")));
     say!("Losses: {}", or_none(lost.join(", ")));
     Ok(())
 }

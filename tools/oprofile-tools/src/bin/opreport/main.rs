@@ -4,6 +4,7 @@
 
 mod field;
 mod options;
+mod sheet;
 mod summary;
 mod table;
 mod xml;
@@ -30,6 +31,17 @@ fn run(options: &Options) -> Result<()> {
     options.check(request.second.is_some())?;
     let (merged, order) = (options.merged()?, options.order()?);
     let paths = options.profile.search_paths("for samples directory.");
+    let profiles = Selection::profiles_of(&request.first, &paths)?;
+    if options.books {
+        let mut text = Vec::new();
+        for profile in &profiles {
+            sheet::write(&mut text, profile)?;
+        }
+        return Ok(output(options)?.write_all(&text)?);
+    }
+    if !options.no_header {
+        profiles.iter().for_each(sheet::note_idle_time);
+    }
     let scope = Scope {
         arcs: options.callgraph,
         dependents: !options.exclude_dependent,

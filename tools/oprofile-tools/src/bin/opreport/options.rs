@@ -23,6 +23,9 @@ pub struct Options {
     /// List functions, with their callers and callees
     #[arg(short, long)]
     pub callgraph: bool,
+    /// Show what became of every sample, by CPU
+    #[arg(long, conflicts_with_all = ["symbols", "details", "callgraph", "xml"])]
+    pub books: bool,
     /// Show source files and lines
     #[arg(short = 'g', long)]
     pub debug_info: bool,

@@ -26,7 +26,7 @@ pub struct Arguments {
     /// The running kernel's image
     #[arg(short = 'k', long, group = "kernel", value_name = "FILE")]
     pub vmlinux: Option<PathBuf>,
-    /// Count the kernel's samples without naming them
+    /// Name the kernel's functions from /proc/kallsyms
     #[arg(long, group = "kernel")]
     no_vmlinux: bool,
     /// Where the kernel's code lies, in case /proc/kallsyms does not say
@@ -37,6 +37,9 @@ pub struct Arguments {
     /// Keep only the samples of these files
     #[arg(long, value_name = "FILES", value_delimiter = ',')]
     pub image: Vec<PathBuf>,
+    /// Keep up to this many MiB of copies of images
+    #[arg(long, value_name = "MIB", default_value_t = 1024)]
+    pub image_cache: u64,
     /// Has no effect: the event stream names its source
     #[arg(short, long, value_name = "LIST")]
     events: Option<String>,

@@ -7,18 +7,18 @@ use oprofile_stream::{uapi::*, Decoder};
 use oprofile_tools::oprofilefs;
 use rustix::{
     io::Errno,
-    ioctl::{ioctl, opcode, Ioctl, IoctlOutput, Opcode},
+    ioctl::{ioctl, opcode, Getter, Opcode, Setter},
 };
 use std::{
-    ffi::c_void,
-    fs::{self, File},
+    fs::File,
     io::{self, Read},
-    os::{
-        fd::{AsRawFd, FromRawFd},
-        unix::fs::MetadataExt,
-    },
-    path::PathBuf,
+    os::fd::FromRawFd,
 };
+
+const MAGIC: u8 = OPROFILE_IOC_MAGIC as u8;
+const EXTEND: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_EXTEND as u8);
+const TAKE_FILE: Opcode = opcode::read::<oprofile_file>(MAGIC, OPROFILE_IOC_NR_TAKE_FILE as u8);
+const TAKE_BOOKS: Opcode = opcode::read::<oprofile_books>(MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS as u8);
 
 pub struct EventBuffer {
     file: File,
@@ -42,15 +42,15 @@ impl EventBuffer {
                 _ => return Err(error).context("cannot open the event buffer"),
             },
         };
-        let buffer = Self {
+        let version = OPROFILE_EXTENSION_VERSION.into();
+        // SAFETY: This ioctl reads a `u64`.
+        unsafe { ioctl(&file, Setter::<EXTEND, u64>::new(version)) }
+            .context("the oprofile module is too old for these tools")?;
+        Ok(Self {
             file,
             bytes: vec![0; usize::try_from(size)? * size_of::<u64>()],
             length: 0,
-        };
-        buffer
-            .request(OPROFILE_IOC_NR_EXTEND, OPROFILE_EXTENSION_VERSION.into())
-            .context("the oprofile module is too old for these tools")?;
-        Ok(buffer)
+        })
     }
 
     /// Waits for samples or a dump.
@@ -64,48 +64,30 @@ impl EventBuffer {
         Ok(())
     }
 
-    /// The samples of the last read.
-    pub fn samples(&self) -> Decoder<'_> {
+    /// What the last read has brought.
+    pub fn items(&self) -> Decoder<'_> {
         Decoder::new(&self.bytes[..self.length])
     }
 
-    /// The path and the modification time of the file that `cookie` stands for.
-    pub fn identify(&self, cookie: u64) -> io::Result<(PathBuf, u64)> {
-        let descriptor = self.request(OPROFILE_IOC_NR_OPEN_COOKIE, cookie)?;
-        // SAFETY: This ioctl returns a new descriptor, which nothing else owns.
-        let file = unsafe { File::from_raw_fd(descriptor) };
-        let path = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
-        Ok((path, file.metadata()?.mtime() as u64))
+    /// The next file that the kernel holds for us, and an `O_PATH` descriptor of it.
+    pub fn take_file(&self) -> io::Result<Option<(oprofile_file, File)>> {
+        // SAFETY: This ioctl fills in that structure.
+        let taken = unsafe { ioctl(&self.file, Getter::<TAKE_FILE, oprofile_file>::new()) };
+        // SAFETY: The descriptor is new, and nothing else owns it.
+        let own = |file: oprofile_file| (file, unsafe { File::from_raw_fd(file.descriptor as _) });
+        Ok(unless_exhausted(taken)?.map(own))
     }
 
-    fn request(&self, number: u32, argument: u64) -> io::Result<IoctlOutput> {
-        // SAFETY: Each of the buffer's ioctls reads one `u64`, and writes nothing.
-        Ok(unsafe { ioctl(&self.file, Request { number, argument }) }?)
+    /// What has happened on the next CPU since it was last asked about.
+    pub fn take_books(&self) -> io::Result<Option<oprofile_books>> {
+        // SAFETY: This ioctl fills in that structure.
+        unless_exhausted(unsafe { ioctl(&self.file, Getter::<TAKE_BOOKS, oprofile_books>::new()) })
     }
 }
 
-struct Request {
-    number: u32,
-    argument: u64,
-}
-
-// SAFETY: The opcode says that a `u64` is read, and the pointer is to one.
-unsafe impl Ioctl for Request {
-    type Output = IoctlOutput;
-    const IS_MUTATING: bool = false;
-
-    fn opcode(&self) -> Opcode {
-        opcode::write::<u64>(OPROFILE_IOC_MAGIC as u8, self.number as u8)
-    }
-
-    fn as_ptr(&mut self) -> *mut c_void {
-        (&raw mut self.argument).cast()
-    }
-
-    unsafe fn output_from_ptr(
-        result: IoctlOutput,
-        _: *mut c_void,
-    ) -> rustix::io::Result<IoctlOutput> {
-        Ok(result)
+fn unless_exhausted<T>(taken: rustix::io::Result<T>) -> io::Result<Option<T>> {
+    match taken {
+        Err(Errno::NOENT) => Ok(None),
+        taken => Ok(Some(taken?)),
     }
 }

@@ -1,147 +1,245 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Storing the samples of one read in their files.
+//! Storing the samples of one read in their files, and in the books.
 
 use crate::{
+    accounts,
     arguments::{Arguments, Separation},
     buffer::EventBuffer,
+    files::Files,
+    kernel::Kernel,
     log::{log, Totals, Verbosity},
+    modules::Modules,
     naming::{FileId, Namer},
-    places::{Places, Vmlinux},
+    places::Places,
 };
-use anyhow::Result;
-use oprofile_store::{Profile, SampleFile, SessionDir};
-use oprofile_stream::Image;
-use oprofile_tools::daemon::{Topic, FILTERED_BY_IMAGE};
+use anyhow::{anyhow, Context, Result};
+use oprofile_store::{Books, Machine, Manifest, Page, Profile, SampleFile, SessionDir};
+use oprofile_stream::{uapi::OPROFILE_FILE_IMAGE, Image, Item, Sample};
+use oprofile_symbols::LoadedModule;
+use oprofile_tools::daemon::Topic;
 use std::{
     collections::{BTreeMap, HashMap},
     fs,
-    path::{self, Path, PathBuf},
+    path::{self, PathBuf},
 };
 
-type Sorted<'a> = HashMap<FileId<'a>, BTreeMap<u64, u64>>;
+/// What one read has for one file.
+#[derive(Default)]
+struct Batch {
+    counts: BTreeMap<u64, u64>,
+    /// Arcs are no samples, and are not in here.
+    samples_by_cpu: BTreeMap<u64, u64>,
+}
+
+type Sorted = HashMap<FileId, Batch>;
 
 pub struct Filer {
     session: SessionDir,
-    vmlinux: Option<Vmlinux>,
+    places: Places,
     separation: Separation,
     wanted: Vec<PathBuf>,
     verbosity: Verbosity,
+    machine: Machine,
     pub totals: Totals,
-    /// Samples that are in no file, and not yet in the statistic of this name either.
-    unbooked: BTreeMap<&'static str, u64>,
+    /// What is not yet in the profile's books.
+    unbooked: Books,
+    /// Whether the profile had a manifest after the last read.
+    had_manifest: bool,
 }
 
 impl Filer {
+    /// The event buffer must be open.
     pub fn new(session: SessionDir, arguments: &Arguments) -> Result<Self> {
-        let vmlinux = match &arguments.vmlinux {
-            Some(path) => Vmlinux::locate(path, arguments.kernel_range.clone())?,
-            None => None,
-        };
+        let manifest = session.current().manifest();
+        manifest.context("cannot add to this profile; run opcontrol --save=NAME or --reset")?;
+        let (vmlinux, range) = (arguments.vmlinux.as_deref(), arguments.kernel_range.clone());
         // A file that is missing now may be built later.
         let resolve = |path: &PathBuf| path.canonicalize().or_else(|_| path::absolute(path));
         let wanted = arguments.image.iter().map(resolve);
         Ok(Self {
+            places: Places {
+                kernel: Kernel::locate(&session, vmlinux, range)?,
+                modules: Modules::new(&session),
+                files: Files::new(&session, arguments.image_cache.saturating_mul(1 << 20)),
+                jits: Default::default(),
+                guests: Default::default(),
+            },
             session,
-            vmlinux,
             separation: arguments.separation,
             wanted: wanted.collect::<Result<_, _>>()?,
             verbosity: Verbosity(arguments.verbose.clone()),
+            machine: accounts::this_machine(),
             totals: Totals::default(),
-            unbooked: BTreeMap::new(),
+            unbooked: Books::default(),
+            had_manifest: false,
         })
     }
 
     /// Stores the samples of the buffer's last read. What cannot be stored is counted and logged.
     pub fn file(&mut self, buffer: &EventBuffer) {
-        let places = Places::now(self.vmlinux.as_ref());
-        let mut read = Totals {
-            reads: 1,
-            ..Totals::default()
-        };
-        let sorted = self.sort(buffer, &places, &mut read);
-        let verbosity = &self.verbosity;
-        verbosity.log(Topic::Module, format_args!("{:x?}", places.modules));
-        verbosity.log(Topic::Misc, format_args!("Read {} samples.", read.samples));
-
-        let lock = self.session.lock_samples();
-        if let Err(error) = &lock {
-            log(format_args!("{error}"));
-        }
+        let _lock = self
+            .session
+            .lock_samples()
+            .inspect_err(|error| log(format_args!("{error}")));
         let profile = self.session.current();
         // OProfile's opcontrol copies the statistics into it. A failure shows in the next write.
         let _ = fs::create_dir_all(profile.path());
-        self.store(sorted, buffer, &profile, &mut read);
-
-        *self.unbooked.entry(Profile::UNWRITTEN).or_default() += read.unwritten;
-        *self.unbooked.entry(FILTERED_BY_IMAGE).or_default() += read.filtered;
-        self.totals += read;
-        for (name, samples) in self
-            .unbooked
-            .iter_mut()
-            .filter(|(_, samples)| **samples > 0)
-        {
-            let earlier = profile.stats().remove(Path::new(name)).unwrap_or(0);
-            if profile.set_stat(name.as_ref(), earlier + *samples).is_ok() {
-                *samples = 0;
-            }
+        let manifest = profile
+            .manifest()
+            .inspect_err(|error| log(format_args!("{error}")));
+        if self.had_manifest && matches!(manifest, Ok(None)) {
+            // It belongs to the profile that has been reset or saved.
+            self.unbooked = Books::default();
         }
+        self.had_manifest = !matches!(manifest, Ok(None));
+
+        let mut books = Books::default();
+        if let Err(error) = self.take_from(buffer, &profile, &mut books) {
+            log(format_args!("{error:#}"));
+        }
+        let sorted = self.sort(buffer, &mut books);
+        let mut manifest = manifest.ok().map(Option::unwrap_or_default);
+        self.store(sorted, &profile, manifest.as_mut(), &mut books);
+        self.book(&books, &profile, manifest);
+
+        self.places.jits.catch_up(&profile);
+        self.places.files.forget_old();
+        self.places.modules.end_read();
     }
 
-    fn sort<'a>(&self, buffer: &EventBuffer, places: &'a Places, read: &mut Totals) -> Sorted<'a> {
-        let mut sorted = Sorted::new();
-        for sample in buffer.samples() {
-            let sample = match sample {
-                Ok(sample) => sample,
-                Err(error) => {
-                    log(format_args!("the rest of a read is lost: {error}"));
-                    break;
-                }
-            };
-            let (topic, samples) = match sample.callee {
-                Some(_) => (Topic::Arcs, 0),
-                None => (Topic::Samples, sample.count),
-            };
-            self.verbosity.log(topic, format_args!("{sample:x?}"));
-            read.samples += samples;
-            if sample.image == Image::Kernel {
-                read.kernel += samples;
-            }
-            match FileId::of(&sample, places, self.separation) {
-                Some((file, key)) => {
-                    *sorted.entry(file).or_default().entry(key).or_default() += sample.count
-                }
-                None => read.unwritten += samples,
+    fn take_from(
+        &mut self,
+        buffer: &EventBuffer,
+        profile: &Profile,
+        books: &mut Books,
+    ) -> Result<()> {
+        while let Some(page) = buffer.take_books().context("cannot take the books")? {
+            accounts::post(books, &page)?;
+        }
+        while let Some((description, handle)) = buffer.take_file().context("cannot take a file")? {
+            match description.kind == u64::from(OPROFILE_FILE_IMAGE) {
+                true => self.places.files.take(&description, &handle),
+                false => self.places.jits.take(&description, handle, profile),
             }
         }
+        Ok(())
+    }
+
+    fn sort(&mut self, buffer: &EventBuffer, books: &mut Books) -> Sorted {
+        let (mut sorted, before) = (Sorted::new(), self.totals.samples);
+        self.places.modules.begin_read();
+        for item in buffer.items() {
+            if !matches!(item, Ok(Item::Sample(_))) {
+                self.verbosity.log(Topic::Module, format_args!("{item:x?}"));
+            }
+            let modules = &mut self.places.modules;
+            match item {
+                Ok(Item::Sample(sample)) => self.sort_one(&sample, &mut sorted, books),
+                Ok(Item::ModuleIn { name, code }) => modules.add(LoadedModule { name, code }),
+                Ok(Item::ModuleOut(start)) => modules.remove(start),
+                Ok(Item::ModulesChanged) => modules.doubt_all(),
+                Err(error) => log(format_args!("the rest of a read is lost: {error}")),
+            }
+        }
+        self.totals.reads += 1;
+        let samples = self.totals.samples - before;
+        self.verbosity
+            .log(Topic::Misc, format_args!("Read {samples} samples."));
         sorted
     }
 
-    fn store(&self, sorted: Sorted, buffer: &EventBuffer, profile: &Profile, read: &mut Totals) {
-        let namer = Namer {
-            buffer,
-            vmlinux: self.vmlinux.as_ref(),
-            wanted: &self.wanted,
+    fn sort_one(&mut self, sample: &Sample, sorted: &mut Sorted, books: &mut Books) {
+        let (topic, samples) = match sample.callee {
+            Some(_) => (Topic::Arcs, 0),
+            None => (Topic::Samples, sample.count),
         };
-        for (file, counts) in sorted {
+        self.verbosity.log(topic, format_args!("{sample:x?}"));
+        self.totals.samples += samples;
+        if sample.image == Image::Kernel {
+            self.totals.kernel += samples;
+        }
+        if let Some((file, key)) = FileId::of(sample, &self.places, self.separation) {
+            let batch = sorted.entry(file).or_default();
+            *batch.counts.entry(key).or_default() += sample.count;
+            *batch.samples_by_cpu.entry(sample.cpu).or_default() += samples;
+        } else if let Some(source) = sample.source {
+            accounts::page(books, source, sample.cpu).count(Page::UNWRITTEN, samples);
+        }
+    }
+
+    fn store(
+        &mut self,
+        sorted: Sorted,
+        profile: &Profile,
+        manifest: Option<&mut Manifest>,
+        books: &mut Books,
+    ) {
+        let mut namer = Namer {
+            session: &self.session,
+            places: &mut self.places,
+            wanted: &self.wanted,
+            manifest: &mut Manifest::default(),
+        };
+        let is_readable = manifest.map(|manifest| namer.manifest = manifest).is_some();
+        let claims = namer.manifest.builds.len();
+        let described: Vec<_> = sorted.keys().map(|file| namer.describe(file)).collect();
+        // Without its build on record, a sample could get the names of another.
+        let is_on_record = is_readable
+            && (namer.manifest.builds.len() == claims
+                || profile
+                    .set_manifest(namer.manifest)
+                    .inspect_err(|error| log(format_args!("{error}")))
+                    .is_ok());
+
+        for (
+            (
+                file,
+                Batch {
+                    counts,
+                    samples_by_cpu,
+                },
+            ),
+            description,
+        ) in sorted.into_iter().zip(described)
+        {
             let total: u64 = counts.values().sum();
-            let (what, samples) = match file.has_arcs() {
-                true => ("arcs", 0),
-                false => ("samples", total),
-            };
-            let stored = namer.describe(&file).and_then(|description| {
-                let Some((name, header)) = description else {
-                    read.filtered += samples;
-                    return Ok(());
-                };
-                let path = name.to_path();
-                (self.verbosity).log(Topic::Sfile, format_args!("{total} {what} for {path:?}"));
-                Ok(profile.add(&name, SampleFile { header, counts })?)
+            let what = if file.has_arcs() { "arcs" } else { "samples" };
+            let fate = description.and_then(|description| match description {
+                None => Ok(Page::FILTERED_BY_IMAGE),
+                Some(_) if !is_on_record => Err(anyhow!("the manifest cannot be used")),
+                Some((name, header)) => {
+                    let path = name.to_path();
+                    self.verbosity
+                        .log(Topic::Sfile, format_args!("{total} {what} for {path:?}"));
+                    profile.add(&name, SampleFile { header, counts })?;
+                    Ok(Page::RECORDED)
+                }
             });
-            if let Err(error) = stored {
+            let fate = fate.unwrap_or_else(|error| {
                 log(format_args!("{total} {what} are lost: {error:#}"));
-                read.unwritten += samples;
+                Page::UNWRITTEN
+            });
+            for (cpu, samples) in samples_by_cpu {
+                accounts::page(books, file.source, cpu).count(fate, samples);
             }
+        }
+    }
+
+    /// What cannot be booked now waits for the next read.
+    fn book(&mut self, books: &Books, profile: &Profile, manifest: Option<Manifest>) {
+        let total = books.total();
+        self.totals.filtered += total.counts.get(Page::FILTERED_BY_IMAGE).unwrap_or(&0);
+        self.totals.unwritten += total.counts.get(Page::UNWRITTEN).unwrap_or(&0);
+        self.unbooked.add(books);
+        let Some(mut manifest) = manifest.filter(|_| !self.unbooked.0.is_empty()) else {
+            return;
+        };
+        manifest.machine = self.machine.clone();
+        manifest.books.add(&self.unbooked);
+        match profile.set_manifest(&manifest) {
+            Ok(()) => (self.unbooked, self.had_manifest) = (Books::default(), true),
+            Err(error) => log(format_args!("the books are not up to date: {error}")),
         }
     }
 }

@@ -2,11 +2,18 @@
 
 //! `oprofiled`: moves samples from the kernel's event buffer to sample files.
 
+mod accounts;
 mod arguments;
 mod buffer;
+mod cache;
+mod files;
 mod filing;
+mod guests;
+mod jit;
+mod kernel;
 mod launch;
 mod log;
+mod modules;
 mod naming;
 mod places;
 mod signals;
@@ -39,9 +46,9 @@ fn main() -> ExitCode {
 
 fn serve(arguments: &Arguments) -> Result<()> {
     let session = SessionDir::new(path::absolute(&arguments.session_dir)?);
-    let mut filer = Filer::new(session.clone(), arguments)?;
     // Only one process can open the buffer, so from here on the session is ours.
     let mut buffer = EventBuffer::open()?;
+    let mut filer = Filer::new(session.clone(), arguments)?;
     let requests = signals::watch()?;
     take_over(&session)?;
     launch::report_ready(&session.log_file())?;

@@ -3,46 +3,50 @@
 //! Which sample file a sample belongs in, and what that file is called.
 
 use crate::{
+    accounts,
     arguments::Separation,
-    buffer::EventBuffer,
-    places::{Place, Places, Vmlinux},
+    files::Identity,
+    places::{Place, Places},
 };
 use anyhow::{Context, Result};
-use oprofile_store::{arc_key, Event, Header, Image, SampleName};
+use oprofile_store::{
+    arc_key, Build, BuildId, Event, Header, Image, Manifest, SampleName, SessionDir,
+};
 use oprofile_stream::{Sample, Source};
 use std::path::PathBuf;
 
 /// Some code, and the program that it is charged to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Code<'a> {
-    place: Place<'a>,
-    /// A cookie, or `None` if the image stands for itself.
-    application: Option<u64>,
+struct Code {
+    place: Place,
+    application: Place,
 }
 
 /// Stands for one sample file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct FileId<'a> {
-    source: Source,
-    code: Code<'a>,
-    callee: Option<Code<'a>>,
+pub struct FileId {
+    pub source: Source,
+    code: Code,
+    callee: Option<Code>,
     /// The process and the thread.
     task: Option<(u64, u64)>,
     cpu: Option<u64>,
 }
 
-impl<'a> FileId<'a> {
+impl FileId {
     /// The file of `sample`, and its key there.
-    pub fn of(sample: &Sample, places: &'a Places, separate: Separation) -> Option<(Self, u64)> {
+    pub fn of(sample: &Sample, places: &Places, separate: Separation) -> Option<(Self, u64)> {
         let task = sample.task;
         let find = |image, address| {
-            let (place, key) = places.find(image, address, task.tgid)?;
+            let (place, key) = places.find(image, address, task)?;
+            // A kernel thread has no program.
+            let program = (task.executable != 0).then_some(Place::File(task.executable));
             let application = match place {
-                Place::Anonymous { .. } => Some(task.executable),
-                // A kernel thread has no program.
-                _ if task.executable == 0 => None,
-                Place::File(_) if separate.library => Some(task.executable),
-                _ => separate.kernel.then_some(task.executable),
+                Place::Anonymous { .. } | Place::Vdso | Place::Guest { .. } => {
+                    program.unwrap_or(Place::UnknownKernel)
+                }
+                Place::File(_) => program.filter(|_| separate.library).unwrap_or(place),
+                _ => program.filter(|_| separate.kernel).unwrap_or(place),
             };
             Some((Code { place, application }, key))
         };
@@ -66,41 +70,44 @@ impl<'a> FileId<'a> {
     }
 }
 
-struct Named {
-    application: Image,
-    image: Image,
-    mtime: u64,
-}
-
 pub struct Namer<'a> {
-    pub buffer: &'a EventBuffer,
-    pub vmlinux: Option<&'a Vmlinux>,
+    pub session: &'a SessionDir,
+    pub places: &'a mut Places,
     /// Canonical paths. If there are none, everything is wanted.
     pub wanted: &'a [PathBuf],
+    /// Gets the builds that are new to it.
+    pub manifest: &'a mut Manifest,
 }
 
 impl Namer<'_> {
     /// `None` if the user does not want this file.
-    pub fn describe(&self, file: &FileId<'_>) -> Result<Option<(SampleName, Header)>> {
-        let code = self.name(file.code)?;
-        let callee = file.callee.map(|callee| self.name(callee)).transpose()?;
-        if !self.is_wanted(&code) || !callee.as_ref().is_none_or(|code| self.is_wanted(code)) {
+    pub fn describe(&mut self, file: &FileId) -> Result<Option<(SampleName, Header)>> {
+        let [application, image] = self.identify(file.code)?;
+        let callee = file
+            .callee
+            .map(|callee| self.identify(callee))
+            .transpose()?;
+        let is_wanted = |[application, image]: [&Identity; 2]| {
+            self.wanted.is_empty() || self.is_listed(application) || self.is_listed(image)
+        };
+        if !is_wanted([&application, &image])
+            || !callee.iter().all(|code| is_wanted(code.each_ref()))
+        {
             return Ok(None);
         }
 
-        let (name, count, cpu_type, mhz) = match file.source {
-            Source::Timer { nanoseconds } => (Event::TIMER, nanoseconds, Header::CPU_TIMER, 0),
-            Source::Hardware {
-                cycles,
-                cycles_per_us,
-            } => (Event::HARDWARE, cycles, Header::CPU_IBM_Z, cycles_per_us),
+        let (image, mtime) = self.claim(image);
+        let (name, count, units_per_us) = accounts::describe(file.source);
+        let (cpu_type, mhz) = match file.source {
+            Source::Timer { .. } => (Header::CPU_TIMER, 0),
+            Source::Hardware { .. } => (Header::CPU_IBM_Z, units_per_us),
         };
         let callee_place = file.callee.map(|callee| callee.place);
         let header = Header {
             cpu_type,
             count: count.try_into().unwrap_or(u32::MAX),
             mhz: mhz as f64,
-            mtime: code.mtime,
+            mtime,
             is_kernel: file.code.place.is_kernel(),
             anon_start: file.code.place.anonymous_start(),
             callee_is_kernel: callee_place.is_some_and(|place| place.is_kernel()),
@@ -108,9 +115,9 @@ impl Namer<'_> {
             ..Header::default()
         };
         let name = SampleName {
-            application: code.application,
-            image: code.image,
-            callee: callee.map(|callee| callee.image),
+            application: self.claim(application).0,
+            image,
+            callee: callee.map(|[_, image]| self.claim(image).0),
             event: Event {
                 name: name.into(),
                 count,
@@ -123,41 +130,44 @@ impl Namer<'_> {
         Ok(Some((name, header)))
     }
 
-    fn is_wanted(&self, code: &Named) -> bool {
-        let is_listed =
-            |image: &Image| matches!(image, Image::File(path) if self.wanted.contains(path));
-        self.wanted.is_empty() || is_listed(&code.image) || is_listed(&code.application)
+    fn identify(&mut self, code: Code) -> Result<[Identity; 2]> {
+        let mut identify = |place| self.places.identify(place).context("a cookie is not known");
+        Ok([identify(code.application)?, identify(code.place)?])
     }
 
-    fn file(&self, cookie: u64) -> Result<(Image, u64)> {
-        let found = self.buffer.identify(cookie);
-        let (path, mtime) = found.context("cannot look up a cookie")?;
-        Ok((Image::File(path), mtime))
+    fn is_listed(&self, identity: &Identity) -> bool {
+        matches!(&identity.origin, Image::File(path) if self.wanted.contains(path))
     }
 
-    fn name(&self, code: Code<'_>) -> Result<Named> {
-        let (image, mtime) = match (code.place, self.vmlinux) {
-            (Place::Vmlinux, Some(vmlinux)) => (Image::File(vmlinux.path.clone()), vmlinux.mtime),
-            (Place::Vmlinux | Place::UnknownKernel, _) => (Image::UnknownKernel, 0),
-            (Place::Module(name), _) => (Image::Module(name.into()), 0),
-            (Place::File(cookie), _) => self.file(cookie)?,
-            (Place::Anonymous { region, tgid }, _) => {
-                let image = Image::Anonymous {
-                    label: if region.vdso { "[vdso]" } else { "anon" }.into(),
-                    tgid,
-                    start: region.start,
-                    end: region.end,
-                };
-                (image, 0)
-            }
-        };
-        Ok(Named {
-            application: match code.application {
-                Some(cookie) => self.file(cookie)?.0,
-                None => image.clone(),
-            },
-            image,
+    /// The name that this build alone is filed under, and the time for its files.
+    fn claim(&mut self, identity: Identity) -> (Image, u64) {
+        let Identity {
+            origin,
             mtime,
-        })
+            is_foreign,
+            ..
+        } = identity;
+        let id = match identity.id {
+            Some(id) => id,
+            None if self.manifest.builds.contains_key(&origin) => BuildId::unknown(),
+            None => return (origin, mtime),
+        };
+        let mut refuge = origin.clone();
+        match &mut refuge {
+            // OProfile's own tools find its symbols there.
+            Image::File(path) => *path = self.session.cached_image(&id, path),
+            Image::Module(name) => name.push(format!("@{id}")),
+            Image::Anonymous { label, .. } => *label += &format!("@{id}"),
+            Image::UnknownKernel => {
+                refuge = Image::Module(format!("{}@{id}", Image::NO_VMLINUX).into())
+            }
+        }
+        let build = Build {
+            id,
+            origin,
+            mtime,
+            is_foreign,
+        };
+        self.manifest.claim(build, identity.is_at_home, refuge)
     }
 }

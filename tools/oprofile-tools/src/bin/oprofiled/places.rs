@@ -2,63 +2,34 @@
 
 //! Which image an address of the stream lies in.
 
-use crate::log::log;
-use anyhow::{ensure, Context, Result};
-use oprofile_stream::{Image, Region};
-use oprofile_symbols::{KernelText, Modules};
-use std::{
-    fs,
-    ops::Range,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
+use crate::{
+    files::{Files, Identity},
+    guests::Guests,
+    jit::{Jits, Process},
+    kernel::Kernel,
+    modules::Modules,
 };
+use oprofile_store::Image as Name;
+use oprofile_stream::{Image, Region, Task};
 
-pub struct Vmlinux {
-    pub path: PathBuf,
-    pub mtime: u64,
-    /// Where its code lies in this boot.
-    text: Range<u64>,
-}
-
-impl Vmlinux {
-    /// The kernel's own word counts for more than `given`, which may be of another boot.
-    pub fn locate(path: &Path, given: Option<Range<u64>>) -> Result<Option<Self>> {
-        let text =
-            KernelText::load(path).with_context(|| format!("cannot use {path:?} as vmlinux"))?;
-        let is_other = fs::read("/sys/kernel/notes").is_ok_and(|notes| text.contradicts(&notes));
-        ensure!(
-            !is_other,
-            "{path:?} is not the running kernel; give its own vmlinux, or --no-vmlinux"
-        );
-
-        let Some(text) = text.running_at().or(given) else {
-            log(format_args!(
-                "oprofiled: /proc/kallsyms gives no addresses, so the kernel's samples get no \
-                 names; set kernel.kptr_restrict to 1, or give --kernel-range"
-            ));
-            return Ok(None);
-        };
-        Ok(Some(Self {
-            path: path.canonicalize()?,
-            mtime: path.metadata()?.mtime() as u64,
-            text,
-        }))
-    }
-}
+/// The key of kernel code that has no name. Its address would tell where the kernel lies.
+const UNNAMED: u64 = u32::MAX as u64;
 
 /// An image, in a form that is cheap to compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Place<'a> {
-    Vmlinux,
-    Module(&'a str),
+pub enum Place {
+    Kernel,
+    Module(u64),
     UnknownKernel,
     File(u64),
+    Vdso,
     Anonymous { region: Region, tgid: u64 },
+    Guest { tgid: u64, tid: u64, user: bool },
 }
 
-impl Place<'_> {
+impl Place {
     pub fn is_kernel(&self) -> bool {
-        !matches!(self, Self::File(_) | Self::Anonymous { .. })
+        matches!(self, Self::Kernel | Self::Module(_) | Self::UnknownKernel)
     }
 
     pub fn anonymous_start(&self) -> u64 {
@@ -69,36 +40,66 @@ impl Place<'_> {
     }
 }
 
-/// The kernel's code, as it lies during one read.
-pub struct Places<'a> {
-    vmlinux: Option<&'a Vmlinux>,
+/// All the code on the machine.
+pub struct Places {
+    pub kernel: Kernel,
     pub modules: Modules,
+    pub files: Files,
+    pub jits: Jits,
+    pub guests: Guests,
 }
 
-impl<'a> Places<'a> {
-    pub fn now(vmlinux: Option<&'a Vmlinux>) -> Self {
-        Self {
-            vmlinux,
-            modules: vmlinux.map_or_else(Modules::default, |_| Modules::loaded()),
-        }
-    }
-
-    /// The place of an address in process `tgid`, and its key in the sample file there.
-    pub fn find(&self, image: Image, address: u64, tgid: u64) -> Option<(Place<'_>, u64)> {
+impl Places {
+    /// The place of an address of `task`, and its key in the sample file there.
+    pub fn find(&self, image: Image, address: u64, task: Task) -> Option<(Place, u64)> {
+        let Task { tgid, tid, .. } = task;
         Some(match image {
             Image::File(cookie) => (Place::File(cookie), address),
             Image::Anonymous(region) => {
                 let region = region?;
-                let offset = address.checked_sub(region.start)?;
-                (Place::Anonymous { region, tgid }, offset)
+                let place = if region.vdso {
+                    Place::Vdso
+                } else {
+                    Place::Anonymous { region, tgid }
+                };
+                (place, address.checked_sub(region.start)?)
             }
-            Image::Kernel => match (self.vmlinux, self.modules.find(address)) {
-                (Some(vmlinux), _) if vmlinux.text.contains(&address) => {
-                    (Place::Vmlinux, address - vmlinux.text.start)
-                }
-                (_, Some((name, offset))) => (Place::Module(name), offset),
-                _ => (Place::UnknownKernel, address),
+            Image::Guest { user } => (Place::Guest { tgid, tid, user }, address),
+            Image::Kernel if self.kernel.text.contains(&address) => {
+                (Place::Kernel, address - self.kernel.text.start)
+            }
+            Image::Kernel => match self.modules.find(address) {
+                Some((serial, offset)) => (Place::Module(serial), offset.unwrap_or(UNNAMED)),
+                None => (Place::UnknownKernel, UNNAMED),
             },
+        })
+    }
+
+    pub fn identify(&mut self, place: Place) -> Option<Identity> {
+        let memory = |label, tgid, start, end| Name::Anonymous {
+            label,
+            tgid,
+            start,
+            end,
+        };
+        Some(match place {
+            Place::Kernel => self.kernel.identity.clone(),
+            Place::UnknownKernel => self.kernel.rest.clone(),
+            Place::Module(serial) => self.modules.identity(serial)?,
+            Place::File(cookie) => self.files.get(cookie)?,
+            Place::Vdso => self.files.vdso(),
+            Place::Anonymous { region, tgid } => {
+                let process = Process {
+                    tgid,
+                    birth: region.birth,
+                };
+                self.jits.follow(process);
+                let origin = memory("anon".into(), tgid, region.start, region.end);
+                Identity::at_home(origin, Some(process.build_id()))
+            }
+            Place::Guest { tgid, tid, user } => {
+                Identity::at_home(memory(self.guests.label(tgid, tid, user), tgid, 0, 0), None)
+            }
         })
     }
 }

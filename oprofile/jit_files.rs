@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Holding the files that name a process's generated code, until the reader has taken them.
+//!
+//! By the time that it hears of the process, that and its whole container may have gone.
+
+use crate::uapi::*;
+use core::fmt::Write;
+use kernel::{
+    prelude::*,
+    str::Formatter,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        new_spinlock,
+        SpinLock, //
+    }, //
+};
+use kext::{
+    path::{
+        MappedFile,
+        Path, //
+    },
+    task::{
+        self,
+        Process, //
+    }, //
+};
+
+/// Beyond this, code keeps its samples but gets no names.
+const MAX_FILES: usize = 1024;
+
+struct JitFile {
+    kind: u32,
+    file: MappedFile,
+    process: Process,
+    uid: u32,
+}
+
+#[pin_data]
+pub(crate) struct JitFiles {
+    is_wanted: Atomic<bool>,
+    #[pin]
+    files: SpinLock<KVec<JitFile>>,
+}
+
+impl JitFiles {
+    pub(crate) fn new() -> impl PinInit<Self> {
+        pin_init!(Self {
+            is_wanted: Atomic::new(false),
+            files <- new_spinlock!(KVec::new()),
+        })
+    }
+
+    /// Nothing is kept before this call.
+    pub(crate) fn collect(&self) {
+        self.is_wanted.store(true, Relaxed);
+    }
+
+    /// Keeps the current process's perf map, if it has one. Does not wait for any file system.
+    pub(crate) fn keep_map(&self) {
+        let mut name = [0; 32];
+        let name = self.name_for_current(&mut name, "/tmp/perf", "map");
+        if let Some(map) = name.and_then(MappedFile::find_cached) {
+            self.keep(OPROFILE_FILE_JIT_MAP, &map);
+        }
+    }
+
+    /// Keeps a jitdump file, unless the current process has only inherited it. Does not sleep.
+    pub(crate) fn keep_dump(&self, dump: &MappedFile) {
+        let mut name = [0; 32];
+        let name = self.name_for_current(&mut name, "jit", "dump");
+        if name.is_some_and(|name| dump.is_named(name, c"")) {
+            self.keep(OPROFILE_FILE_JIT_DUMP, dump);
+        }
+    }
+
+    /// `None` if no files are wanted.
+    fn name_for_current<'a>(&self, name: &'a mut [u8], stem: &str, kind: &str) -> Option<&'a CStr> {
+        let tgid = self.is_wanted.load(Relaxed).then(task::current_own_tgid)?;
+        write!(Formatter::new(name), "{stem}-{tgid}.{kind}").ok()?;
+        CStr::from_bytes_until_nul(name).ok()
+    }
+
+    fn keep(&self, kind: u32, file: &MappedFile) {
+        let process = Process::of(current!());
+        let mut files = self.files.lock();
+        let is_same = |kept: &JitFile| kept.process == process && kept.file.has_path_of(file);
+        if files.len() < MAX_FILES && !files.iter().any(is_same) {
+            let kept = JitFile {
+                kind,
+                file: file.clone(),
+                process,
+                uid: task::current_fsuid(),
+            };
+            // A failure costs only names.
+            let _ = files.push(kept, GFP_ATOMIC | __GFP_NOWARN);
+        }
+    }
+
+    pub(crate) fn is_waiting(&self) -> bool {
+        !self.files.lock().is_empty()
+    }
+
+    pub(crate) fn take(&self) -> Option<(Path, oprofile_file)> {
+        let kept = self.files.lock().pop()?;
+        let description = oprofile_file {
+            kind: kept.kind.into(),
+            tgid: kept.process.tgid.into(),
+            birth: kept.process.birth,
+            uid: kept.uid.into(),
+            ..Default::default()
+        };
+        Some((kept.file.path(), description))
+    }
+}

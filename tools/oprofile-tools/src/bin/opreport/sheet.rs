@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! `--books`: what became of every sample.
+
+use anyhow::{Context, Result};
+use oprofile_report::text::printable;
+use oprofile_store::{Account, Class, Event, Machine, Page, Profile};
+use std::{
+    io::{self, Write},
+    time::{Duration, UNIX_EPOCH},
+};
+
+const CLASSES: [Class; 4] = [Class::Recorded, Class::Idle, Class::Filtered, Class::Lost];
+
+/// Idle samples lie in no image, and so in no table.
+pub fn note_idle_time(profile: &Profile) {
+    let books = profile.manifest().ok().flatten().unwrap_or_default().books;
+    for account in &books.0 {
+        let total = account.total();
+        if let idle @ 1.. = total.total(Class::Idle) {
+            log::info!(
+                "Idle: {idle} of {} {} samples ({:.1} %), which the percentages leave out.",
+                total.taken(),
+                printable(account.event.as_bytes()),
+                idle as f64 * 100.0 / total.taken() as f64
+            );
+        }
+    }
+}
+
+pub fn write(out: &mut impl Write, profile: &Profile) -> Result<()> {
+    let manifest = profile.manifest()?.with_context(|| {
+        format!(
+            "{:?} has no books. They are kept by our daemon, from the first dump after a start",
+            profile.path()
+        )
+    })?;
+    let Machine {
+        host,
+        model,
+        partition,
+        kernel,
+    } = &manifest.machine;
+    let profile = profile.path().to_string_lossy();
+    for (label, value) in [
+        ("Profile", &*profile),
+        ("Host", host),
+        ("Machine", model),
+        ("Partition", partition),
+        ("Kernel", kernel),
+    ] {
+        if !value.is_empty() {
+            writeln!(out, "{label}: {}", printable(value.as_bytes()))?;
+        }
+    }
+    for account in &manifest.books.0 {
+        write_heading(out, account)?;
+        write_cpus(out, account)?;
+        write_causes(out, account)?;
+    }
+    Ok(())
+}
+
+fn write_heading(out: &mut impl Write, account: &Account) -> io::Result<()> {
+    let Account {
+        event,
+        interval,
+        units_per_us,
+        ..
+    } = account;
+    writeln!(
+        out,
+        "\nSource: {}, every {interval} {} ({:.0} Hz)",
+        printable(event.as_bytes()),
+        if event == Event::TIMER {
+            "ns"
+        } else {
+            "cycles"
+        },
+        *units_per_us as f64 * 1e6 / *interval as f64
+    )?;
+    let time = |ns| humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_nanos(ns));
+    if let (Some(begin), Some(end)) = (account.begin_ns, account.end_ns) {
+        writeln!(out, "Time: {} to {}", time(begin), time(end))?;
+    }
+    Ok(())
+}
+
+fn write_cpus(out: &mut impl Write, account: &Account) -> io::Result<()> {
+    let headings = "cpu core seconds stolen due taken recorded idle filtered lost";
+    let mut rows = vec![headings.split(' ').map(String::from).collect::<Vec<_>>()];
+    let total = account.total();
+    let pages = account
+        .cpus
+        .iter()
+        .map(|(cpu, page)| (cpu.to_string(), page));
+    for (cpu, page) in pages.chain([("all".into(), &total)]) {
+        let core = page.core.map_or("-".into(), |core| core.to_string());
+        let seconds = [page.sampled_ns, page.stolen_ns].map(|ns| format!("{:.3}", ns as f64 / 1e9));
+        let classes = CLASSES.map(|class| page.total(class));
+        let samples = [account.due(page), page.taken()].into_iter().chain(classes);
+        let texts = [cpu, core].into_iter().chain(seconds);
+        rows.push(
+            texts
+                .chain(samples.map(|count| count.to_string()))
+                .collect(),
+        );
+    }
+    write_aligned(out, &rows)
+}
+
+fn write_causes(out: &mut impl Write, account: &Account) -> io::Result<()> {
+    let mut rows = vec![["cpu", "count", "class", "cause"]
+        .map(String::from)
+        .to_vec()];
+    for (cpu, Page { counts, .. }) in &account.cpus {
+        for (name, count) in counts {
+            let class = match Class::of(name) {
+                Class::Recorded | Class::Idle => continue,
+                Class::Filtered => "filtered",
+                Class::Lost => "lost",
+                Class::Incident => "incident",
+            };
+            let cause = printable(name.as_bytes());
+            rows.push(vec![
+                cpu.to_string(),
+                count.to_string(),
+                class.into(),
+                cause,
+            ]);
+        }
+    }
+    if rows.len() == 1 {
+        return Ok(());
+    }
+    writeln!(out)?;
+    write_aligned(out, &rows)
+}
+
+fn write_aligned(out: &mut impl Write, rows: &[Vec<String>]) -> io::Result<()> {
+    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
+    for row in rows {
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell:>width$}"));
+        writeln!(out, "{}", cells.collect::<Vec<_>>().join("  "))?;
+    }
+    Ok(())
+}

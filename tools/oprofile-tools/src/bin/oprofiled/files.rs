@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Which build of which file each cookie stands for, found out while the kernel still holds it.
+
+use crate::{cache::Cache, log::log};
+use oprofile_store::{BuildId, Image, SessionDir};
+use oprofile_stream::uapi::{oprofile_file, OPROFILE_MAX_COOKIES};
+use rustix::fs::{MemfdFlags, OFlags};
+use std::{
+    collections::BTreeMap,
+    ffi::OsStr,
+    fs::{self, File, Metadata},
+    io::{self, Write},
+    os::{
+        fd::AsRawFd,
+        unix::{
+            ffi::OsStrExt,
+            fs::{FileExt, MetadataExt, OpenOptionsExt},
+        },
+    },
+    path::{Path, PathBuf},
+};
+
+/// The package manager has these, and debuginfod. Copying them would double the system.
+const SYSTEM: [&str; 5] = ["/usr", "/bin", "/sbin", "/lib", "/lib64"];
+const VDSO: &str = "/[vdso]";
+
+/// All that is known of some code.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    pub origin: Image,
+    /// `None` if there is only the time to go by.
+    pub id: Option<BuildId>,
+    pub mtime: u64,
+    /// Whether `origin` leads to it from here.
+    pub is_at_home: bool,
+    pub is_foreign: bool,
+}
+
+impl Identity {
+    pub fn at_home(origin: Image, id: Option<BuildId>) -> Self {
+        Self {
+            origin,
+            id,
+            mtime: 0,
+            is_at_home: true,
+            is_foreign: false,
+        }
+    }
+
+    /// Of a build that has gone unseen.
+    pub fn unknown(origin: Image) -> Self {
+        Self {
+            is_at_home: false,
+            ..Self::at_home(origin, Some(BuildId::unknown()))
+        }
+    }
+}
+
+pub struct Files {
+    session: SessionDir,
+    cache: Cache,
+    by_cookie: BTreeMap<u64, Identity>,
+    /// How many have been taken since [`Files::forget_old`].
+    fresh: usize,
+    vdso: Option<Identity>,
+}
+
+impl Files {
+    pub fn new(session: &SessionDir, cache_limit: u64) -> Self {
+        Self {
+            session: session.clone(),
+            cache: Cache::open(session.images(), cache_limit),
+            by_cookie: BTreeMap::new(),
+            fresh: 0,
+            vdso: None,
+        }
+    }
+
+    pub fn take(&mut self, description: &oprofile_file, handle: &File) {
+        let identity = self.identify(description, handle);
+        self.by_cookie.insert(description.cookie, identity);
+        self.fresh += 1;
+    }
+
+    /// After a read: drops the cookies that the kernel had dropped before that.
+    pub fn forget_old(&mut self) {
+        while self.by_cookie.len() > OPROFILE_MAX_COOKIES as usize + self.fresh {
+            self.by_cookie.pop_first();
+        }
+        self.fresh = 0;
+    }
+
+    pub fn get(&mut self, cookie: u64) -> Option<Identity> {
+        let identity = self.by_cookie.get(&cookie)?;
+        if let (Some(id), Image::File(origin)) = (&identity.id, &identity.origin) {
+            self.cache.touch(&self.session.cached_image(id, origin));
+        }
+        Some(identity.clone())
+    }
+
+    /// All programs have the same one as this daemon.
+    pub fn vdso(&mut self) -> Identity {
+        if self.vdso.is_none() {
+            let copy = own_vdso().ok();
+            self.vdso = copy
+                .and_then(|copy| Some((build_id(&copy)?, copy)))
+                .map(|(id, copy)| {
+                    self.keep(&id, VDSO.as_ref(), &copy, true, || true);
+                    Identity {
+                        id: Some(id),
+                        is_foreign: true,
+                        ..Identity::unknown(Image::File(VDSO.into()))
+                    }
+                });
+        }
+        (self.vdso.clone()).unwrap_or_else(|| Identity::unknown(Image::File(VDSO.into())))
+    }
+
+    fn identify(&mut self, mapped: &oprofile_file, handle: &File) -> Identity {
+        let link = link_to(handle);
+        let path = fs::read_link(&link).unwrap_or_else(|_| "/unknown".into());
+        let is_there = is_same_file(&path, handle);
+        let deleted = path.as_os_str().as_bytes().strip_suffix(b" (deleted)");
+        let deleted = deleted.filter(|_| !is_there).map(OsStr::from_bytes);
+        let origin = Path::new("/").join(deleted.unwrap_or(path.as_os_str()));
+        let mut identity = Identity {
+            mtime: mapped.mtime / 1_000_000_000,
+            ..Identity::unknown(Image::File(origin.clone()))
+        };
+
+        let is_sound = || {
+            handle
+                .metadata()
+                .is_ok_and(|now| is_as_mapped(&now, mapped))
+        };
+        let file = open_regular(handle).ok().filter(|_| is_sound());
+        let Some((id, file)) = file.and_then(|file| Some((build_id(&file)?, file))) else {
+            if is_there && is_sound() {
+                (identity.id, identity.is_at_home) = (None, true);
+            }
+            return identity;
+        };
+        let is_at_home = is_there
+            || oprofile_symbols::identify_path(&origin).is_ok_and(|other| other == id.as_str());
+        if !is_at_home || !is_of_the_system(&origin) {
+            self.keep(
+                &id,
+                &origin,
+                &file,
+                is_at_home && is_public(&origin),
+                is_sound,
+            );
+        }
+        if is_sound() {
+            identity.id = Some(id);
+            identity.is_at_home = is_at_home;
+            identity.is_foreign = !is_at_home && deleted.is_none();
+        }
+        identity
+    }
+
+    fn keep(
+        &mut self,
+        id: &BuildId,
+        origin: &Path,
+        file: &File,
+        is_public: bool,
+        is_sound: impl Fn() -> bool,
+    ) {
+        let path = self.session.cached_image(id, origin);
+        if let Err(error) = self.cache.keep(&path, file, is_public, is_sound) {
+            log(format_args!("no copy of {origin:?} is kept: {error}"));
+        }
+    }
+}
+
+fn link_to(handle: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", handle.as_raw_fd()).into()
+}
+
+/// Opens what an `O_PATH` descriptor stands for. To open a device or a FIFO could do anything.
+pub fn open_regular(handle: &File) -> io::Result<File> {
+    if !handle.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut options = File::options();
+    // A lease would make it wait.
+    options
+        .read(true)
+        .custom_flags(OFlags::NONBLOCK.bits() as i32);
+    options.open(link_to(handle))
+}
+
+fn build_id(file: &File) -> Option<BuildId> {
+    oprofile_symbols::identify(file).ok()?.try_into().ok()
+}
+
+fn is_same_file(path: &Path, handle: &File) -> bool {
+    let inode = |file: io::Result<Metadata>| file.ok().map(|file| (file.dev(), file.ino()));
+    inode(path.metadata()).is_some_and(|there| Some(there) == inode(handle.metadata()))
+}
+
+/// Whether the contents are still those that were sampled.
+fn is_as_mapped(now: &Metadata, mapped: &oprofile_file) -> bool {
+    let ns =
+        |seconds: i64, rest: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(rest) as u64;
+    // `cp -p` can keep the other two. Losing or changing a name moves the change time as well.
+    let is_untouched = ns(now.ctime(), now.ctime_nsec()) == mapped.ctime
+        || now.nlink() != mapped.links
+        || mapped.renamed != 0;
+    now.len() == mapped.size && ns(now.mtime(), now.mtime_nsec()) == mapped.mtime && is_untouched
+}
+
+fn is_of_the_system(path: &Path) -> bool {
+    SYSTEM.iter().any(|top| path.starts_with(top)) && !path.starts_with("/usr/local")
+}
+
+/// Whether anybody can read it.
+fn is_public(path: &Path) -> bool {
+    let allows = |path: &Path, bit| path.metadata().is_ok_and(|file| file.mode() & bit != 0);
+    allows(path, 0o004) && path.ancestors().skip(1).all(|parent| allows(parent, 0o001))
+}
+
+fn own_vdso() -> io::Result<File> {
+    let maps = fs::read_to_string("/proc/self/maps")?;
+    let line = maps.lines().find(|line| line.ends_with(" [vdso]"));
+    let bounds = line.unwrap_or_default().split(['-', ' ']).take(2);
+    let bounds: Vec<_> = bounds
+        .flat_map(|hex| u64::from_str_radix(hex, 16))
+        .collect();
+    let [start, end] = bounds[..] else {
+        return Err(io::ErrorKind::NotFound.into());
+    };
+    let mut bytes = vec![0; (end - start) as usize];
+    File::open("/proc/self/mem")?.read_exact_at(&mut bytes, start)?;
+    let mut copy = File::from(rustix::fs::memfd_create("vdso", MemfdFlags::CLOEXEC)?);
+    copy.write_all(&bytes).map(|()| copy)
+}

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The running kernel's own code.
+
+use crate::{files::Identity, log::log};
+use anyhow::{ensure, Context, Result};
+use oprofile_store::{write_atomically, BuildId, Image, SessionDir};
+use oprofile_symbols::{
+    identify_path, running_kernel_id, running_kernel_start, Kallsyms, KernelText, Listing,
+};
+use std::{
+    fs::{self, File},
+    io::BufReader,
+    ops::Range,
+    os::unix::fs::MetadataExt,
+    path::Path,
+};
+
+pub struct Kernel {
+    /// Where its code lies in this boot. Empty if that is not known.
+    pub text: Range<u64>,
+    pub identity: Identity,
+    /// Of addresses outside that, and outside all modules.
+    pub rest: Identity,
+}
+
+impl Kernel {
+    /// The kernel's own word counts for more than `given`, which may be of another boot.
+    pub fn locate(
+        session: &SessionDir,
+        vmlinux: Option<&Path>,
+        given: Option<Range<u64>>,
+    ) -> Result<Self> {
+        let id = running_kernel_id().and_then(|id| BuildId::try_from(id).ok());
+        let rest = Identity::at_home(Image::UnknownKernel, id.clone());
+        let (found, identity) = match vmlinux {
+            Some(path) => from_vmlinux(path, id)?,
+            None => (id.and_then(|id| from_kallsyms(session, &id)), rest.clone()),
+        };
+        let text = found.or(given).unwrap_or_else(|| {
+            log(format_args!(
+                "oprofiled: /proc/kallsyms gives no addresses, so the kernel's samples get no \
+                 names; set kernel.kptr_restrict to 1, or give --vmlinux and --kernel-range"
+            ));
+            0..0
+        });
+        Ok(Self {
+            text,
+            identity,
+            rest,
+        })
+    }
+}
+
+fn from_vmlinux(path: &Path, id: Option<BuildId>) -> Result<(Option<Range<u64>>, Identity)> {
+    let text = KernelText::load(path).with_context(|| format!("cannot use {path:?} as vmlinux"))?;
+    if let Some(id) = &id {
+        ensure!(
+            identify_path(path)? == id.as_str(),
+            "{path:?} is not the running kernel; give its own vmlinux, or --no-vmlinux"
+        );
+    }
+    let identity = Identity {
+        mtime: path.metadata()?.mtime() as u64,
+        ..Identity::at_home(Image::File(path.canonicalize()?), id)
+    };
+    Ok((text.running_at(), identity))
+}
+
+/// Saves its functions with the session, once for each build.
+fn from_kallsyms(session: &SessionDir, id: &BuildId) -> Option<Range<u64>> {
+    let start = running_kernel_start()?;
+    let length = saved_length(session, id).or_else(|| {
+        let listing = read_kallsyms(true).kernel()?;
+        save(session, id, &listing);
+        Some(length_of(&listing))
+    })?;
+    Some(start..start.checked_add(length)?)
+}
+
+/// Empty if it cannot be read.
+pub fn read_kallsyms(with_kernel: bool) -> Kallsyms {
+    let file = File::open(Kallsyms::PATH).map(BufReader::new);
+    let read = file.and_then(|file| Kallsyms::read(file, with_kernel));
+    read.inspect_err(|error| log(format_args!("cannot read {}: {error}", Kallsyms::PATH)))
+        .unwrap_or_default()
+}
+
+/// The length of the code of a build whose functions have been saved.
+pub fn saved_length(session: &SessionDir, id: &BuildId) -> Option<u64> {
+    Some(length_of(&fs::read(session.symbols_file(id)).ok()?)).filter(|&length| length > 0)
+}
+
+pub fn length_of(listing: &[u8]) -> u64 {
+    let last = listing
+        .trim_ascii_end()
+        .rsplit(|&byte| byte == b'\n')
+        .next();
+    Listing::parse(last.unwrap_or_default()).end()
+}
+
+/// A listing holds offsets, and so tells nobody where the kernel lies.
+pub fn save(session: &SessionDir, id: &BuildId, listing: &[u8]) {
+    if let Err(error) = write_atomically(session.path(), &session.symbols_file(id), listing) {
+        log(format_args!("kernel code will lack its names: {error}"));
+    }
+}

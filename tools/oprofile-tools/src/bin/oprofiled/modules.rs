@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Which module lay where, at the point of the stream that has been reached.
+
+use crate::{files::Identity, kernel};
+use oprofile_store::{BuildId, Image, SessionDir};
+use oprofile_symbols::LoadedModule;
+use std::collections::BTreeMap;
+
+#[derive(Debug)]
+struct Module {
+    loaded: LoadedModule,
+    /// Its id and the address of its `.text`, once sysfs has told them.
+    build: Option<(BuildId, u64)>,
+    /// Whether that was after the current read.
+    is_just_identified: bool,
+    is_listed: bool,
+}
+
+impl Module {
+    fn identify(&mut self) {
+        if self.build.is_none() {
+            self.build = self.ask();
+            self.is_just_identified = true;
+        }
+    }
+
+    fn ask(&self) -> Option<(BuildId, u64)> {
+        let (id, text) = self.loaded.identify()?;
+        Some((id.try_into().ok()?, text))
+    }
+}
+
+/// Each load of a module gets a serial number, which means something until the read is filed.
+#[derive(Debug)]
+pub struct Modules {
+    session: SessionDir,
+    by_serial: BTreeMap<u64, Module>,
+    /// The serials of those that are loaded.
+    by_start: BTreeMap<u64, u64>,
+    last_serial: u64,
+    may_lack_some: bool,
+}
+
+impl Modules {
+    /// The event buffer must be open, so that it tells of every later change.
+    pub fn new(session: &SessionDir) -> Self {
+        let mut modules = Self {
+            session: session.clone(),
+            by_serial: BTreeMap::new(),
+            by_start: BTreeMap::new(),
+            last_serial: 0,
+            may_lack_some: true,
+        };
+        modules.end_read();
+        modules
+    }
+
+    pub fn begin_read(&mut self) {
+        self.by_serial.values_mut().for_each(Module::identify);
+    }
+
+    pub fn add(&mut self, loaded: LoadedModule) {
+        let known = self.by_start.get(&loaded.code.start);
+        if let Some(known) = known.and_then(|serial| self.by_serial.get_mut(serial)) {
+            if known.loaded.name == loaded.name {
+                return;
+            }
+        }
+        self.last_serial += 1;
+        self.by_start.insert(loaded.code.start, self.last_serial);
+        let mut module = Module {
+            loaded,
+            build: None,
+            is_just_identified: false,
+            is_listed: false,
+        };
+        module.identify();
+        self.by_serial.insert(self.last_serial, module);
+    }
+
+    pub fn remove(&mut self, start: u64) {
+        let serial = self.by_start.remove(&start);
+        let module = serial.and_then(|serial| self.by_serial.get_mut(&serial));
+        // It had gone before we asked, so the answer was of a successor.
+        if let Some(module) = module.filter(|module| module.is_just_identified) {
+            module.build = None;
+        }
+    }
+
+    /// For when the stream has had no room to tell of a change.
+    pub fn doubt_all(&mut self) {
+        self.by_start.retain(|_, serial| {
+            let module = &self.by_serial[serial];
+            module.build.is_some() && !module.is_just_identified && module.build == module.ask()
+        });
+        self.may_lack_some = true;
+    }
+
+    /// The module at `address`, and the offset from its `.text` if that is known and not above.
+    pub fn find(&self, address: u64) -> Option<(u64, Option<u64>)> {
+        let (_, &serial) = self.by_start.range(..=address).next_back()?;
+        let module = self.by_serial.get(&serial)?;
+        let offset = module
+            .build
+            .as_ref()
+            .and_then(|(_, text)| address.checked_sub(*text));
+        module
+            .loaded
+            .code
+            .contains(&address)
+            .then_some((serial, offset))
+    }
+
+    pub fn identity(&self, serial: u64) -> Option<Identity> {
+        let module = self.by_serial.get(&serial)?;
+        let origin = Image::Module(module.loaded.name.clone().into());
+        Some(match &module.build {
+            Some((id, _)) => Identity::at_home(origin, Some(id.clone())),
+            None => Identity::unknown(origin),
+        })
+    }
+
+    pub fn end_read(&mut self) {
+        if std::mem::take(&mut self.may_lack_some) {
+            LoadedModule::all()
+                .into_iter()
+                .for_each(|loaded| self.add(loaded));
+        }
+        self.by_serial.retain(|serial, module| {
+            module.is_just_identified = false;
+            self.by_start.get(&module.loaded.code.start) == Some(serial)
+        });
+        self.save_functions();
+    }
+
+    /// Does so while each is loaded, and once for each build.
+    fn save_functions(&mut self) {
+        let mut kallsyms = None;
+        for module in self
+            .by_serial
+            .values_mut()
+            .filter(|module| !module.is_listed)
+        {
+            let Some((id, text)) = &module.build else {
+                continue;
+            };
+            let length = kernel::saved_length(&self.session, id).or_else(|| {
+                let kallsyms = kallsyms.get_or_insert_with(|| kernel::read_kallsyms(false));
+                let listing = kallsyms.module(&module.loaded.name, *text..module.loaded.code.end);
+                let listing = listing.filter(|_| module.ask() == module.build)?;
+                kernel::save(&self.session, id, &listing);
+                Some(kernel::length_of(&listing))
+            });
+            // What `/proc/modules` gives reaches into code that is no module's.
+            let end = &mut module.loaded.code.end;
+            *end = length.map_or(*end, |length| text.saturating_add(length).min(*end));
+            module.is_listed = true;
+        }
+    }
+}

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Giving each build in a report a name of its own.
+
+use crate::{ImageName, Locator};
+use oprofile_store::{Build, BuildId, Image, Manifest, Profile, SessionDir};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+/// Where the daemon has put things for one profile.
+#[derive(Debug)]
+pub(crate) struct Shelf {
+    profile: Profile,
+    /// The user's, and the one that the profile lies in.
+    sessions: Vec<SessionDir>,
+    pub kernel_release: String,
+}
+
+/// A build that a manifest has on record.
+#[derive(Debug)]
+pub(crate) struct Recorded {
+    pub build: Build,
+    pub shelf: Rc<Shelf>,
+}
+
+impl Recorded {
+    /// Where the cache may have it.
+    pub fn copies(&self) -> Vec<PathBuf> {
+        let Build {
+            id,
+            origin: Image::File(origin),
+            ..
+        } = &self.build
+        else {
+            return Vec::new();
+        };
+        let sessions = self.shelf.sessions.iter();
+        sessions
+            .map(|session| session.cached_image(id, origin))
+            .collect()
+    }
+
+    /// The list of its functions that the daemon has saved.
+    pub fn listing(&self) -> Option<PathBuf> {
+        let (
+            id,
+            Shelf {
+                profile, sessions, ..
+            },
+        ) = (&self.build.id, &*self.shelf);
+        let shared = sessions.iter().map(|session| session.symbols_file(id));
+        shared
+            .chain([profile.symbols_file(id)])
+            .find(|path| path.is_file())
+    }
+
+    pub fn is_in(&self, file: &Path) -> bool {
+        oprofile_symbols::identify_path(file).is_ok_and(|id| id == self.build.id.as_str())
+    }
+}
+
+/// The names of one profile's images, by what they are filed under.
+pub(crate) struct Names(BTreeMap<Image, Rc<Recorded>>);
+
+impl Names {
+    pub fn new(manifest: Manifest, profile: &Profile, session: &SessionDir) -> Self {
+        let around = profile.path().ancestors().nth(2).map(SessionDir::new);
+        let shelf = Rc::new(Shelf {
+            profile: profile.clone(),
+            sessions: [session.clone()].into_iter().chain(around).collect(),
+            kernel_release: manifest.machine.kernel,
+        });
+        let record = |(filed, build)| {
+            let shelf = Rc::clone(&shelf);
+            (filed, Rc::new(Recorded { build, shelf }))
+        };
+        Self(manifest.builds.into_iter().map(record).collect())
+    }
+
+    pub fn of(&self, filed: &Image) -> ImageName {
+        self.0
+            .get(filed)
+            .map_or_else(|| filed.into(), ImageName::of_build)
+    }
+}
+
+/// Where builds share a name, the one that lies there now keeps it, and the others get `@ID`.
+pub(crate) fn tell_apart(mut names: Vec<&mut ImageName>, locator: &Locator) {
+    let id_of = |name: &ImageName| name.recorded().map(|recorded| recorded.build.id.clone());
+    names.sort();
+    for namesakes in names.chunk_by_mut(|left, right| left == right) {
+        let builds: BTreeMap<Option<BuildId>, ImageName> = namesakes
+            .iter()
+            .map(|name| (id_of(name), (*name).clone()))
+            .collect();
+        if builds.len() == 1 {
+            continue;
+        }
+        let mut owners = builds.iter();
+        let owner = owners.find(|(id, name)| id.is_none() || locator.find_namesake(name).is_some());
+        let short = |id: &BuildId| id.as_str().chars().take(8).collect::<String>();
+        let shorts: BTreeSet<_> = builds.keys().map(|id| id.as_ref().map(short)).collect();
+        for name in namesakes {
+            if let Some(id) =
+                id_of(name).filter(|id| owner.is_none_or(|(own, _)| own.as_ref() != Some(id)))
+            {
+                name.mark(&if shorts.len() == builds.len() {
+                    short(&id)
+                } else {
+                    id.to_string()
+                });
+            }
+        }
+    }
+}
+
+/// Warns of each file that is no longer the build that was sampled.
+pub(crate) fn warn_of_changes<'a>(names: impl Iterator<Item = &'a ImageName>, locator: &Locator) {
+    for name in BTreeSet::from_iter(names) {
+        let Some(recorded @ Recorded { build, .. }) = name.recorded() else {
+            continue;
+        };
+        let is_file = matches!(build.origin, Image::File(_));
+        if build.id == BuildId::unknown() {
+            log::warn!(
+                "{name} had changed or gone before the daemon could identify it. It keeps its \
+                 counts, but has no names."
+            );
+        } else if is_file && !build.is_foreign && locator.find_namesake(name).is_none() {
+            let what = if locator.namesakes(name).is_empty() {
+                "gone"
+            } else {
+                "changed"
+            };
+            let consequence = match recorded.copies().iter().any(|copy| copy.is_file()) {
+                true => "The session's copy gives its names",
+                false => "It keeps its counts",
+            };
+            log::warn!("{name} has {what} since it was sampled. {consequence}.");
+        }
+    }
+}

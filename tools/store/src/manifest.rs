@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! What a profile knows beyond OProfile's format: its books, its machine and its builds.
+
+use crate::{Books, Image};
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, fmt};
+
+/// The version that is written, and the latest that is read.
+const VERSION: u32 = 1;
+
+/// Tells one build of an image from all others. It is safe as a file's name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct BuildId(String);
+
+impl BuildId {
+    /// Of a build that had gone before the daemon could look at it. No file has this id.
+    pub fn unknown() -> Self {
+        Self("unknown".into())
+    }
+
+    /// Its text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for BuildId {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+        match (1..=128).contains(&text.len()) && text.bytes().all(is_plain) {
+            true => Ok(Self(text)),
+            false => Err("a build id has up to 128 letters, digits and dashes"),
+        }
+    }
+}
+
+impl fmt::Display for BuildId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// The code that was sampled under one name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Build {
+    /// Of generated code, this names its process.
+    pub id: BuildId,
+    /// What the profiled program called it.
+    pub origin: Image,
+    /// As in its sample files. One with another time is not ours, and not of this build.
+    pub mtime: u64,
+    /// Whether `origin` never led to it outside its container.
+    pub is_foreign: bool,
+}
+
+/// Where a profile was taken. What is not known is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Machine {
+    /// Its name on the network.
+    pub host: String,
+    /// Its maker, type and model.
+    pub model: String,
+    /// Its logical partition, or virtual machine.
+    pub partition: String,
+    /// As `uname -r` gives it.
+    pub kernel: String,
+}
+
+/// The contents of `stats/manifest.json`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// That of the last run.
+    pub machine: Machine,
+    /// Since the profile began.
+    pub books: Books,
+    /// By the name that their samples are filed under.
+    pub builds: BTreeMap<Image, Build>,
+}
+
+/// Why a manifest cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum ManifestError {
+    /// It is of a later version.
+    #[error("it is of version {0}; read it with newer tools")]
+    Version(u32),
+    /// It is damaged.
+    #[error("it is damaged: {0}")]
+    Syntax(#[from] serde_json::Error),
+}
+
+#[derive(Serialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    contents: T,
+}
+
+impl Manifest {
+    /// The inverse of [`Manifest::encode`].
+    pub fn decode(bytes: &[u8]) -> Result<Self, ManifestError> {
+        #[derive(Deserialize)]
+        struct Head {
+            version: u32,
+        }
+
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        match serde_json::from_slice::<Head>(bytes)?.version {
+            VERSION => Ok(serde_json::from_slice(bytes)?),
+            other => Err(ManifestError::Version(other)),
+        }
+    }
+
+    /// Its JSON.
+    pub fn encode(&self) -> Vec<u8> {
+        let versioned = Versioned {
+            version: VERSION,
+            contents: self,
+        };
+        let mut bytes = serde_json::to_vec(&versioned).expect("each key is text or a number");
+        bytes.push(b'\n');
+        bytes
+    }
+
+    /// Finds the name to file `build` under, and the time for its sample files.
+    ///
+    /// That is its origin if it `is_at_home` there and no other build has come first, and
+    /// otherwise `refuge`, which must be of this build alone.
+    pub fn claim(&mut self, build: Build, is_at_home: bool, refuge: Image) -> (Image, u64) {
+        let holder = self.builds.get(&build.origin);
+        let name = match is_at_home && holder.is_none_or(|holder| holder.id == build.id) {
+            true => build.origin.clone(),
+            false => refuge,
+        };
+        let mtime = self.builds.entry(name.clone()).or_insert(build).mtime;
+        (name, mtime)
+    }
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The manifest: its books, its builds and its format.
+
+use oprofile_store::{Books, Build, BuildId, Class, Image, Manifest, Page};
+use proptest::prelude::*;
+use std::{ffi::OsString, os::unix::ffi::OsStringExt, path::Path};
+
+const VERSION_1: &str = include_str!("fixtures/manifest-1.json");
+
+fn build(id: &str, origin: Image, mtime: u64) -> Build {
+    Build {
+        id: BuildId::try_from(id.to_owned()).unwrap(),
+        origin,
+        mtime,
+        is_foreign: false,
+    }
+}
+
+#[test]
+fn version_1_stays_readable_however_an_editor_saves_it() {
+    let manifest = Manifest::decode(VERSION_1.as_bytes()).unwrap();
+    let account = &manifest.books.0[0];
+    let page = &account.cpus[&1];
+    assert_eq!(
+        (account.due(page), page.taken(), page.core),
+        (20000, 19990, Some(0))
+    );
+    let classes = [
+        Class::Recorded,
+        Class::Idle,
+        Class::Filtered,
+        Class::Lost,
+        Class::Incident,
+    ];
+    assert_eq!(
+        classes.map(|class| page.total(class)),
+        [15000, 4000, 900, 90, 1]
+    );
+    let name = Image::File("/opt/caf\u{e9} 100%".into());
+    assert_eq!(
+        manifest.builds[&name],
+        build("0123456789abcdef", name.clone(), 1700000000)
+    );
+    assert_eq!(manifest.machine.partition, "LP1");
+
+    let edited = format!("\u{feff}\r\n{}\r\n", VERSION_1.replace('\n', " \r\n"));
+    assert_eq!(Manifest::decode(edited.as_bytes()).unwrap(), manifest);
+}
+
+#[test]
+fn what_cannot_be_trusted_is_refused() {
+    for (old, new, reason) in [
+        (
+            r#""version": 1"#,
+            r#""version": 2"#,
+            "version 2; read it with newer tools",
+        ),
+        (
+            "0123456789abcdef",
+            "../../etc",
+            "letters, digits and dashes",
+        ),
+        ("{root}/opt/", "{root}/../", "names no image"),
+        (r#""books""#, r#""boks""#, "damaged"),
+    ] {
+        let error = Manifest::decode(VERSION_1.replace(old, new).as_bytes()).unwrap_err();
+        assert!(error.to_string().contains(reason), "{error}");
+    }
+}
+
+#[test]
+fn a_name_belongs_to_the_first_build_that_is_at_home_there() {
+    let [home, refuge, abroad] = ["/x", "/b/x", "/c/x"].map(|path| Image::File(path.into()));
+    let mut manifest = Manifest::default();
+    let mut claim = |id, mtime, is_at_home, refuge: &Image| {
+        manifest.claim(build(id, home.clone(), mtime), is_at_home, refuge.clone())
+    };
+    assert_eq!(claim("c", 1, false, &abroad), (abroad.clone(), 1));
+    assert_eq!(claim("a", 2, true, &refuge), (home.clone(), 2));
+    assert_eq!(claim("b", 3, true, &refuge), (refuge.clone(), 3));
+    assert_eq!(claim("a", 4, true, &refuge), (home.clone(), 2));
+}
+
+#[test]
+fn no_sum_wraps() {
+    let mut books = Books::default();
+    let page = books.account("TIMER", 1, 1000).cpus.entry(0).or_default();
+    page.count(Page::RECORDED, u64::MAX - 1);
+    page.count("sample_lost_in_a_new_way", 5);
+    page.sampled_ns = u64::MAX;
+    books.add(&books.clone());
+    let total = books.total();
+    assert_eq!((total.taken(), total.total(Class::Lost)), (u64::MAX, 10));
+    assert_eq!(books.0[0].due(&total), u64::MAX);
+}
+
+proptest! {
+    #[test]
+    fn any_path_and_any_count_come_back(
+        part in prop::collection::vec(any::<u8>().prop_filter("in a name", |byte| !b"\0/.".contains(byte)), 1..20),
+        numbers: [u64; 3],
+    ) {
+        let mut manifest = Manifest::default();
+        let origin = Image::File(Path::new("/").join(OsString::from_vec(part)));
+        let anonymous = Image::Anonymous { label: "anon@1".into(), tgid: 1, start: numbers[0], end: numbers[1] };
+        manifest.builds.insert(origin.clone(), build("a", origin, numbers[0]));
+        manifest.builds.insert(anonymous, build("b", Image::UnknownKernel, 0));
+        let account = manifest.books.account("TIMER", numbers[0], 1000);
+        account.cpus.entry(numbers[1]).or_default().count(Page::RECORDED, numbers[2]);
+        prop_assert_eq!(Manifest::decode(&manifest.encode()).unwrap(), manifest);
+    }
+
+    #[test]
+    fn a_manifest_that_is_cut_short_is_refused(length in 0..VERSION_1.trim_end().len()) {
+        prop_assert!(Manifest::decode(&VERSION_1.as_bytes()[..length]).is_err());
+    }
+}

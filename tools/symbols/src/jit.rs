@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Following the files in which a JIT compiler names its code, while they grow.
+
+use crate::Listed;
+use std::{
+    collections::HashMap,
+    io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom},
+};
+
+/// Nothing after this point of a map is read.
+const MAX_MAP_LENGTH: u64 = 256 << 20;
+/// Nor after this many records of a dump.
+const MAX_RECORDS: usize = 4 << 20;
+const MAX_NAME_LENGTH: u64 = 4096;
+
+/// How far a `perf-PID.map` has been read.
+#[derive(Debug, Default)]
+pub struct MapCursor {
+    offset: u64,
+    /// What lay just before that. Some compilers write their map anew from time to time.
+    last_line: Vec<u8>,
+}
+
+impl MapCursor {
+    /// Hands the new functions to `found`. A last line without its end waits, unless `is_complete`.
+    pub fn advance(
+        &mut self,
+        map: impl Read + Seek,
+        is_complete: bool,
+        mut found: impl FnMut(Listed),
+    ) -> io::Result<()> {
+        let mut map = BufReader::new(map);
+        let mut line = vec![0; self.last_line.len()];
+        map.seek(SeekFrom::Start(self.offset - line.len() as u64))?;
+        if map.read_exact(&mut line).is_err() || line != self.last_line {
+            *self = Self::default();
+            map.rewind()?;
+        }
+
+        let mut map = map.take(MAX_MAP_LENGTH - self.offset);
+        loop {
+            line.clear();
+            let length = map.read_until(b'\n', &mut line)?;
+            if length == 0 || !is_complete && !line.ends_with(b"\n") {
+                return Ok(());
+            }
+            if let Some(mut listed) = Listed::parse(&line) {
+                listed.name.truncate(MAX_NAME_LENGTH as usize);
+                found(listed);
+            }
+            self.offset += length as u64;
+            self.last_line = line.split_off(length.saturating_sub(64));
+        }
+    }
+}
+
+/// How far a `jit-PID.dump` has been read.
+#[derive(Debug, Default)]
+pub struct DumpCursor {
+    offset: u64,
+    records: usize,
+    /// Where the name of each function lies, by its index. A record of a move has no name.
+    names: HashMap<u64, u64>,
+}
+
+const MAGIC: u32 = u32::from_be_bytes(*b"JiTD");
+const CODE_LOAD: u32 = 0;
+const CODE_MOVE: u32 = 1;
+/// Of a record's kind, length and time.
+const PREFIX_LENGTH: u64 = 16;
+/// Of that, the process, the thread and four numbers.
+const LOAD_LENGTH: u64 = PREFIX_LENGTH + 8 + 4 * 8;
+
+impl DumpCursor {
+    /// Hands the new functions to `found`. A record that is not all there waits.
+    pub fn advance(
+        &mut self,
+        dump: impl Read + Seek,
+        mut found: impl FnMut(Listed),
+    ) -> io::Result<()> {
+        let mut dump = Dump {
+            reader: BufReader::new(dump),
+            is_swapped: false,
+        };
+        let end = dump.reader.seek(SeekFrom::End(0))?;
+        if end < PREFIX_LENGTH {
+            return Ok(());
+        }
+        dump.go_to(0)?;
+        let magic = dump.u32()?;
+        dump.is_swapped = magic != MAGIC;
+        let (_version, header_length) = (dump.u32()?, dump.u32()?);
+        if magic != MAGIC && magic != MAGIC.swap_bytes() {
+            return Err(damaged("it does not begin as a jitdump file does"));
+        }
+        self.offset = self.offset.max(header_length.into());
+
+        while end.saturating_sub(self.offset) >= PREFIX_LENGTH && self.records < MAX_RECORDS {
+            dump.go_to(self.offset)?;
+            let (kind, length) = (dump.u32()?, u64::from(dump.u32()?));
+            if length > end - self.offset {
+                break;
+            }
+            match (kind, length) {
+                (_, ..PREFIX_LENGTH) | (CODE_LOAD | CODE_MOVE, ..=LOAD_LENGTH) => {
+                    return Err(damaged("a record is too short"))
+                }
+                (CODE_LOAD | CODE_MOVE, _) => {
+                    self.read_code(&mut dump, kind)?.map_or((), &mut found)
+                }
+                _ => {}
+            }
+            self.offset += length;
+            self.records += 1;
+        }
+        Ok(())
+    }
+
+    fn read_code(
+        &mut self,
+        dump: &mut Dump<impl Read + Seek>,
+        kind: u32,
+    ) -> io::Result<Option<Listed>> {
+        // A move has the old address before the new one.
+        let skipped = if kind == CODE_LOAD { 16 } else { 24 };
+        dump.go_to(self.offset + PREFIX_LENGTH + skipped)?;
+        let (start, size, index) = (dump.u64()?, dump.u64()?, dump.u64()?);
+        if kind == CODE_LOAD {
+            self.names.insert(index, self.offset + LOAD_LENGTH);
+        }
+        let (Some(&place), Some(end)) = (self.names.get(&index), start.checked_add(size)) else {
+            return Ok(None);
+        };
+        dump.go_to(place)?;
+        let mut name = Vec::new();
+        (&mut dump.reader)
+            .take(MAX_NAME_LENGTH)
+            .read_until(0, &mut name)?;
+        name.pop_if(|last| *last == 0);
+        Ok(Some(Listed {
+            code: start..end,
+            name,
+        }))
+    }
+}
+
+fn damaged(how: &str) -> io::Error {
+    io::Error::new(ErrorKind::InvalidData, how)
+}
+
+struct Dump<R> {
+    reader: BufReader<R>,
+    is_swapped: bool,
+}
+
+impl<R: Read + Seek> Dump<R> {
+    /// Keeps what has been buffered.
+    fn go_to(&mut self, offset: u64) -> io::Result<()> {
+        let here = self.reader.stream_position()?;
+        self.reader.seek_relative(offset.wrapping_sub(here) as i64)
+    }
+
+    fn bytes<const N: usize>(&mut self) -> io::Result<[u8; N]> {
+        let mut bytes = [0; N];
+        self.reader.read_exact(&mut bytes)?;
+        if self.is_swapped {
+            bytes.reverse();
+        }
+        Ok(bytes)
+    }
+
+    fn u32(&mut self) -> io::Result<u32> {
+        self.bytes().map(u32::from_ne_bytes)
+    }
+
+    fn u64(&mut self) -> io::Result<u64> {
+        self.bytes().map(u64::from_ne_bytes)
+    }
+}

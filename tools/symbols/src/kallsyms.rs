@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The functions of the running kernel and its modules, from `/proc/kallsyms`.
+
+use crate::Listed;
+use std::{
+    collections::HashMap,
+    io::{self, BufRead},
+    ops::Range,
+};
+
+const PAGE_SIZE: u64 = 4096;
+
+/// An address and its name.
+type Label = (u64, Vec<u8>);
+
+/// The labels of code. There are none if the kernel hides its addresses.
+#[derive(Debug, Default)]
+pub struct Kallsyms {
+    kernel: Vec<Label>,
+    modules: HashMap<String, Vec<Label>>,
+}
+
+fn parse(line: &str) -> Option<(u64, &str, Option<&str>)> {
+    let mut words = line.split_ascii_whitespace();
+    let address = u64::from_str_radix(words.next()?, 16).ok()?;
+    let is_code = matches!(words.next()?, "t" | "T" | "w" | "W");
+    let (name, module) = (words.next()?, words.next());
+    let module = module.map(|module| module.trim_matches(['[', ']']));
+    (is_code && address != 0 && !name.starts_with(".L")).then_some((address, name, module))
+}
+
+impl Kallsyms {
+    /// Where it is.
+    pub const PATH: &str = "/proc/kallsyms";
+
+    /// The address of the kernel's code. Reads only as far as it must.
+    pub fn text_start(kallsyms: impl BufRead) -> Option<u64> {
+        let mut lines = kallsyms.lines().map_while(Result::ok);
+        Some(parse(&lines.find(|line| line.ends_with(" _stext"))?)?.0)
+    }
+
+    /// Reads it all, and keeps the modules' labels and perhaps the kernel's.
+    pub fn read(mut kallsyms: impl BufRead, with_kernel: bool) -> io::Result<Self> {
+        let (mut all, mut line) = (Self::default(), String::new());
+        while kallsyms.read_line(&mut line)? > 0 {
+            let is_wanted = with_kernel || line.trim_end().ends_with(']');
+            if let Some((address, name, module)) = is_wanted.then(|| parse(&line)).flatten() {
+                let labels = match module {
+                    Some(module) => all.modules.entry(module.into()).or_default(),
+                    None => &mut all.kernel,
+                };
+                labels.push((address, name.into()));
+            }
+            line.clear();
+        }
+        Ok(all)
+    }
+
+    /// The kernel's [listing](crate::Listing), by offsets into its code.
+    pub fn kernel(&self) -> Option<Vec<u8>> {
+        let address = |wanted: &[u8]| Some(self.kernel.iter().find(|(_, name)| name == wanted)?.0);
+        let code = address(b"_stext")?..address(b"_etext")?;
+        list(&self.kernel, code.clone(), |_| code.end)
+    }
+
+    /// That of a module, whose `.text` begins `code`. The range may be too long.
+    pub fn module(&self, name: &str, code: Range<u64>) -> Option<Vec<u8>> {
+        let end = |last: u64| (last | (PAGE_SIZE - 1)).saturating_add(1).min(code.end);
+        list(self.modules.get(name)?, code.clone(), end)
+    }
+}
+
+/// Each function reaches to the next, and `end` says how far the last does.
+fn list(labels: &[Label], code: Range<u64>, end: impl Fn(u64) -> u64) -> Option<Vec<u8>> {
+    let mut labels: Vec<_> = labels
+        .iter()
+        .filter(|label| code.contains(&label.0))
+        .collect();
+    // Of aliases, the kernel lists the best first.
+    labels.sort_by_key(|label| label.0);
+    labels.dedup_by_key(|label| label.0);
+    let ends = labels.iter().skip(1).map(|next| next.0);
+    let ends = ends.chain([end(labels.last()?.0)]);
+
+    let mut text = Vec::new();
+    for ((start, name), end) in labels.iter().copied().zip(ends) {
+        let listed = Listed {
+            code: start - code.start..end - code.start,
+            name: name.clone(),
+        };
+        listed.write_to(&mut text);
+    }
+    Some(text)
+}

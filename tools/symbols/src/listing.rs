@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Functions as lines of `START SIZE NAME`, which is the format of perf's map files.
+
+use crate::{Symbol, SymbolTable};
+use std::{collections::BTreeMap, ops::Range};
+
+/// An ambiguous stretch shows no more names than this.
+const MOST_NAMES: usize = 4;
+
+/// One line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listed {
+    /// The addresses of its code.
+    pub code: Range<u64>,
+    /// The rest of the line.
+    pub name: Vec<u8>,
+}
+
+impl Listed {
+    /// `None` for a line that lists no code.
+    pub fn parse(line: &[u8]) -> Option<Self> {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let (start, rest) = number(line)?;
+        let (size, name) = number(rest)?;
+        let (code, name) = (start..start.checked_add(size)?, name.trim_ascii());
+        (size > 0 && !name.is_empty()).then(|| Self {
+            code,
+            name: name.into(),
+        })
+    }
+
+    /// Appends it as one line, whatever its name holds.
+    pub fn write_to(&self, text: &mut Vec<u8>) {
+        let Range { start, end } = self.code;
+        text.extend(format!("{start:x} {:x} ", end - start).bytes());
+        text.extend(
+            self.name
+                .iter()
+                .map(|&byte| if byte == b'\n' { b' ' } else { byte }),
+        );
+        text.push(b'\n');
+    }
+}
+
+fn number(text: &[u8]) -> Option<(u64, &[u8])> {
+    let text = text.trim_ascii_start();
+    let (word, rest) = text.split_at(text.iter().position(u8::is_ascii_whitespace)?);
+    let word = str::from_utf8(word).ok()?;
+    let digits = word.strip_prefix("0x").or(word.strip_prefix("0X"));
+    Some((u64::from_str_radix(digits.unwrap_or(word), 16).ok()?, rest))
+}
+
+/// Stretches of code that do not overlap, by rising address.
+#[derive(Debug, Default)]
+pub struct Listing(Vec<Listed>);
+
+impl Listing {
+    /// Code that several names have held is called `(ambiguous: A | B)`: a sample has no time.
+    pub fn parse(text: &[u8]) -> Self {
+        let lines = text.split(|&byte| byte == b'\n');
+        let lines: Vec<Listed> = lines.filter_map(Listed::parse).collect();
+        let mut edges: Vec<(u64, isize, &[u8])> = Vec::new();
+        for Listed { code, name } in &lines {
+            edges.extend([(code.start, 1, &**name), (code.end, -1, &**name)]);
+        }
+        edges.sort_unstable();
+
+        let mut stretches: Vec<Listed> = Vec::new();
+        let mut holders: BTreeMap<&[u8], isize> = BTreeMap::new();
+        let mut since = 0;
+        for (address, step, name) in edges {
+            if address > since && !holders.is_empty() {
+                let name = name_for(&holders);
+                match stretches.last_mut() {
+                    Some(last) if last.code.end == since && last.name == name => {
+                        last.code.end = address
+                    }
+                    _ => stretches.push(Listed {
+                        code: since..address,
+                        name,
+                    }),
+                }
+            }
+            since = address;
+            let holds = holders.entry(name).or_default();
+            *holds += step;
+            if *holds == 0 {
+                holders.remove(name);
+            }
+        }
+        Self(stretches)
+    }
+
+    /// The address after the last function.
+    pub fn end(&self) -> u64 {
+        self.0.last().map_or(0, |last| last.code.end)
+    }
+
+    /// The functions in `range`, with keys that count from its start.
+    pub fn table(&self, range: Range<u64>) -> SymbolTable {
+        let first = self
+            .0
+            .partition_point(|listed| listed.code.end <= range.start);
+        let inside = self.0[first..]
+            .iter()
+            .take_while(|listed| listed.code.start < range.end);
+        SymbolTable::of(inside.map(|Listed { code, name }| {
+            let (start, end) = (code.start.max(range.start), code.end.min(range.end));
+            Symbol {
+                keys: start - range.start..end.saturating_sub(range.start),
+                address: start,
+                padded_size: end.saturating_sub(start),
+                raw_name: name.clone(),
+            }
+        }))
+    }
+}
+
+fn name_for(holders: &BTreeMap<&[u8], isize>) -> Vec<u8> {
+    let mut names: Vec<&[u8]> = holders.keys().copied().take(MOST_NAMES).collect();
+    if let [only] = names[..] {
+        return only.into();
+    }
+    names.extend((holders.len() > MOST_NAMES).then_some(&b"..."[..]));
+    [b"(ambiguous: ", &*names.join(&b" | "[..]), b")"].concat()
+}
