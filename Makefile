@@ -12,7 +12,7 @@ help:
 	@echo 'make demo     set up, and profile a program in an emulated IBM Z'
 	@echo 'make test     run the linters, the host tests and the guest tests'
 	@echo 'make check    run the part of that which needs no guest'
-	@echo 'make test-all run those, and the tests of a built-in and an unpatched kernel'
+	@echo 'make test-all run those, the long ones, and those of further kernels'
 	@echo 'make test-stock OPROFILE=PREFIX'
 	@echo '              compare with your own OProfile 0.9.9 for s390x'
 	@echo 'make tools    build the tools for this machine, into build/bin'
@@ -28,7 +28,7 @@ test:
 	@tests/run check guest
 
 test-all:
-	@tests/run check guest kernels
+	@tests/run check guest kernels long
 
 test-stock:
 	@tests/run stock

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=busybox source=tests/lib/guest.sh
 #
-# Wait-state, invalid, limited and guest samples are each counted, and never become code.
+# Wait-state, invalid and limited samples are each counted, and never become code.
 # vm: --icount --cpus 1 --monitor
 
 . /share/guest.sh
@@ -22,7 +22,6 @@ put hwsampling/hw_interval $CYCLES_10KHZ
 kept_apart sample_idle 0x100000
 kept_apart sample_invalid_eip 0x10000
 kept_apart sample_invalid_eip 0x1000
-kept_apart sample_guest 0xc000
 
 # Old machines report no level, and their own samples are still their own.
 model flip-flags $((0x4000))

@@ -21,7 +21,7 @@ profile() {
 has() { echo "$files" | grep -Fx "$1" || fail "no $1 in: $files"; }
 check_total() {
 	equal "samples reported or filtered" \
-		$(($(reported --merge=all) + $(cat $CURRENT/stats/sample_filtered_image 2>/dev/null | sum))) \
+		$(($(reported --merge=all) + $(booked sample_filtered_image))) \
 		"$(stat_of sample_recorded)"
 }
 

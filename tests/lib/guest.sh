@@ -59,6 +59,20 @@ samples_in() {
 # reported [SPECIFICATION...]: all the samples that opreport shows.
 reported() { opreport -l -n "$@" 2>/dev/null | sum; }
 
+# named SYMBOL DUE [SPECIFICATION...]: it has the samples that are due, within 1 % and 2 samples.
+named() {
+	local symbol=$1 due=$2
+	shift 2
+	within "$symbol $*" "$(samples_in "$symbol" "$@")" "$due * 0.99 - 2" "$due * 1.01 + 2"
+}
+
+# paused COMMAND...: runs it while the daemon is stopped.
+paused() {
+	killall -STOP oprofiled
+	"$@"
+	killall -CONT oprofiled
+}
+
 # check_split EVENT: the three functions of "program" have their shares within 1.5 points.
 check_split() {
 	local total
@@ -80,6 +94,27 @@ start_counted() {
 # since PROPERTY: for each CPU, how far the model has counted since start_counted.
 since() { model "$1" | awk '{ getline before < file; print $1 - before }' file="/tmp/$1" | xargs; }
 
+# sheet COLUMN [CPU]: from opreport --books, for each CPU or for one, which may be "all".
+sheet() {
+	opreport --books 2>/dev/null | awk -v name="$1" -v cpu="${2-}" '
+		$2 == "core" { for (i = 1; i <= NF; i++) if ($i == name) column = i; next }
+		NF == 10 && (cpu == "" ? $1 != "all" : $1 == cpu) { print $column }' | xargs
+}
+
+# booked CAUSE: its count in the profile's books.
+booked() { opreport --books 2>/dev/null | awk -v cause="$1" '$4 == cause { print $2 }' | sum; }
+
+# The profile's own books have every sample that the model has taken since start_counted.
+check_sheet() {
+	equal "samples in the books" "$(sheet taken)" \
+		"$({ since stored && since dropped; } | awk '
+			NR == 1 { split($0, stored) }
+			NR == 2 { for (i = 1; i <= NF; i++) print stored[i] + $i }' | xargs)"
+	equal "those that the ring has dropped" "$(booked sample_lost_overflow)" \
+		"$(since dropped | xargs -n 1 | sum)"
+	equal "those that are reported" "$(sheet recorded all)" "$(reported --merge=all)"
+}
+
 # After a stop, each CPU's books agree exactly with the model's, and the report with the books.
 check_books() {
 	local stored=''
@@ -89,6 +124,7 @@ check_books() {
 	equal "samples drained" "${stored# }" "$(since stored)"
 	equal "samples dropped" "$(cat $FS/stats/cpu*/sample_lost_overflow | xargs)" "$(since dropped)"
 	equal "samples reported" "$(reported)" "$(stat_of sample_recorded)"
+	check_sheet
 	equal "illegal requests" "$(model errors | sum)" 0
 	equal "samplers enabled" "$(model enabled | sort -u)" false
 }

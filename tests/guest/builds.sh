@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# A sample gets the names of the build that ran, or none, whatever happens to its file.
+# vm: --icount --cpus 1
+
+. /share/guest.sh
+
+W=/root/workloads
+begin() {
+	echo "== $1"
+	opcontrol --reset
+}
+# Ten turns give 300 samples.
+run() { "$1" alone 10; }
+# expect A B [WARNING]
+expect() {
+	opcontrol --dump
+	opreport -l prog >/tmp/report 2>/tmp/warnings
+	within work_a "$(awk '$NF == "work_a"' /tmp/report | sum)" "$1 * 0.99" "$1 * 1.02"
+	within work_b "$(awk '$NF == "work_b"' /tmp/report | sum)" "$2 * 0.99" "$2 * 1.02"
+	lacks "$(cat /tmp/report)" decoy
+	if [ $# -eq 3 ]; then contains "$(cat /tmp/warnings)" "$3"; else lacks "$(cat /tmp/warnings)" warning; fi
+}
+counts_kept() { within "samples in prog" "$(reported prog)" "$1 * 0.99" "$1 * 1.02"; }
+opcontrol --no-vmlinux --rate=10000 --start
+
+for kind in lives no-id; do
+	begin "a rebuild of $kind"
+	rm -f /tmp/prog
+	cp $W/$kind-a /tmp/prog
+	run /tmp/prog
+	opcontrol --dump
+	touch -d '2001-01-01 00:00' /tmp/prog
+	expect 300 0
+	cp $W/$kind-b /tmp/prog
+	run /tmp/prog
+	expect 300 300 "/tmp/prog@[0-9a-f]{8} has changed since it was sampled. The session's copy"
+	contains "$(cat /tmp/report)" ' prog +work_b$'
+	rm /tmp/prog
+	expect 300 300 'has gone since'
+done
+oparchive -o /tmp/archive
+mv /var/lib/oprofile/images /tmp
+expect 0 0 'has gone since it was sampled. It keeps its counts'
+counts_kept 600
+named work_a 300 archive:/tmp/archive prog
+mv /tmp/images /var/lib/oprofile
+
+begin "code that lies far from its place in the file"
+cp $W/scattered /tmp/prog
+run /tmp/prog
+expect 300 0
+
+begin "stripped code"
+rm /tmp/prog
+cp $W/stripped /tmp/prog
+run /tmp/prog
+expect 0 0
+counts_kept 300
+rm /tmp/prog
+
+begin "removed or renamed before the daemon looks"
+vanish() {
+	cp $W/lives-a /tmp/prog && run /tmp/prog && rm /tmp/prog
+	cp $W/lives-b /tmp/prog && run /tmp/prog && mv /tmp/prog /tmp/moved
+}
+paused vanish
+expect 300 0 'has gone since'
+named work_b 300 moved
+
+# The twins have one length, and here also one time.
+begin "overwritten before the daemon looks"
+overwrite() {
+	cp -p $W/lives-a /tmp/prog && run /tmp/prog
+	cp -p $W/lives-b /tmp/prog && run /tmp/prog
+}
+truncate -s 100000 $W/lives-a $W/lives-b
+touch -r $W/lives-a $W/lives-b
+paused overwrite
+expect 0 300 'prog@unknown had changed or gone before the daemon could identify it'
+counts_kept 600
+
+begin "a container with another program at that path"
+contained() {
+	unshare -m -p -f sh -ec "mount -t tmpfs none /tmp; cp $W/lives-a /tmp/prog; /tmp/prog alone 10"
+}
+paused contained
+expect 300 0
+run /tmp/prog
+expect 300 300
+
+begin "a chroot on overlayfs"
+mkdir -p /tmp/layers/lower/lib /tmp/layers/upper /tmp/layers/work /tmp/jail
+cp /lib/*.so.* /tmp/layers/lower/lib
+cp $W/lives-a /tmp/layers/lower/prog
+mount -t overlay -o lowerdir=/tmp/layers/lower,upperdir=/tmp/layers/upper,workdir=/tmp/layers/work \
+	none /tmp/jail
+chroot /tmp/jail /prog alone 10
+# Nothing of ours keeps it mounted for long.
+sleep 3
+umount /tmp/jail
+rm -r /tmp/layers
+expect 300 0 '/tmp/jail/prog has gone'
+
+# A copy shows nobody more than its original did.
+refused 'denied' su nobody -c 'cat /var/lib/oprofile/images/*/tmp/prog'
+opcontrol --shutdown
+
+begin "without a cache"
+opcontrol --image-cache=0 --start
+contained
+expect 0 0 'prog has no names, because no file of its build'
+counts_kept 300
+equal copies "$(find /var/lib/oprofile/images -type f)" ''

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# Kernel time goes to the program that has caused it, to its very end, and idle time to none.
+# vm: --icount --cpus 1
+
+. /share/guest.sh
+
+cd workloads
+opcontrol --no-vmlinux --separate=kernel --event=HWSAMPLING:30011 --start
+# The time of an exit does not pass to the next process with that id.
+for scene in crowd heirs; do
+	./lives-a $scene 60 ./lives-b
+	opcontrol --save=$scene
+done
+kernel_time() { reported session:"$1" image:lives-b lib-image:no-vmlinux; }
+alone=$(kernel_time crowd)
+within "kernel samples of the twin" "$alone" 1000 1e6
+within "the same under one id" "$(kernel_time heirs)" "$alone * 0.92" "$alone * 1.08"
+
+./calls 5 kernel
+sleep 1
+opcontrol --shutdown
+within "yields of calls" "$(samples_in do_sched_yield image:calls)" 10 1e6
+equal "yields of others" "$(samples_in do_sched_yield image-exclude:calls)" 0
+
+within "idle samples" "$(sheet idle all)" 170000 250000
+contains "$(opreport 2>&1)" "^Idle: $(sheet idle all) of $(sheet taken all) HWSAMPLING samples"

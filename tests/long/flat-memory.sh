@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# Memory stays flat over 20,000 processes, each with code in a file of its own, and nothing is lost.
+# vm: --icount --cpus 1 --monitor
+
+. /share/guest.sh
+
+# In KiB, once the history has let go.
+settle() {
+	sleep 3
+	opcontrol --dump
+	echo 3 >/proc/sys/vm/drop_caches
+	sleep 1
+	kernel=$(awk '$1 == "SUnreclaim:" { print $2 }' /proc/meminfo)
+	daemon=$(awk '$1 == "RssAnon:" { print $2 }' "/proc/$(pidof oprofiled)/status")
+}
+busiest=0
+churn() {
+	for _ in $(seq "$1"); do
+		workloads/lives-a churn 1000
+		busiest=$(awk -v most=$busiest '$1 == "SUnreclaim:" { print ($2 > most ? $2 : most) }' /proc/meminfo)
+	done
+}
+
+# The sample files would take memory too.
+opcontrol --no-vmlinux --rate=1000 --image=workloads/lives-a
+start_counted
+churn 2
+settle
+early_kernel=$kernel early_daemon=$daemon early_busiest=$busiest
+churn 18
+settle
+opcontrol --shutdown
+within "KiB more in the kernel" $((kernel - early_kernel)) -1024 1024
+within "KiB more at the busiest" $((busiest - early_busiest)) 0 2048
+within "KiB more in the daemon" $((daemon - early_daemon)) -1024 1024
+check_sheet
+equal "samples lost" "$(sheet lost all)" 0

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+/*
+ * Processes that end, and code that goes, before their samples are read.
+ *
+ * Usage: lives-a SCENE COUNT [TWIN]
+ *
+ * A scene is played COUNT times, and each turn at work takes 3 million instructions.
+ */
+
+#include <dlfcn.h>
+#include <err.h>
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define TURN 3000000
+
+extern void (*const work)(long iterations);
+
+static char *twin;
+
+static void alone(int round)
+{
+	(void)round;
+	work(TURN);
+}
+
+static void *become_twin(void *unused)
+{
+	(void)unused;
+	execl(twin, twin, "alone", "1", NULL);
+	err(1, "%s", twin);
+}
+
+static void await(pid_t child)
+{
+	int status;
+
+	if (child < 0 || waitpid(child, &status, 0) != child || status)
+		errx(1, "a child has failed");
+}
+
+static void live(pid_t child, int round)
+{
+	if (child)
+		return await(child);
+	if (round % 2)
+		become_twin(NULL);
+	work(TURN);
+	_exit(0);
+}
+
+/* Every second child works as the twin. */
+static void crowd(int round)
+{
+	live(fork(), round);
+}
+
+/* The same, and all have one id. */
+static void heirs(int round)
+{
+	pid_t id = 30000;
+	struct clone_args args = {
+		.exit_signal = SIGCHLD,
+		.set_tid = (unsigned long)&id,
+		.set_tid_size = 1,
+	};
+
+	live(syscall(SYS_clone3, &args, sizeof(args)), round);
+}
+
+/* In the next three, each child works and then becomes the twin. */
+static void borrowers(int round)
+{
+	pid_t child = vfork();
+
+	(void)round;
+	if (!child) {
+		work(TURN);
+		become_twin(NULL);
+	}
+	await(child);
+}
+
+static void *work_and_become_twin(void *unused)
+{
+	work(TURN);
+	return become_twin(unused);
+}
+
+static void threads(int round)
+{
+	pid_t child = fork();
+	pthread_t thread;
+
+	(void)round;
+	if (!child) {
+		if (!pthread_create(&thread, NULL, work_and_become_twin, NULL))
+			pause();
+		_exit(1);
+	}
+	await(child);
+}
+
+static void migrants(int round)
+{
+	pid_t child = fork();
+
+	if (child)
+		return await(child);
+	for (int step = 0; step < 3; step++) {
+		cpu_set_t cpus;
+
+		CPU_ZERO(&cpus);
+		CPU_SET((round + step) % 2, &cpus);
+		if (sched_setaffinity(0, sizeof(cpus), &cpus))
+			err(1, "CPU");
+		if (step < 2)
+			work(TURN / 2);
+	}
+	become_twin(NULL);
+}
+
+/* Two libraries take turns at one address. */
+static void libraries(int round)
+{
+	static void *first;
+	void *library = dlopen(round % 2 ? "libtwin-b.so" : "libtwin-a.so", RTLD_NOW);
+	void (**entry)(long iterations) = library ? dlsym(library, "work") : NULL;
+
+	if (!entry)
+		errx(1, "%s", dlerror());
+	first = first ?: entry;
+	if (entry != first)
+		errx(1, "the libraries lie at different addresses");
+	(*entry)(TURN);
+	dlclose(library);
+}
+
+/* Each child maps a file that no other has, and does no work. */
+static void churn(int round)
+{
+	pid_t child = fork();
+	unsigned short code[] = { 0xa727, 0, 0x07fe }; /* brctg %r2,.; br %r14 */
+	void (*spin)(long iterations);
+	int file;
+
+	(void)round;
+	if (child)
+		return await(child);
+	file = open("/tmp", O_TMPFILE | O_RDWR, 0600);
+	if (write(file, code, sizeof(code)) < 0)
+		err(1, "/tmp");
+	spin = mmap(NULL, sizeof(code), PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
+	spin(20000);
+	_exit(0);
+}
+
+static void clocks(int round)
+{
+	struct timespec now;
+
+	for (round = 0; round < 10000; round++)
+		clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+}
+
+/* Looks like one of QEMU's virtual CPUs. */
+static void vcpu(int round)
+{
+	prctl(PR_SET_NAME, "CPU 3/KVM");
+	alone(round);
+}
+
+#define SCENE(name) { #name, name }
+
+static const struct {
+	const char *name;
+	void (*play)(int round);
+} scenes[] = {
+	SCENE(alone), SCENE(crowd), SCENE(heirs), SCENE(borrowers), SCENE(threads),
+	SCENE(migrants), SCENE(libraries), SCENE(churn), SCENE(clocks), SCENE(vcpu),
+};
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; argc > 2 && i < sizeof(scenes) / sizeof(*scenes); i++) {
+		if (strcmp(argv[1], scenes[i].name))
+			continue;
+		twin = argv[3];
+		for (int round = 0, count = atoi(argv[2]); round < count; round++)
+			scenes[i].play(round);
+		/* Stays for as long as its input does. */
+		while (scenes[i].play == vcpu && read(0, &argc, 1) > 0)
+			;
+		return 0;
+	}
+	errx(2, "usage: %s SCENE COUNT [TWIN]", argv[0]);
+}
