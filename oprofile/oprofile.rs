@@ -53,7 +53,7 @@ module! {
     },
 }
 
-#[pin_data]
+#[pin_data(PinnedDrop)]
 struct OProfile {
     #[pin]
     filesystem: fs::Registration,
@@ -69,6 +69,16 @@ impl kernel::InPlaceModule for OProfile {
                 unsafe { fs::Registration::new(module, c"oprofilefs", magic, tree) }
             },
         })
+    }
+}
+
+#[pinned_drop]
+impl PinnedDrop for OProfile {
+    fn drop(self: Pin<&mut Self>) {
+        // The glue stays loaded, and keeps the selection. Without the facility, there is none.
+        if module_parameters::timer.value() {
+            let _ = sources::select_timer(false);
+        }
     }
 }
 

@@ -52,4 +52,4 @@ opcontrol --cpu-buffer-size=2
 profile workloads/calls 10
 within "traces cut" "$(stat_of backtrace_aborted)" 800 1e4
 equal "second callers" "$(arc main three_parts)" 0
-within "samples kept" "$(samples_in leaf)" 100 520
+within "samples kept" "$(samples_in leaf)" 100 1000

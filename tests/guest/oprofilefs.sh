@@ -66,3 +66,6 @@ refused 'nvalid' modprobe oprofile cpu_type=s390/z99
 contains "$(dmesg)" 'cpu_type must be one of.*s390/zEC12'
 modprobe oprofile cpu_type=s390/z10 timer=1
 equal "with timer=1" "$(cat $FS/cpu_type) $(selection)" "timer 0 0 1"
+umount $FS
+rmmod oprofile
+equal "once that has gone" "$(selection)" "1 1 0"

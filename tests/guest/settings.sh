@@ -61,6 +61,21 @@ opcontrol --start
 shows '^Source: timer$'
 opcontrol --shutdown
 
+# A setting that has gone takes its effect with it.
+opcontrol --event=HWSAMPLING:550800:0:0:1 --callgraph=3
+opcontrol --mode=timer
+echo VMLINUX=none >$RC
+opcontrol --start ''
+equal "after a fresh daemonrc" "$(knobs 0/enabled 0/count 0/kernel backtrace_depth)" "1 4127518 1 0"
+opcontrol --mode=timer
+lacks "$(opcontrol --callgraph=8 2>&1)" 'cannot start'
+opcontrol --deinit
+printf 'VMLINUX=none\nSAMPLING_MODE=hardware\nKERNEL_RANGE=1,2\n' >$RC
+opcontrol --start --separate=lib
+shows '^Source: hardware$'
+opcontrol --shutdown
+contains "$(cat $RC)" '^KERNEL_RANGE=1,2$'
+
 # What is refused changes nothing.
 state() { cat $RC && knobs 0/enabled 0/count backtrace_depth enable; }
 opcontrol --mode=hardware

@@ -31,10 +31,11 @@ impl Daemonrc {
                 .next()
                 .and_then(|key| std::str::from_utf8(key).ok())
                 .filter(|key| is_key(key));
-            let (Some(key), Some(value)) = (key, halves.next()) else {
+            let Some(key) = key else {
                 bail!("line {number} is not of the form KEY=value; mend or remove it");
             };
-            settings.set(key, OsStr::from_bytes(unquoted(value)))?;
+            let value = value_of(halves.next().unwrap_or_default());
+            settings.set(key, OsStr::from_bytes(value))?;
         }
         Ok(settings)
     }
@@ -44,7 +45,7 @@ impl Daemonrc {
         let mut text = Vec::new();
         for (key, value) in self.0.values() {
             let value = value.as_bytes();
-            let quote: &[u8] = if unquoted(value.trim_ascii()) == value {
+            let quote: &[u8] = if value_of(value.trim_ascii()) == value {
                 b""
             } else {
                 b"\""
@@ -85,10 +86,21 @@ fn is_key(key: &str) -> bool {
             .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-fn unquoted(value: &[u8]) -> &[u8] {
-    match value {
-        [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] => inner,
-        _ => value,
+/// Without its quotes, or the comment after it.
+fn value_of(text: &[u8]) -> &[u8] {
+    let is_comment = |&start: &usize| {
+        text[start] == b'#' && (start == 0 || text[start - 1].is_ascii_whitespace())
+    };
+    let comments = (0..text.len()).filter(is_comment);
+    let mut readings = comments.map(|start| text[..start].trim_ascii_end());
+    let quoted = unquoted(text).or_else(|| readings.clone().find_map(unquoted));
+    quoted.or_else(|| readings.next()).unwrap_or(text)
+}
+
+fn unquoted(text: &[u8]) -> Option<&[u8]> {
+    match text {
+        [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] => Some(inner),
+        _ => None,
     }
 }
 

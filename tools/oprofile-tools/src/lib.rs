@@ -11,13 +11,20 @@ pub mod text;
 
 use clap::error::ErrorKind;
 use std::{
+    env,
+    ffi::OsString,
     io::{self, Write},
     process::ExitCode,
 };
 
 /// Parses the command line. A mistake in it exits with 1, as all of OProfile's errors do.
 pub fn parse_arguments<T: clap::Parser>() -> T {
-    T::try_parse().unwrap_or_else(|error| {
+    parse_words(env::args_os())
+}
+
+/// The same for other words, of which the first is the command's name.
+pub fn parse_words<T: clap::Parser>(words: impl IntoIterator<Item = OsString>) -> T {
+    T::try_parse_from(words).unwrap_or_else(|error| {
         // There is nowhere to report a failure to print.
         let _ = match error.kind() {
             // Scripts take the third word for the version of OProfile.

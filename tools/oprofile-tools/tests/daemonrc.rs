@@ -16,13 +16,14 @@ fn edited_files_read_like_the_clean_one() {
             .flat_map(unit)
             .collect()
     };
-    let variants: [Vec<u8>; 8] = [
+    let variants: [Vec<u8>; 9] = [
         CLEAN.into(),
         CLEAN.replace('\n', "\r\n").into(),
         CLEAN.replace('\n', "\r").into(),
         format!("\u{feff}{}", CLEAN.trim_end()).into(),
         "\n# note\n\t session_dir = /a b \n\nVmlinux='/boot/x'\n\n".into(),
         format!("VMLINUX=old\n{CLEAN}").into(),
+        "SESSION_DIR=/a b # big # disk\nIMAGE_FILTER\nVMLINUX=\"/boot/x\"\t#".into(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
     ];

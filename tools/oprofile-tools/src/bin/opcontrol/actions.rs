@@ -50,6 +50,8 @@ fn find_or_say(session: &SessionDir) -> Option<Daemon> {
     let daemon = Daemon::find(session);
     if daemon.is_none() {
         eprintln!("Daemon not running");
+        // Scripts take a lock that is left over for a daemon.
+        let _ = fs::remove_file(session.lock_file());
     }
     daemon
 }
@@ -96,18 +98,18 @@ pub fn save(session: &SessionDir, name: &OsStr) -> Result<()> {
         saved.path()
     );
     let daemon = Daemon::find(session);
-    if let Some(daemon) = &daemon {
-        dump_from(daemon, session)?;
-    }
+    let dumped = daemon
+        .as_ref()
+        .map_or(Ok(()), |daemon| dump_from(daemon, session));
     let _lock = session.lock_samples()?;
     let current = session.current();
     if !current.path().exists() {
         eprintln!("{:?} doesn't exist: nothing to save", current.path());
-        return Ok(());
+        return dumped;
     }
     fs::rename(current.path(), saved.path())
         .with_context(|| format!("cannot make {:?}", saved.path()))?;
-    signal(daemon)
+    signal(daemon).and(dumped)
 }
 
 pub fn unload() -> Result<()> {

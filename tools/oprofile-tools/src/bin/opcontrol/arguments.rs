@@ -177,6 +177,32 @@ pub enum Separate {
     All,
 }
 
+/// OProfile's script splits its words anew, and so does not mind empty ones or several in one.
+pub fn loosened(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut result = Vec::new();
+    for word in words.filter(|word| !word.is_empty()) {
+        let Some(text) = word
+            .to_str()
+            .filter(|text| text.trim_start().starts_with('-'))
+        else {
+            result.push(word);
+            continue;
+        };
+        for (option, index) in text.trim().split(" --").zip(0..) {
+            let option = format!("{}{}", if index > 0 { "--" } else { "" }, option.trim_end());
+            let is_list = ["--separate=", "--image=", "--verbose="]
+                .iter()
+                .any(|name| option.starts_with(name));
+            result.push(match option.trim_end_matches(',') {
+                "--verbose=" => "--verbose".into(),
+                list if is_list => list.into(),
+                _ => option.into(),
+            });
+        }
+    }
+    result
+}
+
 /// Hertz, with or without a unit.
 pub fn parse_rate(text: &str) -> Result<u64> {
     let lower = text.trim().to_ascii_lowercase();
@@ -215,6 +241,28 @@ mod tests {
         assert!(changes.separate == Some(vec![Separate::Library, Separate::Thread]));
         assert_eq!((changes.vmlinux, changes.no_vmlinux), (None, true));
         assert!(verbose == [Topic::All]);
+    }
+
+    #[test]
+    fn a_scripts_loose_words_are_tidied() {
+        let words = [
+            "",
+            " --no-vmlinux  --separate=lib, --verbose=",
+            "--save",
+            "a --b",
+            "--save=a b,",
+        ];
+        assert_eq!(
+            loosened(words.map(OsString::from).into_iter()),
+            [
+                "--no-vmlinux",
+                "--separate=lib",
+                "--verbose",
+                "--save",
+                "a --b",
+                "--save=a b,"
+            ]
+        );
     }
 
     #[test]

@@ -62,7 +62,7 @@ fn record_kernel(changes: &Changes, settings: &mut Settings) -> Result<()> {
         KernelText::load(vmlinux).with_context(|| {
             format!("--vmlinux needs the kernel's uncompressed ELF image, but {vmlinux:?}")
         })?;
-        settings.set(VMLINUX, vmlinux.canonicalize()?)?;
+        settings.set(VMLINUX, path::absolute(vmlinux)?)?;
     } else if changes.no_vmlinux {
         settings.set(VMLINUX, "none")?;
     }

@@ -13,7 +13,7 @@ use crate::{
 use anyhow::{bail, ensure, Context, Result};
 use oprofile_tools::{
     daemonrc::Daemonrc,
-    event::Source,
+    event::{EventSpec, Source},
     oprofilefs::{self, Facility},
 };
 use std::ffi::OsStr;
@@ -85,6 +85,24 @@ fn wishes(config: &Config) -> Result<Vec<Wish>> {
     Ok(wishes)
 }
 
+/// What the knobs go back to when their setting has gone. As in OProfile, the sizes stay.
+fn defaults() -> Result<[Wish; 6]> {
+    let wish = |(knob, value)| Wish {
+        knob,
+        value,
+        key: "",
+    };
+    Ok([
+        (HARDWARE, Facility::query()?.is_some().into()),
+        ("0/kernel", 1),
+        ("0/user", 1),
+        (Rates::HARDWARE_KNOB, EventSpec::of(Source::Hardware).count),
+        (Rates::TIMER_KNOB, 0),
+        (DEPTH, 0),
+    ]
+    .map(wish))
+}
+
 /// The writes that are due before the next start.
 #[derive(Default)]
 pub struct Plan {
@@ -105,12 +123,21 @@ impl Plan {
         for wish in wishes(config)? {
             let value = wish.value.to_string();
             plan.written.set(&wish.record_key(), value.as_ref())?;
+            let earlier = before.get(&wish.record_key());
+            // The hardware is the default. If we have not turned it off, the user has.
+            let is_default = (wish.knob, wish.value) == (HARDWARE, 1);
             let is_due = match is_new_mount {
-                // The hardware is the default. If it is not selected, that is for a reason.
-                true => (wish.knob, wish.value) != (HARDWARE, 1),
-                false => before.get(&wish.record_key()) != Some(OsStr::new(&value)),
+                true => !is_default || earlier == Some("0".as_ref()),
+                false => earlier != Some(OsStr::new(&value)),
             };
             if is_due || settings.is_given(wish.key) {
+                plan.due.push(wish);
+            }
+        }
+        for wish in defaults()? {
+            let key = wish.record_key();
+            let present = oprofilefs::read(wish.knob)?.to_string();
+            if plan.written.get(&key).is_none() && before.get(&key) == Some(present.as_ref()) {
                 plan.due.push(wish);
             }
         }
@@ -167,7 +194,7 @@ impl Plan {
         }
         // The source that is not in use may have narrower limits, which is no news.
         let used = Rates::of(self.source()?).map(|rates| rates.knob).ok();
-        for Wish { knob, value, .. } in &self.due {
+        for Wish { knob, value, .. } in self.due.iter().filter(|wish| wish.value > 0) {
             let taken = oprofilefs::read(knob)?;
             if taken != *value && (*knob == DEPTH || Some(*knob) == used) {
                 eprintln!("Warning: {knob} cannot be {value}. Value is set to {taken}.");

@@ -26,10 +26,10 @@ use arguments::Arguments;
 use oprofile_store::SessionDir;
 use oprofile_tools::{daemon::Daemon, oprofilefs};
 use settings::Settings;
-use std::{path, process::ExitCode};
+use std::{env, path, process::ExitCode};
 
 fn main() -> ExitCode {
-    let arguments: Arguments = oprofile_tools::parse_arguments();
+    let arguments: Arguments = oprofile_tools::parse_words(arguments::loosened(env::args_os()));
     let result = match rustix::process::geteuid().is_root() {
         true => run(&arguments),
         false => run_unprivileged(&arguments),
@@ -58,20 +58,19 @@ fn run(arguments: &Arguments) -> Result<()> {
         settings.set(config::SESSION_DIR, path::absolute(directory)?)?;
     }
     let session = settings.session();
+    if arguments.shutdown || arguments.stop || arguments.dump || arguments.save.is_some() {
+        // Scripts write to the knobs after any call. These actions themselves can do without.
+        let _ = oprofilefs::mount();
+    }
     if arguments.shutdown || arguments.deinit {
         let was_running = Daemon::find(&session).is_some();
-        if was_running || arguments.shutdown {
-            actions::shutdown(&session)?;
-        }
+        let ended = (was_running || arguments.shutdown).then(|| actions::shutdown(&session));
         if was_running {
             // What fails here fails again at the next start, and is explained there.
             let _ = start::catch_up(settings);
         }
-        return if arguments.deinit {
-            actions::unload()
-        } else {
-            Ok(())
-        };
+        let unloaded = arguments.deinit.then(actions::unload);
+        return ended.into_iter().chain(unloaded).collect();
     }
     if let Some(name) = &arguments.save {
         return actions::save(&session, name);

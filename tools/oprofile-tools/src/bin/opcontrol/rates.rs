@@ -19,6 +19,7 @@ pub struct Rates {
 
 impl Rates {
     pub const HARDWARE_KNOB: &str = "hwsampling/hw_interval";
+    pub const TIMER_KNOB: &str = "timer/interval_ns";
 
     /// Those of each source that this machine has.
     pub fn available() -> Result<impl Iterator<Item = Self>> {
@@ -31,7 +32,7 @@ impl Rates {
         });
         let timer = Self {
             source: Source::Timer,
-            knob: "timer/interval_ns",
+            knob: Self::TIMER_KNOB,
             unit: "ns",
             units_per_second: 1_000_000_000,
             intervals: OPROFILE_MIN_TIMER_NS.into()..=OPROFILE_MAX_TIMER_NS.into(),

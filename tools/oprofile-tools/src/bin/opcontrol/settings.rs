@@ -49,7 +49,7 @@ impl Settings {
             }
         }
         Ok(Self {
-            current: without_stale_range(saved.clone()),
+            current: without_doubtful_range(saved.clone()),
             saved,
             changes: Vec::new(),
             lock,
@@ -97,21 +97,39 @@ impl Settings {
         Daemon::find(&session_of(&self.saved))
     }
 
-    pub fn save(&self) -> Result<()> {
-        let (path, before) = match self.running_daemon() {
+    /// The settings of the next daemon.
+    pub fn next_config(&self) -> Result<Config> {
+        Config::parse(&without_doubtful_range(self.changed(self.target()?.1)?))
+    }
+
+    /// The file that changes go to, and what it says without them.
+    fn target(&self) -> Result<(&'static str, Daemonrc)> {
+        Ok(match self.running_daemon() {
             Some(_) => (
                 PENDING,
                 read(PENDING)?.unwrap_or_else(|| self.saved.clone()),
             ),
             None => (ACTIVE, self.saved.clone()),
-        };
-        let mut settings = without_stale_range(before.clone());
+        })
+    }
+
+    fn changed(&self, mut settings: Daemonrc) -> Result<Daemonrc> {
+        // A range of no known boot is left to OProfile's own opcontrol, which has written it.
+        if settings.get(KERNEL_RANGE_BOOT).is_some() {
+            settings = without_doubtful_range(settings);
+        }
         for (key, value) in &self.changes {
             match value {
                 Some(value) => settings.set(key, value)?,
                 None => settings.remove(key),
             }
         }
+        Ok(settings)
+    }
+
+    pub fn save(&self) -> Result<()> {
+        let (path, before) = self.target()?;
+        let settings = self.changed(before.clone())?;
         if settings != before {
             write(path, &settings)?;
             if path == PENDING && self.any_is_given() {
@@ -141,7 +159,7 @@ pub fn read(path: &str) -> Result<Option<Daemonrc>> {
     }
 }
 
-fn without_stale_range(mut settings: Daemonrc) -> Daemonrc {
+fn without_doubtful_range(mut settings: Daemonrc) -> Daemonrc {
     if settings.get(KERNEL_RANGE_BOOT) != Some(&boot_id()) {
         settings.remove(KERNEL_RANGE);
         settings.remove(KERNEL_RANGE_BOOT);

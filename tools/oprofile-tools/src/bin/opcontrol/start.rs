@@ -18,7 +18,7 @@ use std::io;
 
 /// Nothing has been changed if this fails.
 fn check(settings: &Settings) -> Result<(Config, Plan)> {
-    let config = settings.config()?;
+    let config = settings.next_config()?;
     let plan = Plan::new(&config, settings)?;
     plan.check(&config, settings)?;
     Ok((config, plan))

@@ -67,7 +67,10 @@ pub fn status(settings: &Settings) -> Result<()> {
                 rates.describe(oprofilefs::read("stats/interval")?)
             )
         }
-        Ok(rates) => say!("Rate: {}", rates.describe(plan.value(rates.knob)?)),
+        Ok(rates) => match plan.value(rates.knob)? {
+            0 => say!("Rate: that of the kernel's tick"),
+            interval => say!("Rate: {}", rates.describe(interval)),
+        },
         Err(error) => say!("Rate: none, because {error}"),
     }
     show_books(&session)
