@@ -10,7 +10,8 @@ use kernel::{
 use kext::path::{
     FileId,
     MappedFile,
-    Path, //
+    Path,
+    Paths, //
 };
 
 const MAX_COOKIES: u64 = OPROFILE_MAX_COOKIES as u64;
@@ -24,8 +25,10 @@ const SHIFT: u32 = 7;
 pub(crate) struct CookieJar {
     cookies: RBTree<FileId, u64>,
     /// A ring.
-    slots: KVVec<(FileId, Option<Path>)>,
+    slots: KVVec<(FileId, Option<Paths>)>,
     made: u64,
+    /// By the last read. Were later ones offered, a reader might never be done with taking.
+    offered: u64,
     taken: u64,
 }
 
@@ -47,7 +50,7 @@ impl CookieJar {
         if self.made - self.taken == MAX_COOKIES {
             return None;
         }
-        let (cookie, entry) = (cookie_of(self.made), (id, Some(file.path())));
+        let (cookie, entry) = (cookie_of(self.made), (id, Some(file.paths())));
         match self.slots.get_mut(slot_of(self.made)) {
             Some(slot) => {
                 self.cookies.remove(&slot.0);
@@ -69,17 +72,22 @@ impl CookieJar {
     pub(crate) fn path(&self, cookie: u64) -> Option<&Path> {
         let ordinal = (cookie >> SHIFT).checked_sub(1)?;
         let is_held = cookie_of(ordinal) == cookie && (self.taken..self.made).contains(&ordinal);
-        self.slots
-            .get(slot_of(ordinal))
-            .filter(|_| is_held)?
-            .1
-            .as_ref()
+        let (_, held) = self.slots.get(slot_of(ordinal)).filter(|_| is_held)?;
+        Some(&held.as_ref()?.name)
+    }
+
+    /// The reader has been sent the cookies so far.
+    pub(crate) fn offer(&mut self) {
+        self.offered = self.made;
     }
 
     /// Offers the oldest file that is held to `deliver`, and lets go of it if that succeeds.
-    pub(crate) fn take(&mut self, deliver: impl FnOnce(&Path, oprofile_file) -> Result) -> Result {
+    pub(crate) fn take(&mut self, deliver: impl FnOnce(&Paths, oprofile_file) -> Result) -> Result {
+        if self.taken == self.offered {
+            return Err(ENOENT);
+        }
         let (id, held) = self.slots.get_mut(slot_of(self.taken)).ok_or(ENOENT)?;
-        let (path, stamp) = (held.as_ref().ok_or(ENOENT)?, id.2);
+        let (paths, stamp) = (held.as_ref().ok_or(ENOENT)?, id.2);
         let description = oprofile_file {
             kind: OPROFILE_FILE_IMAGE.into(),
             cookie: cookie_of(self.taken),
@@ -87,10 +95,10 @@ impl CookieJar {
             mtime: stamp.mtime,
             ctime: stamp.ctime,
             links: stamp.links.into(),
-            renamed: path.is_renamed_since(&stamp).into(),
+            renamed: paths.name.is_renamed_since(&stamp).into(),
             ..Default::default()
         };
-        deliver(path, description)?;
+        deliver(paths, description)?;
         *held = None;
         self.taken += 1;
         Ok(())

@@ -34,7 +34,8 @@ use kext::{
     },
     path::{
         MappedFile,
-        Path, //
+        Path,
+        Paths, //
     }, //
 };
 
@@ -44,6 +45,8 @@ struct Contents {
     cookies: CookieJar,
     /// Whether a read is to return without waiting for more.
     ready: bool,
+    /// Since the last read.
+    modules_gone: u64,
 }
 
 #[pin_data]
@@ -71,6 +74,7 @@ impl EventBuffer {
             encoder: Encoder::default(),
             cookies: CookieJar::default(),
             ready: false,
+            modules_gone: 0,
         };
         let init = pin_init!(Self {
             wake_at: size - watershed.max(LONGEST_RECORD),
@@ -114,7 +118,9 @@ impl EventBuffer {
         let length = bytes.len();
         out.write_slice(bytes)?;
         contents.encoder.restart();
+        contents.cookies.offer();
         contents.ready = false;
+        contents.modules_gone = 0;
         Ok(length)
     }
 
@@ -128,11 +134,17 @@ impl EventBuffer {
     }
 
     /// Offers the next file to `deliver`, and lets go of an image if that succeeds.
-    pub(crate) fn take_file(&self, deliver: impl FnOnce(&Path, oprofile_file) -> Result) -> Result {
-        match self.jit_files.take() {
-            Some((path, description)) => deliver(&path, description),
-            None => self.contents.lock().cookies.take(deliver),
+    pub(crate) fn take_file(&self, deliver: impl Fn(&Paths, oprofile_file) -> Result) -> Result {
+        let taken = self.contents.lock().cookies.take(&deliver);
+        if taken != Err(ENOENT) {
+            return taken;
         }
+        let (paths, description) = self.jit_files.take().ok_or(ENOENT)?;
+        deliver(&paths, description)
+    }
+
+    pub(crate) fn modules_gone(&self) -> u64 {
+        self.contents.lock().modules_gone
     }
 }
 
@@ -150,13 +162,17 @@ impl Observer for EventBuffer {
             words,
             encoder,
             ready,
+            modules_gone,
             ..
         } = &mut *writer.contents;
         match change {
             Change::Coming => encoder.add_module(words, module.code.clone(), &module.name),
             // The reader has to ask about the module while it is there.
             Change::Live => *ready |= encoder.is_extended(),
-            Change::Going => encoder.remove_module(words, module.code.start),
+            Change::Going => {
+                *modules_gone += 1;
+                encoder.remove_module(words, module.code.start)
+            }
         }
     }
 }

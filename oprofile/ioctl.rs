@@ -19,6 +19,7 @@ use kernel::{
 const EXTEND: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND);
 const TAKE_FILE: u32 = _IOR::<oprofile_file>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_FILE);
 const TAKE_BOOKS: u32 = _IOR::<oprofile_books>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS);
+const MODULES_GONE: u32 = _IOR::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_MODULES_GONE);
 
 // SAFETY: All its fields are `u64`, so it has no padding.
 unsafe impl AsBytes for oprofile_file {}
@@ -37,12 +38,15 @@ pub(crate) fn serve(buffer: &EventBuffer, command: u32, argument: UserPtr) -> Re
         }
         // The descriptor may have been passed on, and files lead into other people's containers.
         TAKE_FILE if !kext::task::current_is_admin() => Err(EPERM),
-        TAKE_FILE => buffer.take_file(|path, mut file| {
-            path.open_descriptor(|descriptor| {
-                file.descriptor = descriptor.into();
-                answer(argument, &file)
+        TAKE_FILE => buffer.take_file(|paths, mut file| {
+            paths.name.open_descriptor(|name| {
+                paths.contents.open_descriptor(|contents| {
+                    (file.name, file.contents) = (name.into(), contents.into());
+                    answer(argument, &file)
+                })
             })
         }),
+        MODULES_GONE => answer(argument, &buffer.modules_gone()),
         TAKE_BOOKS => buffer.ledger.take(|books| answer(argument, &books)),
         _ => Err(ENOTTY),
     }

@@ -21,7 +21,7 @@ use kernel::{
 use kext::{
     path::{
         MappedFile,
-        Path, //
+        Paths, //
     },
     task::{
         self,
@@ -104,7 +104,7 @@ impl JitFiles {
         !self.files.lock().is_empty()
     }
 
-    pub(crate) fn take(&self) -> Option<(Path, oprofile_file)> {
+    pub(crate) fn take(&self) -> Option<(Paths, oprofile_file)> {
         let kept = self.files.lock().pop()?;
         let description = oprofile_file {
             kind: kept.kind.into(),
@@ -113,6 +113,6 @@ impl JitFiles {
             uid: kept.uid.into(),
             ..Default::default()
         };
-        Some((kept.file.path(), description))
+        Some((kept.file.paths(), description))
     }
 }

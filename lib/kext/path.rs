@@ -118,14 +118,24 @@ impl MappedFile {
         unsafe { shim::kext_file_is_named(self.0.as_ptr(), prefix, suffix) }
     }
 
-    /// Holds that path without keeping the file open.
-    pub fn path(&self) -> Path {
-        let path = *self.raw_path();
-        // SAFETY: The file keeps the path alive.
-        unsafe { bindings::path_get(&path) };
-        // INVARIANT: We have just taken the references.
-        Path(path)
+    /// Holds the file without keeping it open.
+    pub fn paths(&self) -> Paths {
+        // SAFETY: The file is open, and keeps both paths alive.
+        unsafe {
+            Paths {
+                name: Path::get(self.raw_path()),
+                contents: Path::get(&*shim::kext_file_real_path(self.0.as_ptr())),
+            }
+        }
     }
+}
+
+/// The two ways to a file, which are one unless a file system such as overlayfs lies between.
+pub struct Paths {
+    /// That by which it was opened.
+    pub name: Path,
+    /// That which its data and its stamp are of.
+    pub contents: Path,
 }
 
 impl Clone for MappedFile {
@@ -161,6 +171,16 @@ pub struct Path(bindings::path);
 unsafe impl Send for Path {}
 
 impl Path {
+    /// # Safety
+    ///
+    /// `path` must be valid.
+    unsafe fn get(path: &bindings::path) -> Self {
+        // SAFETY: By the safety requirements.
+        unsafe { bindings::path_get(path) };
+        // INVARIANT: We have just taken the references.
+        Self(*path)
+    }
+
     /// Hands both references to the caller.
     pub(crate) fn into_raw(self) -> bindings::path {
         ManuallyDrop::new(self).0
@@ -189,9 +209,7 @@ impl Path {
 impl Clone for Path {
     fn clone(&self) -> Self {
         // SAFETY: By the type invariants, the path is valid.
-        unsafe { bindings::path_get(&self.0) };
-        // INVARIANT: We have just taken the references.
-        Self(self.0)
+        unsafe { Self::get(&self.0) }
     }
 }
 

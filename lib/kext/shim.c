@@ -150,6 +150,12 @@ const struct path *kext_file_user_path(const struct file *file)
 }
 EXPORT_SYMBOL_GPL(kext_file_user_path);
 
+const struct path *kext_file_real_path(const struct file *file)
+{
+	return &file->f_path;
+}
+EXPORT_SYMBOL_GPL(kext_file_real_path);
+
 u32 kext_path_name_hash(const struct path *path)
 {
 	/* It is salted with the parent. */

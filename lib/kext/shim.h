@@ -65,6 +65,7 @@ struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long fr
 bool kext_vma_is_vdso(struct vm_area_struct *vma);
 struct file *kext_vma_file(struct vm_area_struct *vma);
 const struct path *kext_file_user_path(const struct file *file);
+const struct path *kext_file_real_path(const struct file *file);
 void kext_file_stamp(const struct file *file, struct kext_stamp *out);
 bool kext_file_is_named(const struct file *file, const char *prefix, const char *suffix);
 struct file *kext_open_cached(const char *name);

@@ -95,7 +95,9 @@ mkdir -p /tmp/layers/lower/lib /tmp/layers/upper /tmp/layers/work /tmp/jail
 cp /lib/*.so.* /tmp/layers/lower/lib
 cp $W/lives-a /tmp/layers/lower/prog
 mount -t overlay -o lowerdir=/tmp/layers/lower,upperdir=/tmp/layers/upper,workdir=/tmp/layers/work \
-	none /tmp/jail
+	-o metacopy=on none /tmp/jail
+chmod 711 /tmp/jail/prog
+equal "blocks copied up" "$(stat -c %b /tmp/layers/upper/prog)" 0
 chroot /tmp/jail /prog alone 10
 # Nothing of ours keeps it mounted for long.
 sleep 3
@@ -103,8 +105,20 @@ umount /tmp/jail
 rm -r /tmp/layers
 expect 300 0 '/tmp/jail/prog has gone'
 
+begin "a program whose mount has gone, and a trap where another was"
+traps() {
+	mount --bind $W/lives-a /tmp/prog
+	(exec 5</tmp/prog && umount -l /tmp/prog && /proc/self/fd/5 alone 10)
+	rm /tmp/prog
+	cp $W/lives-b /tmp/prog && run /tmp/prog && ln -sf /proc/kmsg /tmp/prog
+}
+paused traps
+expect 0 300 'has changed'
+named work_a 300 /unknown
+rm /tmp/prog
+
 # A copy shows nobody more than its original did.
-refused 'denied' su nobody -c 'cat /var/lib/oprofile/images/*/tmp/prog'
+refused 'denied' su nobody -c 'cat /var/lib/oprofile/images/*/unknown'
 opcontrol --shutdown
 
 begin "without a cache"

@@ -50,8 +50,10 @@ sleep 1
 unshare -p -f $JIT silent x
 contained "(echo '10000000 1000 Planted' >/tmp/perf-1.map; chown nobody /tmp/perf-1.map); exec $JIT silent x"
 contained "mkfifo /tmp/perf-1.map; exec $JIT silent x"
+contained "touch /tmp/perf-1.map; mount --bind /proc/kallsyms /tmp/perf-1.map; exec $JIT silent x"
 opcontrol --shutdown
-within "unnamed samples" "$(opreport -l -n jit | grep -E ' anon \(tgid:[^ ]* range:[^ ]*$' | sum)" 895 915
+equal "names saved" "$(find /var/lib/oprofile/samples/current -path '*/symbols/*')" ''
+within "unnamed samples" "$(opreport -l -n jit | grep -E ' anon \(tgid:[^ ]* range:[^ ]*$' | sum)" 1195 1220
 for reason in 'older than the process' 'belongs to another user' 'not a regular file'; do
 	contains "$(cat /var/lib/oprofile/samples/oprofiled.log)" "$reason"
 done

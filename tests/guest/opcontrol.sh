@@ -12,7 +12,7 @@ killall automount
 while pidof automount; do sleep 0.1; done
 umount $FS
 rmdir $FS
-opcontrol --init
+opcontrol --shutdown
 equal "hardware by default" "$(cat $FS/hwsampling/hwsampler)" 1
 
 refused 'give --vmlinux=FILE or --no-vmlinux' opcontrol --start
@@ -76,6 +76,8 @@ sleep 1000 &
 echo $! >$S/lock
 contains "$(opcontrol --shutdown 2>&1)" 'Daemon not running'
 kill -0 $!
+[ ! -e $S/lock ] || fail "the stale lock is still there"
+refused denied su nobody -c "flock -n $S/samples.lock true"
 
 # A full disk fails the dump, and the loss is counted once there is room.
 mkdir /tmp/small

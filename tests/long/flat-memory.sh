@@ -19,7 +19,7 @@ busiest=0
 churn() {
 	for _ in $(seq "$1"); do
 		workloads/lives-a churn 1000
-		busiest=$(awk -v most=$busiest '$1 == "SUnreclaim:" { print ($2 > most ? $2 : most) }' /proc/meminfo)
+		busiest=$(awk -v most="$busiest" '$1 == "SUnreclaim:" { print ($2 > most ? $2 : most) }' /proc/meminfo)
 	done
 }
 

@@ -65,7 +65,10 @@
 /* A file that samples need. Times are in nanoseconds. */
 struct oprofile_file {
 	__u64 kind;		/* OPROFILE_FILE_* */
-	__u64 descriptor;	/* O_PATH, and the caller's to close */
+
+	/* O_PATH descriptors, and the caller's to close. They differ under overlayfs. */
+	__u64 name;		/* where the process has found it */
+	__u64 contents;		/* what it has mapped */
 
 	/* Of an image: its cookie, and its state while it was mapped */
 	__u64 cookie;
@@ -112,6 +115,7 @@ struct oprofile_books {
 #define OPROFILE_IOC_NR_EXTEND		0x20
 #define OPROFILE_IOC_NR_TAKE_FILE	0x21
 #define OPROFILE_IOC_NR_TAKE_BOOKS	0x22
+#define OPROFILE_IOC_NR_MODULES_GONE	0x23
 
 /* Switches this open file to the extended stream of the given version. */
 #define OPROFILE_IOC_EXTEND	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND, __u64)
@@ -121,5 +125,9 @@ struct oprofile_books {
 	_IOR(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_FILE, struct oprofile_file)
 #define OPROFILE_IOC_TAKE_BOOKS	\
 	_IOR(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS, struct oprofile_books)
+
+/* Gives the number of modules that have been unloaded since the last read. */
+#define OPROFILE_IOC_MODULES_GONE	\
+	_IOR(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_MODULES_GONE, __u64)
 
 #endif

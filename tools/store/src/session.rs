@@ -7,7 +7,7 @@ use std::{
     ffi::OsStr,
     fs::{self, File, Permissions},
     io::{self, Write},
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -130,13 +130,17 @@ impl SessionDir {
 
     /// Keeps other writers of profiles out, until the result is dropped.
     pub fn lock_samples(&self) -> Result<File, Error> {
-        let samples = self.samples();
+        // Whoever can open it can hold everyone up.
+        let path = self.0.join("samples.lock");
         let lock = || {
-            fs::create_dir_all(&samples)?;
-            let directory = File::open(&samples)?;
-            directory.lock()?;
-            Ok(directory)
+            fs::create_dir_all(self.samples())?;
+            let file = File::options()
+                .create(true)
+                .append(true)
+                .mode(0o600)
+                .open(&path)?;
+            file.lock().map(|()| file)
         };
-        lock().map_err(at(&samples))
+        lock().map_err(at(&path))
     }
 }

@@ -2,13 +2,22 @@
 
 //! Telling builds apart.
 
-use crate::{Elf, Error};
-use object::{Object, ReadCache};
+use crate::Error;
+use object::{
+    elf::{FileHeader32, FileHeader64, ELF_NOTE_GNU, NT_GNU_BUILD_ID},
+    read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader},
+    Endianness, FileKind, ReadCache,
+};
 use std::{
     fs::File,
     io::{self, BufRead, BufReader, Seek},
     path::Path,
 };
+
+// The daemon identifies whatever any user runs, and a sparse file can claim any size.
+const MAX_HEADERS: usize = 1 << 18;
+const MAX_NOTES_LENGTH: u64 = 64 << 10;
+const MAX_CHECKSUMMED_LENGTH: u64 = 1 << 30;
 
 pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
@@ -22,23 +31,53 @@ fn telling(id: &[u8]) -> Option<String> {
 /// The build id of an ELF file in hexadecimal or, if it has none, `CHECKSUM-LENGTH`.
 pub fn identify(mut file: &File) -> Result<String, Error> {
     let data = ReadCache::new(file.try_clone()?);
-    if let Some(id) = Elf::parse(&data)?
-        .build_id()
-        .ok()
-        .flatten()
-        .and_then(telling)
-    {
+    let id = match FileKind::parse(&data)? {
+        FileKind::Elf32 => noted_id::<FileHeader32<Endianness>>(&data)?,
+        _ => noted_id::<FileHeader64<Endianness>>(&data)?,
+    };
+    if let Some(id) = id {
         return Ok(id);
     }
+    if file.metadata()?.len() > MAX_CHECKSUMMED_LENGTH {
+        return Err(io::Error::other("it has no build id, and is too long for a checksum").into());
+    }
     file.rewind()?;
-    let (mut reader, mut checksum) = (BufReader::new(file), crc32fast::Hasher::new());
+    let (mut reader, mut checksum) = (
+        BufReader::new(io::Read::take(file, MAX_CHECKSUMMED_LENGTH)),
+        crc32fast::Hasher::new(),
+    );
     while let bytes @ [_, ..] = reader.fill_buf()? {
         checksum.update(bytes);
         let length = bytes.len();
         reader.consume(length);
     }
-    let length = reader.stream_position()?;
+    let length = file.stream_position()?;
     Ok(format!("{:08x}-{length:x}", checksum.finalize()))
+}
+
+/// Sections come first, because a debug file's segments are empty, and a module has none.
+fn noted_id<Header: FileHeader>(data: &ReadCache<File>) -> Result<Option<String>, Error> {
+    let header = Header::parse(data)?;
+    let endian = header.endian()?;
+    let find = |mut notes: NoteIterator<'_, Header>| {
+        while let Some(note) = notes.next().ok()? {
+            if note.name() == ELF_NOTE_GNU && note.n_type(endian) == NT_GNU_BUILD_ID {
+                return telling(note.desc());
+            }
+        }
+        None
+    };
+    let is_few = |count: object::Result<usize>| count.is_ok_and(|count| count <= MAX_HEADERS);
+
+    let sections = is_few(header.shnum(endian, data)).then(|| header.section_headers(endian, data));
+    let sections = sections.into_iter().flatten().flatten();
+    let sections = sections.filter(|section| section.sh_size(endian).into() <= MAX_NOTES_LENGTH);
+    let segments = is_few(header.phnum(endian, data)).then(|| header.program_headers(endian, data));
+    let segments = segments.into_iter().flatten().flatten();
+    let segments = segments.filter(|segment| segment.p_filesz(endian).into() <= MAX_NOTES_LENGTH);
+    let notes = sections.filter_map(|section| section.notes(endian, data).ok()?);
+    let notes = notes.chain(segments.filter_map(|segment| segment.notes(endian, data).ok()?));
+    Ok(notes.take(64).find_map(find))
 }
 
 /// The same for the file at `path`, which may be compressed.

@@ -8,9 +8,9 @@ use std::{
     io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom},
 };
 
-/// Nothing after this point of a map is read.
+/// A longer map is an error of the kind `FileTooLarge`.
 const MAX_MAP_LENGTH: u64 = 256 << 20;
-/// Nor after this many records of a dump.
+/// So is a dump with more records.
 const MAX_RECORDS: usize = 4 << 20;
 const MAX_NAME_LENGTH: u64 = 4096;
 
@@ -38,20 +38,23 @@ impl MapCursor {
             map.rewind()?;
         }
 
-        let mut map = map.take(MAX_MAP_LENGTH - self.offset);
-        loop {
+        while self.offset < MAX_MAP_LENGTH {
             line.clear();
-            let length = map.read_until(b'\n', &mut line)?;
-            if length == 0 || !is_complete && !line.ends_with(b"\n") {
+            let length = (&mut map)
+                .take(MAX_NAME_LENGTH)
+                .read_until(b'\n', &mut line)?;
+            let is_whole = line.ends_with(b"\n") || length as u64 == MAX_NAME_LENGTH;
+            if length == 0 || !is_complete && !is_whole {
                 return Ok(());
             }
-            if let Some(mut listed) = Listed::parse(&line) {
-                listed.name.truncate(MAX_NAME_LENGTH as usize);
-                found(listed);
+            // The rest of a line that has been cut is no line of its own.
+            if self.last_line.last().is_none_or(|&last| last == b'\n') {
+                Listed::parse(&line).into_iter().for_each(&mut found);
             }
             self.offset += length as u64;
             self.last_line = line.split_off(length.saturating_sub(64));
         }
+        Err(ErrorKind::FileTooLarge.into())
     }
 }
 
@@ -96,7 +99,10 @@ impl DumpCursor {
         }
         self.offset = self.offset.max(header_length.into());
 
-        while end.saturating_sub(self.offset) >= PREFIX_LENGTH && self.records < MAX_RECORDS {
+        while end.saturating_sub(self.offset) >= PREFIX_LENGTH {
+            if self.records == MAX_RECORDS {
+                return Err(ErrorKind::FileTooLarge.into());
+            }
             dump.go_to(self.offset)?;
             let (kind, length) = (dump.u32()?, u64::from(dump.u32()?));
             if length > end - self.offset {

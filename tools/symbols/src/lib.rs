@@ -40,7 +40,7 @@ pub enum Error {
     #[error(transparent)]
     Io(#[from] io::Error),
     /// It is a directory, a device or the like.
-    #[error("not a regular file")]
+    #[error("not a regular file, or empty")]
     NotRegular,
     /// It is not ELF, or is damaged.
     #[error("not a valid ELF file: {0}")]
@@ -63,8 +63,9 @@ fn open(path: &Path) -> Result<ReadCache<File>, Error> {
 }
 
 fn open_regular(path: &Path) -> Result<File, Error> {
-    // Opening a FIFO would hang.
-    if !path.metadata()?.is_file() {
+    // Opening a FIFO would hang, and so would reading some files in `/proc`, which have no length.
+    let metadata = path.metadata()?;
+    if !metadata.is_file() || metadata.len() == 0 {
         return Err(Error::NotRegular);
     }
     Ok(File::open(path)?)

@@ -88,6 +88,15 @@ fn a_map_reads_the_same_however_it_is_written() {
 }
 
 #[test]
+fn a_long_name_is_cut_and_its_rest_is_no_line() {
+    let map = format!("1 1 {}2 2 forged\n3 1 b\n", "a".repeat(4092));
+    assert_eq!(
+        advance(&mut MapCursor::default(), map.as_bytes(), false),
+        [listed(1, 1, &"a".repeat(4092)), listed(3, 1, "b")]
+    );
+}
+
+#[test]
 fn a_map_that_is_written_anew_is_read_anew() {
     let mut cursor = MapCursor::default();
     assert_eq!(advance(&mut cursor, b"1 1 a\n2 1 b\n", false).len(), 2);

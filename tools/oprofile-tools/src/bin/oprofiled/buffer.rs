@@ -19,6 +19,14 @@ const MAGIC: u8 = OPROFILE_IOC_MAGIC as u8;
 const EXTEND: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_EXTEND as u8);
 const TAKE_FILE: Opcode = opcode::read::<oprofile_file>(MAGIC, OPROFILE_IOC_NR_TAKE_FILE as u8);
 const TAKE_BOOKS: Opcode = opcode::read::<oprofile_books>(MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS as u8);
+const MODULES_GONE: Opcode = opcode::read::<u64>(MAGIC, OPROFILE_IOC_NR_MODULES_GONE as u8);
+
+/// A file that the kernel has held for us. The descriptors are `O_PATH`.
+pub struct Taken {
+    pub description: oprofile_file,
+    pub name: File,
+    pub contents: File,
+}
 
 pub struct EventBuffer {
     file: File,
@@ -69,13 +77,22 @@ impl EventBuffer {
         Decoder::new(&self.bytes[..self.length])
     }
 
-    /// The next file that the kernel holds for us, and an `O_PATH` descriptor of it.
-    pub fn take_file(&self) -> io::Result<Option<(oprofile_file, File)>> {
+    pub fn take_file(&self) -> io::Result<Option<Taken>> {
         // SAFETY: This ioctl fills in that structure.
         let taken = unsafe { ioctl(&self.file, Getter::<TAKE_FILE, oprofile_file>::new()) };
-        // SAFETY: The descriptor is new, and nothing else owns it.
-        let own = |file: oprofile_file| (file, unsafe { File::from_raw_fd(file.descriptor as _) });
-        Ok(unless_exhausted(taken)?.map(own))
+        // SAFETY: Both descriptors are new, and nothing else owns them.
+        let own = |descriptor: u64| unsafe { File::from_raw_fd(descriptor as _) };
+        Ok(unless_exhausted(taken)?.map(|description| Taken {
+            description,
+            name: own(description.name),
+            contents: own(description.contents),
+        }))
+    }
+
+    /// Whether a module may have been unloaded since the last read.
+    pub fn has_module_gone(&self) -> bool {
+        // SAFETY: This ioctl writes a `u64`.
+        unsafe { ioctl(&self.file, Getter::<MODULES_GONE, u64>::new()) != Ok(0) }
     }
 
     /// What has happened on the next CPU since it was last asked about.

@@ -75,18 +75,18 @@ impl Cache {
         if let Some(copy) = path.metadata().ok().filter(|copy| copy.len() >= size) {
             self.enter(path.into(), copy.len());
             // The new change time tells the next daemon of this use.
-            return fs::set_permissions(path, mode);
+            return fs::set_permissions(path, copy.permissions());
         }
         let Some(others) = self.limit.checked_sub(size.max(LEAST_SIZE)) else {
             return Err(io::Error::other("it is larger than --image-cache"));
         };
-        self.shrink_to(others);
-
         fs::create_dir_all(&self.directory)?;
         let disk = rustix::fs::statvfs(&self.directory)?;
         if size > disk.f_bavail.saturating_mul(disk.f_frsize) / 4 {
             return Err(io::Error::other("the samples need the room that is left"));
         }
+        self.shrink_to(others);
+
         let mut copy = NamedTempFile::new_in(&self.directory)?;
         original.rewind()?;
         io::copy(&mut original.take(size), copy.as_file_mut())?;

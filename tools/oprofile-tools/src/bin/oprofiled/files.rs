@@ -2,10 +2,10 @@
 
 //! Which build of which file each cookie stands for, found out while the kernel still holds it.
 
-use crate::{cache::Cache, log::log};
+use crate::{buffer::Taken, cache::Cache, log::log};
 use oprofile_store::{BuildId, Image, SessionDir};
 use oprofile_stream::uapi::{oprofile_file, OPROFILE_MAX_COOKIES};
-use rustix::fs::{MemfdFlags, OFlags};
+use rustix::fs::{openat2, MemfdFlags, Mode, OFlags, ResolveFlags, CWD};
 use std::{
     collections::BTreeMap,
     ffi::OsStr,
@@ -18,7 +18,7 @@ use std::{
             fs::{FileExt, MetadataExt, OpenOptionsExt},
         },
     },
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 /// The package manager has these, and debuginfod. Copying them would double the system.
@@ -61,8 +61,6 @@ pub struct Files {
     session: SessionDir,
     cache: Cache,
     by_cookie: BTreeMap<u64, Identity>,
-    /// How many have been taken since [`Files::forget_old`].
-    fresh: usize,
     vdso: Option<Identity>,
 }
 
@@ -72,23 +70,20 @@ impl Files {
             session: session.clone(),
             cache: Cache::open(session.images(), cache_limit),
             by_cookie: BTreeMap::new(),
-            fresh: 0,
             vdso: None,
         }
     }
 
-    pub fn take(&mut self, description: &oprofile_file, handle: &File) {
-        let identity = self.identify(description, handle);
-        self.by_cookie.insert(description.cookie, identity);
-        self.fresh += 1;
+    pub fn take(&mut self, file: &Taken) {
+        let identity = self.identify(file);
+        self.by_cookie.insert(file.description.cookie, identity);
     }
 
-    /// After a read: drops the cookies that the kernel had dropped before that.
+    /// After a read: drops the cookies that the kernel had dropped by then.
     pub fn forget_old(&mut self) {
-        while self.by_cookie.len() > OPROFILE_MAX_COOKIES as usize + self.fresh {
+        while self.by_cookie.len() > OPROFILE_MAX_COOKIES as usize {
             self.by_cookie.pop_first();
         }
-        self.fresh = 0;
     }
 
     pub fn get(&mut self, cookie: u64) -> Option<Identity> {
@@ -117,13 +112,13 @@ impl Files {
         (self.vdso.clone()).unwrap_or_else(|| Identity::unknown(Image::File(VDSO.into())))
     }
 
-    fn identify(&mut self, mapped: &oprofile_file, handle: &File) -> Identity {
-        let link = link_to(handle);
-        let path = fs::read_link(&link).unwrap_or_else(|_| "/unknown".into());
-        let is_there = is_same_file(&path, handle);
+    fn identify(&mut self, taken: &Taken) -> Identity {
+        let (mapped, handle) = (&taken.description, &taken.contents);
+        let path = fs::read_link(link_to(&taken.name)).unwrap_or_default();
+        let is_there = is_same_file(&path, &taken.name);
         let deleted = path.as_os_str().as_bytes().strip_suffix(b" (deleted)");
         let deleted = deleted.filter(|_| !is_there).map(OsStr::from_bytes);
-        let origin = Path::new("/").join(deleted.unwrap_or(path.as_os_str()));
+        let origin = plain_path(deleted.map_or(&*path, Path::new));
         let mut identity = Identity {
             mtime: mapped.mtime / 1_000_000_000,
             ..Identity::unknown(Image::File(origin.clone()))
@@ -141,14 +136,14 @@ impl Files {
             }
             return identity;
         };
-        let is_at_home = is_there
-            || oprofile_symbols::identify_path(&origin).is_ok_and(|other| other == id.as_str());
+        let is_at_home = is_there || id_at(&origin, mapped.size).as_ref() == Some(&id);
         if !is_at_home || !is_of_the_system(&origin) {
+            // Any user can make a file with that id, so only the very file can vouch for the copy.
             self.keep(
                 &id,
                 &origin,
                 &file,
-                is_at_home && is_public(&origin),
+                is_there && is_public(&origin),
                 is_sound,
             );
         }
@@ -196,6 +191,28 @@ fn build_id(file: &File) -> Option<BuildId> {
     oprofile_symbols::identify(file).ok()?.try_into().ok()
 }
 
+/// A file that is the root of a detached mount is called `/`, and a deleted one can be `..`.
+fn plain_path(path: &Path) -> PathBuf {
+    let names = path
+        .components()
+        .filter(|part| matches!(part, Component::Normal(_)));
+    let names: PathBuf = names.collect();
+    Path::new("/").join(if names.file_name().is_some() {
+        &names
+    } else {
+        Path::new("unknown")
+    })
+}
+
+/// The id of the file at `path`, which is the profiled user's to choose, if it has that size.
+fn id_at(path: &Path, size: u64) -> Option<BuildId> {
+    let flags = OFlags::PATH | OFlags::CLOEXEC;
+    let handle = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()?;
+    let handle =
+        Some(File::from(handle)).filter(|file| file.metadata().is_ok_and(|it| it.len() == size));
+    build_id(&open_regular(&handle?).ok()?)
+}
+
 fn is_same_file(path: &Path, handle: &File) -> bool {
     let inode = |file: io::Result<Metadata>| file.ok().map(|file| (file.dev(), file.ino()));
     inode(path.metadata()).is_some_and(|there| Some(there) == inode(handle.metadata()))
@@ -236,4 +253,21 @@ fn own_vdso() -> io::Result<File> {
     File::open("/proc/self/mem")?.read_exact_at(&mut bytes, start)?;
     let mut copy = File::from(rustix::fs::memfd_create("vdso", MemfdFlags::CLOEXEC)?);
     copy.write_all(&bytes).map(|()| copy)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_origin_has_a_name() {
+        for (path, plain) in [
+            ("/", "/unknown"),
+            ("/..", "/unknown"),
+            ("/a/..", "/a"),
+            ("a/b", "/a/b"),
+        ] {
+            assert_eq!(plain_path(path.as_ref()), Path::new(plain));
+        }
+    }
 }

@@ -24,6 +24,9 @@ use std::{
     path::{self, PathBuf},
 };
 
+/// For one read.
+const MAX_JIT_FILES: usize = 1024;
+
 /// What one read has for one file.
 #[derive(Default)]
 struct Batch {
@@ -49,8 +52,7 @@ pub struct Filer {
 }
 
 impl Filer {
-    /// The event buffer must be open.
-    pub fn new(session: SessionDir, arguments: &Arguments) -> Result<Self> {
+    pub fn new(session: SessionDir, buffer: &EventBuffer, arguments: &Arguments) -> Result<Self> {
         let manifest = session.current().manifest();
         manifest.context("cannot add to this profile; run opcontrol --save=NAME or --reset")?;
         let (vmlinux, range) = (arguments.vmlinux.as_deref(), arguments.kernel_range.clone());
@@ -60,7 +62,7 @@ impl Filer {
         Ok(Self {
             places: Places {
                 kernel: Kernel::locate(&session, vmlinux, range)?,
-                modules: Modules::new(&session),
+                modules: Modules::new(&session, buffer),
                 files: Files::new(&session, arguments.image_cache.saturating_mul(1 << 20)),
                 jits: Default::default(),
                 guests: Default::default(),
@@ -105,7 +107,7 @@ impl Filer {
 
         self.places.jits.catch_up(&profile);
         self.places.files.forget_old();
-        self.places.modules.end_read();
+        self.places.modules.end_read(buffer);
     }
 
     fn take_from(
@@ -117,10 +119,18 @@ impl Filer {
         while let Some(page) = buffer.take_books().context("cannot take the books")? {
             accounts::post(books, &page)?;
         }
-        while let Some((description, handle)) = buffer.take_file().context("cannot take a file")? {
-            match description.kind == u64::from(OPROFILE_FILE_IMAGE) {
-                true => self.places.files.take(&description, &handle),
-                false => self.places.jits.take(&description, handle, profile),
+        // The images come first. Processes could go on leaving JIT files for ever.
+        let mut jit_files = 0;
+        while jit_files < MAX_JIT_FILES {
+            match buffer.take_file().context("cannot take a file")? {
+                None => break,
+                Some(file) if file.description.kind == u64::from(OPROFILE_FILE_IMAGE) => {
+                    self.places.files.take(&file)
+                }
+                Some(file) => {
+                    self.places.jits.take(file, profile);
+                    jit_files += 1;
+                }
             }
         }
         Ok(())
@@ -142,6 +152,7 @@ impl Filer {
                 Err(error) => log(format_args!("the rest of a read is lost: {error}")),
             }
         }
+        self.places.modules.confirm(buffer);
         self.totals.reads += 1;
         let samples = self.totals.samples - before;
         self.verbosity

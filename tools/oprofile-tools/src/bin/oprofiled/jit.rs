@@ -5,10 +5,10 @@
 //! A living process's files are reached through `/proc`. The kernel hands over those of one that
 //! has ended.
 
-use crate::{files::open_regular, log::log};
+use crate::{buffer::Taken, files::open_regular, log::log};
 use anyhow::{ensure, Context, Result};
 use oprofile_store::{BuildId, Profile};
-use oprofile_stream::uapi::{oprofile_file, OPROFILE_FILE_JIT_DUMP};
+use oprofile_stream::uapi::OPROFILE_FILE_JIT_DUMP;
 use oprofile_symbols::{DumpCursor, Listed, MapCursor};
 use rustix::{
     fs::{openat, openat2, Mode, OFlags, ResolveFlags},
@@ -19,10 +19,15 @@ use std::{
     fs::{self, File},
     io::{self, BufWriter, Read, Write},
     os::unix::fs::{MetadataExt, OpenOptionsExt},
+    path::Path,
 };
 
 /// Beyond this many living ones, a process gets its names only when it ends.
 const MAX_PROCESSES: usize = 4096;
+/// Of the names of one process.
+const MAX_SAVED_LENGTH: u64 = 256 << 20;
+/// Once names are missed, any address may have had another.
+const GIVING_UP: &[u8] = b"0 ffffffffffffffff (too many names)\n";
 /// The unit of times in `/proc`.
 const TICK_NS: u64 = 10_000_000;
 const HANDLE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
@@ -56,6 +61,7 @@ struct Cursors {
     maps: HashMap<(u64, u64), MapCursor>,
     dumps: HashMap<(u64, u64), DumpCursor>,
     complaints: HashSet<String>,
+    has_given_up: bool,
 }
 
 #[derive(Default)]
@@ -69,7 +75,12 @@ impl Jits {
         }
     }
 
-    pub fn take(&mut self, description: &oprofile_file, handle: File, profile: &Profile) {
+    pub fn take(&mut self, file: Taken, profile: &Profile) {
+        let Taken {
+            description,
+            contents: handle,
+            ..
+        } = file;
         let process = Process {
             tgid: description.tgid,
             birth: description.birth,
@@ -112,8 +123,13 @@ impl Cursors {
     fn try_to_absorb(&mut self, process: Process, offer: &Offer, profile: &Profile) -> Result<()> {
         let file = open_regular(&offer.handle)?;
         let metadata = file.metadata()?;
+        // Files in `/proc` have no length, and can tell root more than they tell the process.
+        if metadata.len() == 0 {
+            return Ok(());
+        }
+        let (owner, is_public) = (u64::from(metadata.uid()), metadata.mode() & 0o004 != 0);
         ensure!(
-            [0, offer.uid].contains(&metadata.uid().into()),
+            owner == offer.uid || owner == 0 && is_public,
             "it belongs to another user"
         );
         ensure!(
@@ -127,22 +143,22 @@ impl Cursors {
             self.forget();
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
         }
-        let mut options = File::options();
-        options
-            .create(true)
-            .append(true)
-            .mode(0o600 | metadata.mode() & 0o044);
-        options.custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32);
-        let saved = options
-            .open(&path)
-            .with_context(|| format!("cannot open {path:?}"))?;
+        if self.has_given_up {
+            return Ok(());
+        }
+        let saved =
+            open_to_append(&path, is_public).with_context(|| format!("cannot open {path:?}"))?;
         let length = saved.metadata()?.len();
+        let disk = rustix::fs::fstatvfs(&saved)?;
+        let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+        let mut room = Some(MAX_SAVED_LENGTH.saturating_sub(length).min(free / 4));
 
         let (mut out, mut written) = (BufWriter::new(&saved), Ok(()));
         let found = |listed: Listed| {
             let mut line = Vec::new();
             listed.write_to(&mut line);
-            if written.is_ok() {
+            room = room.and_then(|room| room.checked_sub(line.len() as u64));
+            if written.is_ok() && room.is_some() {
                 written = out.write_all(&line);
             }
         };
@@ -155,7 +171,12 @@ impl Cursors {
                 .or_default()
                 .advance(file, offer.is_complete, found),
         };
-        let written = written.and_then(|()| out.flush());
+        let is_too_long = |error: &io::Error| error.kind() == io::ErrorKind::FileTooLarge;
+        self.has_given_up = room.is_none() || read.as_ref().is_err_and(is_too_long);
+        let ending = if self.has_given_up { GIVING_UP } else { b"" };
+        let written = written
+            .and_then(|()| out.write_all(ending))
+            .and_then(|()| out.flush());
         drop(out);
         if written.is_err() {
             // Half a line would be a wrong name.
@@ -163,13 +184,31 @@ impl Cursors {
             saved.set_len(length)?;
         }
         written.with_context(|| format!("cannot write {path:?}"))?;
+        ensure!(room.is_some(), "there is no room for all its names");
         Ok(read?)
     }
 
     fn forget(&mut self) {
         self.maps.clear();
         self.dumps.clear();
+        self.has_given_up = false;
     }
+}
+
+/// It is private from the first time that its source is.
+fn open_to_append(path: &Path, is_public: bool) -> io::Result<File> {
+    let mut options = File::options();
+    options
+        .create(true)
+        .append(true)
+        .mode(if is_public { 0o644 } else { 0o600 });
+    let file = options
+        .custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32)
+        .open(path)?;
+    if !is_public {
+        rustix::fs::fchmod(&file, Mode::RUSR | Mode::WUSR)?;
+    }
+    Ok(file)
 }
 
 /// The latest moment at which the file can have been written. Its time is that of a coarse clock.

@@ -48,7 +48,7 @@ fn serve(arguments: &Arguments) -> Result<()> {
     let session = SessionDir::new(path::absolute(&arguments.session_dir)?);
     // Only one process can open the buffer, so from here on the session is ours.
     let mut buffer = EventBuffer::open()?;
-    let mut filer = Filer::new(session.clone(), arguments)?;
+    let mut filer = Filer::new(session.clone(), &buffer, arguments)?;
     let requests = signals::watch()?;
     take_over(&session)?;
     launch::report_ready(&session.log_file())?;

@@ -2,7 +2,7 @@
 
 //! Which module lay where, at the point of the stream that has been reached.
 
-use crate::{files::Identity, kernel};
+use crate::{buffer::EventBuffer, files::Identity, kernel};
 use oprofile_store::{BuildId, Image, SessionDir};
 use oprofile_symbols::LoadedModule;
 use std::collections::BTreeMap;
@@ -12,7 +12,7 @@ struct Module {
     loaded: LoadedModule,
     /// Its id and the address of its `.text`, once sysfs has told them.
     build: Option<(BuildId, u64)>,
-    /// Whether that was after the current read.
+    /// Whether that may have been after its successor had taken its name.
     is_just_identified: bool,
     is_listed: bool,
 }
@@ -44,7 +44,7 @@ pub struct Modules {
 
 impl Modules {
     /// The event buffer must be open, so that it tells of every later change.
-    pub fn new(session: &SessionDir) -> Self {
+    pub fn new(session: &SessionDir, buffer: &EventBuffer) -> Self {
         let mut modules = Self {
             session: session.clone(),
             by_serial: BTreeMap::new(),
@@ -52,7 +52,7 @@ impl Modules {
             last_serial: 0,
             may_lack_some: true,
         };
-        modules.end_read();
+        modules.end_read(buffer);
         modules
     }
 
@@ -121,16 +121,25 @@ impl Modules {
         })
     }
 
-    pub fn end_read(&mut self) {
+    /// Keeps what sysfs has just said only if no module has gone since the read.
+    pub fn confirm(&mut self, buffer: &EventBuffer) {
+        let is_in_doubt = buffer.has_module_gone();
+        for module in self.by_serial.values_mut() {
+            if std::mem::take(&mut module.is_just_identified) && is_in_doubt {
+                module.build = None;
+            }
+        }
+    }
+
+    pub fn end_read(&mut self, buffer: &EventBuffer) {
         if std::mem::take(&mut self.may_lack_some) {
             LoadedModule::all()
                 .into_iter()
                 .for_each(|loaded| self.add(loaded));
+            self.confirm(buffer);
         }
-        self.by_serial.retain(|serial, module| {
-            module.is_just_identified = false;
-            self.by_start.get(&module.loaded.code.start) == Some(serial)
-        });
+        self.by_serial
+            .retain(|serial, module| self.by_start.get(&module.loaded.code.start) == Some(serial));
         self.save_functions();
     }
 
