@@ -146,22 +146,30 @@ static void libraries(int round)
 	dlclose(library);
 }
 
-/* Each child maps a file that no other has, and does no work. */
-static void churn(int round)
+/* Runs a few microseconds of code from a new file. */
+static void files(int round)
 {
-	pid_t child = fork();
 	unsigned short code[] = { 0xa727, 0, 0x07fe }; /* brctg %r2,.; br %r14 */
+	int file = open("/tmp", O_TMPFILE | O_RDWR, 0600);
 	void (*spin)(long iterations);
-	int file;
 
 	(void)round;
-	if (child)
-		return await(child);
-	file = open("/tmp", O_TMPFILE | O_RDWR, 0600);
 	if (write(file, code, sizeof(code)) < 0)
 		err(1, "/tmp");
 	spin = mmap(NULL, sizeof(code), PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
 	spin(20000);
+	munmap(spin, sizeof(code));
+	close(file);
+}
+
+/* The same in a new process. */
+static void churn(int round)
+{
+	pid_t child = fork();
+
+	if (child)
+		return await(child);
+	files(round);
 	_exit(0);
 }
 
@@ -187,7 +195,8 @@ static const struct {
 	void (*play)(int round);
 } scenes[] = {
 	SCENE(alone), SCENE(crowd), SCENE(heirs), SCENE(borrowers), SCENE(threads),
-	SCENE(migrants), SCENE(libraries), SCENE(churn), SCENE(clocks), SCENE(vcpu),
+	SCENE(migrants), SCENE(libraries), SCENE(files), SCENE(churn), SCENE(clocks),
+	SCENE(vcpu),
 };
 
 int main(int argc, char **argv)
