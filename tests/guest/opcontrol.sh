@@ -77,7 +77,7 @@ echo $! >$S/lock
 contains "$(opcontrol --shutdown 2>&1)" 'Daemon not running'
 kill -0 $!
 [ ! -e $S/lock ] || fail "the stale lock is still there"
-refused denied su nobody -c "flock -n $S/samples.lock true"
+refused denied su nobody -c "cat $S/samples.lock"
 
 # A full disk fails the dump, and the loss is counted once there is room.
 mkdir /tmp/small
