@@ -12,6 +12,17 @@ const fn bits(first: u32, last: u32) -> Field {
     Field { first, last }
 }
 
+impl Field {
+    /// `value` in its place.
+    const fn of(self, value: u16) -> u64 {
+        (value as u64) << (63 - self.last)
+    }
+
+    const fn mask(self) -> u64 {
+        (u64::MAX >> self.first) & (u64::MAX << (63 - self.last))
+    }
+}
+
 const FORMAT: Field = bits(0, 15);
 const UNIQUE_INSTRUCTIONS: Field = bits(20, 23);
 const TRANSLATION: Field = bits(26, 26);
@@ -29,6 +40,11 @@ const LEVEL_UNREPORTED: u16 = 0;
 const LEVEL_PARTITION: u16 = 1;
 /// Linux gives the partition itself this ASN, so that old machines can tell it from its guests.
 const HOST_ASN: u16 = 0xffff;
+
+/// Nearly every entry has these bits, so they are tested first, and at once.
+const ORDINARY: u64 = FORMAT.of(FORMAT_BASIC) | LEVEL.of(LEVEL_PARTITION);
+const ORDINARY_MASK: u64 =
+    FORMAT.mask() | WAIT.mask() | INVALID.mask() | LEVEL.mask() | LIMITED.mask();
 
 /// What a CPU was doing when it sampled itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,13 +82,17 @@ impl Entry {
     /// Classifies the sample. No other field of a [`Kind::Invalid`] one means anything.
     #[inline]
     pub fn kind(&self) -> Kind {
-        if self.get(FORMAT) != FORMAT_BASIC || self.get(INVALID) != 0 || self.get(LIMITED) != 0 {
-            Kind::Invalid
-        } else if self.get(WAIT) != 0 {
-            Kind::Idle
-        } else if self.is_guest() {
-            Kind::Guest
-        } else if self.problem_state() {
+        if self.0[0] & ORDINARY_MASK != ORDINARY {
+            if self.get(FORMAT) != FORMAT_BASIC || self.get(INVALID) != 0 || self.get(LIMITED) != 0
+            {
+                return Kind::Invalid;
+            } else if self.get(WAIT) != 0 {
+                return Kind::Idle;
+            } else if self.is_guest() {
+                return Kind::Guest;
+            }
+        }
+        if self.problem_state() {
             Kind::User
         } else {
             Kind::Kernel

@@ -64,10 +64,11 @@ fn prefix_length(length: usize, holds: impl Fn(usize) -> bool) -> usize {
 
 /// Every how many blocks to ask for an alert.
 ///
-/// Alerts are what sampling costs, so they are rare: about four a second. But a drain must fit a
-/// consumer's buffer, and most of the ring must be left for the time that it takes to begin.
+/// Alerts are what sampling costs, and they wake an idle CPU, so they are rare: one in four
+/// seconds. But a drain must fit a consumer's buffer, and most of the ring must be left for the
+/// time that it takes to begin.
 pub(crate) fn alert_spacing(blocks: usize, samples_per_second: u64) -> usize {
-    const MOST: u64 = 32;
-    let by_time = (samples_per_second / 4 / ENTRIES_PER_BLOCK as u64).min(MOST);
+    const MOST: u64 = 64;
+    let by_time = (samples_per_second * 4 / ENTRIES_PER_BLOCK as u64).min(MOST);
     (by_time as usize).min(blocks / 4).max(1)
 }

@@ -17,6 +17,7 @@ use crate::{
         Table,
         Tally, //
     },
+    space::Space,
     stats::{
         Counts,
         Event,
@@ -27,7 +28,9 @@ use crate::{
         Image, //
     }, //
 };
+use core::ops::Range;
 use kernel::{
+    bitfield,
     cpu::CpuId,
     prelude::*, //
 };
@@ -43,6 +46,16 @@ use sample_source::{
 };
 
 const MAX_CONTEXTS: usize = 64;
+
+bitfield! {
+    /// All about a sample but its address.
+    struct Origin(u32) {
+        /// An index into the drain's contexts.
+        15:0 context;
+        16:16 kernel => bool;
+        17:17 guest => bool;
+    }
+}
 
 /// The memory that a drain works in, so that it never fails for lack of it.
 pub(crate) struct Workspace {
@@ -86,6 +99,7 @@ impl Workspace {
         };
         let losses = queues.drain(cpu, reach, &mut drain);
         drain.flush();
+        drain.contexts.clear();
         drain.counts.add(Fate::Overflow, losses.overflow);
         drain.counts.note(Event::Gap, losses.gaps);
         drain.counts.note(Event::TraceCut, losses.cut_traces);
@@ -112,18 +126,17 @@ struct Drain<'a> {
 }
 
 impl Sink for Drain<'_> {
-    fn receive(&mut self, position: u64, samples: &[Sample]) {
-        for (sample, position) in samples.iter().zip(position..) {
-            match sample.mode {
-                Mode::User | Mode::Kernel | Mode::GuestUser | Mode::GuestKernel
-                    if sample.address != stream::ESCAPE =>
-                {
-                    self.count(sample, position)
+    fn receive(&mut self, mut position: u64, mut samples: &[Sample]) {
+        while let Some(first) = samples.first() {
+            let length = match fate_without_code(first) {
+                None => self.count_run(first, samples, position),
+                Some(fate) => {
+                    self.counts.add(fate, 1);
+                    1
                 }
-                Mode::Idle => self.counts.add(Fate::Idle, 1),
-                Mode::Filtered => self.counts.add(Fate::Filtered, 1),
-                _ => self.counts.add(Fate::Invalid, 1),
-            }
+            };
+            samples = &samples[length..];
+            position += length as u64;
         }
     }
 
@@ -133,13 +146,13 @@ impl Sink for Drain<'_> {
         sample: Sample,
         callers: &mut dyn Iterator<Item = Caller>,
     ) {
-        if !matches!(sample.mode, Mode::User | Mode::Kernel) || sample.address == stream::ESCAPE {
+        if fate_without_code(&sample).is_some() {
             return self.receive(position, &[sample]);
         }
-        let key = self.key(&sample, position);
+        let (origin, _) = self.origin(&sample, position);
         let mut writer = self.buffer.writer();
-        let fate = match self.place(&mut writer, key) {
-            Ok(sample) if writer.begin_trace(&sample) => Fate::Recorded,
+        let fate = match self.place(&mut writer, origin, sample.address) {
+            Ok((sample, _)) if writer.begin_trace(&sample) => Fate::Recorded,
             Ok(_) => Fate::BufferFull,
             Err(fate) => fate,
         };
@@ -149,13 +162,8 @@ impl Sink for Drain<'_> {
         }
         // A trace ends at a hole, or the next caller would seem to have called the one before.
         for Caller { address, kernel } in callers {
-            let key = Key {
-                address,
-                kernel,
-                ..key
-            };
-            match self.place(&mut writer, key) {
-                Ok(caller) if writer.add_caller(&caller) => {}
+            match self.place(&mut writer, origin.with_kernel(kernel), address) {
+                Ok((caller, _)) if writer.add_caller(&caller) => {}
                 Ok(_) => return self.counts.note(Event::TraceCut, 1),
                 Err(_) => return self.counts.note(Event::TraceUnmapped, 1),
             }
@@ -163,33 +171,62 @@ impl Sink for Drain<'_> {
     }
 }
 
+fn fate_without_code(sample: &Sample) -> Option<Fate> {
+    match sample.mode {
+        Mode::Idle => Some(Fate::Idle),
+        Mode::Filtered => Some(Fate::Filtered),
+        Mode::Invalid => Some(Fate::Invalid),
+        _ => (sample.address == stream::ESCAPE).then_some(Fate::Invalid),
+    }
+}
+
 impl Drain<'_> {
-    #[inline]
-    fn count(&mut self, sample: &Sample, position: u64) {
-        let key = self.key(sample, position);
-        if self.table.add(key) {
-            self.flush();
+    /// Counts `first`, and those of `samples` after it that have its origin. Returns how many.
+    ///
+    /// Nearly every sample passes through this loop, and no other.
+    fn count_run(&mut self, first: &Sample, samples: &[Sample], position: u64) -> usize {
+        let (origin, until) = self.origin(first, position);
+        let most = until
+            .saturating_sub(position)
+            .max(1)
+            .min(samples.len() as u64) as usize;
+        for (index, sample) in samples[..most].iter().enumerate() {
+            let Sample { address, tid, mode } = *sample;
+            if tid != first.tid || mode != first.mode || address == stream::ESCAPE {
+                return index;
+            }
+            if self.table.add(Key {
+                address,
+                origin: origin.into(),
+            }) {
+                self.flush();
+                return index + 1;
+            }
         }
+        most
     }
 
-    #[inline]
-    fn key(&mut self, sample: &Sample, position: u64) -> Key {
+    /// Also returns the position at which its thread's context ends.
+    fn origin(&mut self, sample: &Sample, position: u64) -> (Origin, u64) {
         let fits = |context: &Context| context.tid == sample.tid && position < context.until;
-        let context = match self.contexts.iter().rposition(fits) {
+        let index = match self.contexts.iter().rposition(fits) {
             Some(index) => index,
             None => self.add_context(sample.tid, position),
         };
-        Key {
-            address: sample.address,
-            context: context as u16,
-            kernel: matches!(sample.mode, Mode::Kernel | Mode::GuestKernel),
-            guest: matches!(sample.mode, Mode::GuestUser | Mode::GuestKernel),
-        }
+        let origin = Origin::zeroed()
+            .with_context(index as u16)
+            .with_kernel(matches!(sample.mode, Mode::Kernel | Mode::GuestKernel))
+            .with_guest(matches!(sample.mode, Mode::GuestUser | Mode::GuestKernel));
+        (
+            origin,
+            self.contexts.get(index).map_or(0, |context| context.until),
+        )
     }
 
     fn add_context(&mut self, tid: u32, position: u64) -> usize {
         if self.contexts.len() == MAX_CONTEXTS {
             self.flush();
+            self.contexts.clear();
         }
         let index = self.contexts.len();
         // There is room now; and a key without a context would be counted as lost.
@@ -200,47 +237,72 @@ impl Drain<'_> {
     }
 
     fn flush(&mut self) {
-        if !self.table.tallies().is_empty() {
-            let mut writer = self.buffer.writer();
-            for tally in self.table.tallies() {
-                let count = u64::from(tally.count);
-                match self.place(&mut writer, tally.key) {
-                    Ok(sample) => {
-                        let written = u64::from(writer.write(&sample, tally.count));
-                        self.counts.add(Fate::Recorded, written);
-                        self.counts.add(Fate::BufferFull, count - written);
-                    }
-                    Err(fate) => self.counts.add(fate, count),
+        let mut tallies = self.table.tallies();
+        if tallies.is_empty() {
+            return;
+        }
+        let mut writer = self.buffer.writer();
+        while let [Tally { key, count }, rest @ ..] = tallies {
+            tallies = rest;
+            let (sample, range) = match self.place(&mut writer, key.origin.into(), key.address) {
+                Ok(placed) => placed,
+                Err(fate) => {
+                    self.counts.add(fate, (*count).into());
+                    continue;
                 }
+            };
+            let mut samples = u64::from(*count);
+            let mut written = u64::from(writer.write(&sample, *count));
+            // What follows mostly lies in the same mapping. If nothing has fitted, nothing will.
+            let shift = sample.address.wrapping_sub(key.address);
+            while let [Tally { key: next, count }, rest @ ..] = tallies {
+                if next.origin != key.origin || !range.contains(&next.address) {
+                    break;
+                }
+                tallies = rest;
+                samples += u64::from(*count);
+                written +=
+                    u64::from(writer.write_similar(next.address.wrapping_add(shift), *count));
             }
+            self.counts.add(Fate::Recorded, written);
+            self.counts.add(Fate::BufferFull, samples - written);
         }
         self.table.clear();
-        self.contexts.clear();
     }
 
-    /// Finds the image that an address lies in, or says why the sample is lost.
-    fn place(&self, writer: &mut Writer<'_>, key: Key) -> Result<stream::Sample, Fate> {
-        let context = self
-            .contexts
-            .get(usize::from(key.context))
-            .ok_or(Fate::NoSpace)?;
-        let space = context.space.as_deref();
-        let (image, address) = if key.guest {
+    /// Finds the image that an address lies in and the range of that, or why the sample is lost.
+    fn place(
+        &self,
+        writer: &mut Writer<'_>,
+        origin: Origin,
+        address: u64,
+    ) -> Result<(stream::Sample, Range<u64>), Fate> {
+        let context = self.contexts.get(usize::from(u16::from(origin.context())));
+        let context = context.ok_or(Fate::NoSpace)?;
+        let space = context.space.as_ref();
+        let mut range = Space::WHOLE;
+        let (image, address) = if origin.guest() {
             // OProfile's own daemon would take its address for the host's.
             if !writer.is_extended() {
                 return Err(Fate::Guest);
             }
-            (Image::Guest { user: !key.kernel }, key.address)
-        } else if key.kernel {
-            (Image::Kernel, key.address)
+            (
+                Image::Guest {
+                    user: !origin.kernel(),
+                },
+                address,
+            )
+        } else if origin.kernel() {
+            (Image::Kernel, address)
         } else {
-            let mapping = space.ok_or(Fate::NoSpace)?.mapping_at(key.address);
+            let mapping = space.ok_or(Fate::NoSpace)?.mapping_at(address);
             let mapping = mapping.ok_or(Fate::NoMapping)?;
             let (start, end) = (mapping.range.start, mapping.range.end);
+            range = space.map_or(0..0, |space| space.extent_of(mapping, address));
             match &mapping.backing {
                 Backing::File(file, offset) => (
                     Image::File(writer.cookie(file).ok_or(Fate::NoCookie)?),
-                    offset.wrapping_add(key.address - start),
+                    offset.wrapping_add(address - start),
                 ),
                 backing => {
                     let image = Image::Anonymous {
@@ -249,12 +311,12 @@ impl Drain<'_> {
                         vdso: *backing == Backing::Vdso,
                         birth: context.process.birth,
                     };
-                    (image, key.address)
+                    (image, address)
                 }
             }
         };
         let executable = space.and_then(|space| space.executable());
-        Ok(stream::Sample {
+        let sample = stream::Sample {
             source: self.source,
             cpu: self.cpu.as_u32(),
             task: stream::Task {
@@ -264,6 +326,7 @@ impl Drain<'_> {
             },
             image,
             address,
-        })
+        };
+        Ok((sample, range))
     }
 }

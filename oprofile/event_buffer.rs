@@ -11,7 +11,10 @@ use crate::{
         Sample,
         LONGEST_RECORD, //
     },
-    uapi::oprofile_file, //
+    uapi::{
+        oprofile_file,
+        oprofile_read, //
+    }, //
 };
 use kernel::{
     prelude::*,
@@ -20,9 +23,11 @@ use kernel::{
         new_mutex,
         Arc,
         CondVar,
+        CondVarTimeoutResult,
         Mutex,
         MutexGuard, //
     },
+    time::msecs_to_jiffies,
     uaccess::UserSliceWriter, //
 };
 use kext::{
@@ -39,6 +44,11 @@ use kext::{
     }, //
 };
 
+/// The words that one turn of a writer takes, as a rule.
+const USUAL_TURN: usize = 4096;
+/// A ring lasts more than twice as long, even at the top rate.
+const PATIENCE_MS: u32 = 100;
+
 struct Contents {
     words: KVVec<u64>,
     encoder: Encoder,
@@ -47,6 +57,11 @@ struct Contents {
     ready: bool,
     /// Since the last read.
     modules_gone: u64,
+    /// Whether a dump or a stop waits for the next read, and for the last.
+    is_dumping: bool,
+    was_dump: bool,
+    /// Whether a writer has waited for the next read in vain.
+    is_stalled: bool,
 }
 
 #[pin_data]
@@ -57,6 +72,8 @@ pub(crate) struct EventBuffer {
     contents: Mutex<Contents>,
     #[pin]
     readable: CondVar,
+    #[pin]
+    emptied: CondVar,
     #[pin]
     pub(crate) ledger: Ledger,
     #[pin]
@@ -75,21 +92,37 @@ impl EventBuffer {
             cookies: CookieJar::default(),
             ready: false,
             modules_gone: 0,
+            is_dumping: false,
+            was_dump: false,
+            is_stalled: false,
         };
         let init = pin_init!(Self {
             wake_at: size - watershed.max(LONGEST_RECORD),
             contents <- new_mutex!(contents),
             readable <- new_condvar!(),
+            emptied <- new_condvar!(),
             ledger <- Ledger::new(),
             jit_files <- JitFiles::new(),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }
 
+    /// Gives the reader a moment to empty a buffer that is nearly full: a source can wait.
     pub(crate) fn writer(&self) -> Writer<'_> {
+        let mut contents = self.contents.lock();
+        let size = contents.words.len();
+        while contents.encoder.length() > size - USUAL_TURN.min(size / 4) && !contents.is_stalled {
+            contents.ready = true;
+            self.readable.notify_all();
+            let patience = msecs_to_jiffies(PATIENCE_MS);
+            let waited = self
+                .emptied
+                .wait_interruptible_timeout(&mut contents, patience);
+            contents.is_stalled = !matches!(waited, CondVarTimeoutResult::Woken { .. });
+        }
         Writer {
             buffer: self,
-            contents: self.contents.lock(),
+            contents,
         }
     }
 
@@ -97,6 +130,12 @@ impl EventBuffer {
     pub(crate) fn wake_reader(&self) {
         self.contents.lock().ready = true;
         self.readable.notify_all();
+    }
+
+    /// Also tells the reader that somebody waits for what it stores.
+    pub(crate) fn dump(&self) {
+        self.contents.lock().is_dumping = true;
+        self.wake_reader();
     }
 
     /// Waits, and then empties the buffer into `out`, which must be of just its size.
@@ -120,7 +159,10 @@ impl EventBuffer {
         contents.encoder.restart();
         contents.cookies.offer();
         contents.ready = false;
+        contents.is_stalled = false;
+        self.emptied.notify_all();
         contents.modules_gone = 0;
+        contents.was_dump = core::mem::take(&mut contents.is_dumping);
         Ok(length)
     }
 
@@ -143,8 +185,12 @@ impl EventBuffer {
         deliver(&paths, description)
     }
 
-    pub(crate) fn modules_gone(&self) -> u64 {
-        self.contents.lock().modules_gone
+    pub(crate) fn last_read(&self) -> oprofile_read {
+        let contents = self.contents.lock();
+        oprofile_read {
+            is_dump: contents.was_dump.into(),
+            modules_gone: contents.modules_gone,
+        }
     }
 }
 
@@ -196,6 +242,13 @@ impl Writer<'_> {
     pub(crate) fn write(&mut self, sample: &Sample, count: u32) -> u32 {
         let Contents { words, encoder, .. } = &mut *self.contents;
         encoder.write(words, sample, count)
+    }
+
+    /// The same for samples that differ only in their address from those just written.
+    #[inline]
+    pub(crate) fn write_similar(&mut self, address: u64, count: u32) -> u32 {
+        let Contents { words, encoder, .. } = &mut *self.contents;
+        encoder.write_similar(words, address, count)
     }
 
     /// Writes a sample that callers may follow. Returns whether it fitted.

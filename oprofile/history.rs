@@ -2,14 +2,18 @@
 
 //! Who ran, and what was mapped, when a sample was taken.
 //!
-//! A sample is drained long after it was taken, and has no time of its own. So just before an
-//! address space changes or a thread leaves it, we record how things stand, together with a cut:
+//! A sample is drained long after it was taken, and has no time of its own. So just before code
+//! is unmapped or a thread leaves it, we record how things stand, together with a cut:
 //! the position that each CPU's queue has reached. A sample belongs to the first record whose cut
 //! lies after it. If there is none, nothing has changed, and the live task can be asked.
 
 mod records;
 
-use crate::space::Space;
+use crate::space::{
+    Space,
+    View, //
+};
+use core::ops::Range;
 use kernel::{
     alloc::Flags,
     cpu::CpuId,
@@ -21,18 +25,29 @@ use kernel::{
         Arc,
         SpinLock, //
     },
-    task::Pid, //
+    task::{
+        Pid,
+        Task, //
+    }, //
 };
 use kext::{
     cpu::PerCpu,
-    mm::LockedMm,
+    mm::{
+        Intent,
+        LockedMm, //
+    },
     task::Process, //
 };
 use records::{
+    space_id,
     Departure,
     Left,
+    Past,
     Place,
-    Records, //
+    Records,
+    SpaceId,
+    Thread,
+    Version, //
 };
 use sample_source::Queues;
 
@@ -41,13 +56,17 @@ fn probe_flags() -> Flags {
     GFP_ATOMIC | __GFP_NOWARN
 }
 
+fn this_thread() -> Thread {
+    Thread(current!().pid(), current!().tgid())
+}
+
 /// What is known about a thread's samples, from some place on.
 pub(crate) struct Context {
     pub(crate) tid: u32,
     /// All zero if it is not known.
     pub(crate) process: Process,
     /// `None` for a kernel thread, and wherever the history has a hole.
-    pub(crate) space: Option<Arc<Space>>,
+    pub(crate) space: Option<View>,
     /// The position on the same CPU at which this stops being true.
     pub(crate) until: u64,
 }
@@ -73,22 +92,81 @@ impl History {
     }
 
     /// Drops the records that only samples before the given positions could need.
-    pub(crate) fn forget_before(&self, positions: &PerCpu<u64>) {
-        self.records.lock().forget_before(positions);
+    ///
+    /// Returns whether any remain.
+    pub(crate) fn forget_before(&self, positions: &PerCpu<u64>) -> bool {
+        self.records.lock().forget_before(positions)
     }
 
-    /// Records `mm` before it changes.
-    pub(crate) fn record_space(&self, mm: &LockedMm<'_>) -> Option<Arc<Space>> {
-        let space = Space::capture(mm, probe_flags()).ok();
+    /// Records the code that the current thread may be about to replace, and returns that.
+    ///
+    /// Most calls touch no code, and take no lock. New code needs no record either: no earlier
+    /// sample lies there.
+    #[inline]
+    pub(crate) fn record_remap(&self, mm: &LockedMm<'_>, intent: Intent) -> Option<Arc<Space>> {
+        let id = space_id(mm.mm());
+        let replaced = match intent {
+            Intent::Anything => self.record_whole(mm),
+            Intent::Change { replaces, .. } if mm.has_code(&replaces) => {
+                self.record_part(mm, replaces)
+            }
+            Intent::Change {
+                adds_code: false, ..
+            } => return None,
+            Intent::Change { .. } | Intent::Load => None,
+            Intent::Fork => {
+                self.present(mm, probe_flags());
+                self.records.lock().begin_fork(id, this_thread());
+                return None;
+            }
+        };
+        self.records.lock().set_present(id, None);
+        replaced
+    }
+
+    fn record_part(&self, mm: &LockedMm<'_>, range: Range<u64>) -> Option<Arc<Space>> {
+        let id = space_id(mm.mm());
+        // A whole version ends a look-up. These are so rare that their length does not count.
+        let parts = self.records.lock().parts_since_whole(id) + 1;
+        if parts > mm.mappings() {
+            return self.record_whole(mm);
+        }
+        let part = Space::capture(mm, range, probe_flags()).ok();
+        let version = part
+            .clone()
+            .map_or(Version::Whole(None), |part| Version::Part(part, parts));
+        self.records.lock().add_version(&*self.queues, id, version);
+        part
+    }
+
+    fn record_whole(&self, mm: &LockedMm<'_>) -> Option<Arc<Space>> {
+        let id = space_id(mm.mm());
+        let present = self.records.lock().present(id);
+        let space = present.or_else(|| Space::capture(mm, Space::WHOLE, probe_flags()).ok());
         self.records
             .lock()
-            .add_version(&*self.queues, mm.mm(), space.clone());
+            .add_version(&*self.queues, id, Version::Whole(space.clone()));
         space
     }
 
-    /// Records that the id `tid` passes to a new thread.
-    pub(crate) fn record_birth(&self, tid: u32) {
-        self.records.lock().end_afterlife(&*self.queues, tid);
+    fn present(&self, mm: &LockedMm<'_>, flags: Flags) -> Option<Arc<Space>> {
+        let id = space_id(mm.mm());
+        let present = self.records.lock().present(id);
+        present.or_else(|| {
+            let space = Space::capture(mm, Space::WHOLE, flags).ok();
+            self.records.lock().set_present(id, space.clone());
+            space
+        })
+    }
+
+    /// Records that the current thread has made `task`, whose id may have been another's.
+    pub(crate) fn record_birth(&self, task: &Task) {
+        let [parent, child] = [current!(), task].map(|task| SpaceId(kext::task::mm_address(task)));
+        let mut records = self.records.lock();
+        records.end_afterlife(&*self.queues, task.pid() as u32);
+        if child != parent {
+            records.end_fork(parent, this_thread(), child);
+        }
     }
 
     /// Records that the current thread leaves its address space, as the `last` to use it or not.
@@ -102,12 +180,17 @@ impl History {
             Some(mm) if !last => Left::InUse(ARef::from(&**mm)),
             Some(mm) => {
                 let space =
-                    LockedMm::try_with(mm, |mm| self.record_space(mm)).unwrap_or_else(|| {
-                        self.records.lock().add_version(&*self.queues, mm, None);
+                    LockedMm::try_with(mm, |mm| self.record_whole(mm)).unwrap_or_else(|| {
+                        self.records.lock().add_version(
+                            &*self.queues,
+                            space_id(mm),
+                            Version::Whole(None),
+                        );
                         None
                     });
+                self.records.lock().abandon(space_id(mm), this_thread());
                 abandoned.clone_from(&space);
-                Left::Abandoned(records::space_id(mm), space)
+                Left::Abandoned(space_id(mm), space)
             }
         };
         let departure = Departure {
@@ -158,34 +241,52 @@ impl History {
         }
     }
 
-    fn space_left(&self, left: &Left, place: Place) -> (Option<Arc<Space>>, u64) {
-        let version = match left {
-            Left::Nothing => None,
-            Left::Gone(space) => Some((space.clone(), u64::MAX)),
-            Left::Abandoned(id, _) => self.records.lock().version_after(*id, place),
+    /// The space at `place`, and the position at which that changed.
+    fn space_left(&self, left: &Left, place: Place) -> (Option<View>, u64) {
+        match left {
+            Left::Nothing => (None, u64::MAX),
+            Left::Gone(space) => {
+                let replaced = KVec::new();
+                (
+                    space.clone().map(|later| View { replaced, later }),
+                    u64::MAX,
+                )
+            }
+            Left::Abandoned(id, _) => view(self.records.lock().past(*id, place), None),
             Left::InUse(mm) => match mm.mmget_not_zero() {
-                Some(mm) => Some(self.live_space(&mm, place)),
+                Some(mm) => self.live_space(&mm, place),
                 None => {
                     // Holding the mm keeps its id from reuse, so its last version is its own.
-                    let (records, id) = (self.records.lock(), records::space_id(mm));
-                    records
-                        .version_after(id, place)
-                        .or_else(|| records.last_version(id))
+                    let (records, id) = (self.records.lock(), space_id(mm));
+                    let last = match records.last_version(id) {
+                        Some(Version::Whole(space)) => space.clone(),
+                        _ => None,
+                    };
+                    view(records.past(id, place), last)
                 }
             },
-        };
-        version.unwrap_or((None, u64::MAX))
+        }
     }
 
-    fn live_space(&self, mm: &MmWithUser, place: Place) -> (Option<Arc<Space>>, u64) {
-        let recorded = || {
-            self.records
-                .lock()
-                .version_after(records::space_id(mm), place)
+    fn live_space(&self, mm: &MmWithUser, place: Place) -> (Option<View>, u64) {
+        let id = space_id(mm);
+        let (past, present) = {
+            let records = self.records.lock();
+            (records.past(id, place), records.present(id))
         };
-        recorded().unwrap_or_else(|| {
-            let live = LockedMm::with(mm, |mm| Space::capture(mm, GFP_KERNEL)).ok();
-            recorded().unwrap_or((live, u64::MAX))
-        })
+        if past.whole.is_some() || present.is_some() {
+            return view(past, present);
+        }
+        let present = LockedMm::with(mm, |mm| self.present(mm, GFP_KERNEL));
+        view(self.records.lock().past(id, place), present)
     }
+}
+
+/// `present` is the space after all the records of `past`.
+fn view(past: Past, present: Option<Arc<Space>>) -> (Option<View>, u64) {
+    let both = past.replaced.zip(past.whole.unwrap_or(present));
+    (
+        both.map(|(replaced, later)| View { replaced, later }),
+        past.until,
+    )
 }

@@ -19,12 +19,14 @@ use kernel::{
 const EXTEND: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND);
 const TAKE_FILE: u32 = _IOR::<oprofile_file>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_FILE);
 const TAKE_BOOKS: u32 = _IOR::<oprofile_books>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS);
-const MODULES_GONE: u32 = _IOR::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_MODULES_GONE);
+const LAST_READ: u32 = _IOR::<oprofile_read>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_LAST_READ);
 
 // SAFETY: All its fields are `u64`, so it has no padding.
 unsafe impl AsBytes for oprofile_file {}
 // SAFETY: All its fields are `u64`, so it has no padding.
 unsafe impl AsBytes for oprofile_books {}
+// SAFETY: All its fields are `u64`, so it has no padding.
+unsafe impl AsBytes for oprofile_read {}
 
 pub(crate) fn serve(buffer: &EventBuffer, command: u32, argument: UserPtr) -> Result {
     match command {
@@ -46,7 +48,7 @@ pub(crate) fn serve(buffer: &EventBuffer, command: u32, argument: UserPtr) -> Re
                 })
             })
         }),
-        MODULES_GONE => answer(argument, &buffer.modules_gone()),
+        LAST_READ => answer(argument, &buffer.last_read()),
         TAKE_BOOKS => buffer.ledger.take(|books| answer(argument, &books)),
         _ => Err(ENOTTY),
     }

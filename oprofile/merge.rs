@@ -8,10 +8,8 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Key {
     pub(crate) address: u64,
-    /// Stands for a thread and one state of its address space.
-    pub(crate) context: u16,
-    pub(crate) kernel: bool,
-    pub(crate) guest: bool,
+    /// Stands for all else. It is one word, because it is compared for every sample.
+    pub(crate) origin: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -47,12 +45,12 @@ impl<'a> Table<'a> {
     #[inline]
     pub(crate) fn add(&mut self, key: Key) -> bool {
         const GOLDEN_RATIO: u64 = 0x61c8_8646_80b5_83eb;
-        let hash = (key.address ^ (u64::from(key.context) << 40)).wrapping_mul(GOLDEN_RATIO);
+        let hash = (key.address ^ (u64::from(key.origin) << 40)).wrapping_mul(GOLDEN_RATIO);
         let mut slot = (hash >> (u64::BITS - SLOTS.ilog2())) as usize;
         while let Some(index) = self.slots[slot].checked_sub(1) {
             let tally = &mut self.tallies[usize::from(index) % CAPACITY];
             if tally.key == key {
-                tally.count += 1;
+                tally.count = tally.count.wrapping_add(1);
                 return tally.count == u32::MAX;
             }
             slot = (slot + 1) % SLOTS;

@@ -13,10 +13,15 @@ use crate::{
     space::Space,
     stats::Stats, //
 };
+use core::mem;
 use kernel::{
     cpu::CpuId,
     prelude::*,
     sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
         new_mutex,
         Arc,
         Mutex, //
@@ -28,7 +33,10 @@ use kext::{
         self,
         PerCpu, //
     },
-    mm::LockedMm,
+    mm::{
+        Intent,
+        LockedMm, //
+    },
     modules,
     probes::{
         Observer,
@@ -46,6 +54,8 @@ use sample_source::{
 };
 
 const SWEEP_PERIOD_MS: u32 = 1000;
+/// While the history is empty.
+const QUIET_SWEEP_PERIOD_MS: u32 = 4000;
 
 /// Sampling goes on for as long as this exists. Dropping it delivers the last samples.
 pub(crate) struct Run {
@@ -66,6 +76,7 @@ impl Run {
         }
         let pipeline = try_pin_init!(Pipeline {
             meter <- Meter::new(),
+            is_quiet: Atomic::new(false),
             history <- History::new(queues.clone()),
             workspaces: PerCpu::new(GFP_KERNEL, |_| {
                 KBox::pin_init(new_mutex!(Workspace::new()?), GFP_KERNEL)
@@ -111,6 +122,8 @@ struct Pipeline {
     history: History,
     #[pin]
     meter: Meter,
+    /// Whether the next sweep is far off.
+    is_quiet: Atomic<bool>,
     workspaces: PerCpu<Pin<KBox<Mutex<Workspace>>>>,
     queues: Arc<dyn Queues>,
     buffer: Arc<EventBuffer>,
@@ -163,8 +176,15 @@ impl Listener for Workers {
 /// Drains every queue now and then, so that the history can let go of its records and files.
 struct Sweep {
     pipeline: Arc<Pipeline>,
-    /// Where the queues stood before the last sweep.
-    swept: Pin<KBox<Mutex<PerCpu<u64>>>>,
+    positions: Pin<KBox<Mutex<Positions>>>,
+}
+
+/// Where the queues stood.
+struct Positions {
+    /// Before the last sweep that drained them to their ends.
+    swept: PerCpu<u64>,
+    /// Before the last of all.
+    seen: PerCpu<u64>,
 }
 
 impl Job for Sweep {
@@ -175,17 +195,33 @@ impl Job for Sweep {
             buffer,
             ..
         } = &*self.pipeline;
-        let mut swept = self.swept.lock();
+        let Positions { swept, seen } = &mut *self.positions.lock();
         // Records outlive one sweep, for the samples that a thread leaves after its exit's cut.
-        history.forget_before(&swept);
-        for (position, cpu) in swept.values_mut().iter_mut().zip(cpu::ids()) {
-            *position = queues.position(cpu);
+        let has_records = history.forget_before(swept);
+        if has_records {
+            cpu::ids().for_each(|cpu| swept[cpu] = queues.position(cpu));
         }
-        self.pipeline.drain_everything();
+        for cpu in cpu::possible() {
+            // To reach the end, a source may have to wake the CPU. So an idle machine is spared
+            // that, unless a queue stands still and may have lost its source.
+            let position = queues.position(cpu);
+            let is_moving = mem::replace(&mut seen[cpu], position) != position;
+            let reach = if has_records || !is_moving {
+                Reach::Everything
+            } else {
+                Reach::Ready
+            };
+            self.pipeline.drain(cpu, reach);
+        }
         if buffer.jit_files.is_waiting() {
             buffer.wake_reader();
         }
-        work.queue(SWEEP_PERIOD_MS);
+        self.pipeline.is_quiet.store(!has_records, Relaxed);
+        work.queue(if has_records {
+            SWEEP_PERIOD_MS
+        } else {
+            QUIET_SWEEP_PERIOD_MS
+        });
     }
 }
 
@@ -197,10 +233,13 @@ struct Recorder {
 
 impl Recorder {
     fn new(pipeline: &Arc<Pipeline>) -> Result<Self> {
-        let swept = PerCpu::new(GFP_KERNEL, |_| Ok(0))?;
+        let positions = Positions {
+            swept: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
+            seen: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
+        };
         let sweep = Work::new(Sweep {
             pipeline: pipeline.clone(),
-            swept: KBox::pin_init(new_mutex!(swept), GFP_KERNEL)?,
+            positions: KBox::pin_init(new_mutex!(positions), GFP_KERNEL)?,
         })?;
         sweep.queue(SWEEP_PERIOD_MS);
         Ok(Self {
@@ -217,7 +256,8 @@ impl Recorder {
         if let Some(dump) = space.as_deref().and_then(Space::jit_dump) {
             buffer.jit_files.keep_dump(dump);
         }
-        if history.is_crowded() {
+        let is_quiet = &self.pipeline.is_quiet;
+        if history.is_crowded() || is_quiet.load(Relaxed) && is_quiet.xchg(false, Relaxed) {
             self.sweep.hasten();
         }
     }
@@ -225,7 +265,7 @@ impl Recorder {
 
 impl Observer for Recorder {
     fn before_birth(&self, task: &Task) {
-        self.pipeline.history.record_birth(task.pid() as u32);
+        self.pipeline.history.record_birth(task);
     }
 
     fn before_exit(&self, last: bool) {
@@ -240,7 +280,9 @@ impl Observer for Recorder {
         self.before_exit(true);
     }
 
-    fn before_remap(&self, mm: &LockedMm<'_>) {
-        self.recorded(self.pipeline.history.record_space(mm));
+    fn before_remap(&self, mm: &LockedMm<'_>, intent: Intent) {
+        if let space @ Some(_) = self.pipeline.history.record_remap(mm, intent) {
+            self.recorded(space);
+        }
     }
 }

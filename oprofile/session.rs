@@ -69,6 +69,9 @@ pub(crate) struct Session {
     stats: Arc<Stats>,
     #[pin]
     inner: Mutex<Inner>,
+    /// The reader's, apart from the rest, because a dump or a stop may be waiting for a read.
+    #[pin]
+    buffer: Mutex<Option<Arc<EventBuffer>>>,
 }
 
 impl Session {
@@ -79,7 +82,7 @@ impl Session {
             sizes: Sizes::DEFAULT,
         };
         Arc::pin_init(
-            pin_init!(Self { stats, inner <- new_mutex!(inner) }),
+            pin_init!(Self { stats, inner <- new_mutex!(inner), buffer <- new_mutex!(None) }),
             GFP_KERNEL,
         )
     }
@@ -129,22 +132,21 @@ impl Session {
         inner.state = State::Stopped(Reader {
             _cookies: dcookie::Registration::new(buffer.clone())?,
             _modules: modules::Notifier::new(buffer.clone())?,
-            buffer,
+            buffer: buffer.clone(),
             queue_length: inner.sizes.cpu_buffer,
         });
+        *self.buffer.lock() = Some(buffer);
         Ok(())
     }
 
     /// Stops sampling, and frees everything.
     pub(crate) fn close(&self) {
+        *self.buffer.lock() = None;
         self.inner.lock().state = State::Closed;
     }
 
     pub(crate) fn buffer(&self) -> Result<Arc<EventBuffer>> {
-        match &self.inner.lock().state {
-            State::Closed => Err(EINVAL),
-            State::Stopped(reader) | State::Running(reader, _) => Ok(reader.buffer.clone()),
-        }
+        self.buffer.lock().clone().ok_or(EINVAL)
     }
 
     pub(crate) fn start(&self) -> Result {
@@ -172,7 +174,7 @@ impl Session {
         inner.state = match mem::replace(&mut inner.state, State::Closed) {
             State::Running(reader, run) => {
                 drop(run);
-                reader.buffer.wake_reader();
+                reader.buffer.dump();
                 State::Stopped(reader)
             }
             unchanged => unchanged,
@@ -183,10 +185,10 @@ impl Session {
     pub(crate) fn dump(&self) {
         match &self.inner.lock().state {
             State::Closed => {}
-            State::Stopped(reader) => reader.buffer.wake_reader(),
+            State::Stopped(reader) => reader.buffer.dump(),
             State::Running(reader, run) => {
                 run.drain_everything();
-                reader.buffer.wake_reader();
+                reader.buffer.dump();
             }
         }
     }

@@ -2,10 +2,17 @@
 
 //! A copy of the code mappings of an address space.
 
+use core::ops::Range;
 use kernel::{
     alloc::Flags,
     prelude::*,
-    sync::Arc, //
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc, //
+    }, //
 };
 use kext::{
     mm::{
@@ -16,22 +23,31 @@ use kext::{
     path::MappedFile, //
 };
 
+/// Records share their spaces, so only the spaces themselves can keep this count.
+static TOTAL_BYTES: Atomic<usize> = Atomic::new(0);
+
 pub(crate) struct Space {
     executable: Option<MappedFile>,
     /// By rising address.
     code: KVec<Mapping>,
     /// A JIT compiler maps the head of this file as code, only to make it known.
     jit_dump: Option<MappedFile>,
+    /// Its part of [`TOTAL_BYTES`].
+    bytes: usize,
 }
 
 impl Space {
-    pub(crate) fn capture(mm: &LockedMm<'_>, flags: Flags) -> Result<Arc<Self>> {
+    pub(crate) const WHOLE: Range<u64> = 0..u64::MAX;
+
+    /// Copies the mappings that reach into `range`.
+    pub(crate) fn capture(mm: &LockedMm<'_>, range: Range<u64>, flags: Flags) -> Result<Arc<Self>> {
         let mut space = Self {
-            executable: mm.executable(),
+            executable: (range == Self::WHOLE).then(|| mm.executable()).flatten(),
             code: KVec::new(),
             jit_dump: None,
+            bytes: 0,
         };
-        for mapping in mm.code() {
+        for mapping in mm.code(range) {
             match mapping.backing {
                 Backing::File(file, 0) if file.is_named(c"jit-", c".dump") => {
                     space.jit_dump = Some(file)
@@ -49,13 +65,15 @@ impl Space {
                 }
                 _ => None,
             });
-        space.executable = mapped.cloned().or(space.executable);
+        space.executable = mapped.cloned().or(space.executable.take());
+        space.bytes = size_of::<Self>() + space.code.capacity() * size_of::<Mapping>();
+        TOTAL_BYTES.add(space.bytes, Relaxed);
         Ok(Arc::new(space, flags)?)
     }
 
-    /// The memory that it takes.
-    pub(crate) fn bytes(&self) -> usize {
-        size_of::<Self>() + self.code.capacity() * size_of::<Mapping>()
+    /// The memory that all spaces take.
+    pub(crate) fn total_bytes() -> usize {
+        TOTAL_BYTES.load(Relaxed)
     }
 
     pub(crate) fn jit_dump(&self) -> Option<&MappedFile> {
@@ -63,19 +81,54 @@ impl Space {
     }
 
     pub(crate) fn same_as(&self, other: &Self) -> bool {
-        self.executable == other.executable && self.code[..] == other.code[..]
+        core::ptr::eq(self, other)
+            || self.executable == other.executable && self.code[..] == other.code[..]
     }
 
-    pub(crate) fn executable(&self) -> Option<&MappedFile> {
-        self.executable.as_ref()
-    }
-
-    pub(crate) fn mapping_at(&self, address: u64) -> Option<&Mapping> {
+    fn mapping_at(&self, address: u64) -> Option<&Mapping> {
         let index = self
             .code
             .partition_point(|mapping| mapping.range.end <= address);
         self.code
             .get(index)
             .filter(|mapping| mapping.range.start <= address)
+    }
+}
+
+impl Drop for Space {
+    fn drop(&mut self) {
+        TOTAL_BYTES.fetch_sub(self.bytes, Relaxed);
+    }
+}
+
+/// An address space at one moment.
+pub(crate) struct View {
+    /// The parts that have been replaced since, the earliest first.
+    pub(crate) replaced: KVec<Arc<Space>>,
+    /// All of it, after that.
+    pub(crate) later: Arc<Space>,
+}
+
+impl View {
+    pub(crate) fn executable(&self) -> Option<&MappedFile> {
+        self.later.executable.as_ref()
+    }
+
+    /// The addresses around `address` that are sure to lie in its `mapping` too.
+    pub(crate) fn extent_of(&self, mapping: &Mapping, address: u64) -> Range<u64> {
+        // A mapping that came later may have grown over one that it has replaced.
+        match self.replaced.is_empty() {
+            true => mapping.range.clone(),
+            false => address..address,
+        }
+    }
+
+    /// This may also find what came only later, but not where a sample can lie.
+    pub(crate) fn mapping_at(&self, address: u64) -> Option<&Mapping> {
+        let replaced = self
+            .replaced
+            .iter()
+            .find_map(|part| part.mapping_at(address));
+        replaced.or_else(|| self.later.mapping_at(address))
     }
 }

@@ -163,13 +163,38 @@ impl Encoder {
             return 0;
         }
         self.begin_sample(buffer, sample);
-        if self.extended {
-            let repeats = u64::from(count - 1) << OPROFILE_REPEAT_SHIFT;
-            self.put(buffer, &[sample.address, repeats]);
+        self.put_samples(buffer, sample.address, count)
+    }
+
+    /// The same for samples that differ from the last only in their address.
+    ///
+    /// That one must have fitted, and have been the last thing written.
+    #[inline]
+    pub(crate) fn write_similar(&mut self, buffer: &mut [u64], address: u64, count: u32) -> u32 {
+        if count == 0 || !self.has_room(buffer) {
+            return 0;
+        }
+        if self.stated.tracing {
+            self.record(buffer, OPROFILE_CODE_TRACE, &[]);
+        }
+        self.put_samples(buffer, address, count)
+    }
+
+    #[inline(always)]
+    fn put_samples(&mut self, buffer: &mut [u64], address: u64, count: u32) -> u32 {
+        if self.extended || count == 1 {
+            self.put(
+                buffer,
+                &[address, u64::from(count - 1) << OPROFILE_REPEAT_SHIFT],
+            );
             return count;
         }
-        self.put(buffer, &[sample.address, 0]);
-        let repeat = [ESCAPE, OPROFILE_CODE_TRACE.into(), sample.address, 0];
+        self.put_one_by_one(buffer, address, count)
+    }
+
+    fn put_one_by_one(&mut self, buffer: &mut [u64], address: u64, count: u32) -> u32 {
+        self.put(buffer, &[address, 0]);
+        let repeat = [ESCAPE, OPROFILE_CODE_TRACE.into(), address, 0];
         let repeat = &repeat[if self.stated.tracing { 0 } else { 2 }..];
         let repeats = (count as usize - 1).min((buffer.len() - self.length) / repeat.len());
         for _ in 0..repeats {
@@ -260,6 +285,7 @@ impl Encoder {
         self.put(buffer, operands);
     }
 
+    #[inline(always)]
     fn put(&mut self, buffer: &mut [u64], words: &[u64]) {
         buffer[self.length..][..words.len()].copy_from_slice(words);
         self.length += words.len();

@@ -70,12 +70,8 @@ impl Queues for Rings {
             Reach::Everything => hwsampler::Reach::Everything,
         };
         let drained = self.sampler.drain(cpu, reach, &mut |batch| {
-            let start = batch.start();
-            sample_source::feed(
-                sink,
-                start,
-                batch.map(|entry| to_sample(entry, self.filter)),
-            );
+            let (start, to_sample) = (batch.start(), self.filter.converter());
+            sample_source::feed(sink, start, batch.map(to_sample));
         });
         Losses {
             overflow: drained.overflow,
@@ -93,18 +89,25 @@ impl hwsampler::Listener for Relay {
     }
 }
 
-fn to_sample(entry: Entry, filter: Filter) -> Sample {
-    Sample {
-        address: entry.address(),
-        tid: entry.tid(),
-        mode: match entry.kind() {
-            Kind::User if filter.user => Mode::User,
-            Kind::Kernel if filter.kernel => Mode::Kernel,
-            Kind::Guest if entry.problem_state() && filter.user => Mode::GuestUser,
-            Kind::Guest if !entry.problem_state() && filter.kernel => Mode::GuestKernel,
-            Kind::User | Kind::Kernel | Kind::Guest => Mode::Filtered,
-            Kind::Idle => Mode::Idle,
-            Kind::Invalid => Mode::Invalid,
-        },
+impl Filter {
+    /// What it decides is worked out here, and not for each entry.
+    fn converter(self) -> impl Fn(Entry) -> Sample {
+        let unless_filtered = |is_wanted, mode| if is_wanted { mode } else { Mode::Filtered };
+        let user = unless_filtered(self.user, Mode::User);
+        let kernel = unless_filtered(self.kernel, Mode::Kernel);
+        let guest_user = unless_filtered(self.user, Mode::GuestUser);
+        let guest_kernel = unless_filtered(self.kernel, Mode::GuestKernel);
+        move |entry| Sample {
+            address: entry.address(),
+            tid: entry.tid(),
+            mode: match entry.kind() {
+                Kind::User => user,
+                Kind::Kernel => kernel,
+                Kind::Guest if entry.problem_state() => guest_user,
+                Kind::Guest => guest_kernel,
+                Kind::Idle => Mode::Idle,
+                Kind::Invalid => Mode::Invalid,
+            },
+        }
     }
 }

@@ -36,6 +36,23 @@ pub enum Backing {
     Anonymous,
 }
 
+/// What a thread may do with its address space's write lock.
+pub enum Intent {
+    /// Copy the mappings for a child.
+    Fork,
+    /// Set up a program that has yet to run.
+    Load,
+    /// Make a change of known extent.
+    Change {
+        /// Only mappings in here can go or change.
+        replaces: Range<u64>,
+        /// Whether new executable ones can come.
+        adds_code: bool,
+    },
+    /// It is not known.
+    Anything,
+}
+
 /// An address space whose mappings cannot change. No method sleeps.
 ///
 /// # Invariants
@@ -77,14 +94,37 @@ impl<'a> LockedMm<'a> {
         unsafe { MappedFile::from_owned(shim::kext_mm_get_exe_file(self.0.as_raw())) }
     }
 
-    /// The executable mappings, by rising address.
-    pub fn code(&self) -> impl Iterator<Item = Mapping> + '_ {
-        core::iter::successors(self.code_from(0), |last| self.code_from(last.range.end))
+    /// The number of all its mappings.
+    pub fn mappings(&self) -> usize {
+        // SAFETY: The mm is valid.
+        unsafe { shim::kext_mm_map_count(self.0.as_raw()) as usize }
     }
 
-    fn code_from(&self, address: u64) -> Option<Mapping> {
+    /// The executable mappings that reach into `range`, by rising address.
+    pub fn code(&self, range: Range<u64>) -> impl Iterator<Item = Mapping> + '_ {
+        let next = move |last: &Mapping| self.first_code(last.range.end..range.end);
+        core::iter::successors(self.first_code(range), next)
+    }
+
+    /// Whether there are any.
+    #[inline]
+    pub fn has_code(&self, range: &Range<u64>) -> bool {
+        !self.first_code_vma(range).is_null()
+    }
+
+    #[inline]
+    fn first_code_vma(&self, range: &Range<u64>) -> *mut bindings::vm_area_struct {
+        if range.is_empty() {
+            return core::ptr::null_mut();
+        }
         // SAFETY: By the type invariants, the lock is held.
-        let raw = unsafe { shim::kext_find_code_vma(self.0.as_raw(), address as usize) };
+        unsafe {
+            shim::kext_find_code_vma(self.0.as_raw(), range.start as usize, range.end as usize)
+        }
+    }
+
+    fn first_code(&self, range: Range<u64>) -> Option<Mapping> {
+        let raw = self.first_code_vma(&range);
         if raw.is_null() {
             return None;
         }

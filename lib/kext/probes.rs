@@ -2,7 +2,13 @@
 
 //! Being told just before a task begins, or its address space changes or goes away.
 
-use crate::mm::LockedMm;
+use crate::{
+    mm::{
+        Intent,
+        LockedMm, //
+    },
+    s390::remap, //
+};
 use core::ptr::{
     self,
     NonNull, //
@@ -25,8 +31,8 @@ pub trait Observer: Send + Sync + 'static {
     /// The current thread is about to replace its address space by `execve`.
     fn before_exec(&self);
 
-    /// The current thread has locked its address space, and may change any mapping.
-    fn before_remap(&self, mm: &LockedMm<'_>);
+    /// The current thread has locked its address space, to do what `intent` says.
+    fn before_remap(&self, mm: &LockedMm<'_>, intent: Intent);
 }
 
 /// Keeps an [`Observer`] attached. Dropping it waits for calls in progress, so that may sleep.
@@ -77,7 +83,7 @@ impl<T: Observer> Probes<T> {
         // Fork's new address space and a dying one pass here too, but no thread runs in them.
         if let Some(own) = current!().mm().filter(|own| own.as_raw() == mm) {
             // SAFETY: This thread holds the write lock, and changes nothing until we return.
-            observer.before_remap(&unsafe { LockedMm::assume_locked(own) });
+            observer.before_remap(&unsafe { LockedMm::assume_locked(own) }, remap::intent());
         }
     }
 }

@@ -5,5 +5,6 @@
 pub mod alert;
 mod backchain;
 pub mod page;
+pub mod remap;
 pub mod sampling;
 pub mod stack;

@@ -61,13 +61,13 @@ EXPORT_SYMBOL_GPL(kext_work_init);
 
 void kext_work_queue(struct delayed_work *work, unsigned int delay_ms)
 {
-	queue_delayed_work(system_percpu_wq, work, msecs_to_jiffies(delay_ms));
+	queue_delayed_work(system_highpri_wq, work, msecs_to_jiffies(delay_ms));
 }
 EXPORT_SYMBOL_GPL(kext_work_queue);
 
 void kext_work_hasten(struct delayed_work *work)
 {
-	mod_delayed_work(system_percpu_wq, work, 0);
+	mod_delayed_work(system_highpri_wq, work, 0);
 }
 EXPORT_SYMBOL_GPL(kext_work_hasten);
 
@@ -83,6 +83,18 @@ struct task_struct *kext_find_get_task(pid_t nr)
 	return get_pid_task(find_pid_ns(nr, &init_pid_ns), PIDTYPE_PID);
 }
 EXPORT_SYMBOL_GPL(kext_find_get_task);
+
+unsigned long kext_task_mm_address(struct task_struct *task)
+{
+	return (unsigned long)READ_ONCE(task->mm);
+}
+EXPORT_SYMBOL_GPL(kext_task_mm_address);
+
+int kext_mm_map_count(struct mm_struct *mm)
+{
+	return READ_ONCE(mm->map_count);
+}
+EXPORT_SYMBOL_GPL(kext_mm_map_count);
 
 u64 kext_process_birth(struct task_struct *task)
 {
@@ -110,12 +122,16 @@ struct file *kext_mm_get_exe_file(struct mm_struct *mm)
 }
 EXPORT_SYMBOL_GPL(kext_mm_get_exe_file);
 
-struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long from)
+struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long from,
+					  unsigned long to)
 {
 	VMA_ITERATOR(vmi, mm, from);
-	struct vm_area_struct *vma;
+	struct vm_area_struct *vma = vma_lookup(mm, from);
 
-	for_each_vma(vmi, vma) {
+	/* Most ranges lie in one mapping, which is found more cheaply like this. */
+	if (vma && vma->vm_end >= to)
+		return vma->vm_flags & VM_EXEC ? vma : NULL;
+	for_each_vma_range(vmi, vma, to) {
 		if (vma->vm_flags & VM_EXEC)
 			return vma;
 	}

@@ -7,8 +7,10 @@
 #include <linux/gfp.h>
 #include <linux/jiffies.h>
 #include <linux/mm_types.h>
+#include <linux/mman.h>
 #include <linux/module.h>
 #include <linux/sched.h>
+#include <linux/unistd.h>
 #include <linux/workqueue.h>
 
 static const u64 KEXT_TICK_NSEC = TICK_NSEC;
@@ -57,11 +59,14 @@ void kext_work_hasten(struct delayed_work *work);
 void kext_tracepoint_synchronize(void);
 
 struct task_struct *kext_find_get_task(pid_t nr);
+unsigned long kext_task_mm_address(struct task_struct *task);
+int kext_mm_map_count(struct mm_struct *mm);
 u64 kext_process_birth(struct task_struct *task);
 pid_t kext_current_own_tgid(void);
 uid_t kext_current_fsuid(void);
 struct file *kext_mm_get_exe_file(struct mm_struct *mm);
-struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long from);
+struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long from,
+					  unsigned long to);
 bool kext_vma_is_vdso(struct vm_area_struct *vma);
 struct file *kext_vma_file(struct vm_area_struct *vma);
 const struct path *kext_file_user_path(const struct file *file);
@@ -90,6 +95,28 @@ struct dentry *kext_fs_create(struct dentry *parent, const char *name, umode_t m
 			      const struct file_operations *fops, void *data);
 
 #ifdef CONFIG_S390
+static const long KEXT_NR_BRK = __NR_brk;
+static const long KEXT_NR_CLONE = __NR_clone;
+static const long KEXT_NR_CLONE3 = __NR_clone3;
+static const long KEXT_NR_FORK = __NR_fork;
+static const long KEXT_NR_MADVISE = __NR_madvise;
+static const long KEXT_NR_MMAP = __NR_mmap;
+static const long KEXT_NR_MPROTECT = __NR_mprotect;
+static const long KEXT_NR_MREMAP = __NR_mremap;
+static const long KEXT_NR_MUNMAP = __NR_munmap;
+static const long KEXT_NR_VFORK = __NR_vfork;
+static const u64 KEXT_MAP_FIXED = MAP_FIXED;
+static const u64 KEXT_MAP_HUGETLB = MAP_HUGETLB;
+static const u64 KEXT_MREMAP_FIXED = MREMAP_FIXED;
+static const u64 KEXT_PROT_EXEC = PROT_EXEC;
+
+struct kext_mapping_call {
+	long number;
+	u64 arguments[4];
+	u64 heap_end;
+	bool is_loading;
+};
+
 struct kext_registers {
 	u64 address;
 	u64 link;
@@ -97,6 +124,7 @@ struct kext_registers {
 };
 
 bool kext_get_guest(struct pt_regs *regs, struct kext_interrupted *out);
+bool kext_get_mapping_call(struct kext_mapping_call *out);
 bool kext_get_registers(bool user, struct kext_registers *out);
 bool kext_read_nofault(bool user, void *to, u64 from, size_t size);
 bool kext_walk_kernel_stack(bool (*visit)(void *data, u64 address, bool returns), void *data);

@@ -32,6 +32,12 @@ pub fn mm(task: &Task) -> Option<ARef<MmWithUser>> {
     Some(unsafe { ARef::from_raw(mm.cast()) })
 }
 
+/// The address of a task's address space, only to tell it from others; or zero.
+pub fn mm_address(task: &Task) -> usize {
+    // SAFETY: `task` is valid.
+    unsafe { shim::kext_task_mm_address(task.as_ptr()) }
+}
+
 /// A process, apart from all others that have had its id.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Process {

@@ -16,7 +16,7 @@ pub trait Job: Sized + Send + Sync + 'static {
     fn run(&self, work: &Work<Self>);
 }
 
-/// A job that runs on the CPU that queues it.
+/// A job that runs on the CPU that queues it, ahead of ordinary tasks.
 ///
 /// Dropping it cancels the job and waits for it, so that may sleep.
 ///

@@ -15,7 +15,8 @@ use kernel::{
     sync::{
         aref::ARef,
         Arc, //
-    }, //
+    },
+    task::Pid, //
 };
 use kext::{
     cpu::{
@@ -40,7 +41,7 @@ pub(super) struct Place {
 
 /// Names an address space. A later one may get the same id, and then continues its timeline.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct SpaceId(usize);
+pub(super) struct SpaceId(pub(super) usize);
 
 pub(super) fn space_id(mm: &Mm) -> SpaceId {
     SpaceId(mm.as_raw().addr())
@@ -76,33 +77,39 @@ impl Left {
     }
 }
 
-/// An address space as it was up to a cut; `None` if it could not be copied.
-type Version = Option<Arc<Space>>;
-
-/// What a record can hold.
-trait Value: Clone {
-    fn space(&self) -> Option<&Space>;
-
-    /// The memory of such a record. A space that two share is counted twice.
-    fn bytes(&self) -> usize {
-        let cut = nr_cpu_ids() as usize * size_of::<u64>();
-        BYTES_BESIDE_A_RECORD + cut + self.space().map_or(0, Space::bytes)
-    }
+/// An address space as it was up to a cut.
+#[derive(Clone)]
+pub(super) enum Version {
+    /// `None` if it could not be copied.
+    Whole(Option<Arc<Space>>),
+    /// What was about to be replaced, and the number of such parts since the last whole.
+    Part(Arc<Space>, usize),
 }
 
-impl Value for Version {
-    fn space(&self) -> Option<&Space> {
-        self.as_deref()
-    }
+/// What the records say of an address space at one place.
+pub(super) struct Past {
+    /// `None` if memory is short.
+    pub(super) replaced: Option<KVec<Arc<Space>>>,
+    /// The next whole version, if there is one.
+    pub(super) whole: Option<Option<Arc<Space>>>,
+    /// The position of the next change.
+    pub(super) until: u64,
 }
 
-impl Value for Departure {
-    fn space(&self) -> Option<&Space> {
-        match &self.left {
-            Left::Nothing | Left::InUse(_) => None,
-            Left::Abandoned(_, space) | Left::Gone(space) => space.as_deref(),
-        }
-    }
+/// The ids of a thread and of its process.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Thread(pub(super) Pid, pub(super) Pid);
+
+/// A copy that is still true.
+struct Present {
+    space: Arc<Space>,
+    /// The last to have begun a fork since it was made.
+    forker: Option<Thread>,
+}
+
+/// The memory of a record, without its space.
+fn record_bytes() -> usize {
+    BYTES_BESIDE_A_RECORD + nr_cpu_ids() as usize * size_of::<u64>()
 }
 
 struct Record<T> {
@@ -113,7 +120,7 @@ struct Record<T> {
 /// For each key, records in the order of their cuts.
 struct Timelines<K, T>(RBTree<K, KVec<Record<T>>>);
 
-impl<K: Ord + Copy, T: Value> Timelines<K, T> {
+impl<K: Ord + Copy, T: Clone> Timelines<K, T> {
     fn push(&mut self, key: K, record: Record<T>) -> Result {
         if self.0.get(&key).is_none() {
             self.0
@@ -138,17 +145,14 @@ impl<K: Ord + Copy, T: Value> Timelines<K, T> {
         Some((record.value.clone(), record.cut[place.cpu]))
     }
 
-    /// Returns the bytes that remain.
+    /// Returns the number of records that remain.
     fn forget_before(&mut self, positions: &PerCpu<u64>) -> usize {
         let mut remaining = 0;
         let mut next = self.0.cursor_front_mut();
         while let Some(mut cursor) = next {
             let timeline = cursor.current_mut().1;
             timeline.retain(|record| cpu::ids().any(|cpu| record.cut[cpu] > positions[cpu]));
-            remaining += timeline
-                .iter()
-                .map(|record| record.value.bytes())
-                .sum::<usize>();
+            remaining += timeline.len();
             next = if timeline.is_empty() {
                 cursor.remove_current().0
             } else {
@@ -162,7 +166,10 @@ impl<K: Ord + Copy, T: Value> Timelines<K, T> {
 pub(super) struct Records {
     versions: Timelines<SpaceId, Version>,
     departures: Timelines<u32, Departure>,
-    bytes: usize,
+    /// These save copying a space again. They last until the next sweep at most.
+    present: RBTree<SpaceId, Present>,
+    /// Of the records, and of all entries that `present` has had since the last sweep.
+    count: usize,
     /// The cut of the last record that could not be kept. Before it, any answer might be wrong.
     blind_until: PerCpu<u64>,
 }
@@ -172,30 +179,88 @@ impl Records {
         Ok(Self {
             versions: Timelines(RBTree::new()),
             departures: Timelines(RBTree::new()),
-            bytes: 0,
+            present: RBTree::new(),
+            count: 0,
             blind_until: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
         })
     }
 
+    fn bytes(&self) -> usize {
+        self.count * record_bytes() + Space::total_bytes()
+    }
+
     pub(super) fn is_crowded(&self) -> bool {
-        self.bytes >= CROWDED
+        self.bytes() >= CROWDED
     }
 
     pub(super) fn blind_until(&self, cpu: CpuId) -> u64 {
         self.blind_until[cpu]
     }
 
-    pub(super) fn add_version(&mut self, queues: &dyn Queues, mm: &Mm, version: Version) {
-        let id = space_id(mm);
-        if let Some(last) = self
+    pub(super) fn present(&self, id: SpaceId) -> Option<Arc<Space>> {
+        Some(self.present.get(&id)?.space.clone())
+    }
+
+    /// The caller holds the mmap lock, or the space's only thread has yet to run.
+    pub(super) fn set_present(&mut self, id: SpaceId, space: Option<Arc<Space>>) {
+        self.present.remove(&id);
+        if let Some(space) = space.filter(|_| self.bytes() < MAX_BYTES / 2) {
+            self.count += 1;
+            let present = Present {
+                space,
+                forker: None,
+            };
+            // Without it, the space is just copied again.
+            let _ = self
+                .present
+                .try_create_and_insert(id, present, probe_flags());
+        }
+    }
+
+    pub(super) fn begin_fork(&mut self, id: SpaceId, thread: Thread) {
+        if let Some(present) = self.present.get_mut(&id) {
+            present.forker = Some(thread);
+        }
+    }
+
+    /// The child's space is as the parent's, unless another thread has changed that meanwhile.
+    pub(super) fn end_fork(&mut self, parent: SpaceId, thread: Thread, child: SpaceId) {
+        let inherited = self
+            .present
+            .get(&parent)
+            .filter(|present| present.forker == Some(thread));
+        self.set_present(child, inherited.map(|present| present.space.clone()));
+    }
+
+    /// The space ends with this thread, unless another process has lent it by `vfork`.
+    pub(super) fn abandon(&mut self, id: SpaceId, thread: Thread) {
+        let forker = self.present.get(&id).and_then(|present| present.forker);
+        if forker.is_none_or(|forker| forker.1 == thread.1) {
+            self.present.remove(&id);
+        }
+    }
+
+    /// The number of parts that a look-up in this space might have to go through.
+    pub(super) fn parts_since_whole(&self, id: SpaceId) -> usize {
+        match self.last_version(id) {
+            Some(Version::Part(_, parts)) => *parts,
+            _ => 0,
+        }
+    }
+
+    pub(super) fn add_version(&mut self, queues: &dyn Queues, id: SpaceId, version: Version) {
+        let last = self
             .versions
             .0
             .get_mut(&id)
-            .and_then(|timeline| timeline.last_mut())
-        {
-            // Most changes leave the code alone.
-            if matches!((&last.value, &version), (Some(old), Some(new)) if old.same_as(new)) {
-                return advance(&mut last.cut, queues);
+            .and_then(|timeline| timeline.last_mut());
+        if let Some(last) = last {
+            if let (Version::Whole(Some(old)), Version::Whole(Some(new)))
+            | (Version::Part(old, _), Version::Part(new, _)) = (&last.value, &version)
+            {
+                if old.same_as(new) {
+                    return advance(&mut last.cut, queues);
+                }
             }
         }
         self.add(queues, version, |this, record| {
@@ -222,31 +287,47 @@ impl Records {
         }
     }
 
-    fn add<T: Value>(
+    fn add<T>(
         &mut self,
         queues: &dyn Queues,
         value: T,
         store: impl FnOnce(&mut Self, Record<T>) -> Result,
     ) {
-        let bytes = self.bytes + value.bytes();
-        let stored = bytes <= MAX_BYTES
+        let stored = self.bytes() < MAX_BYTES
             && PerCpu::new(probe_flags(), |cpu| Ok(queues.position(cpu)))
                 .and_then(|cut| store(self, Record { cut, value }))
                 .is_ok();
         if stored {
-            self.bytes = bytes;
+            self.count += 1;
         } else {
             advance(&mut self.blind_until, queues);
         }
     }
 
-    /// The address space at `place`, and the position at which it changed.
-    pub(super) fn version_after(&self, id: SpaceId, place: Place) -> Option<(Version, u64)> {
-        self.versions.first_after(id, place)
+    pub(super) fn past(&self, id: SpaceId, place: Place) -> Past {
+        let later = self.versions.split(id, place).1;
+        let mut past = Past {
+            replaced: Some(KVec::new()),
+            whole: None,
+            until: later.first().map_or(u64::MAX, |next| next.cut[place.cpu]),
+        };
+        for record in later {
+            match &record.value {
+                Version::Part(part, _) => {
+                    past.replaced
+                        .take_if(|parts| parts.push(part.clone(), probe_flags()).is_err());
+                }
+                Version::Whole(space) => {
+                    past.whole = Some(space.clone());
+                    break;
+                }
+            }
+        }
+        past
     }
 
-    pub(super) fn last_version(&self, id: SpaceId) -> Option<(Version, u64)> {
-        Some((self.versions.0.get(&id)?.last()?.value.clone(), u64::MAX))
+    pub(super) fn last_version(&self, id: SpaceId) -> Option<&Version> {
+        Some(&self.versions.0.get(&id)?.last()?.value)
     }
 
     /// The thread's next departure, and its position.
@@ -258,9 +339,11 @@ impl Records {
         Some(self.departures.split(tid, place).0.last()?.value.clone())
     }
 
-    pub(super) fn forget_before(&mut self, positions: &PerCpu<u64>) {
-        self.bytes =
+    pub(super) fn forget_before(&mut self, positions: &PerCpu<u64>) -> bool {
+        self.present = RBTree::new();
+        self.count =
             self.versions.forget_before(positions) + self.departures.forget_before(positions);
+        self.count > 0
     }
 }
 

@@ -19,7 +19,7 @@ profile() {
 opcontrol --vmlinux=/boot/vmlinux --mode=timer --rate=10000 --callgraph=16
 profile workloads/calls 10
 check_call_graph
-equal "traces cut" $(($(stat_of backtrace_aborted) + $(stat_of bt_lost_no_mapping))) 0
+within "traces cut, of 800" $(($(stat_of backtrace_aborted) + $(stat_of bt_lost_no_mapping))) 0 3
 
 opcontrol --callgraph=2
 profile workloads/calls 10

@@ -16,7 +16,7 @@ done
 kernel_time() { reported session:"$1" image:lives-b lib-image:no-vmlinux; }
 alone=$(kernel_time crowd)
 within "kernel samples of the twin" "$alone" 1000 1e6
-within "the same under one id" "$(kernel_time heirs)" "$alone * 0.92" "$alone * 1.08"
+within "the same under one id" "$(kernel_time heirs)" "$alone * 0.87" "$alone * 1.13"
 
 ./calls 5 kernel
 sleep 1

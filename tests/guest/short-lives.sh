@@ -14,9 +14,9 @@ play() {
 	./lives-a "$1" "$2" ./lives-b
 	opcontrol --stop
 	opreport -l -n >/tmp/report
-	for twin in work_a work_b; do
-		within $twin "$(awk -v twin=$twin '$NF == twin' /tmp/report | sum)" \
-			"$3 * 0.003 * $hertz - $chance" "$3 * 0.003 * $hertz * 1.02 + $chance"
+	for twins in $counted; do
+		due="$3 * $(echo "$twins" | tr '|' ' ' | wc -w) * 0.003 * $hertz"
+		within "$twins" "$(grep -E " ($twins)$" /tmp/report | sum)" "$due - 10" "$due * 1.02 + 10"
 	done
 	lacks "$(cat /tmp/report)" decoy
 	check_sheet
@@ -24,15 +24,15 @@ play() {
 }
 
 # A turn has a sample more or less by chance, and the profiler's own work makes it longer.
-hertz=4000 chance=10
+hertz=4000 counted='work_a work_b'
 opcontrol --rate=$hertz --no-vmlinux
 play crowd 500 250
 for scene in borrowers threads migrants; do play $scene 40 40; done
 for scene in heirs libraries; do play $scene 80 40; done
 opcontrol --shutdown
 
-# Here a block takes four seconds to fill.
-hertz=31 chance=15
+# Here a block takes four seconds to fill, and the samples can fall into step with one twin.
+hertz=31 counted='work_a|work_b'
 opcontrol --rate=$hertz
 play crowd 400 200
 play libraries 400 200

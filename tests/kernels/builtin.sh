@@ -10,12 +10,13 @@ equal cpu_type "$(cat $FS/cpu_type)" s390/z196
 equal modules "$(cat /proc/modules)" ''
 check_both_sources
 
-opcontrol --start
+exec 3<$FS/buffer
+put enable 1
 ./program 10
-opcontrol --dump
+put dump 1
 contains "$(dcookie 128)" '^[0-9]+ /'
 refused 'busy' record -a -- true
-opcontrol --shutdown
+exec 3<&-
 opcontrol --buffer-size=65536
 opcontrol --buffer-size=0
 equal "buffer_size before --deinit" "$(cat $FS/buffer_size)" 65536

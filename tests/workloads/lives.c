@@ -130,7 +130,7 @@ static void migrants(int round)
 	become_twin(NULL);
 }
 
-/* Two libraries take turns at one address. */
+/* Two libraries take turns at one address. Every second time, each does so in a child. */
 static void libraries(int round)
 {
 	static void *first;
@@ -142,7 +142,17 @@ static void libraries(int round)
 	first = first ?: entry;
 	if (entry != first)
 		errx(1, "the libraries lie at different addresses");
-	(*entry)(TURN);
+	if (round % 4 < 2) {
+		(*entry)(TURN);
+	} else {
+		pid_t child = fork();
+
+		if (!child) {
+			(*entry)(TURN);
+			_exit(0);
+		}
+		await(child);
+	}
 	dlclose(library);
 }
 

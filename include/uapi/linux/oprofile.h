@@ -111,11 +111,17 @@ struct oprofile_books {
 	__u64 bt_lost_no_mapping;
 };
 
+/* About the last read. */
+struct oprofile_read {
+	__u64 is_dump;		/* 1 if it has answered a dump or a stop */
+	__u64 modules_gone;	/* the number that have been unloaded since */
+};
+
 #define OPROFILE_IOC_MAGIC		0xbe
 #define OPROFILE_IOC_NR_EXTEND		0x20
 #define OPROFILE_IOC_NR_TAKE_FILE	0x21
 #define OPROFILE_IOC_NR_TAKE_BOOKS	0x22
-#define OPROFILE_IOC_NR_MODULES_GONE	0x23
+#define OPROFILE_IOC_NR_LAST_READ	0x23
 
 /* Switches this open file to the extended stream of the given version. */
 #define OPROFILE_IOC_EXTEND	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND, __u64)
@@ -126,8 +132,7 @@ struct oprofile_books {
 #define OPROFILE_IOC_TAKE_BOOKS	\
 	_IOR(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS, struct oprofile_books)
 
-/* Gives the number of modules that have been unloaded since the last read. */
-#define OPROFILE_IOC_MODULES_GONE	\
-	_IOR(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_MODULES_GONE, __u64)
+#define OPROFILE_IOC_LAST_READ	\
+	_IOR(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_LAST_READ, struct oprofile_read)
 
 #endif

@@ -27,7 +27,7 @@ proptest! {
         };
 
         for (address, context, kernel) in samples {
-            let key = Key { address: address * 2, context, kernel, guest: address == 3 };
+            let key = Key { address: address * 2, origin: u32::from(context) << 1 | u32::from(kernel) };
             *expected.entry(key).or_insert(0) += 1;
             if table.add(key) {
                 flush(&mut table);

@@ -163,7 +163,21 @@ fn modules_come_and_go_in_order_and_one_that_has_not_fitted_is_admitted() {
 
 fn decode(words: &[u64]) -> Vec<Item> {
     let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
-    tools::Decoder::new(&bytes).map(Result::unwrap).collect()
+    let (mut decoder, mut items) = (tools::Decoder::new(&bytes), Vec::new());
+    while let Some(item) = decoder.next() {
+        items.push(item.unwrap());
+        while let Some(&Item::Sample(last)) = items.last() {
+            let Some((address, count)) = decoder.next_similar(&(0..1 << 63)) else {
+                break;
+            };
+            items.push(Item::Sample(tools::Sample {
+                address,
+                count,
+                ..last
+            }));
+        }
+    }
+    items
 }
 
 proptest! {
@@ -193,7 +207,14 @@ proptest! {
                     }
                     continue;
                 }
-                let fitted = encoder.write(&mut words, &sample, decoded.count as u32);
+                let mut fitted = encoder.write(&mut words, &sample, 1);
+                if fitted == 1 {
+                    expected.push(Item::Sample(tools::Sample { count: 1, ..decoded }));
+                    fitted = match decoded.cpu {
+                        0 => encoder.write(&mut words, &sample, decoded.count as u32),
+                        _ => encoder.write_similar(&mut words, sample.address, decoded.count as u32),
+                    };
+                }
                 let (count, times) = if extended { (fitted, fitted.min(1)) } else { (1, fitted) };
                 expected.extend((0..times).map(|_| Item::Sample(tools::Sample { count: count.into(), ..decoded })));
             }

@@ -79,7 +79,7 @@ impl Daemon {
             let file = self.session.dump_marker().symlink_metadata().ok()?;
             Some((file.ctime(), file.ctime_nsec()))
         };
-        // A daemon touches the marker after each read, but the first may have begun too early.
+        // A daemon touches the marker once it has stored a read, but the first may have begun too early.
         for _ in 0..2 {
             let before = marker();
             let is_touched = || marker().is_some_and(|now| Some(now) != before);

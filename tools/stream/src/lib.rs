@@ -167,6 +167,23 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    /// The address and the count of the next item, if that is a sample in `range` and differs
+    /// from the last in nothing else. That is much quicker than [`Iterator::next`].
+    #[inline]
+    pub fn next_similar(&mut self, range: &Range<u64>) -> Option<(u64, u64)> {
+        let (address, rest) = self.bytes.split_first_chunk()?;
+        let (counter, rest) = rest.split_first_chunk()?;
+        // No range holds the escape word.
+        let address = u64::from_ne_bytes(*address);
+        (range.contains(&address) && !self.tracing).then(|| {
+            self.bytes = rest;
+            (
+                address,
+                (u64::from_ne_bytes(*counter) >> OPROFILE_REPEAT_SHIFT) + 1,
+            )
+        })
+    }
+
     fn word(&mut self) -> Result<u64, Error> {
         let (word, rest) = self.bytes.split_first_chunk().ok_or(Error::Truncated)?;
         self.bytes = rest;

@@ -2,10 +2,13 @@
 
 //! Runs code from `/tmp/once`, `/tmp/twice` and anonymous memory in turn, all at one address.
 //!
-//! Each of 50 rounds spends one, two and three million instructions in them.
+//! Each of 50 rounds spends one, two and three million instructions in them. Code goes in
+//! each way that there is.
 
 use anyhow::{ensure, Result};
-use rustix::mm::{mmap, mmap_anonymous, MapFlags, ProtFlags};
+use rustix::mm::{
+    mmap, mmap_anonymous, mprotect, mremap, munmap, MapFlags, MprotectFlags, MremapFlags, ProtFlags,
+};
 use std::{
     ffi::c_void,
     fs::{self, File},
@@ -30,11 +33,21 @@ fn main() -> Result<()> {
     unsafe {
         let page = mmap_anonymous(ptr::null_mut(), length, all, MapFlags::PRIVATE)?;
         let count_down = std::mem::transmute::<*mut c_void, extern "C" fn(u64)>(page);
-        for _ in 0..50 {
+        for round in 0..50 {
+            let make_way = || match round % 4 {
+                0 => munmap(page, length),
+                1 => mprotect(page, length, MprotectFlags::empty()),
+                // It cannot grow that far where it is.
+                2 => mremap(page, length, 1 << 28, MremapFlags::MAYMOVE)
+                    .and_then(|moved| munmap(moved, 1 << 28)),
+                _ => Ok(()),
+            };
             for (file, millions) in files.iter().zip(1..) {
+                make_way()?;
                 mmap(page, length, all, in_place, file, 0)?;
                 count_down(millions * 1_000_000);
             }
+            make_way()?;
             mmap_anonymous(page, length, all, in_place)?;
             page.cast::<[u8; 6]>().write(COUNT_DOWN);
             count_down(3_000_000);

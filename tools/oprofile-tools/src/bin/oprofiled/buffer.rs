@@ -19,7 +19,7 @@ const MAGIC: u8 = OPROFILE_IOC_MAGIC as u8;
 const EXTEND: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_EXTEND as u8);
 const TAKE_FILE: Opcode = opcode::read::<oprofile_file>(MAGIC, OPROFILE_IOC_NR_TAKE_FILE as u8);
 const TAKE_BOOKS: Opcode = opcode::read::<oprofile_books>(MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS as u8);
-const MODULES_GONE: Opcode = opcode::read::<u64>(MAGIC, OPROFILE_IOC_NR_MODULES_GONE as u8);
+const LAST_READ: Opcode = opcode::read::<oprofile_read>(MAGIC, OPROFILE_IOC_NR_LAST_READ as u8);
 
 /// A file that the kernel has held for us. The descriptors are `O_PATH`.
 pub struct Taken {
@@ -91,8 +91,17 @@ impl EventBuffer {
 
     /// Whether a module may have been unloaded since the last read.
     pub fn has_module_gone(&self) -> bool {
-        // SAFETY: This ioctl writes a `u64`.
-        unsafe { ioctl(&self.file, Getter::<MODULES_GONE, u64>::new()) != Ok(0) }
+        self.last_read().is_none_or(|read| read.modules_gone > 0)
+    }
+
+    /// Whether somebody may be waiting for the last read's samples.
+    pub fn was_dumped(&self) -> bool {
+        self.last_read().is_none_or(|read| read.is_dump != 0)
+    }
+
+    fn last_read(&self) -> Option<oprofile_read> {
+        // SAFETY: This ioctl fills in that structure.
+        unsafe { ioctl(&self.file, Getter::<LAST_READ, oprofile_read>::new()) }.ok()
     }
 
     /// What has happened on the next CPU since it was last asked about.

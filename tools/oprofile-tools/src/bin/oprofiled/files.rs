@@ -79,7 +79,7 @@ impl Files {
         self.by_cookie.insert(file.description.cookie, identity);
     }
 
-    /// After a read: drops the cookies that the kernel had dropped by then.
+    /// Once the samples so far are in their files: drops the cookies that the kernel has dropped.
     pub fn forget_old(&mut self) {
         while self.by_cookie.len() > OPROFILE_MAX_COOKIES as usize {
             self.by_cookie.pop_first();

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Storing the samples of one read in their files, and in the books.
+//! Storing samples in their files, and in the books.
 
 use crate::{
     accounts,
@@ -12,30 +12,28 @@ use crate::{
     modules::Modules,
     naming::{FileId, Namer},
     places::Places,
+    sorting::{Batch, Sorted, Sorter},
 };
 use anyhow::{anyhow, Context, Result};
+use foldhash::HashMap;
 use oprofile_store::{Books, Machine, Manifest, Page, Profile, SampleFile, SessionDir};
-use oprofile_stream::{uapi::OPROFILE_FILE_IMAGE, Image, Item, Sample};
-use oprofile_symbols::LoadedModule;
+use oprofile_stream::uapi::OPROFILE_FILE_IMAGE;
 use oprofile_tools::daemon::Topic;
 use std::{
-    collections::{BTreeMap, HashMap},
-    fs,
+    fs, mem,
     path::{self, PathBuf},
+    time::{Duration, Instant},
 };
 
 /// For one read.
 const MAX_JIT_FILES: usize = 1024;
 
-/// What one read has for one file.
-#[derive(Default)]
-struct Batch {
-    counts: BTreeMap<u64, u64>,
-    /// Arcs are no samples, and are not in here.
-    samples_by_cpu: BTreeMap<u64, u64>,
-}
-
-type Sorted = HashMap<FileId, Batch>;
+// Writing a file costs far more than counting a sample. So unless there is a dump, samples wait
+// until a read finds them this old, or their memory or their images' this large.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+const MOST_WAITING: usize = 400_000;
+/// What a file or an image counts for in that.
+const WEIGHT_OF_A_FILE: usize = 100;
 
 pub struct Filer {
     session: SessionDir,
@@ -45,6 +43,10 @@ pub struct Filer {
     verbosity: Verbosity,
     machine: Machine,
     pub totals: Totals,
+    waiting: Sorted,
+    /// Since the last filing.
+    images_taken: usize,
+    last_filing: Instant,
     /// What is not yet in the profile's books.
     unbooked: Books,
     /// Whether the profile had a manifest after the last read.
@@ -73,18 +75,50 @@ impl Filer {
             verbosity: Verbosity(arguments.verbose.clone()),
             machine: accounts::this_machine(),
             totals: Totals::default(),
+            waiting: Sorted::default(),
+            images_taken: 0,
+            last_filing: Instant::now(),
             unbooked: Books::default(),
             had_manifest: false,
         })
     }
 
-    /// Stores the samples of the buffer's last read. What cannot be stored is counted and logged.
-    pub fn file(&mut self, buffer: &EventBuffer) {
+    /// Takes in the buffer's last read. Returns whether all samples so far are now in their files.
+    pub fn absorb(&mut self, buffer: &EventBuffer) -> bool {
         let _lock = self
             .session
             .lock_samples()
             .inspect_err(|error| log(format_args!("{error}")));
         let profile = self.session.current();
+        if let Err(error) = self.take_files(buffer, &profile) {
+            log(format_args!("{error:#}"));
+        }
+        let sorter = Sorter {
+            places: &mut self.places,
+            separation: self.separation,
+            verbosity: &self.verbosity,
+            totals: &mut self.totals,
+            sorted: &mut self.waiting,
+        };
+        sorter.sort(buffer);
+
+        let files = self
+            .waiting
+            .files
+            .values()
+            .map(|batch| WEIGHT_OF_A_FILE + batch.counts.len());
+        let is_due = buffer.was_dumped()
+            || !self.places.modules.is_settled()
+            || self.last_filing.elapsed() >= LONGEST_WAIT
+            || files.sum::<usize>() + WEIGHT_OF_A_FILE * self.images_taken >= MOST_WAITING;
+        if is_due {
+            self.file(buffer, &profile);
+        }
+        is_due
+    }
+
+    /// What cannot be stored is counted and logged.
+    fn file(&mut self, buffer: &EventBuffer, profile: &Profile) {
         // OProfile's opcontrol copies the statistics into it. A failure shows in the next write.
         let _ = fs::create_dir_all(profile.path());
         let manifest = profile
@@ -96,36 +130,29 @@ impl Filer {
         }
         self.had_manifest = !matches!(manifest, Ok(None));
 
-        let mut books = Books::default();
-        if let Err(error) = self.take_from(buffer, &profile, &mut books) {
+        let Sorted { files, mut books } = mem::take(&mut self.waiting);
+        if let Err(error) = take_books(buffer, &mut books) {
             log(format_args!("{error:#}"));
         }
-        let sorted = self.sort(buffer, &mut books);
         let mut manifest = manifest.ok().map(Option::unwrap_or_default);
-        self.store(sorted, &profile, manifest.as_mut(), &mut books);
-        self.book(&books, &profile, manifest);
+        self.store(files, profile, manifest.as_mut(), &mut books);
+        self.book(&books, profile, manifest);
 
-        self.places.jits.catch_up(&profile);
+        self.places.jits.catch_up(profile);
         self.places.files.forget_old();
-        self.places.modules.end_read(buffer);
+        self.places.modules.tidy(buffer);
+        (self.images_taken, self.last_filing) = (0, Instant::now());
     }
 
-    fn take_from(
-        &mut self,
-        buffer: &EventBuffer,
-        profile: &Profile,
-        books: &mut Books,
-    ) -> Result<()> {
-        while let Some(page) = buffer.take_books().context("cannot take the books")? {
-            accounts::post(books, &page)?;
-        }
+    fn take_files(&mut self, buffer: &EventBuffer, profile: &Profile) -> Result<()> {
         // The images come first. Processes could go on leaving JIT files for ever.
         let mut jit_files = 0;
         while jit_files < MAX_JIT_FILES {
             match buffer.take_file().context("cannot take a file")? {
                 None => break,
                 Some(file) if file.description.kind == u64::from(OPROFILE_FILE_IMAGE) => {
-                    self.places.files.take(&file)
+                    self.places.files.take(&file);
+                    self.images_taken += 1;
                 }
                 Some(file) => {
                     self.places.jits.take(file, profile);
@@ -136,52 +163,9 @@ impl Filer {
         Ok(())
     }
 
-    fn sort(&mut self, buffer: &EventBuffer, books: &mut Books) -> Sorted {
-        let (mut sorted, before) = (Sorted::new(), self.totals.samples);
-        self.places.modules.begin_read();
-        for item in buffer.items() {
-            if !matches!(item, Ok(Item::Sample(_))) {
-                self.verbosity.log(Topic::Module, format_args!("{item:x?}"));
-            }
-            let modules = &mut self.places.modules;
-            match item {
-                Ok(Item::Sample(sample)) => self.sort_one(&sample, &mut sorted, books),
-                Ok(Item::ModuleIn { name, code }) => modules.add(LoadedModule { name, code }),
-                Ok(Item::ModuleOut(start)) => modules.remove(start),
-                Ok(Item::ModulesChanged) => modules.doubt_all(),
-                Err(error) => log(format_args!("the rest of a read is lost: {error}")),
-            }
-        }
-        self.places.modules.confirm(buffer);
-        self.totals.reads += 1;
-        let samples = self.totals.samples - before;
-        self.verbosity
-            .log(Topic::Misc, format_args!("Read {samples} samples."));
-        sorted
-    }
-
-    fn sort_one(&mut self, sample: &Sample, sorted: &mut Sorted, books: &mut Books) {
-        let (topic, samples) = match sample.callee {
-            Some(_) => (Topic::Arcs, 0),
-            None => (Topic::Samples, sample.count),
-        };
-        self.verbosity.log(topic, format_args!("{sample:x?}"));
-        self.totals.samples += samples;
-        if sample.image == Image::Kernel {
-            self.totals.kernel += samples;
-        }
-        if let Some((file, key)) = FileId::of(sample, &self.places, self.separation) {
-            let batch = sorted.entry(file).or_default();
-            *batch.counts.entry(key).or_default() += sample.count;
-            *batch.samples_by_cpu.entry(sample.cpu).or_default() += samples;
-        } else if let Some(source) = sample.source {
-            accounts::page(books, source, sample.cpu).count(Page::UNWRITTEN, samples);
-        }
-    }
-
     fn store(
         &mut self,
-        sorted: Sorted,
+        sorted: HashMap<FileId, Batch>,
         profile: &Profile,
         manifest: Option<&mut Manifest>,
         books: &mut Books,
@@ -223,6 +207,7 @@ impl Filer {
                     let path = name.to_path();
                     self.verbosity
                         .log(Topic::Sfile, format_args!("{total} {what} for {path:?}"));
+                    let counts = counts.into_iter().collect();
                     profile.add(&name, SampleFile { header, counts })?;
                     Ok(Page::RECORDED)
                 }
@@ -253,4 +238,11 @@ impl Filer {
             Err(error) => log(format_args!("the books are not up to date: {error}")),
         }
     }
+}
+
+fn take_books(buffer: &EventBuffer, books: &mut Books) -> Result<()> {
+    while let Some(page) = buffer.take_books().context("cannot take the books")? {
+        accounts::post(books, &page)?;
+    }
+    Ok(())
 }

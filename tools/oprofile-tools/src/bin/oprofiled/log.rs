@@ -52,9 +52,13 @@ pub struct Verbosity(pub Vec<Topic>);
 
 impl Verbosity {
     pub fn log(&self, topic: Topic, message: fmt::Arguments<'_>) {
-        if self.0.contains(&topic) || self.0.contains(&Topic::All) {
+        if self.wants(topic) {
             log(message);
         }
+    }
+
+    pub fn wants(&self, topic: Topic) -> bool {
+        self.0.contains(&topic) || self.0.contains(&Topic::All)
     }
 }
 

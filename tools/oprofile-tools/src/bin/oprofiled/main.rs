@@ -17,6 +17,7 @@ mod modules;
 mod naming;
 mod places;
 mod signals;
+mod sorting;
 
 use anyhow::{Context, Result};
 use arguments::Arguments;
@@ -49,17 +50,19 @@ fn serve(arguments: &Arguments) -> Result<()> {
     // Only one process can open the buffer, so from here on the session is ours.
     let mut buffer = EventBuffer::open()?;
     let mut filer = Filer::new(session.clone(), &buffer, arguments)?;
+    // Behind a crowd of busy processes, we would wake too late to empty the buffer.
+    let _ = rustix::process::setpriority_process(None, -15);
     let requests = signals::watch()?;
     take_over(&session)?;
     launch::report_ready(&session.log_file())?;
 
-    let mut store_a_read = |filer: &mut Filer| buffer.read().map(|()| filer.file(&buffer));
+    let mut store_a_read = |filer: &mut Filer| buffer.read().map(|()| filer.absorb(&buffer));
     let marker = session.dump_marker();
     'serving: loop {
-        store_a_read(&mut filer)?;
+        let is_stored = store_a_read(&mut filer)?;
         // OProfile's opcontrol removes the marker and takes its return for the end of the dump.
         // That read may have come before the request, so only another is sure to have it all.
-        if !touch(&marker) {
+        if is_stored && !touch(&marker) {
             oprofilefs::write("dump", 1).context("cannot dump")?;
             store_a_read(&mut filer)?;
             // Only its existence matters, which even a full disk allows.

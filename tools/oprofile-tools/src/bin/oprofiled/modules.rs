@@ -31,7 +31,7 @@ impl Module {
     }
 }
 
-/// Each load of a module gets a serial number, which means something until the read is filed.
+/// Each load of a module gets a serial number, which means something until [`Modules::tidy`].
 #[derive(Debug)]
 pub struct Modules {
     session: SessionDir,
@@ -40,6 +40,7 @@ pub struct Modules {
     by_start: BTreeMap<u64, u64>,
     last_serial: u64,
     may_lack_some: bool,
+    has_changed: bool,
 }
 
 impl Modules {
@@ -51,13 +52,19 @@ impl Modules {
             by_start: BTreeMap::new(),
             last_serial: 0,
             may_lack_some: true,
+            has_changed: false,
         };
-        modules.end_read(buffer);
+        modules.tidy(buffer);
         modules
     }
 
     pub fn begin_read(&mut self) {
         self.by_serial.values_mut().for_each(Module::identify);
+    }
+
+    /// Whether all serials would mean the same after another read.
+    pub fn is_settled(&self) -> bool {
+        !self.has_changed && self.by_serial.values().all(|module| module.is_listed)
     }
 
     pub fn add(&mut self, loaded: LoadedModule) {
@@ -80,6 +87,7 @@ impl Modules {
     }
 
     pub fn remove(&mut self, start: u64) {
+        self.has_changed = true;
         let serial = self.by_start.remove(&start);
         let module = serial.and_then(|serial| self.by_serial.get_mut(&serial));
         // It had gone before we asked, so the answer was of a successor.
@@ -94,7 +102,7 @@ impl Modules {
             let module = &self.by_serial[serial];
             module.build.is_some() && !module.is_just_identified && module.build == module.ask()
         });
-        self.may_lack_some = true;
+        (self.may_lack_some, self.has_changed) = (true, true);
     }
 
     /// The module at `address`, and the offset from its `.text` if that is known and not above.
@@ -131,7 +139,8 @@ impl Modules {
         }
     }
 
-    pub fn end_read(&mut self, buffer: &EventBuffer) {
+    /// Once the samples so far are in their files.
+    pub fn tidy(&mut self, buffer: &EventBuffer) {
         if std::mem::take(&mut self.may_lack_some) {
             LoadedModule::all()
                 .into_iter()
@@ -140,6 +149,7 @@ impl Modules {
         }
         self.by_serial
             .retain(|serial, module| self.by_start.get(&module.loaded.code.start) == Some(serial));
+        self.has_changed = false;
         self.save_functions();
     }
 

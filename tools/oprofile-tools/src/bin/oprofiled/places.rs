@@ -11,6 +11,7 @@ use crate::{
 };
 use oprofile_store::Image as Name;
 use oprofile_stream::{Image, Region, Task};
+use std::ops::Range;
 
 /// The key of kernel code that has no name. Its address would tell where the kernel lies.
 const UNNAMED: u64 = u32::MAX as u64;
@@ -73,6 +74,16 @@ impl Places {
                 None => (Place::UnknownKernel, UNNAMED),
             },
         })
+    }
+
+    /// The addresses that have the place of this one, and keys at the same distances.
+    pub fn extent(&self, image: Image, address: u64) -> Range<u64> {
+        match image {
+            Image::File(_) | Image::Guest { .. } => 0..u64::MAX,
+            Image::Anonymous(Some(region)) => region.start..region.end,
+            Image::Kernel if self.kernel.text.contains(&address) => self.kernel.text.clone(),
+            Image::Kernel | Image::Anonymous(None) => 0..0,
+        }
     }
 
     pub fn identify(&mut self, place: Place) -> Option<Identity> {
