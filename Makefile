@@ -6,7 +6,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
-.PHONY: help demo test test-all test-stock check tools modules install install-units format clean
+.PHONY: help demo test test-all test-stock check bench tools modules install install-units format clean
 
 help:
 	@echo 'make demo     set up, and profile a program in an emulated IBM Z'
@@ -15,6 +15,7 @@ help:
 	@echo 'make test-all run those, the long ones, and those of further kernels'
 	@echo 'make test-stock OPROFILE=PREFIX'
 	@echo '              compare with your own OProfile 0.9.9 for s390x'
+	@echo 'make bench    measure what a sample costs, beside perf'
 	@echo 'make tools    build the tools for this machine, into build/bin'
 	@echo 'make modules  build the modules for the kernel in KDIR, into build/modules'
 	@echo 'make install  install the tools and the automount unit under PREFIX'
@@ -35,6 +36,9 @@ test-stock:
 
 check:
 	@tests/run check
+
+bench:
+	@tests/bench/run
 
 tools:
 	@scripts/build tools

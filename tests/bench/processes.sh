@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/bench.sh
+#
+# What profiling adds to processes and mappings that come and go.
+# vm: --cpus 1
+
+. /share/bench.sh
+
+# The layout of an address space moves the cost of a fork by more than a profiler does.
+echo 0 >/proc/sys/kernel/randomize_va_space
+
+overhead() {
+	local command='lives-a crowd 500 /root/workloads/lives-b' base
+	unprofiled 0 "$command"
+	base=$spent
+	"$1" 4000 "$command"
+	calculate "($spent - $base) * 100 / $base" 2
+}
+row "500 processes of 3 ms at 4 kHz, whole overhead in %" "$(overhead ours)" "$(overhead theirs)" 1
+
+# each WAY KIND TIMES MAPPINGS: the slope over TIMES, at the lowest rate.
+each() {
+	local few
+	"$1" 31 "costs $2 $(($3 / 10)) $4"
+	few=$spent
+	"$1" 31 "costs $2 $3 $4"
+	echo $(((spent - few) / ($3 - $3 / 10)))
+}
+# added WORK KIND TIMES
+added() {
+	local base
+	for mappings in 10 1000; do
+		base=$(each unprofiled "$2" "$3" $mappings)
+		row "Added to $1, with $mappings mappings" $(($(each ours "$2" "$3" $mappings) - base)) \
+			$(($(each theirs "$2" "$3" $mappings) - base)) 1/2
+	done
+}
+added fork+exec fork 400
+added 'mmap+munmap of data' data 20000
+added 'mmap+munmap of code' code 20000
+
+opcontrol --start >/dev/null
+opcontrol --stop >/dev/null
+stopped=$(each unprofiled data 20000 10)
+opcontrol --deinit >/dev/null 2>&1
+# The same call differs by that much from run to run.
+limit "Added to mmap+munmap by a profiler that is stopped" \
+	$((stopped - $(each unprofiled data 20000 10))) 5

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/bench.sh
+#
+# The profiler's profile of itself: instructions a sample, by function. Run it by name.
+# vm: --cpus 1
+
+. /share/bench.sh
+
+for load in "$HOT" 'wide 50 20000 1000' 'costs data 50000 10' 'costs code 30000 10'; do
+	echo "== $load"
+	# A prime interval stays out of step with the drain.
+	opcontrol --reset
+	opcontrol --event=HWSAMPLING:22037 --start >/dev/null
+	$load >/dev/null
+	opcontrol --shutdown >/dev/null
+	opreport -l -n "image-exclude:${load%% *}" 2>/dev/null | awk -v total="$(sheet recorded all)" '
+		NR <= 32 { share = $1 * 4001 / total; $1 = $2 = ""; printf "%7.1f%.110s\n", share, $0 }'
+done

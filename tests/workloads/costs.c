@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+/*
+ * Repeats what a profiler has to watch, in a process with some more mappings, of which every
+ * tenth is code.
+ *
+ * Usage: costs fork|data|code TIMES MAPPINGS
+ */
+
+#include <err.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PAGE 4096
+
+static void *map(int file, int protection, int page)
+{
+	void *address = mmap(NULL, PAGE, protection, MAP_PRIVATE | (file < 0 ? MAP_ANONYMOUS : 0),
+			     file, file < 0 ? 0 : page * PAGE);
+
+	if (address == MAP_FAILED)
+		err(1, "mmap");
+	return address;
+}
+
+static void fork_and_exec(char *program)
+{
+	pid_t child = fork();
+	int status = -1;
+
+	if (!child) {
+		execl("/proc/self/exe", program, "data", "0", "0", NULL);
+		err(1, "%s", program);
+	}
+	waitpid(child, &status, 0);
+	if (status)
+		errx(1, "a child has failed");
+}
+
+int main(int argc, char **argv)
+{
+	int file = open("/bin/busybox", O_RDONLY);
+
+	if (argc != 4 || file < 0)
+		errx(2, "usage: costs fork|data|code TIMES MAPPINGS");
+	/* Mappings of one page of a file never merge. */
+	for (int i = atoi(argv[3]); i; i--)
+		map(file, i % 10 ? PROT_READ : PROT_READ | PROT_EXEC, 0);
+	for (int i = atoi(argv[2]); i; i--) {
+		if (!strcmp(argv[1], "fork"))
+			fork_and_exec(argv[0]);
+		else if (!strcmp(argv[1], "data"))
+			munmap(map(-1, PROT_READ | PROT_WRITE, 0), PAGE);
+		else
+			munmap(map(file, PROT_READ | PROT_EXEC, 2 + i % 100), PAGE);
+	}
+	return 0;
+}
