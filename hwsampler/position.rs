@@ -62,13 +62,36 @@ fn prefix_length(length: usize, holds: impl Fn(usize) -> bool) -> usize {
     low
 }
 
-/// Every how many blocks to ask for an alert.
-///
-/// Alerts are what sampling costs, and they wake an idle CPU, so they are rare: one in four
-/// seconds. But a drain must fit a consumer's buffer, and most of the ring must be left for the
-/// time that it takes to begin.
-pub(crate) fn alert_spacing(blocks: usize, samples_per_second: u64) -> usize {
-    const MOST: u64 = 64;
-    let by_time = (samples_per_second * 4 / ENTRIES_PER_BLOCK as u64).min(MOST);
-    (by_time as usize).min(blocks / 4).max(1)
+/// When a ring calls for its reader.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Alerts {
+    /// Every how many blocks to ask for an alert.
+    pub(crate) spacing: usize,
+    phase: usize,
+    /// The full blocks that an idle CPU leaves to a reader who comes by itself.
+    pub(crate) idle_backlog: usize,
+}
+
+impl Alerts {
+    /// Alerts are what sampling costs, and they wake an idle CPU, so they are rare: one in four
+    /// seconds. But a drain must fit a consumer's buffer, and most of the ring must be left for the
+    /// time that it takes to begin.
+    pub(crate) fn new(blocks: usize, samples_per_second: u64, cpu: u32) -> Self {
+        const MOST: u64 = 64;
+        let blocks_in = |seconds| samples_per_second * seconds / ENTRIES_PER_BLOCK as u64;
+        let spacing = (blocks_in(4).min(MOST) as usize).min(blocks / 4).max(1);
+        let reserve = (blocks_in(1) as usize).max(blocks / 4);
+        Self {
+            spacing,
+            // All CPUs start together. Spread out, their drains do not wait for each other.
+            phase: usize::from((cpu as u8).reverse_bits()) * spacing / 256,
+            // The alerts are furthest apart where the ring wraps.
+            idle_backlog: blocks.saturating_sub(reserve + 2 * spacing),
+        }
+    }
+
+    /// Whether the block at this index in the ring asks for one.
+    pub(crate) fn is_due_at(&self, block: usize) -> bool {
+        (block + 1 + self.phase) % self.spacing == 0
+    }
 }

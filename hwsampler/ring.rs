@@ -14,6 +14,7 @@ use crate::{
         self,
         block_index,
         block_start,
+        Alerts,
         Progress,
         ENTRIES_PER_BLOCK, //
     },
@@ -22,6 +23,10 @@ use crate::{
 use kernel::{
     prelude::*,
     sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
         barrier::{
             dma_mb,
             Read, //
@@ -39,29 +44,29 @@ use kernel::{
 pub(crate) struct Ring {
     blocks: KVVec<Block>,
     tables: Tables,
-    alert_spacing: usize,
+    alerts: Alerts,
     /// The number of the first block not handed back. No block is handed back while it is held.
     #[pin]
     oldest: SpinLock<u64>,
+    /// The same for an interrupt, to which it is only a hint.
+    oldest_hint: Atomic<u64>,
     /// The position of the first entry not handed out.
     #[pin]
     unread: Mutex<u64>,
 }
 
 impl Ring {
-    pub(crate) fn new(length: usize, alert_spacing: usize) -> Result<Arc<Self>> {
+    pub(crate) fn new(length: usize, alerts: Alerts) -> Result<Arc<Self>> {
         let mut blocks = KVVec::with_capacity(length, GFP_KERNEL)?;
         for index in 0..length {
-            blocks.push(
-                Block::new(asks_for_alert(index, alert_spacing))?,
-                GFP_KERNEL,
-            )?;
+            blocks.push(Block::new(alerts.is_due_at(index))?, GFP_KERNEL)?;
         }
         let tables = Tables::new(&blocks)?;
         let init = pin_init!(Self {
             blocks,
             tables,
-            alert_spacing,
+            alerts,
+            oldest_hint: Atomic::new(0),
             oldest <- new_spinlock!(0),
             unread <- new_mutex!(0),
         });
@@ -78,6 +83,12 @@ impl Ring {
         position::next_position(self, *oldest)
     }
 
+    /// Whether so little is full that an idle CPU need not call the reader. Takes no lock.
+    pub(crate) fn can_wait(&self) -> bool {
+        let last = self.oldest_hint.load(Relaxed) + self.alerts.idle_backlog as u64;
+        self.alerts.idle_backlog > 0 && !self.is_full(block_index(self, last))
+    }
+
     /// Waits to be the only reader.
     pub(crate) fn reader(&self) -> Reader<'_> {
         let unread = self.unread.lock();
@@ -88,10 +99,6 @@ impl Ring {
             oldest,
         }
     }
-}
-
-fn asks_for_alert(index: usize, spacing: usize) -> bool {
-    (index + 1) % spacing == 0
 }
 
 impl Progress for Ring {
@@ -148,10 +155,11 @@ impl Reader<'_> {
                 break;
             }
             let mut oldest = self.ring.oldest.lock();
-            let lost = block.hand_back(asks_for_alert(index, self.ring.alert_spacing));
+            let lost = block.hand_back(self.ring.alerts.is_due_at(index));
             overflow = overflow.saturating_add(lost);
             self.oldest += 1;
             *oldest = self.oldest;
+            self.ring.oldest_hint.store(self.oldest, Relaxed);
         }
         overflow
     }

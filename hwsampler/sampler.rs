@@ -14,7 +14,7 @@ use crate::{
         Faults,
         SharedFaults, //
     },
-    position::alert_spacing,
+    position::Alerts,
     ring::Ring,
     sampling::{
         Listener,
@@ -142,7 +142,7 @@ impl Sampler {
     pub(crate) fn allocate(&self, cpu: CpuId) -> Result<&Control> {
         if self.control(cpu).is_none() {
             let rate = self.capabilities.cycles_per_us * 1_000_000 / self.interval.load(Relaxed);
-            let ring = Ring::new(self.blocks, alert_spacing(self.blocks, rate))?;
+            let ring = Ring::new(self.blocks, Alerts::new(self.blocks, rate, cpu.as_u32()))?;
             self.cpus[cpu].control.populate(Control::new(ring)?);
         }
         self.control(cpu).ok_or(ENOMEM)

@@ -25,6 +25,10 @@ use kext::{
         self,
         Hotplug, //
     },
+    irq::{
+        self,
+        Interrupted, //
+    },
     s390::{
         alert::{
             self,
@@ -37,6 +41,8 @@ use kext::{
 /// Is told when it is time to drain.
 pub trait Listener: Send + Sync {
     /// `cpu` has filled some blocks, or has a fault. Runs on that CPU, and must not sleep.
+    ///
+    /// An idle CPU puts this off until its ring is well filled.
     fn needs_draining(&self, cpu: CpuId);
 }
 
@@ -175,8 +181,13 @@ impl alert::Handler for Session {
         if let Some(control) = self.sampler.control(cpu).filter(|_| alert.is_trouble()) {
             control.handle(here, alert, self.sampler.faults(cpu));
         }
+        // A worker's run on an idle CPU brings half a dozen timer interrupts after it.
+        let can_wait = || {
+            matches!(irq::interrupted(), Some(Interrupted::Idle))
+                && (self.sampler.control(cpu)).is_some_and(|control| control.ring().can_wait())
+        };
         // Anything else is the counter facility's.
-        if alert.is_trouble() || alert.block_full() {
+        if alert.is_trouble() || alert.block_full() && !can_wait() {
             self.listener.needs_draining(cpu);
         }
     }

@@ -251,19 +251,21 @@ impl Drain<'_> {
                     continue;
                 }
             };
-            let mut samples = u64::from(*count);
-            let mut written = u64::from(writer.write(&sample, *count));
             // What follows mostly lies in the same mapping. If nothing has fitted, nothing will.
+            let mut samples = u64::from(*count);
+            let length = rest
+                .iter()
+                .take_while(|next| {
+                    next.key.origin == key.origin && range.contains(&next.key.address)
+                })
+                .inspect(|next| samples = samples.wrapping_add(next.count.into()))
+                .count();
+            let similar;
+            (similar, tallies) = rest.split_at(length);
             let shift = sample.address.wrapping_sub(key.address);
-            while let [Tally { key: next, count }, rest @ ..] = tallies {
-                if next.origin != key.origin || !range.contains(&next.address) {
-                    break;
-                }
-                tallies = rest;
-                samples += u64::from(*count);
-                written +=
-                    u64::from(writer.write_similar(next.address.wrapping_add(shift), *count));
-            }
+            let shifted = |next: &Tally| (next.key.address.wrapping_add(shift), next.count);
+            let written = u64::from(writer.write(&sample, *count))
+                + writer.write_similar(similar.iter().map(shifted));
             self.counts.add(Fate::Recorded, written);
             self.counts.add(Fate::BufferFull, samples - written);
         }

@@ -246,9 +246,9 @@ impl Writer<'_> {
 
     /// The same for samples that differ only in their address from those just written.
     #[inline]
-    pub(crate) fn write_similar(&mut self, address: u64, count: u32) -> u32 {
+    pub(crate) fn write_similar(&mut self, similar: impl Iterator<Item = (u64, u32)>) -> u64 {
         let Contents { words, encoder, .. } = &mut *self.contents;
-        encoder.write_similar(words, address, count)
+        encoder.write_similar(words, similar)
     }
 
     /// Writes a sample that callers may follow. Returns whether it fitted.

@@ -7,13 +7,16 @@
 //! the position that each CPU's queue has reached. A sample belongs to the first record whose cut
 //! lies after it. If there is none, nothing has changed, and the live task can be asked.
 
+mod data_ranges;
 mod records;
 
 use crate::space::{
+    self,
     Space,
     View, //
 };
 use core::ops::Range;
+use data_ranges::DataRanges;
 use kernel::{
     alloc::Flags,
     cpu::CpuId,
@@ -36,6 +39,7 @@ use kext::{
         Intent,
         LockedMm, //
     },
+    path::MappedFile,
     task::Process, //
 };
 use records::{
@@ -71,9 +75,24 @@ pub(crate) struct Context {
     pub(crate) until: u64,
 }
 
+/// Says that the history has grown.
+pub(crate) struct Recorded {
+    /// The current process's, if that was among the code.
+    pub(crate) jit_dump: Option<MappedFile>,
+}
+
+impl Recorded {
+    pub(crate) fn of(space: Option<Arc<Space>>) -> Self {
+        Self {
+            jit_dump: space.and_then(|space| space.jit_dump().cloned()),
+        }
+    }
+}
+
 #[pin_data]
 pub(crate) struct History {
     queues: Arc<dyn Queues>,
+    data: DataRanges,
     #[pin]
     records: SpinLock<Records>,
 }
@@ -82,6 +101,7 @@ impl History {
     pub(crate) fn new(queues: Arc<dyn Queues>) -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
             queues,
+            data <- DataRanges::new(),
             records <- new_spinlock!(Records::new()?),
         })
     }
@@ -98,54 +118,71 @@ impl History {
         self.records.lock().forget_before(positions)
     }
 
-    /// Records the code that the current thread may be about to replace, and returns that.
-    ///
-    /// Most calls touch no code, and take no lock. New code needs no record either: no earlier
-    /// sample lies there.
+    /// Whether `intent` needs no record. That holds for most calls, and takes no lock.
     #[inline]
-    pub(crate) fn record_remap(&self, mm: &LockedMm<'_>, intent: Intent) -> Option<Arc<Space>> {
+    pub(crate) fn is_harmless(&self, mm: &LockedMm<'_>, intent: &Intent) -> bool {
+        let Intent::Change {
+            replaces,
+            adds_code: false,
+        } = intent
+        else {
+            return false;
+        };
         let id = space_id(mm.mm());
-        let replaced = match intent {
-            Intent::Anything => self.record_whole(mm),
-            Intent::Change { replaces, .. } if mm.has_code(&replaces) => {
-                self.record_part(mm, replaces)
-            }
-            Intent::Change {
-                adds_code: false, ..
-            } => return None,
-            Intent::Change { .. } | Intent::Load => None,
+        replaces.is_empty()
+            || self.data.contains(id, replaces)
+            || (mm.data_around(replaces).map(|data| self.data.set(id, data))).is_some()
+    }
+
+    /// Records the code that the current thread may be about to replace.
+    ///
+    /// New code needs no record: no earlier sample lies there.
+    pub(crate) fn record_remap(&self, mm: &LockedMm<'_>, intent: Intent) -> Option<Recorded> {
+        let id = space_id(mm.mm());
+        let recorded = match intent {
+            Intent::Anything => Some(Recorded::of(self.record_whole(mm))),
+            Intent::Change { replaces, .. } => self.record_parts(mm, replaces),
+            Intent::Load => None,
             Intent::Fork => {
                 self.present(mm, probe_flags());
                 self.records.lock().begin_fork(id, this_thread());
                 return None;
             }
         };
+        self.data.forget(id);
         self.records.lock().set_present(id, None);
-        replaced
+        recorded
     }
 
-    fn record_part(&self, mm: &LockedMm<'_>, range: Range<u64>) -> Option<Arc<Space>> {
+    fn record_parts(&self, mm: &LockedMm<'_>, range: Range<u64>) -> Option<Recorded> {
         let id = space_id(mm.mm());
-        // A whole version ends a look-up. These are so rare that their length does not count.
-        let parts = self.records.lock().parts_since_whole(id) + 1;
-        if parts > mm.mappings() {
-            return self.record_whole(mm);
+        let mut recorded = None;
+        for mapping in mm.code(range) {
+            let Recorded { jit_dump } = recorded.get_or_insert(Recorded { jit_dump: None });
+            if let Some(dump) = space::jit_dump_in(&mapping) {
+                *jit_dump = Some(dump.clone());
+                continue;
+            }
+            // A whole version ends a look-up. These are so rare that their length does not count.
+            let most = mm.mappings();
+            if !self
+                .records
+                .lock()
+                .add_part(&*self.queues, id, mapping, most)
+            {
+                return Some(Recorded::of(self.record_whole(mm)));
+            }
         }
-        let part = Space::capture(mm, range, probe_flags()).ok();
-        let version = part
-            .clone()
-            .map_or(Version::Whole(None), |part| Version::Part(part, parts));
-        self.records.lock().add_version(&*self.queues, id, version);
-        part
+        recorded
     }
 
     fn record_whole(&self, mm: &LockedMm<'_>) -> Option<Arc<Space>> {
         let id = space_id(mm.mm());
         let present = self.records.lock().present(id);
-        let space = present.or_else(|| Space::capture(mm, Space::WHOLE, probe_flags()).ok());
+        let space = present.or_else(|| Space::capture(mm, probe_flags()).ok());
         self.records
             .lock()
-            .add_version(&*self.queues, id, Version::Whole(space.clone()));
+            .add_whole(&*self.queues, id, space.clone());
         space
     }
 
@@ -153,7 +190,7 @@ impl History {
         let id = space_id(mm.mm());
         let present = self.records.lock().present(id);
         present.or_else(|| {
-            let space = Space::capture(mm, Space::WHOLE, flags).ok();
+            let space = Space::capture(mm, flags).ok();
             self.records.lock().set_present(id, space.clone());
             space
         })
@@ -165,6 +202,7 @@ impl History {
         let mut records = self.records.lock();
         records.end_afterlife(&*self.queues, task.pid() as u32);
         if child != parent {
+            self.data.forget(child);
             records.end_fork(parent, this_thread(), child);
         }
     }
@@ -181,11 +219,9 @@ impl History {
             Some(mm) => {
                 let space =
                     LockedMm::try_with(mm, |mm| self.record_whole(mm)).unwrap_or_else(|| {
-                        self.records.lock().add_version(
-                            &*self.queues,
-                            space_id(mm),
-                            Version::Whole(None),
-                        );
+                        self.records
+                            .lock()
+                            .add_whole(&*self.queues, space_id(mm), None);
                         None
                     });
                 self.records.lock().abandon(space_id(mm), this_thread());

@@ -8,9 +8,11 @@ use crate::{
         Workspace, //
     },
     event_buffer::EventBuffer,
-    history::History,
+    history::{
+        History,
+        Recorded, //
+    },
     meter::Meter,
-    space::Space,
     stats::Stats, //
 };
 use core::mem;
@@ -55,7 +57,7 @@ use sample_source::{
 
 const SWEEP_PERIOD_MS: u32 = 1000;
 /// While the history is empty.
-const QUIET_SWEEP_PERIOD_MS: u32 = 4000;
+const QUIET_SWEEP_PERIOD_MS: u32 = 8000;
 
 /// Sampling goes on for as long as this exists. Dropping it delivers the last samples.
 pub(crate) struct Run {
@@ -248,12 +250,20 @@ impl Recorder {
         })
     }
 
-    /// Follows each record. `space` is the current thread's, if it has just been copied.
-    fn recorded(&self, space: Option<Arc<Space>>) {
+    // Out of line, so that a harmless call saves no registers for it.
+    #[inline(never)]
+    fn record_remap(&self, mm: &LockedMm<'_>, intent: Intent) {
+        if let Some(recorded) = self.pipeline.history.record_remap(mm, intent) {
+            self.recorded(recorded);
+        }
+    }
+
+    /// Follows each record.
+    fn recorded(&self, recorded: Recorded) {
         let Pipeline {
             history, buffer, ..
         } = &*self.pipeline;
-        if let Some(dump) = space.as_deref().and_then(Space::jit_dump) {
+        if let Some(dump) = &recorded.jit_dump {
             buffer.jit_files.keep_dump(dump);
         }
         let is_quiet = &self.pipeline.is_quiet;
@@ -273,16 +283,17 @@ impl Observer for Recorder {
         if space.is_some() {
             self.pipeline.buffer.jit_files.keep_map();
         }
-        self.recorded(space);
+        self.recorded(Recorded::of(space));
     }
 
     fn before_exec(&self) {
         self.before_exit(true);
     }
 
+    #[inline]
     fn before_remap(&self, mm: &LockedMm<'_>, intent: Intent) {
-        if let space @ Some(_) = self.pipeline.history.record_remap(mm, intent) {
-            self.recorded(space);
+        if !self.pipeline.history.is_harmless(mm, &intent) {
+            self.record_remap(mm, intent);
         }
     }
 }

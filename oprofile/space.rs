@@ -26,11 +26,18 @@ use kext::{
 /// Records share their spaces, so only the spaces themselves can keep this count.
 static TOTAL_BYTES: Atomic<usize> = Atomic::new(0);
 
+/// A JIT compiler maps the head of such a file as code, only to make it known.
+pub(crate) fn jit_dump_in(mapping: &Mapping) -> Option<&MappedFile> {
+    match &mapping.backing {
+        Backing::File(file, 0) if file.is_named(c"jit-", c".dump") => Some(file),
+        _ => None,
+    }
+}
+
 pub(crate) struct Space {
     executable: Option<MappedFile>,
     /// By rising address.
     code: KVec<Mapping>,
-    /// A JIT compiler maps the head of this file as code, only to make it known.
     jit_dump: Option<MappedFile>,
     /// Its part of [`TOTAL_BYTES`].
     bytes: usize,
@@ -39,20 +46,17 @@ pub(crate) struct Space {
 impl Space {
     pub(crate) const WHOLE: Range<u64> = 0..u64::MAX;
 
-    /// Copies the mappings that reach into `range`.
-    pub(crate) fn capture(mm: &LockedMm<'_>, range: Range<u64>, flags: Flags) -> Result<Arc<Self>> {
+    pub(crate) fn capture(mm: &LockedMm<'_>, flags: Flags) -> Result<Arc<Self>> {
         let mut space = Self {
-            executable: (range == Self::WHOLE).then(|| mm.executable()).flatten(),
+            executable: mm.executable(),
             code: KVec::new(),
             jit_dump: None,
             bytes: 0,
         };
-        for mapping in mm.code(range) {
-            match mapping.backing {
-                Backing::File(file, 0) if file.is_named(c"jit-", c".dump") => {
-                    space.jit_dump = Some(file)
-                }
-                _ => space.code.push(mapping, flags)?,
+        for mapping in mm.code(Self::WHOLE) {
+            match jit_dump_in(&mapping) {
+                Some(dump) => space.jit_dump = Some(dump.clone()),
+                None => space.code.push(mapping, flags)?,
             }
         }
         // Under overlayfs, only the mapped file has the stamp of what really runs.
@@ -103,8 +107,8 @@ impl Drop for Space {
 
 /// An address space at one moment.
 pub(crate) struct View {
-    /// The parts that have been replaced since, the earliest first.
-    pub(crate) replaced: KVec<Arc<Space>>,
+    /// The mappings that have been replaced since, the earliest first.
+    pub(crate) replaced: KVec<Mapping>,
     /// All of it, after that.
     pub(crate) later: Arc<Space>,
 }
@@ -128,7 +132,7 @@ impl View {
         let replaced = self
             .replaced
             .iter()
-            .find_map(|part| part.mapping_at(address));
+            .find(|mapping| mapping.range.contains(&address));
         replaced.or_else(|| self.later.mapping_at(address))
     }
 }

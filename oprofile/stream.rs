@@ -166,18 +166,38 @@ impl Encoder {
         self.put_samples(buffer, sample.address, count)
     }
 
-    /// The same for samples that differ from the last only in their address.
+    /// The same for addresses and counts of samples that differ from the last in nothing else.
     ///
-    /// That one must have fitted, and have been the last thing written.
+    /// That one must have fitted, and have been the last thing written. No count may be zero.
     #[inline]
-    pub(crate) fn write_similar(&mut self, buffer: &mut [u64], address: u64, count: u32) -> u32 {
-        if count == 0 || !self.has_room(buffer) {
-            return 0;
+    pub(crate) fn write_similar(
+        &mut self,
+        buffer: &mut [u64],
+        similar: impl Iterator<Item = (u64, u32)>,
+    ) -> u64 {
+        let mut written = 0u64;
+        if self.extended && !self.stated.tracing {
+            // All CPUs wait for the buffer, so this loop is kept bare.
+            let end = buffer.len().saturating_sub(LONGEST_RECORD - 2);
+            let room = buffer.get_mut(self.length..end).unwrap_or_default();
+            let fill = |(record, (address, count)): (&mut [u64], (u64, u32))| {
+                record[0] = address;
+                record[1] = u64::from(count.wrapping_sub(1)) << OPROFILE_REPEAT_SHIFT;
+                written = written.wrapping_add(count.into());
+            };
+            self.length += 2 * room.chunks_exact_mut(2).zip(similar).map(fill).count();
+            return written;
         }
-        if self.stated.tracing {
-            self.record(buffer, OPROFILE_CODE_TRACE, &[]);
+        for (address, count) in similar {
+            if !self.has_room(buffer) {
+                break;
+            }
+            if self.stated.tracing {
+                self.record(buffer, OPROFILE_CODE_TRACE, &[]);
+            }
+            written += u64::from(self.put_samples(buffer, address, count));
         }
-        self.put_samples(buffer, address, count)
+        written
     }
 
     #[inline(always)]

@@ -13,6 +13,7 @@ pub mod mm;
 pub mod modules;
 pub mod path;
 pub mod probes;
+mod remap;
 #[cfg(CONFIG_S390)]
 pub mod s390;
 pub mod task;

@@ -17,7 +17,7 @@ use kernel::{
 };
 
 /// An executable mapping.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Mapping {
     /// The addresses that it covers.
     pub range: Range<u64>,
@@ -26,7 +26,7 @@ pub struct Mapping {
 }
 
 /// Where a mapping's contents come from.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Backing {
     /// A file, from the given byte offset on.
     File(MappedFile, u64),
@@ -106,25 +106,23 @@ impl<'a> LockedMm<'a> {
         core::iter::successors(self.first_code(range), next)
     }
 
-    /// Whether there are any.
+    /// `None` if there are any. Otherwise `range`, and perhaps more around it that has none.
     #[inline]
-    pub fn has_code(&self, range: &Range<u64>) -> bool {
-        !self.first_code_vma(range).is_null()
-    }
-
-    #[inline]
-    fn first_code_vma(&self, range: &Range<u64>) -> *mut bindings::vm_area_struct {
-        if range.is_empty() {
-            return core::ptr::null_mut();
-        }
+    pub fn data_around(&self, range: &Range<u64>) -> Option<Range<u64>> {
+        let mut around = range.clone();
         // SAFETY: By the type invariants, the lock is held.
-        unsafe {
-            shim::kext_find_code_vma(self.0.as_raw(), range.start as usize, range.end as usize)
-        }
+        unsafe { shim::kext_range_is_data(self.0.as_raw(), &mut around.start, &mut around.end) }
+            .then_some(around)
     }
 
     fn first_code(&self, range: Range<u64>) -> Option<Mapping> {
-        let raw = self.first_code_vma(&range);
+        if range.is_empty() {
+            return None;
+        }
+        // SAFETY: By the type invariants, the lock is held.
+        let raw = unsafe {
+            shim::kext_find_code_vma(self.0.as_raw(), range.start as usize, range.end as usize)
+        };
         if raw.is_null() {
             return None;
         }

@@ -7,7 +7,7 @@ use crate::{
         Intent,
         LockedMm, //
     },
-    s390::remap, //
+    remap, //
 };
 use core::ptr::{
     self,

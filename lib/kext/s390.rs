@@ -5,6 +5,5 @@
 pub mod alert;
 mod backchain;
 pub mod page;
-pub mod remap;
 pub mod sampling;
 pub mod stack;

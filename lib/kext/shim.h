@@ -10,7 +10,6 @@
 #include <linux/mman.h>
 #include <linux/module.h>
 #include <linux/sched.h>
-#include <linux/unistd.h>
 #include <linux/workqueue.h>
 
 static const u64 KEXT_TICK_NSEC = TICK_NSEC;
@@ -18,6 +17,22 @@ static const gfp_t KEXT_GFP_OPTIONAL = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_
 static const unsigned long KEXT_MODULE_COMING = MODULE_STATE_COMING;
 static const unsigned long KEXT_MODULE_LIVE = MODULE_STATE_LIVE;
 static const unsigned long KEXT_MODULE_GOING = MODULE_STATE_GOING;
+static const u64 KEXT_MAP_FIXED = MAP_FIXED;
+static const u64 KEXT_MAP_HUGETLB = MAP_HUGETLB;
+static const u64 KEXT_MREMAP_FIXED = MREMAP_FIXED;
+static const u64 KEXT_PROT_EXEC = PROT_EXEC;
+
+/* The system calls that take the mmap lock, by numbers that all architectures share. */
+enum {
+	KEXT_CALL_UNKNOWN,
+	KEXT_CALL_LOAD,
+	KEXT_CALL_FORK,
+	KEXT_CALL_MADVISE,
+	KEXT_CALL_MMAP,
+	KEXT_CALL_MPROTECT,
+	KEXT_CALL_MREMAP,
+	KEXT_CALL_MUNMAP,
+};
 
 struct kext_interrupted {
 	u64 address;
@@ -67,6 +82,8 @@ uid_t kext_current_fsuid(void);
 struct file *kext_mm_get_exe_file(struct mm_struct *mm);
 struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long from,
 					  unsigned long to);
+bool kext_range_is_data(struct mm_struct *mm, u64 *from, u64 *to);
+unsigned int kext_get_mapping_call(u64 arguments[4]);
 bool kext_vma_is_vdso(struct vm_area_struct *vma);
 struct file *kext_vma_file(struct vm_area_struct *vma);
 const struct path *kext_file_user_path(const struct file *file);
@@ -95,28 +112,6 @@ struct dentry *kext_fs_create(struct dentry *parent, const char *name, umode_t m
 			      const struct file_operations *fops, void *data);
 
 #ifdef CONFIG_S390
-static const long KEXT_NR_BRK = __NR_brk;
-static const long KEXT_NR_CLONE = __NR_clone;
-static const long KEXT_NR_CLONE3 = __NR_clone3;
-static const long KEXT_NR_FORK = __NR_fork;
-static const long KEXT_NR_MADVISE = __NR_madvise;
-static const long KEXT_NR_MMAP = __NR_mmap;
-static const long KEXT_NR_MPROTECT = __NR_mprotect;
-static const long KEXT_NR_MREMAP = __NR_mremap;
-static const long KEXT_NR_MUNMAP = __NR_munmap;
-static const long KEXT_NR_VFORK = __NR_vfork;
-static const u64 KEXT_MAP_FIXED = MAP_FIXED;
-static const u64 KEXT_MAP_HUGETLB = MAP_HUGETLB;
-static const u64 KEXT_MREMAP_FIXED = MREMAP_FIXED;
-static const u64 KEXT_PROT_EXEC = PROT_EXEC;
-
-struct kext_mapping_call {
-	long number;
-	u64 arguments[4];
-	u64 heap_end;
-	bool is_loading;
-};
-
 struct kext_registers {
 	u64 address;
 	u64 link;
@@ -124,7 +119,6 @@ struct kext_registers {
 };
 
 bool kext_get_guest(struct pt_regs *regs, struct kext_interrupted *out);
-bool kext_get_mapping_call(struct kext_mapping_call *out);
 bool kext_get_registers(bool user, struct kext_registers *out);
 bool kext_read_nofault(bool user, void *to, u64 from, size_t size);
 bool kext_walk_kernel_stack(bool (*visit)(void *data, u64 address, bool returns), void *data);

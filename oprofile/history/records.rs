@@ -23,6 +23,7 @@ use kext::{
         self,
         PerCpu, //
     },
+    mm::Mapping,
     task::Process, //
 };
 use sample_source::Queues;
@@ -82,14 +83,14 @@ impl Left {
 pub(super) enum Version {
     /// `None` if it could not be copied.
     Whole(Option<Arc<Space>>),
-    /// What was about to be replaced, and the number of such parts since the last whole.
-    Part(Arc<Space>, usize),
+    /// A mapping that was about to change, and the number of such since the last whole.
+    Part(Mapping, usize),
 }
 
 /// What the records say of an address space at one place.
 pub(super) struct Past {
     /// `None` if memory is short.
-    pub(super) replaced: Option<KVec<Arc<Space>>>,
+    pub(super) replaced: Option<KVec<Mapping>>,
     /// The next whole version, if there is one.
     pub(super) whole: Option<Option<Arc<Space>>>,
     /// The position of the next change.
@@ -133,6 +134,10 @@ impl<K: Ord + Copy, T: Clone> Timelines<K, T> {
             .push(record, probe_flags())?)
     }
 
+    fn last_mut(&mut self, key: K) -> Option<&mut Record<T>> {
+        self.0.get_mut(&key)?.last_mut()
+    }
+
     /// The records whose cuts lie before `place`, and those after.
     fn split(&self, key: K, place: Place) -> (&[Record<T>], &[Record<T>]) {
         let timeline = self.0.get(&key).map_or(&[][..], |timeline| timeline);
@@ -172,6 +177,8 @@ pub(super) struct Records {
     count: usize,
     /// The cut of the last record that could not be kept. Before it, any answer might be wrong.
     blind_until: PerCpu<u64>,
+    /// The cut of the record that is being made.
+    now: PerCpu<u64>,
 }
 
 impl Records {
@@ -182,6 +189,7 @@ impl Records {
             present: RBTree::new(),
             count: 0,
             blind_until: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
+            now: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
         })
     }
 
@@ -240,38 +248,60 @@ impl Records {
         }
     }
 
-    /// The number of parts that a look-up in this space might have to go through.
-    pub(super) fn parts_since_whole(&self, id: SpaceId) -> usize {
-        match self.last_version(id) {
-            Some(Version::Part(_, parts)) => *parts,
-            _ => 0,
-        }
-    }
-
-    pub(super) fn add_version(&mut self, queues: &dyn Queues, id: SpaceId, version: Version) {
-        let last = self
-            .versions
-            .0
-            .get_mut(&id)
-            .and_then(|timeline| timeline.last_mut());
-        if let Some(last) = last {
-            if let (Version::Whole(Some(old)), Version::Whole(Some(new)))
-            | (Version::Part(old, _), Version::Part(new, _)) = (&last.value, &version)
+    pub(super) fn add_whole(
+        &mut self,
+        queues: &dyn Queues,
+        id: SpaceId,
+        space: Option<Arc<Space>>,
+    ) {
+        self.cut(queues);
+        if let Some(Record { cut, value }) = self.versions.last_mut(id) {
+            if matches!((value, &space), (Version::Whole(Some(old)), Some(new)) if old.same_as(new))
             {
-                if old.same_as(new) {
-                    return advance(&mut last.cut, queues);
-                }
+                return cut.values_mut().copy_from_slice(self.now.values());
             }
         }
-        self.add(queues, version, |this, record| {
+        self.add(Version::Whole(space), |this, record| {
             this.versions.push(id, record)
         });
     }
 
+    /// Returns `false`, and does nothing, if `most` parts have come since the last whole.
+    pub(super) fn add_part(
+        &mut self,
+        queues: &dyn Queues,
+        id: SpaceId,
+        mapping: Mapping,
+        most: usize,
+    ) -> bool {
+        self.cut(queues);
+        let mut parts = 0;
+        if let Some(Record { cut, value }) = self.versions.last_mut(id) {
+            // If the last record answers for these addresses, only samples after it need another.
+            let has_no_samples = cut.values() == self.now.values();
+            match value {
+                Version::Whole(_) if has_no_samples => return true,
+                Version::Whole(_) => {}
+                Version::Part(last, _) if has_no_samples && last.range == mapping.range => {
+                    return true
+                }
+                Version::Part(last, _) if *last == mapping => {
+                    cut.values_mut().copy_from_slice(self.now.values());
+                    return true;
+                }
+                Version::Part(_, so_far) => parts = *so_far,
+            }
+        }
+        if parts < most {
+            let part = Version::Part(mapping, parts + 1);
+            self.add(part, |this, record| this.versions.push(id, record));
+        }
+        parts < most
+    }
+
     pub(super) fn add_departure(&mut self, queues: &dyn Queues, tid: u32, departure: Departure) {
-        self.add(queues, departure, |this, record| {
-            this.departures.push(tid, record)
-        });
+        self.cut(queues);
+        self.add(departure, |this, record| this.departures.push(tid, record));
     }
 
     /// Keeps the samples that a thread has left after its exit from the next with its id.
@@ -287,20 +317,23 @@ impl Records {
         }
     }
 
-    fn add<T>(
-        &mut self,
-        queues: &dyn Queues,
-        value: T,
-        store: impl FnOnce(&mut Self, Record<T>) -> Result,
-    ) {
+    fn cut(&mut self, queues: &dyn Queues) {
+        for (position, cpu) in self.now.values_mut().iter_mut().zip(cpu::ids()) {
+            *position = queues.position(cpu);
+        }
+    }
+
+    fn add<T>(&mut self, value: T, store: impl FnOnce(&mut Self, Record<T>) -> Result) {
         let stored = self.bytes() < MAX_BYTES
-            && PerCpu::new(probe_flags(), |cpu| Ok(queues.position(cpu)))
+            && PerCpu::new(probe_flags(), |cpu| Ok(self.now[cpu]))
                 .and_then(|cut| store(self, Record { cut, value }))
                 .is_ok();
         if stored {
             self.count += 1;
         } else {
-            advance(&mut self.blind_until, queues);
+            self.blind_until
+                .values_mut()
+                .copy_from_slice(self.now.values());
         }
     }
 
@@ -344,11 +377,5 @@ impl Records {
         self.count =
             self.versions.forget_before(positions) + self.departures.forget_before(positions);
         self.count > 0
-    }
-}
-
-fn advance(cut: &mut PerCpu<u64>, queues: &dyn Queues) {
-    for (position, cpu) in cut.values_mut().iter_mut().zip(cpu::ids()) {
-        *position = queues.position(cpu);
     }
 }

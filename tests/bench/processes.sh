@@ -36,8 +36,10 @@ added() {
 	done
 }
 added fork+exec fork 400
-added 'mmap+munmap of data' data 20000
+added 'mmap+munmap of data' data 100000
 added 'mmap+munmap of code' code 20000
+added 'that of scattered data' scattered-data 20000
+added 'that of scattered code' scattered-code 20000
 
 opcontrol --start >/dev/null
 opcontrol --stop >/dev/null

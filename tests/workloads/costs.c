@@ -3,11 +3,14 @@
  * Repeats what a profiler has to watch, in a process with some more mappings, of which every
  * tenth is code.
  *
- * Usage: costs fork|data|code TIMES MAPPINGS
+ * Usage: costs fork|data|code|scattered-data|scattered-code TIMES MAPPINGS
+ *
+ * A scattered mapping outlives the next few, so that no address is unmapped twice in a row.
  */
 
 #include <err.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,6 +18,7 @@
 #include <unistd.h>
 
 #define PAGE 4096
+#define SCATTER 7
 
 static void *map(int file, int protection, int page)
 {
@@ -43,19 +47,35 @@ static void fork_and_exec(char *program)
 int main(int argc, char **argv)
 {
 	int file = open("/bin/busybox", O_RDONLY);
+	bool is_scattered = argc > 1 && strstr(argv[1], "scattered");
+	void *kept[SCATTER] = {};
 
 	if (argc != 4 || file < 0)
-		errx(2, "usage: costs fork|data|code TIMES MAPPINGS");
+		errx(2, "usage: costs KIND TIMES MAPPINGS");
 	/* Mappings of one page of a file never merge. */
 	for (int i = atoi(argv[3]); i; i--)
 		map(file, i % 10 ? PROT_READ : PROT_READ | PROT_EXEC, 0);
 	for (int i = atoi(argv[2]); i; i--) {
-		if (!strcmp(argv[1], "fork"))
+		void **oldest = &kept[i % SCATTER], *gone;
+
+		if (!strcmp(argv[1], "fork")) {
 			fork_and_exec(argv[0]);
-		else if (!strcmp(argv[1], "data"))
-			munmap(map(-1, PROT_READ | PROT_WRITE, 0), PAGE);
+			continue;
+		}
+		if (strstr(argv[1], "code"))
+			gone = map(file, PROT_READ | PROT_EXEC, 2 + i % 100 * 2);
+		else if (is_scattered)
+			gone = map(file, PROT_READ, 0);
 		else
-			munmap(map(file, PROT_READ | PROT_EXEC, 2 + i % 100), PAGE);
+			gone = map(-1, PROT_READ | PROT_WRITE, 0);
+		if (is_scattered) {
+			void *newest = gone;
+
+			gone = *oldest;
+			*oldest = newest;
+		}
+		if (gone)
+			munmap(gone, PAGE);
 	}
 	return 0;
 }

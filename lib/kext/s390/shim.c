@@ -5,40 +5,15 @@
 #include <linux/export.h>
 #include <linux/io.h>
 #include <linux/kvm_host.h>
-#include <linux/personality.h>
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 #include <asm/cpu_mf.h>
 #include <asm/ctlreg.h>
 #include <asm/irq_regs.h>
 #include <asm/lowcore.h>
-#include <asm/syscall.h>
 #include <asm/unwind.h>
 
 #include "../shim.h"
-
-/* Returns false where the call and its arguments do not tell what becomes executable. */
-bool kext_get_mapping_call(struct kext_mapping_call *out)
-{
-	struct pt_regs *regs = task_pt_regs(current);
-	unsigned long arguments[6];
-
-	out->is_loading = current->in_execve;
-	if (out->is_loading)
-		return true;
-	if (!is_user_task(current) || current->personality & READ_IMPLIES_EXEC)
-		return false;
-	out->number = syscall_get_nr(current, regs);
-	out->heap_end = current->mm->brk;
-	/* This one call has its arguments in memory. */
-	if (out->number == __NR_mmap)
-		return !copy_from_user_nofault(out->arguments, (void __user *)regs->orig_gpr2,
-					       sizeof(out->arguments));
-	syscall_get_arguments(current, regs, arguments);
-	memcpy(out->arguments, arguments, sizeof(out->arguments));
-	return true;
-}
-EXPORT_SYMBOL_GPL(kext_get_mapping_call);
 
 /* An interrupt ends a guest's run, and seems to have come at the instruction after it. */
 bool kext_get_guest(struct pt_regs *regs, struct kext_interrupted *out)

@@ -70,7 +70,19 @@ proptest! {
     }
 
     #[test]
-    fn an_alert_comes_before_the_ring_is_half_full(blocks in 2..2000usize, rate in 0..1_000_000u64) {
-        prop_assert!((1..=blocks / 2).contains(&alert_spacing(blocks, rate)));
+    fn an_alert_comes_before_the_ring_is_half_full(blocks in 2..2000usize, rate in 0..1_000_000u64, cpu in 0..512u32) {
+        let alerts = Alerts::new(blocks, rate, cpu);
+        let due: Vec<_> = (0..2 * blocks).filter(|block| alerts.is_due_at(block % blocks)).collect();
+        let longest = due.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap();
+        prop_assert!(longest <= blocks / 2);
+        // Even an idle CPU calls its reader with a quarter of the ring to spare.
+        prop_assert!(alerts.idle_backlog + longest <= blocks - blocks / 4);
     }
+}
+
+#[test]
+fn eight_cpus_have_their_alerts_at_different_blocks() {
+    let first = |cpu| (0..511).find(|&block| Alerts::new(511, 250_000, cpu).is_due_at(block));
+    let firsts: std::collections::BTreeSet<_> = (0..8).filter_map(first).collect();
+    assert_eq!(Vec::from_iter(firsts), [7, 15, 23, 31, 39, 47, 55, 63]);
 }

@@ -212,7 +212,7 @@ proptest! {
                     expected.push(Item::Sample(tools::Sample { count: 1, ..decoded }));
                     fitted = match decoded.cpu {
                         0 => encoder.write(&mut words, &sample, decoded.count as u32),
-                        _ => encoder.write_similar(&mut words, sample.address, decoded.count as u32),
+                        _ => encoder.write_similar(&mut words, [(sample.address, decoded.count as u32)].into_iter()) as u32,
                     };
                 }
                 let (count, times) = if extended { (fitted, fitted.min(1)) } else { (1, fitted) };

@@ -3,11 +3,13 @@
 //! A profile: one tree of sample files.
 
 use crate::{
-    session::at, write_atomically, BuildId, Error, Image, Manifest, SampleFile, SampleName,
+    sample_file, session::at, write_atomically, BuildId, Error, Header, Image, Manifest,
+    SampleFile, SampleName,
 };
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
     fs,
+    hash::BuildHasher,
     io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
@@ -100,11 +102,26 @@ impl Profile {
     /// Adds `samples` to the file for `name`.
     ///
     /// Counts of an earlier build of the image are moved aside, so that they keep off its symbols.
-    pub fn add(&self, name: &SampleName, mut samples: SampleFile) -> Result<(), Error> {
+    pub fn add(&self, name: &SampleName, samples: SampleFile) -> Result<(), Error> {
+        let counts: HashMap<_, _> = samples.counts.into_iter().collect();
+        self.add_counts(name, &samples.header, counts)
+    }
+
+    /// The same for counts that have not been sorted.
+    pub fn add_counts(
+        &self,
+        name: &SampleName,
+        header: &Header,
+        mut counts: HashMap<u64, u64, impl BuildHasher>,
+    ) -> Result<(), Error> {
         let path = self.0.join(name.to_path());
-        let mtime = samples.header.mtime;
-        match SampleFile::read(&path) {
-            Ok(old) if old.header.mtime == mtime => samples.add(old.counts),
+        let mtime = header.mtime;
+        match sample_file::read_nodes(&path) {
+            Ok((old, nodes)) if old.mtime == mtime => {
+                for (key, count) in nodes {
+                    *counts.entry(key).or_default() += count;
+                }
+            }
             Ok(_) => self.move_other_builds_aside(&path, mtime)?,
             Err(Error::Io(_, error)) if error.kind() == ErrorKind::NotFound => {
                 // The files of a directory are of one build, so the first speaks for all.
@@ -115,7 +132,11 @@ impl Profile {
             }
             Err(error) => return Err(error),
         }
-        write_atomically(&self.0, &path, &samples.encode())
+        write_atomically(
+            &self.0,
+            &path,
+            &sample_file::encode(header, counts.into_iter()),
+        )
     }
 
     /// OProfile's tools refuse to merge the files of two builds, so those of all tasks must go.

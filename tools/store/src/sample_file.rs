@@ -71,40 +71,7 @@ impl Fields<'_> {
 impl SampleFile {
     /// Reads version 0x12 or 0x13, in either byte order.
     pub fn decode(bytes: &[u8]) -> Result<Self, FormatError> {
-        if !bytes.starts_with(MAGIC) {
-            return Err(FormatError::Magic);
-        }
-        let mut file = Fields {
-            bytes,
-            swapped: false,
-        };
-        file.swapped = file.u32(4)? > u16::MAX.into();
-        let version = Version::try_from(file.u32(4)?)?;
-        let (anon_start, descriptor) = version.layout();
-        let header = Header {
-            version,
-            cpu_type: file.u32(8)?,
-            event: file.u32(12)?,
-            unit_mask: file.u32(16)?,
-            count: file.u32(20)?,
-            is_kernel: file.u32(24)? != 0,
-            mhz: f64::from_bits(file.u64(32)?),
-            mtime: file.u64(40)?,
-            callee_is_kernel: file.u32(48)? != 0,
-            anon_start: file.u64(anon_start)?,
-            callee_anon_start: file.u64(anon_start + 8)?,
-        };
-
-        let (capacity, used) = (file.u32(descriptor)?, file.u32(descriptor + 4)?);
-        let nodes = descriptor + DESCRIPTOR_SIZE;
-        let length = nodes as u64 + u64::from(capacity) * (NODE_SIZE + BUCKET_SIZE) as u64;
-        if length != bytes.len() as u64 || used > capacity {
-            return Err(FormatError::Length);
-        }
-        let nodes = (1..used as usize)
-            .map(|index| nodes + index * NODE_SIZE)
-            .map(|node| Ok((file.u64(node)?, file.u32(node + 8)?.into())));
-        Ok(Self::from_nodes(header, nodes.collect::<Result<_, _>>()?))
+        decode_nodes(bytes).map(|(header, nodes)| Self::from_nodes(header, nodes))
     }
 
     /// Adds up repeated keys. Sorting first builds the map in one pass.
@@ -119,8 +86,7 @@ impl SampleFile {
 
     /// Reads the file at `path`.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let bytes = fs::read(path).map_err(|error| Error::Io(path.into(), error))?;
-        Self::decode(&bytes).map_err(|error| Error::Format(path.into(), error))
+        read_nodes(path).map(|(header, nodes)| Self::from_nodes(header, nodes))
     }
 
     /// Adds `counts` to its own.
@@ -132,59 +98,112 @@ impl SampleFile {
 
     /// Writes the header's version in this machine's byte order.
     pub fn encode(&self) -> Vec<u8> {
-        // Node 0 is never used. Readers add up repeated keys, which carries counts past 32 bits.
-        let mut nodes = vec![(0, 0)];
-        for (&key, &count) in &self.counts {
-            let mut left = count;
-            while left > 0 {
-                let part = u32::try_from(left).unwrap_or(u32::MAX);
-                nodes.push((key, part));
-                left -= u64::from(part);
-            }
-        }
-        let capacity = nodes.len().next_power_of_two().max(MIN_NODES);
-
-        let mut out = self.encode_header();
-        out.extend((capacity as u32).to_ne_bytes());
-        out.extend((nodes.len() as u32).to_ne_bytes());
-        out.extend([0; DESCRIPTOR_SIZE - 8]);
-        let mut buckets = vec![0u32; capacity];
-        for (index, &(key, count)) in nodes.iter().enumerate() {
-            let next = std::mem::replace(&mut buckets[bucket(key, capacity)], index as u32);
-            out.extend(key.to_ne_bytes());
-            out.extend(count.to_ne_bytes());
-            out.extend(next.to_ne_bytes());
-        }
-        out.resize(out.len() + (capacity - nodes.len()) * NODE_SIZE, 0);
-        out.extend(buckets.into_iter().flat_map(u32::to_ne_bytes));
-        out
+        let counts = self.counts.iter().map(|(&key, &count)| (key, count));
+        encode(&self.header, counts)
     }
+}
 
-    fn encode_header(&self) -> Vec<u8> {
-        let header = &self.header;
-        let (anon_start, size) = header.version.layout();
-        let mut out = vec![0; size];
-        let mut put = |offset: usize, field: &[u8]| {
-            out[offset..][..field.len()].copy_from_slice(field);
-        };
-        put(0, MAGIC);
-        put(4, &(header.version as u32).to_ne_bytes());
-        put(8, &header.cpu_type.to_ne_bytes());
-        put(12, &header.event.to_ne_bytes());
-        put(16, &header.unit_mask.to_ne_bytes());
-        put(20, &header.count.to_ne_bytes());
-        put(24, &u32::from(header.is_kernel).to_ne_bytes());
-        put(32, &header.mhz.to_ne_bytes());
-        put(40, &header.mtime.to_ne_bytes());
-        put(48, &u32::from(header.callee_is_kernel).to_ne_bytes());
-        if header.version == Version::V0x12 {
-            let no_embedded_image = u64::MAX;
-            put(56, &no_embedded_image.to_ne_bytes());
-        }
-        put(anon_start, &header.anon_start.to_ne_bytes());
-        put(anon_start + 8, &header.callee_anon_start.to_ne_bytes());
-        out
+/// Keys and counts, as they lie in a file.
+type Nodes = Vec<(u64, u64)>;
+
+pub(crate) fn read_nodes(path: &Path) -> Result<(Header, Nodes), Error> {
+    let bytes = fs::read(path).map_err(|error| Error::Io(path.into(), error))?;
+    decode_nodes(&bytes).map_err(|error| Error::Format(path.into(), error))
+}
+
+fn decode_nodes(bytes: &[u8]) -> Result<(Header, Nodes), FormatError> {
+    if !bytes.starts_with(MAGIC) {
+        return Err(FormatError::Magic);
     }
+    let mut file = Fields {
+        bytes,
+        swapped: false,
+    };
+    file.swapped = file.u32(4)? > u16::MAX.into();
+    let version = Version::try_from(file.u32(4)?)?;
+    let (anon_start, descriptor) = version.layout();
+    let header = Header {
+        version,
+        cpu_type: file.u32(8)?,
+        event: file.u32(12)?,
+        unit_mask: file.u32(16)?,
+        count: file.u32(20)?,
+        is_kernel: file.u32(24)? != 0,
+        mhz: f64::from_bits(file.u64(32)?),
+        mtime: file.u64(40)?,
+        callee_is_kernel: file.u32(48)? != 0,
+        anon_start: file.u64(anon_start)?,
+        callee_anon_start: file.u64(anon_start + 8)?,
+    };
+
+    let (capacity, used) = (file.u32(descriptor)?, file.u32(descriptor + 4)?);
+    let nodes = descriptor + DESCRIPTOR_SIZE;
+    let length = nodes as u64 + u64::from(capacity) * (NODE_SIZE + BUCKET_SIZE) as u64;
+    if length != bytes.len() as u64 || used > capacity {
+        return Err(FormatError::Length);
+    }
+    let nodes = (1..used as usize)
+        .map(|index| nodes + index * NODE_SIZE)
+        .map(|node| Ok((file.u64(node)?, file.u32(node + 8)?.into())));
+    Ok((header, nodes.collect::<Result<_, _>>()?))
+}
+
+/// The counts may come in any order, which spares the daemon sorting them.
+pub(crate) fn encode(header: &Header, counts: impl Iterator<Item = (u64, u64)>) -> Vec<u8> {
+    // Node 0 is never used. Readers add up repeated keys, which carries counts past 32 bits.
+    let mut nodes = Vec::with_capacity(counts.size_hint().0 + 1);
+    nodes.push((0, 0));
+    counts.for_each(|(key, mut left)| {
+        while left > 0 {
+            let part = u32::try_from(left).unwrap_or(u32::MAX);
+            nodes.push((key, part));
+            left -= u64::from(part);
+        }
+    });
+    let capacity = nodes.len().next_power_of_two().max(MIN_NODES);
+
+    let mut head = encode_header(header);
+    head.extend((capacity as u32).to_ne_bytes());
+    head.extend((nodes.len() as u32).to_ne_bytes());
+    head.extend([0; DESCRIPTOR_SIZE - 8]);
+    let mut out = vec![0; head.len() + capacity * (NODE_SIZE + BUCKET_SIZE)];
+    out[..head.len()].copy_from_slice(&head);
+    let (table, buckets) = out[head.len()..].split_at_mut(capacity * NODE_SIZE);
+    let table = table.as_chunks_mut::<NODE_SIZE>().0;
+    let buckets = buckets.as_chunks_mut::<BUCKET_SIZE>().0;
+    for (index, (node, (key, count))) in table.iter_mut().zip(nodes).enumerate() {
+        let head = &mut buckets[bucket(key, capacity)];
+        node[..8].copy_from_slice(&key.to_ne_bytes());
+        node[8..12].copy_from_slice(&count.to_ne_bytes());
+        node[12..].copy_from_slice(head);
+        *head = (index as u32).to_ne_bytes();
+    }
+    out
+}
+
+fn encode_header(header: &Header) -> Vec<u8> {
+    let (anon_start, size) = header.version.layout();
+    let mut out = vec![0; size];
+    let mut put = |offset: usize, field: &[u8]| {
+        out[offset..][..field.len()].copy_from_slice(field);
+    };
+    put(0, MAGIC);
+    put(4, &(header.version as u32).to_ne_bytes());
+    put(8, &header.cpu_type.to_ne_bytes());
+    put(12, &header.event.to_ne_bytes());
+    put(16, &header.unit_mask.to_ne_bytes());
+    put(20, &header.count.to_ne_bytes());
+    put(24, &u32::from(header.is_kernel).to_ne_bytes());
+    put(32, &header.mhz.to_ne_bytes());
+    put(40, &header.mtime.to_ne_bytes());
+    put(48, &u32::from(header.callee_is_kernel).to_ne_bytes());
+    if header.version == Version::V0x12 {
+        let no_embedded_image = u64::MAX;
+        put(56, &no_embedded_image.to_ne_bytes());
+    }
+    put(anon_start, &header.anon_start.to_ne_bytes());
+    put(anon_start + 8, &header.callee_anon_start.to_ne_bytes());
+    out
 }
 
 fn bucket(key: u64, capacity: usize) -> usize {

@@ -35,14 +35,21 @@ fn main() -> Result<()> {
         let count_down = std::mem::transmute::<*mut c_void, extern "C" fn(u64)>(page);
         for round in 0..50 {
             let make_way = || match round % 4 {
-                0 => munmap(page, length),
-                1 => mprotect(page, length, MprotectFlags::empty()),
+                // The second call finds no code, which must not be believed the next time.
+                0 => munmap(page, length).and_then(|()| munmap(page, length)),
+                1 => mprotect(page, length, MprotectFlags::empty())
+                    .and_then(|()| mprotect(page, length, MprotectFlags::READ)),
                 // It cannot grow that far where it is.
                 2 => mremap(page, length, 1 << 28, MremapFlags::MAYMOVE)
                     .and_then(|moved| munmap(moved, 1 << 28)),
                 _ => Ok(()),
             };
             for (file, millions) in files.iter().zip(1..) {
+                // These come and go between two samples, as a rule, and then leave no record.
+                for decoy in &files {
+                    make_way()?;
+                    mmap(page, length, all, in_place, decoy, 0)?;
+                }
                 make_way()?;
                 mmap(page, length, all, in_place, file, 0)?;
                 count_down(millions * 1_000_000);

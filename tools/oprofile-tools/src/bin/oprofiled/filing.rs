@@ -16,7 +16,7 @@ use crate::{
 };
 use anyhow::{anyhow, Context, Result};
 use foldhash::HashMap;
-use oprofile_store::{Books, Machine, Manifest, Page, Profile, SampleFile, SessionDir};
+use oprofile_store::{Books, Machine, Manifest, Page, Profile, SessionDir};
 use oprofile_stream::uapi::OPROFILE_FILE_IMAGE;
 use oprofile_tools::daemon::Topic;
 use std::{
@@ -207,8 +207,7 @@ impl Filer {
                     let path = name.to_path();
                     self.verbosity
                         .log(Topic::Sfile, format_args!("{total} {what} for {path:?}"));
-                    let counts = counts.into_iter().collect();
-                    profile.add(&name, SampleFile { header, counts })?;
+                    profile.add_counts(&name, &header, counts)?;
                     Ok(Page::RECORDED)
                 }
             });

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What the current thread may do to its code mappings, going by the system call that it is in.
+
+use crate::{
+    mm::Intent,
+    shim::{
+        self,
+        *, //
+    }, //
+};
+
+/// For a thread that has just taken its address space's write lock.
+#[inline]
+pub(crate) fn intent() -> Intent {
+    let mut arguments = [0; 4];
+    // SAFETY: It writes no more than four arguments.
+    let number = unsafe { shim::kext_get_mapping_call(arguments.as_mut_ptr()) };
+    let [start, length, protection, flags] = arguments;
+    let change = |length: u64, adds_code| Intent::Change {
+        replaces: start..start.saturating_add(length),
+        adds_code,
+    };
+    let is_code = protection & KEXT_PROT_EXEC != 0;
+    match number {
+        KEXT_CALL_LOAD => Intent::Load,
+        KEXT_CALL_FORK => Intent::Fork,
+        KEXT_CALL_MMAP if flags & KEXT_MAP_FIXED == 0 => change(0, is_code),
+        KEXT_CALL_MMAP if flags & KEXT_MAP_HUGETLB == 0 => change(length, is_code),
+        KEXT_CALL_MPROTECT => change(length, is_code),
+        KEXT_CALL_MUNMAP => change(length, false),
+        KEXT_CALL_MREMAP if flags & KEXT_MREMAP_FIXED == 0 => change(length.max(1), false),
+        KEXT_CALL_MADVISE => change(0, false),
+        _ => Intent::Anything,
+    }
+}
