@@ -3,20 +3,22 @@
 #
 # In the toolchain root: how to call the guest kernel's build system.
 
-# use_kernel modular|builtin|unpatched: sets where its sources, objects and results lie.
+# shellcheck source=scripts/lib/arch.sh
+. /src/scripts/lib/arch.sh
+
+# use_kernel KERNEL: sets where its sources, objects and results lie.
 use_kernel() {
-	local suffix=-$1
-	[[ $1 != modular ]] || suffix=''
+	use_arch "$(arch_of "$1")"
 	LINUX=/cache/linux
-	[[ $1 != unpatched ]] || LINUX+=$suffix
-	OBJECTS=/cache/linux-s390x$suffix
+	[[ $1 != *-unpatched ]] || LINUX+=-unpatched
+	OBJECTS=/cache/linux-$1
 	# shellcheck disable=SC2034 # For those who source this.
-	RESULTS=/src/build/s390x$suffix
+	RESULTS=/src/build/$1
 }
-use_kernel modular
+use_kernel s390x
 
 kbuild() {
-	make -C "$LINUX" O="$OBJECTS" ARCH=s390 CROSS_COMPILE=s390x-linux-gnu- -j"$(nproc)" \
+	make -C "$LINUX" O="$OBJECTS" ARCH="$LINUX_ARCH" CROSS_COMPILE="$CROSS-" -j"$(nproc)" \
 		KBUILD_BUILD_USER=hwsampler KBUILD_BUILD_HOST=guest "$@"
 }
 
