@@ -2,20 +2,26 @@
 
 # With M=, the kernel's configuration may not know our options.
 ifneq ($(KBUILD_EXTMOD),)
-CONFIG_HWSAMPLER := m
+CONFIG_HWSAMPLER := $(if $(CONFIG_S390),m)
 CONFIG_OPROFILE := m
 endif
 
-obj-$(CONFIG_HWSAMPLER) += hwsampler.o
-obj-$(CONFIG_OPROFILE) += oprofile_glue.o oprofile.o
-
-# Each library crate is linked into the lowest module that needs it.
+kext-objects := $(addprefix lib/kext/,shim.o stack.o $(if $(CONFIG_PERF_EVENTS),perf.o))
 hwsampler-crates := hwsampler/hwsampler.o lib/kext/kext.o
 glue-crates := oprofile_glue/oprofile_glue.o lib/source/sample_source.o
-
-hwsampler-y := $(hwsampler-crates) lib/kext/shim.o lib/kext/s390/shim.o hwsampler/exports.o
+hwsampler-y := $(hwsampler-crates) $(kext-objects) lib/kext/s390/shim.o hwsampler/exports.o
 oprofile_glue-y := $(glue-crates) oprofile_glue/exports.o
 oprofile-y := oprofile/oprofile.o oprofile/parameters.o
+
+# Each library crate is linked into the lowest module that needs it.
+ifdef CONFIG_S390
+obj-$(CONFIG_HWSAMPLER) += hwsampler.o
+obj-$(CONFIG_OPROFILE) += oprofile_glue.o
+glue := oprofile_glue/oprofile_glue
+else
+oprofile-y += lib/kext/kext.o $(kext-objects) lib/source/sample_source.o
+endif
+obj-$(CONFIG_OPROFILE) += oprofile.o
 
 here := $(abspath $(obj))
 rustflags-y += -L $(here)
@@ -36,7 +42,7 @@ $(eval $(call crate,$(kext),))
 $(eval $(call crate,$(sample_source),))
 $(eval $(call crate,hwsampler/hwsampler,$(kext)))
 $(eval $(call crate,oprofile_glue/oprofile_glue,$(sample_source) hwsampler/hwsampler))
-$(eval $(call crate,oprofile/oprofile,$(kext) $(sample_source) oprofile_glue/oprofile_glue))
+$(eval $(call crate,oprofile/oprofile,$(kext) $(sample_source) $(glue)))
 
 # Rust cannot export symbols yet, so a C file exports the mangled names.
 quiet_cmd_rust_exports = EXPORTS $@
@@ -56,7 +62,7 @@ quiet_cmd_private_bindgen = BINDGEN $@
 	--ctypes-prefix kernel::ffi --rust-target 1.85 --no-layout-tests --no-doc-comments \
 	--no-recursive-allowlist --allowlist-item '(kext|KEXT|oprofile|OPROFILE)_.*' \
 	--with-derive-default -- \
-	--target=s390x-linux-gnu -w -fno-builtin -fms-extensions -D__BINDGEN__ \
+	--target=$(UTS_MACHINE)-linux-gnu -w -fno-builtin -fms-extensions -D__BINDGEN__ \
 	$(filter -D% -std=% -funsigned-char,$(c_flags)) -Wp,-MMD,$(depfile) $(NOSTDINC_FLAGS) \
 	$(LINUXINCLUDE) -include $(srctree)/include/linux/compiler_types.h
 

@@ -29,7 +29,7 @@ test:
 	@tests/run check guest
 
 test-all:
-	@tests/run check guest kernels long
+	@tests/run check guest kernels arm64 long
 
 test-stock:
 	@tests/run stock

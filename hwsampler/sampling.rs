@@ -25,10 +25,7 @@ use kext::{
         self,
         Hotplug, //
     },
-    irq::{
-        self,
-        Interrupted, //
-    },
+    irq,
     s390::{
         alert::{
             self,
@@ -183,7 +180,7 @@ impl alert::Handler for Session {
         }
         // A worker's run on an idle CPU brings half a dozen timer interrupts after it.
         let can_wait = || {
-            matches!(irq::interrupted(), Some(Interrupted::Idle))
+            irq::came_to_idle_cpu()
                 && (self.sampler.control(cpu)).is_some_and(|control| control.ring().can_wait())
         };
         // Anything else is the counter facility's.

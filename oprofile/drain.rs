@@ -26,7 +26,8 @@ use crate::{
     stream::{
         self,
         Image, //
-    }, //
+    },
+    uapi::OPROFILE_SOURCE_COUNTER, //
 };
 use core::ops::Range;
 use kernel::{
@@ -39,6 +40,7 @@ use sample_source::{
     Caller,
     Interval,
     Mode,
+    Notes,
     Queues,
     Reach,
     Sample,
@@ -51,9 +53,11 @@ bitfield! {
     /// All about a sample but its address.
     struct Origin(u32) {
         /// An index into the drain's contexts.
-        15:0 context;
-        16:16 kernel => bool;
-        17:17 guest => bool;
+        7:0 context;
+        8:8 kernel => bool;
+        9:9 guest => bool;
+        /// An index into its sources.
+        31:16 event;
     }
 }
 
@@ -62,48 +66,51 @@ pub(crate) struct Workspace {
     slots: KVec<u16>,
     tallies: KVVec<Tally>,
     contexts: KVec<Context>,
+    /// For each source.
+    counts: KVVec<Counts>,
 }
 
 impl Workspace {
-    pub(crate) fn new() -> Result<Self> {
+    pub(crate) fn new(sources: usize) -> Result<Self> {
         Ok(Self {
             slots: KVec::from_elem(0, merge::SLOTS, GFP_KERNEL)?,
             tallies: KVVec::from_elem(Tally::default(), merge::CAPACITY, GFP_KERNEL)?,
             contexts: KVec::with_capacity(MAX_CONTEXTS, GFP_KERNEL)?,
+            counts: KVVec::from_elem(Counts::default(), sources, GFP_KERNEL)?,
         })
     }
 
-    /// Drains `cpu`'s queue, and returns what became of its samples.
+    /// Drains `cpu`'s queue, and returns what became of the samples of each source.
     pub(crate) fn drain(
         &mut self,
         cpu: CpuId,
         reach: Reach,
         queues: &dyn Queues,
+        sources: &[stream::Source],
         history: &History,
         buffer: &EventBuffer,
-    ) -> Counts {
+    ) -> &[Counts] {
         let (Some(slots), Some(tallies)) =
             (self.slots.first_chunk_mut(), self.tallies.first_chunk_mut())
         else {
             // `new` gave both their length.
-            return Counts::default();
+            return &[];
         };
+        self.counts.fill(Counts::default());
         let mut drain = Drain {
             cpu,
-            source: describe(queues.interval()),
+            sources,
+            group: 0,
             history,
             buffer,
             table: Table::new(slots, tallies),
             contexts: &mut self.contexts,
-            counts: Counts::default(),
+            books: Books(&mut self.counts),
         };
-        let losses = queues.drain(cpu, reach, &mut drain);
+        queues.drain(cpu, reach, &mut drain);
         drain.flush();
         drain.contexts.clear();
-        drain.counts.add(Fate::Overflow, losses.overflow);
-        drain.counts.note(Event::Gap, losses.gaps);
-        drain.counts.note(Event::TraceCut, losses.cut_traces);
-        drain.counts
+        &self.counts
     }
 }
 
@@ -111,18 +118,46 @@ pub(crate) fn describe(interval: Interval) -> stream::Source {
     match interval {
         Interval::Nanoseconds(nanoseconds) => stream::Source::timer(nanoseconds),
         Interval::Cycles { count, per_us } => stream::Source::hardware(count, per_us),
+        Interval::Events(counter) => stream::Source {
+            kind: OPROFILE_SOURCE_COUNTER,
+            interval: counter.count,
+            units_per_us: 0,
+            group: counter.group,
+            counter: counter.number,
+            perf_type: counter.kind,
+            perf_config: counter.config,
+        },
+    }
+}
+
+struct Books<'a>(&'a mut [Counts]);
+
+impl Books<'_> {
+    #[inline]
+    fn add(&mut self, event: u16, fate: Fate, samples: u64) {
+        if let Some(counts) = self.0.get_mut(usize::from(event)) {
+            counts.add(fate, samples);
+        }
+    }
+
+    fn note(&mut self, event: u16, incident: Event) {
+        if let Some(counts) = self.0.get_mut(usize::from(event)) {
+            counts.note(incident, 1);
+        }
     }
 }
 
 struct Drain<'a> {
     cpu: CpuId,
-    source: stream::Source,
+    sources: &'a [stream::Source],
+    /// That of the samples in the table.
+    group: u16,
     history: &'a History,
     buffer: &'a EventBuffer,
     table: Table<'a>,
     /// What the table's keys refer to.
     contexts: &'a mut KVec<Context>,
-    counts: Counts,
+    books: Books<'a>,
 }
 
 impl Sink for Drain<'_> {
@@ -131,7 +166,7 @@ impl Sink for Drain<'_> {
             let length = match fate_without_code(first) {
                 None => self.count_run(first, samples, position),
                 Some(fate) => {
-                    self.counts.add(fate, 1);
+                    self.books.add(first.event, fate, 1);
                     1
                 }
             };
@@ -156,7 +191,7 @@ impl Sink for Drain<'_> {
             Ok(_) => Fate::BufferFull,
             Err(fate) => fate,
         };
-        self.counts.add(fate, 1);
+        self.books.add(sample.event, fate, 1);
         if !matches!(fate, Fate::Recorded) {
             return;
         }
@@ -164,9 +199,15 @@ impl Sink for Drain<'_> {
         for Caller { address, kernel } in callers {
             match self.place(&mut writer, origin.with_kernel(kernel), address) {
                 Ok((caller, _)) if writer.add_caller(&caller) => {}
-                Ok(_) => return self.counts.note(Event::TraceCut, 1),
-                Err(_) => return self.counts.note(Event::TraceUnmapped, 1),
+                Ok(_) => return self.books.note(sample.event, Event::TraceCut),
+                Err(_) => return self.books.note(sample.event, Event::TraceUnmapped),
             }
+        }
+    }
+
+    fn note(&mut self, event: u16, notes: &Notes) {
+        if let Some(counts) = self.books.0.get_mut(usize::from(event)) {
+            counts.add_notes(notes);
         }
     }
 }
@@ -180,7 +221,7 @@ fn fate_without_code(sample: &Sample) -> Option<Fate> {
     }
 }
 
-impl Drain<'_> {
+impl<'a> Drain<'a> {
     /// Counts `first`, and those of `samples` after it that have its origin. Returns how many.
     ///
     /// Nearly every sample passes through this loop, and no other.
@@ -191,8 +232,10 @@ impl Drain<'_> {
             .max(1)
             .min(samples.len() as u64) as usize;
         for (index, sample) in samples[..most].iter().enumerate() {
-            let Sample { address, tid, mode } = *sample;
-            if tid != first.tid || mode != first.mode || address == stream::ESCAPE {
+            let address = sample.address;
+            if (sample.tid, sample.event, sample.mode) != (first.tid, first.event, first.mode)
+                || address == stream::ESCAPE
+            {
                 return index;
             }
             if self.table.add(Key {
@@ -208,13 +251,20 @@ impl Drain<'_> {
 
     /// Also returns the position at which its thread's context ends.
     fn origin(&mut self, sample: &Sample, position: u64) -> (Origin, u64) {
+        let source = self.sources.get(usize::from(sample.event));
+        if let Some(source) = source.filter(|source| source.group != self.group) {
+            // The stream has the switch between the last sample of a turn and the first of the next.
+            self.flush();
+            self.group = source.group;
+        }
         let fits = |context: &Context| context.tid == sample.tid && position < context.until;
         let index = match self.contexts.iter().rposition(fits) {
             Some(index) => index,
             None => self.add_context(sample.tid, position),
         };
         let origin = Origin::zeroed()
-            .with_context(index as u16)
+            .with_context(index as u8)
+            .with_event(sample.event)
             .with_kernel(matches!(sample.mode, Mode::Kernel | Mode::GuestKernel))
             .with_guest(matches!(sample.mode, Mode::GuestUser | Mode::GuestKernel));
         (
@@ -244,10 +294,12 @@ impl Drain<'_> {
         let mut writer = self.buffer.writer();
         while let [Tally { key, count }, rest @ ..] = tallies {
             tallies = rest;
-            let (sample, range) = match self.place(&mut writer, key.origin.into(), key.address) {
+            let origin = Origin::from(key.origin);
+            let event = origin.event().into();
+            let (sample, range) = match self.place(&mut writer, origin, key.address) {
                 Ok(placed) => placed,
                 Err(fate) => {
-                    self.counts.add(fate, (*count).into());
+                    self.books.add(event, fate, (*count).into());
                     continue;
                 }
             };
@@ -266,8 +318,8 @@ impl Drain<'_> {
             let shifted = |next: &Tally| (next.key.address.wrapping_add(shift), next.count);
             let written = u64::from(writer.write(&sample, *count))
                 + writer.write_similar(similar.iter().map(shifted));
-            self.counts.add(Fate::Recorded, written);
-            self.counts.add(Fate::BufferFull, samples - written);
+            self.books.add(event, Fate::Recorded, written);
+            self.books.add(event, Fate::BufferFull, samples - written);
         }
         self.table.clear();
     }
@@ -278,8 +330,8 @@ impl Drain<'_> {
         writer: &mut Writer<'_>,
         origin: Origin,
         address: u64,
-    ) -> Result<(stream::Sample, Range<u64>), Fate> {
-        let context = self.contexts.get(usize::from(u16::from(origin.context())));
+    ) -> Result<(stream::Sample<'a>, Range<u64>), Fate> {
+        let context = self.contexts.get(usize::from(u8::from(origin.context())));
         let context = context.ok_or(Fate::NoSpace)?;
         let space = context.space.as_ref();
         let mut range = Space::WHOLE;
@@ -319,7 +371,8 @@ impl Drain<'_> {
         };
         let executable = space.and_then(|space| space.executable());
         let sample = stream::Sample {
-            source: self.source,
+            source: (self.sources.get(usize::from(u16::from(origin.event()))))
+                .ok_or(Fate::Invalid)?,
             cpu: self.cpu.as_u32(),
             task: stream::Task {
                 tid: context.tid,

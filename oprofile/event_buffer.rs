@@ -239,7 +239,7 @@ impl Writer<'_> {
     }
 
     /// Returns how many of the `count` samples fitted.
-    pub(crate) fn write(&mut self, sample: &Sample, count: u32) -> u32 {
+    pub(crate) fn write(&mut self, sample: &Sample<'_>, count: u32) -> u32 {
         let Contents { words, encoder, .. } = &mut *self.contents;
         encoder.write(words, sample, count)
     }
@@ -252,13 +252,13 @@ impl Writer<'_> {
     }
 
     /// Writes a sample that callers may follow. Returns whether it fitted.
-    pub(crate) fn begin_trace(&mut self, sample: &Sample) -> bool {
+    pub(crate) fn begin_trace(&mut self, sample: &Sample<'_>) -> bool {
         let Contents { words, encoder, .. } = &mut *self.contents;
         encoder.begin_trace(words, sample)
     }
 
     /// Adds the next caller to the trace that this writer has begun. Returns whether it fitted.
-    pub(crate) fn add_caller(&mut self, caller: &Sample) -> bool {
+    pub(crate) fn add_caller(&mut self, caller: &Sample<'_>) -> bool {
         let Contents { words, encoder, .. } = &mut *self.contents;
         encoder.add_caller(words, caller)
     }

@@ -75,6 +75,14 @@ const CPU_FIGURES: [(&str, Figure); 9] = [
     ("backtrace_aborted", Figure::Events(Event::TraceCut)),
 ];
 
+/// And these, where there are counters.
+const COUNTER_FIGURES: [(&str, Figure); 4] = [
+    ("sample_in_nmi", Figure::Events(Event::InNmi)),
+    ("counter_throttled", Figure::Events(Event::Throttled)),
+    ("counter_unavailable", Figure::Events(Event::Unavailable)),
+    ("counter_turns", Figure::Events(Event::Turn)),
+];
+
 /// These stand there too, and their totals in `stats` itself.
 const SUMMED_FIGURES: [(&str, Figure); 5] = [
     ("event_lost_overflow", Figure::Samples(Fate::BufferFull)),
@@ -133,6 +141,8 @@ pub(crate) fn tree(session: &Arc<Session>, cpu_type: CpuType) -> Result<Director
     for set in sources::ALL.iter().flat_map(|source| source.knobs()) {
         root.directory(set.directory, knobs(session, set.knobs)?)?;
     }
+    #[cfg(not(CONFIG_S390))]
+    crate::counters::files::add_to(&mut root, session)?;
     root.directory("stats", stats(session)?)?;
     Ok(root)
 }
@@ -166,7 +176,10 @@ fn stats(session: &Arc<Session>) -> Result<Directory> {
     }
     for cpu in kext::cpu::possible() {
         let mut directory = Directory::default();
-        for (name, figure) in Iterator::chain(CPU_FIGURES.into_iter(), SUMMED_FIGURES) {
+        let of_counters = COUNTER_FIGURES.into_iter().filter(|_| !cfg!(CONFIG_S390));
+        for (name, figure) in
+            Iterator::chain(Iterator::chain(of_counters, CPU_FIGURES), SUMMED_FIGURES)
+        {
             let session = session.clone();
             add_reading(&mut directory, name, move || {
                 session.stats().get(cpu, figure)

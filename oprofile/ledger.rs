@@ -15,30 +15,32 @@ use crate::{
     uapi::oprofile_books, //
 };
 use kernel::{
-    cpu::CpuId,
+    cpu::{
+        nr_cpu_ids,
+        CpuId, //
+    },
     prelude::*,
     sync::{
         new_mutex,
         Mutex, //
     }, //
 };
-use kext::cpu::{
-    self,
-    PerCpu, //
-};
 
 const MAX_ACCOUNTS: usize = 64;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Page {
     counts: Counts,
     time: Option<Span>,
 }
 
-/// The books of one source at one interval.
+/// The books of the runs that have had the same sources.
 struct Account {
-    source: Source,
-    pages: PerCpu<Option<Page>>,
+    sources: KVVec<Source>,
+    /// For each CPU, a page for each source.
+    pages: KVVec<Option<Page>>,
+    /// Where to look first for the next page.
+    cursor: usize,
 }
 
 #[pin_data]
@@ -55,40 +57,70 @@ impl Ledger {
     }
 
     /// Makes room for a run. Fails with `ENOBUFS` if the reader is too many runs behind.
-    pub(crate) fn open(&self, source: Source) -> Result {
+    pub(crate) fn open(&self, sources: &[Source]) -> Result {
         let mut accounts = self.accounts.lock();
-        accounts.retain(|account| account.pages.values().iter().any(Option::is_some));
-        if accounts.iter().any(|account| account.source == source) {
+        accounts.retain(|account| account.pages.iter().any(Option::is_some));
+        if accounts.iter().any(|account| account.sources == sources) {
             return Ok(());
         }
         if accounts.len() == MAX_ACCOUNTS {
             return Err(ENOBUFS);
         }
-        let pages = PerCpu::new(GFP_KERNEL, |_| Ok(None))?;
-        Ok(accounts.push(Account { source, pages }, GFP_KERNEL)?)
+        let mut account = Account {
+            sources: KVVec::new(),
+            pages: KVVec::from_elem(None, sources.len() * nr_cpu_ids() as usize, GFP_KERNEL)?,
+            cursor: 0,
+        };
+        account.sources.extend_from_slice(sources, GFP_KERNEL)?;
+        Ok(accounts.push(account, GFP_KERNEL)?)
     }
 
-    /// Adds what a drain has found. Does nothing unless `source` has been opened.
-    pub(crate) fn post(&self, source: Source, cpu: CpuId, counts: &Counts, time: Option<Span>) {
+    /// Adds what a drain has found of each source. Does nothing unless those have been opened.
+    pub(crate) fn post(
+        &self,
+        sources: &[Source],
+        cpu: CpuId,
+        counts: &[Counts],
+        time: Option<Span>,
+    ) {
         let mut accounts = self.accounts.lock();
-        let account = accounts.iter_mut().find(|account| account.source == source);
-        let Some(account) = account.filter(|_| time.is_some() || !counts.is_empty()) else {
+        let Some(account) = accounts
+            .iter_mut()
+            .find(|account| account.sources == sources)
+        else {
             return;
         };
-        let page = account.pages[cpu].get_or_insert_default();
-        page.counts.add_all(counts);
-        match (&mut page.time, time) {
-            (Some(earlier), Some(later)) => earlier.extend(later),
-            (earlier, later) => *earlier = earlier.or(later),
+        let pages = account
+            .pages
+            .iter_mut()
+            .skip(cpu.as_u32() as usize * sources.len());
+        for (page, counts) in pages.zip(counts) {
+            if time.is_none() && counts.is_empty() {
+                continue;
+            }
+            let page = page.get_or_insert_default();
+            page.counts.add_all(counts);
+            match (&mut page.time, time) {
+                (Some(earlier), Some(later)) => earlier.extend(later),
+                (earlier, later) => *earlier = earlier.or(later),
+            }
         }
     }
 
     /// Offers the next page to `deliver`, and drops it if that succeeds.
     pub(crate) fn take(&self, deliver: impl FnOnce(oprofile_books) -> Result) -> Result {
-        for Account { source, pages } in self.accounts.lock().iter_mut() {
-            for (slot, cpu) in pages.values_mut().iter_mut().zip(cpu::ids()) {
-                if let Some(page) = slot {
-                    return deliver(page.describe(*source, cpu)).map(|()| *slot = None);
+        for Account {
+            sources,
+            pages,
+            cursor,
+        } in self.accounts.lock().iter_mut()
+        {
+            for index in Iterator::chain(*cursor..pages.len(), 0..*cursor) {
+                if let Some(page) = &pages[index] {
+                    *cursor = index;
+                    let books =
+                        page.describe(&sources[index % sources.len()], index / sources.len());
+                    return deliver(books).map(|()| pages[index] = None);
                 }
             }
         }
@@ -97,13 +129,13 @@ impl Ledger {
 }
 
 impl Page {
-    fn describe(&self, Source([source, interval, per_us]): Source, cpu: CpuId) -> oprofile_books {
+    fn describe(&self, source: &Source, cpu: usize) -> oprofile_books {
         let (counts, time) = (&self.counts, self.time.unwrap_or_default());
         oprofile_books {
-            source,
-            interval,
-            units_per_us: per_us,
-            cpu: cpu.as_u32().into(),
+            source: source.kind.into(),
+            interval: source.interval,
+            units_per_us: source.units_per_us,
+            cpu: cpu as u64,
             begin: time.begin,
             end: time.end,
             sampled: time.sampled,
@@ -119,6 +151,17 @@ impl Page {
             sampling_gaps: counts.times(Event::Gap),
             backtrace_aborted: counts.times(Event::TraceCut),
             bt_lost_no_mapping: counts.times(Event::TraceUnmapped),
+            group: source.group.into(),
+            counter: source.counter.into(),
+            perf_type: source.perf_type.into(),
+            perf_config: source.perf_config,
+            sample_in_nmi: counts.times(Event::InNmi),
+            counter_throttled: counts.times(Event::Throttled),
+            counter_unavailable: counts.times(Event::Unavailable),
+            counter_turns: counts.times(Event::Turn),
+            events: counts.times(Event::Counted),
+            running_ns: counts.times(Event::RunningNs),
+            enabled_ns: counts.times(Event::EnabledNs),
         }
     }
 }

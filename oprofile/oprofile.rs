@@ -8,6 +8,8 @@
 //! the daemon reads it. A `run` holds all of that together, and the `session` starts and stops it.
 
 mod cookies;
+#[cfg(not(CONFIG_S390))]
+mod counters;
 mod cpu_type;
 mod drain;
 mod event_buffer;
@@ -19,6 +21,7 @@ mod ledger;
 mod merge;
 mod meter;
 mod number;
+mod queue;
 mod run;
 mod session;
 mod sources;
@@ -55,6 +58,8 @@ module! {
 
 #[pin_data(PinnedDrop)]
 struct OProfile {
+    #[cfg(not(CONFIG_S390))]
+    _counters: counters::settings::Storage,
     #[pin]
     filesystem: fs::Registration,
 }
@@ -62,6 +67,9 @@ struct OProfile {
 impl kernel::InPlaceModule for OProfile {
     fn init(module: &'static ThisModule) -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
+            #[cfg(not(CONFIG_S390))]
+            // SAFETY: A module is initialised once, and the files come after this.
+            _counters: unsafe { counters::settings::Storage::new() },
             filesystem <- {
                 let tree = files::tree(&session::Session::new()?, apply_parameters()?)?;
                 let magic = uapi::OPROFILE_SUPER_MAGIC;

@@ -13,7 +13,8 @@ use crate::{
         Recorded, //
     },
     meter::Meter,
-    stats::Stats, //
+    stats::Stats,
+    stream::Source, //
 };
 use core::mem;
 use kernel::{
@@ -73,16 +74,25 @@ impl Run {
         buffer: Arc<EventBuffer>,
         stats: Arc<Stats>,
     ) -> Result<Self> {
-        if buffer.is_extended() {
-            buffer.ledger.open(describe(queues.interval()))?;
+        let mut sources = KVVec::new();
+        for interval in queues.intervals() {
+            sources.push(describe(*interval), GFP_KERNEL)?;
         }
+        if buffer.is_extended() {
+            buffer.ledger.open(&sources)?;
+        } else if sources.iter().any(|source| source.group > 0) {
+            pr_warn!("cannot start: only the extended stream tells groups apart\n");
+            return Err(EOPNOTSUPP);
+        }
+        stats.reset(sources.first().map_or(0, |source| source.interval));
         let pipeline = try_pin_init!(Pipeline {
             meter <- Meter::new(),
             is_quiet: Atomic::new(false),
             history <- History::new(queues.clone()),
             workspaces: PerCpu::new(GFP_KERNEL, |_| {
-                KBox::pin_init(new_mutex!(Workspace::new()?), GFP_KERNEL)
+                KBox::pin_init(new_mutex!(Workspace::new(sources.len())?), GFP_KERNEL)
             })?,
+            sources,
             queues,
             buffer,
             stats,
@@ -127,6 +137,8 @@ struct Pipeline {
     /// Whether the next sweep is far off.
     is_quiet: Atomic<bool>,
     workspaces: PerCpu<Pin<KBox<Mutex<Workspace>>>>,
+    /// What the queues' events are called in the stream.
+    sources: KVVec<Source>,
     queues: Arc<dyn Queues>,
     buffer: Arc<EventBuffer>,
     stats: Arc<Stats>,
@@ -135,12 +147,17 @@ struct Pipeline {
 impl Pipeline {
     fn drain(&self, cpu: CpuId, reach: Reach) {
         let mut workspace = self.workspaces[cpu].lock();
-        let counts = workspace.drain(cpu, reach, &*self.queues, &self.history, &self.buffer);
-        self.stats.add(cpu, &counts);
-        let source = describe(self.queues.interval());
-        self.buffer
+        let Self {
+            sources,
+            history,
+            buffer,
+            ..
+        } = self;
+        let counts = workspace.drain(cpu, reach, &*self.queues, sources, history, buffer);
+        counts.iter().for_each(|counts| self.stats.add(cpu, counts));
+        buffer
             .ledger
-            .post(source, cpu, &counts, self.meter.read(cpu));
+            .post(sources, cpu, counts, self.meter.read(cpu));
     }
 
     fn drain_everything(&self) {

@@ -159,7 +159,6 @@ impl Session {
                     queue_length: reader.queue_length,
                     depth: inner.sizes.depth,
                 })?;
-                self.stats.reset(queues.interval());
                 Run::start(queues, reader.buffer.clone(), self.stats.clone())?
             }
         };

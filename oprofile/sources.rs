@@ -2,9 +2,23 @@
 
 //! The sample sources, and the choice between them.
 
+#[cfg(not(CONFIG_S390))]
+use crate::counters::{
+    settings::{
+        is_selected,
+        select, //
+    },
+    Counters as Hardware, //
+};
 use crate::timer::Timer;
 use kernel::prelude::*;
-use oprofile_glue::Hardware;
+// s390's counters cannot interrupt.
+#[cfg(CONFIG_S390)]
+use oprofile_glue::{
+    is_selected,
+    select,
+    Hardware, //
+};
 use sample_source::Source;
 
 pub(crate) static ALL: [&dyn Source; 2] = [&Hardware, &Timer];
@@ -19,10 +33,10 @@ pub(crate) fn selected() -> &'static dyn Source {
 }
 
 pub(crate) fn timer_is_selected() -> bool {
-    !oprofile_glue::is_selected()
+    !is_selected()
 }
 
 /// Fails with `EINVAL` if there is no alternative to the timer.
 pub(crate) fn select_timer(timer: bool) -> Result {
-    oprofile_glue::select(!timer)
+    select(!timer)
 }

@@ -11,7 +11,7 @@ use kernel::{
     }, //
 };
 use kext::cpu::PerCpu;
-use sample_source::Interval;
+use sample_source::Notes;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Fate {
@@ -32,7 +32,7 @@ pub(crate) enum Fate {
 
 const FATES: usize = Fate::NoCookie as usize + 1;
 
-/// A loss that is not of a known number of samples.
+/// What is counted besides. Each but the last three is a number of times.
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
     Gap,
@@ -40,12 +40,20 @@ pub(crate) enum Event {
     TraceCut,
     /// One of them lies in no known file or memory.
     TraceUnmapped,
+    /// From here on, as in [`Notes`].
+    InNmi,
+    Throttled,
+    Unavailable,
+    Turn,
+    Counted,
+    RunningNs,
+    EnabledNs,
 }
 
-const EVENTS: usize = Event::TraceUnmapped as usize + 1;
+const EVENTS: usize = Event::EnabledNs as usize + 1;
 
-/// What one drain adds to the books.
-#[derive(Default, PartialEq)]
+/// What one drain adds to the books of one source.
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Counts {
     fates: [u64; FATES],
     events: [u64; EVENTS],
@@ -59,6 +67,19 @@ impl Counts {
 
     pub(crate) fn note(&mut self, event: Event, times: u64) {
         self.events[event as usize] = self.events[event as usize].saturating_add(times);
+    }
+
+    pub(crate) fn add_notes(&mut self, notes: &Notes) {
+        self.add(Fate::Overflow, notes.overflow);
+        self.note(Event::Gap, notes.gaps);
+        self.note(Event::TraceCut, notes.cut_traces);
+        self.note(Event::InNmi, notes.in_nmi);
+        self.note(Event::Throttled, notes.throttled);
+        self.note(Event::Unavailable, notes.unavailable);
+        self.note(Event::Turn, notes.turns);
+        self.note(Event::Counted, notes.events);
+        self.note(Event::RunningNs, notes.running_ns);
+        self.note(Event::EnabledNs, notes.enabled_ns);
     }
 
     pub(crate) fn add_all(&mut self, more: &Self) {
@@ -96,7 +117,7 @@ struct Books {
 
 pub(crate) struct Stats {
     books: PerCpu<Books>,
-    /// In the unit of the source.
+    /// Of the first source, in its unit.
     interval: Atomic<u64>,
 }
 
@@ -115,9 +136,8 @@ impl Stats {
     }
 
     /// Opens the books of a new run.
-    pub(crate) fn reset(&self, interval: Interval) {
-        let (Interval::Nanoseconds(count) | Interval::Cycles { count, .. }) = interval;
-        self.interval.store(count, Relaxed);
+    pub(crate) fn reset(&self, interval: u64) {
+        self.interval.store(interval, Relaxed);
         for books in self.books.values() {
             for counter in Iterator::chain(books.fates.iter(), &books.events) {
                 counter.store(0, Relaxed);
@@ -132,10 +152,14 @@ impl Stats {
     pub(crate) fn add(&self, cpu: CpuId, counts: &Counts) {
         let books = &self.books[cpu];
         for (counter, samples) in books.fates.iter().zip(counts.fates) {
-            counter.add(samples, Relaxed);
+            if samples > 0 {
+                counter.add(samples, Relaxed);
+            }
         }
         for (counter, times) in books.events.iter().zip(counts.events) {
-            counter.add(times, Relaxed);
+            if times > 0 {
+                counter.add(times, Relaxed);
+            }
         }
     }
 

@@ -11,23 +11,45 @@ use core::ops::Range;
 /// The word that begins every record but a sample.
 pub(crate) const ESCAPE: u64 = u64::MAX;
 
-/// The most words that one sample needs: module, trace, source, CPU, mode, task, cookie, region
-/// and itself.
-pub(crate) const LONGEST_RECORD: usize = 2 + 2 + 5 + 3 + 2 + 7 + 3 + 6 + 2;
+/// The most words that one sample needs: module, trace, source, CPU, group, counter, mode, task,
+/// cookie, region and itself.
+pub(crate) const LONGEST_RECORD: usize = 2 + 2 + 5 + 3 + 3 + 6 + 2 + 7 + 3 + 6 + 2;
 
 /// A module's name, padded with zero bytes.
 pub(crate) type ModuleName = [u8; 8 * OPROFILE_MODULE_NAME_WORDS as usize];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Source(pub(crate) [u64; 3]);
+const COUNTERS: usize = OPROFILE_MAX_COUNTERS as usize;
+
+/// What has taken a sample.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Source {
+    pub(crate) kind: u32,
+    pub(crate) interval: u64,
+    pub(crate) units_per_us: u64,
+    /// These four are zero but for a counter.
+    pub(crate) group: u16,
+    pub(crate) counter: u16,
+    pub(crate) perf_type: u32,
+    pub(crate) perf_config: u64,
+}
 
 impl Source {
-    pub(crate) const fn timer(nanoseconds: u64) -> Self {
-        Self([OPROFILE_SOURCE_TIMER as u64, nanoseconds, 1000])
+    pub(crate) fn timer(nanoseconds: u64) -> Self {
+        Self {
+            kind: OPROFILE_SOURCE_TIMER,
+            interval: nanoseconds,
+            units_per_us: 1000,
+            ..Self::default()
+        }
     }
 
-    pub(crate) const fn hardware(cycles: u64, per_us: u64) -> Self {
-        Self([OPROFILE_SOURCE_HARDWARE as u64, cycles, per_us])
+    pub(crate) fn hardware(cycles: u64, per_us: u64) -> Self {
+        Self {
+            kind: OPROFILE_SOURCE_HARDWARE,
+            interval: cycles,
+            units_per_us: per_us,
+            ..Self::default()
+        }
     }
 }
 
@@ -69,8 +91,8 @@ impl Image {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Sample {
-    pub(crate) source: Source,
+pub(crate) struct Sample<'a> {
+    pub(crate) source: &'a Source,
     pub(crate) cpu: u32,
     pub(crate) task: Task,
     pub(crate) image: Image,
@@ -81,8 +103,13 @@ pub(crate) struct Sample {
 /// What the reader has been told since its last read.
 #[derive(Clone, Copy, Default)]
 struct Stated {
-    source: Option<Source>,
+    source: Option<[u64; 3]>,
     cpu: Option<u32>,
+    /// On that CPU.
+    group: Option<u16>,
+    counters: [Option<[u64; 3]>; COUNTERS],
+    /// The number of the last sample's.
+    counter: u64,
     mode: Option<(u32, Option<u64>)>,
     task: Option<Task>,
     /// The image of user samples, which survives changes of mode and task.
@@ -104,10 +131,9 @@ impl Encoder {
     /// Turns on the records that OProfile's own daemon does not know.
     pub(crate) fn extend(&mut self) {
         self.extended = true;
-        self.stated = Stated {
-            tracing: self.stated.tracing,
-            ..Stated::default()
-        };
+        let tracing = self.stated.tracing;
+        self.stated = Stated::default();
+        self.stated.tracing = tracing;
     }
 
     pub(crate) fn is_extended(&self) -> bool {
@@ -158,7 +184,7 @@ impl Encoder {
     }
 
     /// Appends `count` equal samples to `buffer`, and returns how many of them fitted.
-    pub(crate) fn write(&mut self, buffer: &mut [u64], sample: &Sample, count: u32) -> u32 {
+    pub(crate) fn write(&mut self, buffer: &mut [u64], sample: &Sample<'_>, count: u32) -> u32 {
         if count == 0 || !self.has_room(buffer) {
             return 0;
         }
@@ -180,9 +206,10 @@ impl Encoder {
             // All CPUs wait for the buffer, so this loop is kept bare.
             let end = buffer.len().saturating_sub(LONGEST_RECORD - 2);
             let room = buffer.get_mut(self.length..end).unwrap_or_default();
+            let counter = self.stated.counter;
             let fill = |(record, (address, count)): (&mut [u64], (u64, u32))| {
                 record[0] = address;
-                record[1] = u64::from(count.wrapping_sub(1)) << OPROFILE_REPEAT_SHIFT;
+                record[1] = u64::from(count.wrapping_sub(1)) << OPROFILE_REPEAT_SHIFT | counter;
                 written = written.wrapping_add(count.into());
             };
             self.length += 2 * room.chunks_exact_mut(2).zip(similar).map(fill).count();
@@ -203,18 +230,21 @@ impl Encoder {
     #[inline(always)]
     fn put_samples(&mut self, buffer: &mut [u64], address: u64, count: u32) -> u32 {
         if self.extended || count == 1 {
-            self.put(
-                buffer,
-                &[address, u64::from(count - 1) << OPROFILE_REPEAT_SHIFT],
-            );
+            let repeats = u64::from(count - 1) << OPROFILE_REPEAT_SHIFT;
+            self.put(buffer, &[address, repeats | self.stated.counter]);
             return count;
         }
         self.put_one_by_one(buffer, address, count)
     }
 
     fn put_one_by_one(&mut self, buffer: &mut [u64], address: u64, count: u32) -> u32 {
-        self.put(buffer, &[address, 0]);
-        let repeat = [ESCAPE, OPROFILE_CODE_TRACE.into(), address, 0];
+        let repeat = [
+            ESCAPE,
+            OPROFILE_CODE_TRACE.into(),
+            address,
+            self.stated.counter,
+        ];
+        self.put(buffer, &repeat[2..]);
         let repeat = &repeat[if self.stated.tracing { 0 } else { 2 }..];
         let repeats = (count as usize - 1).min((buffer.len() - self.length) / repeat.len());
         for _ in 0..repeats {
@@ -224,17 +254,17 @@ impl Encoder {
     }
 
     /// Appends a sample that callers may follow. Returns whether it fitted.
-    pub(crate) fn begin_trace(&mut self, buffer: &mut [u64], sample: &Sample) -> bool {
+    pub(crate) fn begin_trace(&mut self, buffer: &mut [u64], sample: &Sample<'_>) -> bool {
         self.stated.tracing |= self.has_room(buffer);
         self.write(buffer, sample, 1) == 1
     }
 
     /// Appends the next caller of the sample that began the last trace. Returns whether it fitted.
-    pub(crate) fn add_caller(&mut self, buffer: &mut [u64], caller: &Sample) -> bool {
+    pub(crate) fn add_caller(&mut self, buffer: &mut [u64], caller: &Sample<'_>) -> bool {
         let fits = self.has_room(buffer);
         if fits {
             self.state_context(buffer, caller);
-            self.put(buffer, &[caller.address, 0]);
+            self.put(buffer, &[caller.address, self.stated.counter]);
         }
         fits
     }
@@ -243,7 +273,7 @@ impl Encoder {
         buffer.len().saturating_sub(self.length) >= LONGEST_RECORD
     }
 
-    fn begin_sample(&mut self, buffer: &mut [u64], sample: &Sample) {
+    fn begin_sample(&mut self, buffer: &mut [u64], sample: &Sample<'_>) {
         self.tell_of_modules(buffer);
         if self.stated.tracing {
             self.record(buffer, OPROFILE_CODE_TRACE, &[]);
@@ -251,12 +281,21 @@ impl Encoder {
         self.state_context(buffer, sample);
     }
 
-    fn state_context(&mut self, buffer: &mut [u64], sample: &Sample) {
-        if changes(&mut self.stated.source, sample.source) && self.extended {
-            self.record(buffer, OPROFILE_CODE_SOURCE, &sample.source.0);
+    fn state_context(&mut self, buffer: &mut [u64], sample: &Sample<'_>) {
+        let source = sample.source;
+        let is_counter = source.kind == OPROFILE_SOURCE_COUNTER;
+        let interval = if is_counter { 0 } else { source.interval };
+        let words = [source.kind.into(), interval, source.units_per_us];
+        if self.extended && changes(&mut self.stated.source, words) {
+            self.record(buffer, OPROFILE_CODE_SOURCE, &words);
         }
         if changes(&mut self.stated.cpu, sample.cpu) {
             self.record(buffer, OPROFILE_CODE_CPU, &[sample.cpu.into()]);
+            self.stated.group = None;
+        }
+        self.stated.counter = source.counter.into();
+        if self.extended && is_counter {
+            self.state_counter(buffer, source);
         }
         let (mode, operand) = sample.image.mode();
         if changes(&mut self.stated.mode, (mode, operand)) {
@@ -297,6 +336,24 @@ impl Encoder {
                     );
                 }
             }
+        }
+    }
+
+    fn state_counter(&mut self, buffer: &mut [u64], source: &Source) {
+        if changes(&mut self.stated.group, source.group) {
+            self.record(buffer, OPROFILE_CODE_GROUP_SWITCH, &[source.group.into()]);
+        }
+        let words @ [kind, config, count] =
+            [source.perf_type.into(), source.perf_config, source.interval];
+        if changes(
+            &mut self.stated.counters[usize::from(source.counter) % COUNTERS],
+            words,
+        ) {
+            self.record(
+                buffer,
+                OPROFILE_CODE_COUNTER,
+                &[source.counter.into(), kind, config, count],
+            );
         }
     }
 

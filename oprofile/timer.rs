@@ -2,9 +2,12 @@
 
 //! The timer source: a pinned high-resolution timer on each CPU.
 
-mod queue;
-
 use crate::{
+    queue::{
+        self,
+        Queue,
+        Shortfall, //
+    },
     sources,
     uapi, //
 };
@@ -42,23 +45,18 @@ use kext::{
         self,
         Hotplug, //
     },
-    irq::Interrupted,
-    s390::stack, //
+    irq::Frame, //
 };
-use queue::Queue;
 use sample_source::{
     flag,
-    Caller,
     Interval,
     Knob,
     Knobs,
     Listener,
-    Losses,
-    Mode,
+    Notes,
     Queues,
     Reach,
     Request,
-    Sample,
     Sink,
     Source,
     Write, //
@@ -97,10 +95,14 @@ impl Source for Timer {
     }
 
     fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {
+        let interval_ns = INTERVAL_NS.load(Relaxed);
         let queues = TimerQueues {
-            interval_ns: INTERVAL_NS.load(Relaxed),
+            interval_ns,
+            intervals: [Interval::Nanoseconds(interval_ns)],
             depth: request.depth,
-            queues: PerCpu::new(GFP_KERNEL, |_| Queue::new(request.queue_length))?,
+            queues: PerCpu::new(GFP_KERNEL, |_| {
+                Ok((Queue::new(request.queue_length)?, Shortfall::new()))
+            })?,
         };
         Ok(Arc::new(queues, GFP_KERNEL)?)
     }
@@ -108,13 +110,14 @@ impl Source for Timer {
 
 struct TimerQueues {
     interval_ns: u64,
+    intervals: [Interval; 1],
     depth: usize,
-    queues: PerCpu<Queue>,
+    queues: PerCpu<(Queue, Shortfall)>,
 }
 
 impl Queues for TimerQueues {
-    fn interval(&self) -> Interval {
-        Interval::Nanoseconds(self.interval_ns)
+    fn intervals(&self) -> &[Interval] {
+        &self.intervals
     }
 
     fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<KBox<dyn Send>> {
@@ -137,11 +140,14 @@ impl Queues for TimerQueues {
     }
 
     fn position(&self, cpu: CpuId) -> u64 {
-        self.queues[cpu].position()
+        self.queues[cpu].0.position()
     }
 
-    fn drain(&self, cpu: CpuId, _reach: Reach, sink: &mut dyn Sink) -> Losses {
-        self.queues[cpu].drain(sink)
+    fn drain(&self, cpu: CpuId, _reach: Reach, sink: &mut dyn Sink) {
+        let ((queue, shortfall), mut notes) = (&self.queues[cpu], Notes::default());
+        queue.drain(sink);
+        shortfall.take(&mut notes);
+        sink.note(0, &notes);
     }
 }
 
@@ -194,27 +200,15 @@ impl HrTimerCallback for Ticker {
         this: ArcBorrow<'_, Self>,
         mut timer: HrTimerCallbackContext<'_, Self>,
     ) -> HrTimerRestart {
-        let (mode, address) = match kext::irq::interrupted() {
-            Some(Interrupted::User(address)) => (Mode::User, address),
-            Some(Interrupted::Kernel(address)) => (Mode::Kernel, address),
-            Some(Interrupted::GuestUser(address)) => (Mode::GuestUser, address),
-            Some(Interrupted::GuestKernel(address)) => (Mode::GuestKernel, address),
-            Some(Interrupted::Idle) => (Mode::Idle, 0),
-            None => (Mode::Invalid, 0),
-        };
-        let tid = current!().pid() as u32;
-        let (queue, depth) = (&this.queues.queues[this.cpu], this.queues.depth);
-        if let Some(mut entry) = queue.push(Sample { address, tid, mode }) {
-            if depth > 0 && matches!(mode, Mode::User | Mode::Kernel) {
-                stack::visit_callers(&mut |caller| {
-                    let (address, kernel) = match caller {
-                        stack::Caller::Kernel(address) => (address, true),
-                        stack::Caller::User(address) => (address, false),
-                    };
-                    entry.add(Caller { address, kernel }) && entry.callers() < depth
-                });
-            }
-        }
+        let (queue, shortfall) = &this.queues.queues[this.cpu];
+        Frame::with_current(|frame| {
+            queue.push(
+                queue::sample_of(frame, 0),
+                frame,
+                this.queues.depth,
+                shortfall,
+            )
+        });
         if queue.is_filling() {
             this.listener.needs_draining(this.cpu);
         }

@@ -16,8 +16,8 @@ use kernel::{
 use sample_source::{
     Interval,
     Listener,
-    Losses,
     Mode,
+    Notes,
     Queues,
     Reach,
     Sample,
@@ -51,8 +51,8 @@ impl Rings {
 }
 
 impl Queues for Rings {
-    fn interval(&self) -> Interval {
-        self.interval
+    fn intervals(&self) -> &[Interval] {
+        core::slice::from_ref(&self.interval)
     }
 
     fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<KBox<dyn Send>> {
@@ -64,7 +64,7 @@ impl Queues for Rings {
         self.sampler.position(cpu)
     }
 
-    fn drain(&self, cpu: CpuId, reach: Reach, sink: &mut dyn Sink) -> Losses {
+    fn drain(&self, cpu: CpuId, reach: Reach, sink: &mut dyn Sink) {
         let reach = match reach {
             Reach::Ready => hwsampler::Reach::FullBlocks,
             Reach::Everything => hwsampler::Reach::Everything,
@@ -73,11 +73,12 @@ impl Queues for Rings {
             let (start, to_sample) = (batch.start(), self.filter.converter());
             sample_source::feed(sink, start, batch.map(to_sample));
         });
-        Losses {
+        let notes = Notes {
             overflow: drained.overflow,
             gaps: drained.faults().count() as u64,
-            cut_traces: 0,
-        }
+            ..Notes::default()
+        };
+        sink.note(0, &notes);
     }
 }
 
@@ -100,6 +101,7 @@ impl Filter {
         move |entry| Sample {
             address: entry.address(),
             tid: entry.tid(),
+            event: 0,
             mode: match entry.kind() {
                 Kind::User => user,
                 Kind::Kernel => kernel,

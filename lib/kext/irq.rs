@@ -3,6 +3,10 @@
 //! What an interrupt has interrupted.
 
 use crate::shim;
+use kernel::{
+    bindings,
+    types::Opaque, //
+};
 
 /// The state of this CPU just before the current interrupt.
 pub enum Interrupted {
@@ -18,17 +22,52 @@ pub enum Interrupted {
     GuestUser(u64),
 }
 
-/// Returns `None` outside a hard interrupt.
-#[inline]
-pub fn interrupted() -> Option<Interrupted> {
-    let mut state = shim::kext_interrupted::default();
-    // SAFETY: `state` is valid for writes.
-    let found = unsafe { shim::kext_get_interrupted(&mut state) };
-    found.then_some(match (state.guest, state.user) {
-        (true, true) => Interrupted::GuestUser(state.address),
-        (true, false) => Interrupted::GuestKernel(state.address),
-        (false, true) => Interrupted::User(state.address),
-        (false, false) if state.idle => Interrupted::Idle,
-        (false, false) => Interrupted::Kernel(state.address),
-    })
+/// The registers that the current interrupt or NMI has saved.
+#[repr(transparent)]
+pub struct Frame(Opaque<bindings::pt_regs>);
+
+impl Frame {
+    /// Calls `function` with those of the current hard interrupt, if there is one.
+    #[inline]
+    pub fn with_current<R>(function: impl FnOnce(Option<&Self>) -> R) -> R {
+        // SAFETY: The shim returns null, or registers that last until the interrupt returns.
+        function(unsafe { shim::kext_irq_regs().cast::<Self>().as_ref() })
+    }
+
+    /// For C.
+    pub fn as_raw(&self) -> *mut bindings::pt_regs {
+        self.0.get()
+    }
+
+    /// What they say.
+    #[inline]
+    pub fn interrupted(&self) -> Interrupted {
+        let mut state = shim::kext_interrupted::default();
+        // SAFETY: The registers are valid, and `state` is valid for writes.
+        unsafe { shim::kext_get_interrupted(self.as_raw(), &mut state) };
+        match (state.guest, state.user) {
+            (true, true) => Interrupted::GuestUser(state.address),
+            (true, false) => Interrupted::GuestKernel(state.address),
+            (false, true) => Interrupted::User(state.address),
+            (false, false) if state.idle => Interrupted::Idle,
+            (false, false) => Interrupted::Kernel(state.address),
+        }
+    }
+}
+
+/// Whether the current hard interrupt has come to a CPU that had nothing to do.
+pub fn came_to_idle_cpu() -> bool {
+    Frame::with_current(|frame| matches!(frame.map(Frame::interrupted), Some(Interrupted::Idle)))
+}
+
+/// Whether this is an NMI.
+pub fn in_nmi() -> bool {
+    // SAFETY: It only reads this CPU's state.
+    unsafe { shim::kext_in_nmi() }
+}
+
+/// The monotonic clock, in nanoseconds. Safe in an NMI, where it may step back a little.
+pub fn now_ns() -> u64 {
+    // SAFETY: It only reads the clock.
+    unsafe { bindings::ktime_get_mono_fast_ns() }
 }

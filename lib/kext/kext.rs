@@ -12,11 +12,16 @@ pub mod irq;
 pub mod mm;
 pub mod modules;
 pub mod path;
+#[cfg(CONFIG_PERF_EVENTS)]
+pub mod perf;
 pub mod probes;
 mod remap;
 #[cfg(CONFIG_S390)]
 pub mod s390;
+pub mod stack;
 pub mod task;
+#[cfg(CONFIG_PERF_EVENTS)]
+pub mod thread;
 pub mod work;
 
 #[allow(dead_code, improper_ctypes, non_camel_case_types, unreachable_pub)]

@@ -20,7 +20,6 @@
 #include <linux/tracepoint.h>
 #include <linux/uaccess.h>
 #include <linux/unistd.h>
-#include <asm/irq_regs.h>
 #include <asm/syscall.h>
 
 #include "shim.h"
@@ -44,20 +43,6 @@ void kext_cpu_clocks(unsigned int cpu, struct kext_clocks *out)
 	out->stolen = READ_ONCE(kcpustat_cpu(cpu).cpustat[CPUTIME_STEAL]);
 }
 EXPORT_SYMBOL_GPL(kext_cpu_clocks);
-
-bool kext_get_interrupted(struct kext_interrupted *out)
-{
-	struct pt_regs *regs = in_hardirq() ? get_irq_regs() : NULL;
-
-	if (!regs)
-		return false;
-	out->address = instruction_pointer(regs);
-	out->user = user_mode(regs);
-	out->idle = is_idle_task(current) && !in_serving_softirq();
-	out->guest = kext_get_guest(regs, out);
-	return true;
-}
-EXPORT_SYMBOL_GPL(kext_get_interrupted);
 
 void kext_work_init(struct delayed_work *work, work_func_t func)
 {

@@ -5,11 +5,13 @@
 
 #include <linux/fs.h>
 #include <linux/gfp.h>
+#include <linux/irq_work.h>
 #include <linux/jiffies.h>
 #include <linux/mm_types.h>
 #include <linux/mman.h>
 #include <linux/module.h>
 #include <linux/sched.h>
+#include <linux/wait.h>
 #include <linux/workqueue.h>
 
 static const u64 KEXT_TICK_NSEC = TICK_NSEC;
@@ -41,6 +43,12 @@ struct kext_interrupted {
 	bool guest;
 };
 
+struct kext_registers {
+	u64 address;
+	u64 link;
+	u64 frame;
+};
+
 struct kext_clocks {
 	u64 monotonic;
 	u64 real;
@@ -65,7 +73,14 @@ struct kext_module {
 bool kext_cpu_possible(unsigned int cpu);
 bool kext_cpu_online(unsigned int cpu);
 void kext_cpu_clocks(unsigned int cpu, struct kext_clocks *out);
-bool kext_get_interrupted(struct kext_interrupted *out);
+
+struct pt_regs *kext_irq_regs(void);
+bool kext_in_nmi(void);
+void kext_get_interrupted(struct pt_regs *regs, struct kext_interrupted *out);
+bool kext_get_registers(struct pt_regs *regs, bool user, struct kext_registers *out);
+bool kext_read_nofault(bool user, void *to, u64 from, size_t size);
+bool kext_walk_kernel_stack(struct pt_regs *regs,
+			    bool (*visit)(void *data, u64 address, bool returns), void *data);
 
 void kext_work_init(struct delayed_work *work, work_func_t func);
 void kext_work_queue(struct delayed_work *work, unsigned int delay_ms);
@@ -111,17 +126,46 @@ int kext_fs_register(struct kext_fs_type *fs);
 struct dentry *kext_fs_create(struct dentry *parent, const char *name, umode_t mode,
 			      const struct file_operations *fops, void *data);
 
-#ifdef CONFIG_S390
-struct kext_registers {
-	u64 address;
-	u64 link;
-	u64 stack;
+#ifdef CONFIG_PERF_EVENTS
+struct kext_perf_attr {
+	u64 config;
+	u64 config1;
+	u64 period;
+	u32 type;
+	bool kernel;
+	bool user;
 };
 
+struct kext_perf_handler {
+	void (*overflow)(const struct kext_perf_handler *handler, struct pt_regs *regs,
+			 bool is_throttled);
+};
+
+struct perf_event *kext_perf_create(const struct kext_perf_attr *wanted, int cpu,
+				    const struct kext_perf_handler *handler);
+bool kext_perf_is_active(struct perf_event *event);
+bool kext_perf_enable(struct perf_event *event);
+void kext_perf_disable(struct perf_event *event);
+u64 kext_perf_read(struct perf_event *event, u64 *running);
+void kext_perf_release(struct perf_event *event);
+
+struct kext_bell {
+	struct irq_work work;
+	wait_queue_head_t waiters;
+	atomic_t has_rung;
+};
+
+void kext_bell_init(struct kext_bell *bell);
+void kext_bell_ring(struct kext_bell *bell);
+void kext_bell_sync(struct kext_bell *bell);
+bool kext_bell_wait(struct kext_bell *bell, s64 timeout_ms);
+struct task_struct *kext_thread_start(int (*main)(void *data), void *data, const char *name,
+				      unsigned int cpu);
+void kext_thread_stop(struct task_struct *task);
+#endif
+
+#ifdef CONFIG_S390
 bool kext_get_guest(struct pt_regs *regs, struct kext_interrupted *out);
-bool kext_get_registers(bool user, struct kext_registers *out);
-bool kext_read_nofault(bool user, void *to, u64 from, size_t size);
-bool kext_walk_kernel_stack(bool (*visit)(void *data, u64 address, bool returns), void *data);
 
 bool kext_sampling_installed(void);
 int kext_sampling_reserve(const char *name);

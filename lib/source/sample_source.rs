@@ -38,6 +38,8 @@ pub struct Sample {
     pub address: u64,
     /// The running thread's id in the initial pid namespace.
     pub tid: u32,
+    /// What has taken it: an index into [`Queues::intervals`].
+    pub event: u16,
     /// What the other fields mean.
     pub mode: Mode,
 }
@@ -52,7 +54,7 @@ pub struct Caller {
 }
 
 /// The time from one sample to the next.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Interval {
     /// Nanoseconds, on a timer.
     Nanoseconds(u64),
@@ -63,6 +65,23 @@ pub enum Interval {
         /// The number that make a microsecond.
         per_us: u64,
     },
+    /// Events, counted by a performance counter.
+    Events(Counter),
+}
+
+/// A performance counter, as it has been set up.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Counter {
+    /// From 1; or 0 if there are no groups.
+    pub group: u16,
+    /// That of its directory.
+    pub number: u16,
+    /// perf's type of the event.
+    pub kind: u32,
+    /// perf's code for it.
+    pub config: u64,
+    /// The number of events.
+    pub count: u64,
 }
 
 /// How far a drain must go.
@@ -74,15 +93,29 @@ pub enum Reach {
     Everything,
 }
 
-/// What a queue has lost since the drain before.
+/// What has happened to one event since the drain before, apart from its samples in the queue.
 #[derive(Clone, Copy, Default)]
-pub struct Losses {
+pub struct Notes {
     /// Samples that found the queue full.
     pub overflow: u64,
     /// Occasions on which an unknown number of samples went missing.
     pub gaps: u64,
     /// Samples that were queued, but not with all their callers.
     pub cut_traces: u64,
+    /// Samples that came in an NMI. This and the rest are of counters only.
+    pub in_nmi: u64,
+    /// Occasions on which perf stopped the counter, because it overflowed too often.
+    pub throttled: u64,
+    /// Occasions on which others had taken all counters.
+    pub unavailable: u64,
+    /// Occasions on which it was put on the PMU.
+    pub turns: u64,
+    /// The events that it has counted.
+    pub events: u64,
+    /// For how long it has been on the PMU.
+    pub running_ns: u64,
+    /// For how long it would have been, had it not had to share.
+    pub enabled_ns: u64,
 }
 
 /// Is told when it is time to drain.
@@ -103,6 +136,9 @@ pub trait Sink {
         sample: Sample,
         callers: &mut dyn Iterator<Item = Caller>,
     );
+
+    /// Takes what else there is to say of an event. Does not sleep.
+    fn note(&mut self, event: u16, notes: &Notes);
 }
 
 /// Feeds `samples`, of which the first is at `position`, to `sink` a few at a time.
@@ -122,8 +158,8 @@ pub fn feed(sink: &mut dyn Sink, mut position: u64, mut samples: impl Iterator<I
 
 /// The queues of one profiling run. They keep their samples after sampling has stopped.
 pub trait Queues: Send + Sync {
-    /// The interval that is really used.
-    fn interval(&self) -> Interval;
+    /// For each event, the interval that is really used. There is at least one.
+    fn intervals(&self) -> &[Interval];
 
     /// Starts sampling on all CPUs, until the result is dropped.
     fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<KBox<dyn Send>>;
@@ -136,7 +172,7 @@ pub trait Queues: Send + Sync {
     /// Hands `cpu`'s new samples to `sink`, oldest first. The caller serialises this for each CPU.
     ///
     /// Every sample was taken before the sink is first called.
-    fn drain(&self, cpu: CpuId, reach: Reach, sink: &mut dyn Sink) -> Losses;
+    fn drain(&self, cpu: CpuId, reach: Reach, sink: &mut dyn Sink);
 }
 
 /// A number that users can read, and perhaps set.

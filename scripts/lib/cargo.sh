@@ -3,15 +3,18 @@
 #
 # In the toolchain root: cargo's settings. Programs are static, so that they run outside the root.
 
-HOST_TARGET=$(rustc --print host-tuple)
+# shellcheck source=scripts/lib/arch.sh
+. /src/scripts/lib/arch.sh
 
-export CARGO_TARGET_DIR=/src/build/cargo
+export CARGO_TARGET_DIR=/src/build/cargo LIBRARY_PATH=/cache/libpfm-host
 
-# cargo_static TARGET ARG...
+# cargo_static s390x|arm64|host ARG...: also sets $PROGRAMS, the folder of the results.
 cargo_static() {
-	local flags="-C target-feature=+crt-static"
-	[[ $1 == "$HOST_TARGET" ]] ||
-		flags+=" --sysroot /cache/sysroot-s390x/usr -C linker=s390x-linux-gnu-gcc"
+	use_arch "$1"
+	local flags="-C target-feature=+crt-static -L /cache/libpfm-$1" target=$MACHINE-unknown-linux-gnu
+	[[ $1 == host ]] || flags+=" --sysroot /cache/sysroot-$1/usr -C linker=$CROSS-gcc"
 	RUSTFLAGS=$flags cargo build --manifest-path /src/tools/Cargo.toml --locked --release \
-		--target "$@"
+		--features oprofile-tools/libpfm --target "$target" "${@:2}"
+	# shellcheck disable=SC2034 # For those who source this.
+	PROGRAMS=$CARGO_TARGET_DIR/$target/release
 }

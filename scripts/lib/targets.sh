@@ -5,104 +5,121 @@
 
 # shellcheck source=scripts/lib/toolchain.sh
 . "$TOP/scripts/lib/toolchain.sh"
+# shellcheck source=scripts/lib/arch.sh
+. "$TOP/scripts/lib/arch.sh"
 
 KERNEL_SOURCES=(Kbuild Kconfig hwsampler include lib oprofile oprofile_glue)
-# shellcheck disable=SC2034 # The guest runner uses these.
-QEMU=$WORK/qemu-build/qemu-system-s390x QEMU_FIRMWARE=$WORK/qemu-firmware
 
 # Like key, but it also changes when the sources are downloaded anew.
-inputs() { echo "$(stat -c %y "$WORK/download.stamp") $(key "$@")"; }
+inputs() { echo "$(stat -c %y "$WORK/download.stamp") $(key scripts/lib/arch.sh "$@")"; }
 
-# The functions that take a KERNEL take modular, which is the default, builtin or unpatched.
-suffix_of() { [[ $1 == modular ]] || echo "-$1"; }
+# The functions that take a KERNEL or an ARCH take s390x if they are given none.
 
 unpack_linux() { in_root scripts/steps/unpack-linux "$1"; }
 # need_linux [KERNEL]
 need_linux() {
-	local tree=modular
-	[[ ${1-} != unpatched ]] || tree=$1
+	local kernel=s390x suffix=''
+	[[ ${1-} != *-unpatched ]] || kernel=$1 suffix=-unpatched
 	need_toolchain
-	step "$WORK/linux$(suffix_of "$tree").stamp" \
+	step "$WORK/linux$suffix.stamp" \
 		"$(inputs scripts/steps/unpack-linux scripts/patches/guest-linux)" \
-		"Unpacking Linux $LINUX_SERIES" "10 s" unpack_linux "$tree"
+		"Unpacking Linux $LINUX_SERIES" "10 s" unpack_linux "$kernel"
 }
 
-build_qemu() { in_root scripts/steps/qemu; }
+build_qemu() { in_root scripts/steps/qemu "$1"; }
+# need_qemu [ARCH]
 need_qemu() {
+	local arch=${1:-s390x}
 	need_toolchain
-	step "$WORK/qemu.stamp" "$(inputs scripts/steps/qemu scripts/patches/qemu)" \
-		"Building QEMU with the sampling facility" "4 min" build_qemu
+	step "$WORK/qemu-$arch.stamp" "$(inputs scripts/steps/qemu scripts/patches/qemu)" \
+		"Building QEMU for $arch" "4 min" build_qemu "$arch"
 }
 
-build_perf() { in_root scripts/steps/perf; }
+build_perf() { in_root scripts/steps/perf "$1"; }
+# need_perf ARCH
 need_perf() {
 	need_linux
-	step "$WORK/perf.stamp" "$(inputs scripts/steps/perf)" \
-		"Building perf for the guest" "80 s" build_perf
+	step "$WORK/perf-$1.stamp" "$(inputs scripts/steps/perf)" \
+		"Building perf for $1" "80 s" build_perf "$1"
 }
 
+build_libpfm() { in_root scripts/steps/libpfm "$1"; }
+# need_libpfm [ARCH|host]; this one takes host if it is given none.
+need_libpfm() {
+	local arch=${1:-host}
+	need_toolchain
+	step "$WORK/libpfm-$arch.stamp" "$(inputs scripts/steps/libpfm)" \
+		"Building libpfm4 for $arch" "15 s" build_libpfm "$arch"
+}
+
+# kernel_inputs KERNEL [PATH...]
 kernel_inputs() {
 	inputs scripts/{steps/unpack-linux,patches/guest-linux,patches/linux,steps/kernel,graft} \
-		scripts/{lib/kbuild.sh,config/s390x.config} "${KERNEL_SOURCES[@]}" "$@"
+		scripts/lib/kbuild.sh scripts/config/{common,"$(arch_of "$1")"}.config \
+		"${KERNEL_SOURCES[@]}" "${@:2}"
 }
 
 build_kernel() { in_root scripts/steps/kernel "$1"; }
 # need_kernel [KERNEL]
 need_kernel() {
-	local kernel=${1:-modular} usual="8 min" suffix
-	suffix=$(suffix_of "$kernel")
+	local kernel=${1:-s390x} usual="8 min"
 	need_linux "$kernel"
-	[[ $kernel != builtin ]] || need_kernel modular
-	[[ $kernel != builtin ]] || usual="2 min"
-	[[ ! -f $WORK/linux-s390x$suffix/vmlinux ]] || usual="30 s"
-	step "$BUILD/stamps/kernel$suffix" "$(kernel_inputs)" \
+	[[ $kernel != *-builtin ]] || need_kernel s390x
+	[[ $kernel != *-builtin ]] || usual="2 min"
+	[[ ! -f $WORK/linux-$kernel/vmlinux ]] || usual="30 s"
+	step "$BUILD/stamps/kernel-$kernel" "$(kernel_inputs "$kernel")" \
 		"Building the $kernel kernel" "$usual" build_kernel "$kernel"
 }
 
-build_external() { in_root scripts/steps/external; }
+build_external() { in_root scripts/steps/external "$1"; }
+# need_external [ARCH]
 need_external() {
-	need_kernel
-	step "$BUILD/stamps/external" "$(kernel_inputs scripts/steps/external tests/modules)" \
-		"Building the modules with M=, and the test module" "30 s" build_external
+	local arch=${1:-s390x}
+	need_kernel "$arch"
+	step "$BUILD/stamps/external-$arch" \
+		"$(kernel_inputs "$arch" scripts/steps/external tests/modules)" \
+		"Building the modules with M=, and the test modules" "30 s" build_external "$arch"
 }
 
-tools_inputs() { inputs scripts/steps/tools scripts/lib/cargo.sh include tools tests/guest-tools; }
-
-build_guest_tools() { in_root scripts/steps/tools guest; }
-need_guest_tools() {
-	need_toolchain
-	step "$BUILD/stamps/guest-tools" "$(tools_inputs)" \
-		"Building the tools for the guest" "100 s" build_guest_tools
-}
-
-build_host_tools() { in_root scripts/steps/tools host; }
+build_tools() { in_root scripts/steps/tools "$1"; }
+# need_tools [ARCH|host]; this one takes host if it is given none.
 need_tools() {
-	need_toolchain
-	step "$BUILD/stamps/host-tools" "$(tools_inputs)" \
-		"Building the tools for this machine" "2 min" build_host_tools
+	local arch=${1:-host}
+	need_libpfm "$arch"
+	step "$BUILD/stamps/tools-$arch" \
+		"$(inputs scripts/steps/{tools,libpfm} scripts/lib/cargo.sh include tools tests/guest-tools)" \
+		"Building the tools for ${arch/host/this machine}" "2 min" build_tools "$arch"
 }
 
-build_workloads() { in_root scripts/steps/workloads; }
+build_workloads() { in_root scripts/steps/workloads "$1"; }
+# need_workloads ARCH
 need_workloads() {
 	need_toolchain
-	step "$BUILD/stamps/workloads" "$(inputs scripts/steps/workloads tests/workloads)" \
-		"Building the guest's C programs" "1 s" build_workloads
+	step "$BUILD/stamps/workloads-$1" "$(inputs scripts/steps/workloads tests/workloads)" \
+		"Building the guest's C programs" "1 s" build_workloads "$1"
 }
 
 pack_initramfs() { in_root scripts/steps/initramfs "$1"; }
 # need_guest [KERNEL]
 need_guest() {
-	local kernel=${1:-modular} suffix
-	suffix=$(suffix_of "$kernel")
+	local kernel=${1:-s390x} arch
+	arch=$(arch_of "$kernel")
 	need_kernel "$kernel"
-	need_perf
-	need_guest_tools
-	need_workloads
-	step "$BUILD/stamps/initramfs$suffix" \
+	need_perf "$arch"
+	need_tools "$arch"
+	need_workloads "$arch"
+	step "$BUILD/stamps/initramfs-$kernel" \
 		"$(key scripts/steps/initramfs scripts/guest/init &&
-			cat "$BUILD"/stamps/{"kernel$suffix",guest-tools,workloads} "$WORK/perf.stamp")" \
+			cat "$BUILD"/stamps/{"kernel-$kernel","tools-$arch","workloads-$arch"} \
+				"$WORK/perf-$arch.stamp")" \
 		"Packing the guest's files" "2 s" pack_initramfs "$kernel"
 }
 
-need_builtin() { need_guest builtin; }
-need_unpatched() { need_guest unpatched; }
+need_builtin() { need_guest s390x-builtin; }
+need_unpatched() { need_guest s390x-unpatched; }
+need_x86_64() { need_kernel x86_64; }
+need_arm64() {
+	need_qemu arm64
+	need_guest arm64
+	need_external arm64
+}

@@ -84,6 +84,8 @@ refused 'no stack.*--mode=timer' opcontrol --callgraph=5 --start
 refused 'from 31 to 250000 Hz' opcontrol --rate=300000
 refused 'from 1 to 100000 Hz' opcontrol --mode=timer --rate=200000
 refused 'No event named "CYCLES"' opcontrol --event=CYCLES:1000
+refused 'cannot interrupt.*hardware sampling.*ocount' opcontrol '--group=CPU_CYCLES:1000;1;1'
+refused 'hardware sampling.*ocount' opcontrol --event=INSTRUCTIONS:1000
 refused 'only one' opcontrol --event=TIMER:1 --event=default
 refused 'unit mask' opcontrol --event=HWSAMPLING:550800:1
 refused 'sampbufsize.*not from 1 to 1024' opcontrol --s390hwsampbufsize=1025

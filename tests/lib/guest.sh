@@ -211,3 +211,39 @@ check_both_sources() {
 	check_split HWSAMPLING
 	check_nothing_lost
 }
+
+# profile_of COMMAND...: a fresh profile, with the saved settings.
+profile_of() {
+	opcontrol --reset
+	opcontrol --no-vmlinux --start
+	"$@"
+	opcontrol --shutdown
+}
+
+# counter_figure samples|time|total SPECIFICATION...: from opreport's table of counters.
+counter_figure() {
+	local figure=$1
+	shift
+	opreport "$@" 2>/dev/null | awk -v figure="$figure" '$5 ~ /%$/ && NF == 6 {
+		print figure == "samples" ? $4 : figure == "time" ? $5 + 0 : $6 }' | xargs
+}
+
+# Each counter has as many samples in the books as its events call for, and the report has them.
+check_counter_books() {
+	opreport --books | awk -v slack="${1:-1}" '$1 == "all" && NF == 10 {
+		accounts++
+		if ($5 - $6 > slack || $6 - $5 > slack) { print "FAIL: due and taken differ: " $0; bad = 1 }
+	} END { exit bad || !accounts }'
+	equal "samples in the books" "$(sheet taken all | xargs -n 1 | sum)" "$(stat_of sample_received)"
+	equal "samples recorded" "$(sheet recorded all | xargs -n 1 | sum)" "$(stat_of sample_recorded)"
+}
+
+# check_masked LOW HIGH: the part of masker's samples that lie where interrupts are off, in percent.
+check_masked() {
+	local off on
+	opcontrol --event=CPU_CYCLES:50021
+	profile_of insmod /share/external/masker.ko
+	off=$(samples_in with_interrupts_off) on=$(samples_in with_interrupts_on)
+	within "samples with interrupts on" "$on" 500 1e5
+	within "the part with interrupts off" "$off * 100 / ($off + $on)" "$1" "$2"
+}

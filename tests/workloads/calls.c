@@ -11,7 +11,7 @@
 
 #include "library.h"
 
-/* Has no frame, so only register 14 says who called it. */
+/* Has no frame, so only the link register says who called it. */
 static KEEP void leaf(long iterations)
 {
 	SPIN(iterations);
@@ -22,7 +22,7 @@ static KEEP void three_parts(long part)
 	leaf(3 * part);
 }
 
-/* Spins after a call, when register 14 points back into itself. */
+/* Spins after a call, when the link register points back into itself. */
 static KEEP void two_parts(long part)
 {
 	leaf(part);
@@ -39,21 +39,32 @@ static KEEP void recurse(int depth, long part)
 
 static KEEP void enter_kernel(long times)
 {
+	/* sched_yield */
 	while (times--)
-		asm volatile("svc 158" : : : "2", "memory"); /* sched_yield */
+#ifdef __s390x__
+		asm volatile("svc 158" : : : "2", "memory");
+#else
+		asm volatile("mov x8, 124; svc 0" : : : "x0", "x8", "memory");
+#endif
 }
 
 /* Seems to have been called by an instruction that lies in data. */
 static KEEP void forged(long part)
 {
-	static unsigned short fake_call[] = { 0, 0, 0x0de1, 0 };
 	void *volatile *saved_link, *link;
+#ifdef __s390x__
+	static unsigned short fake_call[] = { 0, 0, 0x0de1, 0 };
 
-	asm volatile("lg %0,0(%%r15)" : "=d" (saved_link));
-	link = saved_link[14];
-	saved_link[14] = &fake_call[3];
+	asm volatile("lg %0,0(%%r15); la %0,14*8(%0)" : "=a" (saved_link));
+#else
+	static unsigned int fake_call[] = { 0, 0, 0xd63f0020, 0 };
+
+	saved_link = (void **)__builtin_frame_address(0) + 1;
+#endif
+	link = *saved_link;
+	*saved_link = &fake_call[3];
 	leaf(part);
-	saved_link[14] = link;
+	*saved_link = link;
 }
 
 int main(int argc, char **argv)

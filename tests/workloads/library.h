@@ -4,12 +4,18 @@
 
 #define KEEP __attribute__((noipa))
 
-/* One instruction an iteration. */
-#define SPIN(iterations)					\
-	do {							\
-		long left = (iterations);			\
-								\
-		asm volatile("brctg %0,." : "+d" (left));	\
+/* An iteration takes one instruction on s390x, and two on arm64. */
+#ifdef __s390x__
+#define COUNT_DOWN(left) asm volatile("brctg %0,." : "+d" (left))
+#else
+#define COUNT_DOWN(left) asm volatile("sub %0, %0, 1; cbnz %0, . - 4" : "+r" (left))
+#endif
+
+#define SPIN(iterations)			\
+	do {					\
+		long left = (iterations);	\
+						\
+		COUNT_DOWN(left);		\
 	} while (0)
 
 void library_entry(long iterations);

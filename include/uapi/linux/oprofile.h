@@ -21,6 +21,12 @@
 #define OPROFILE_MIN_TIMER_NS		10000
 #define OPROFILE_MAX_TIMER_NS		1000000000
 
+/* Limits of the numbered directories, of groups/count, and of groups/timeout_ms */
+#define OPROFILE_MAX_COUNTERS		32
+#define OPROFILE_MAX_GROUPS		1024
+#define OPROFILE_DEFAULT_GROUP_TIMEOUT_MS	1000
+#define OPROFILE_MAX_GROUP_TIMEOUT_MS	3600000
+
 /*
  * The stream is made of native 64-bit words. A sample is an address and a
  * counter number. Any other record is a word of all ones, a code, and the
@@ -41,11 +47,14 @@
 #define OPROFILE_CODE_GUEST		0x102	/* 1 for user mode; in place of KERNEL and USER */
 #define OPROFILE_CODE_MODULE_IN		0x103	/* start and end of its code, name */
 #define OPROFILE_CODE_MODULE_OUT	0x104	/* start of its code */
+#define OPROFILE_CODE_GROUP_SWITCH	0x105	/* group from 1, or 0 for none */
+#define OPROFILE_CODE_COUNTER		0x106	/* counter number, perf's type and config, count */
 
 #define OPROFILE_MODULE_NAME_WORDS	7	/* padded with zero bytes */
 
 #define OPROFILE_SOURCE_TIMER		0	/* the unit is a nanosecond */
 #define OPROFILE_SOURCE_HARDWARE	1	/* the unit is a cycle */
+#define OPROFILE_SOURCE_COUNTER		2	/* each counter has an interval of its own */
 
 #define OPROFILE_REGION_ANONYMOUS	0
 #define OPROFILE_REGION_VDSO		1
@@ -84,7 +93,7 @@ struct oprofile_file {
 	__u64 uid;
 };
 
-/* What has happened on one CPU, apart from the samples in the stream. */
+/* What has happened to one event on one CPU, apart from the samples in the stream. */
 struct oprofile_books {
 	__u64 source;		/* these three as in OPROFILE_CODE_SOURCE */
 	__u64 interval;
@@ -109,6 +118,22 @@ struct oprofile_books {
 	__u64 sampling_gaps;
 	__u64 backtrace_aborted;
 	__u64 bt_lost_no_mapping;
+
+	/* Of a counter, whose count is the interval: which it is, as in the stream */
+	__u64 group;
+	__u64 counter;
+	__u64 perf_type;
+	__u64 perf_config;
+
+	/* As the files in stats/cpuN */
+	__u64 sample_in_nmi;
+	__u64 counter_throttled;
+	__u64 counter_unavailable;
+	__u64 counter_turns;
+
+	__u64 events;		/* that it has counted */
+	__u64 running_ns;	/* on the PMU */
+	__u64 enabled_ns;	/* there, or waiting for its turn */
 };
 
 /* About the last read. */

@@ -5,11 +5,8 @@
 #include <linux/export.h>
 #include <linux/io.h>
 #include <linux/kvm_host.h>
-#include <linux/sched/task_stack.h>
-#include <linux/uaccess.h>
 #include <asm/cpu_mf.h>
 #include <asm/ctlreg.h>
-#include <asm/irq_regs.h>
 #include <asm/lowcore.h>
 #include <asm/unwind.h>
 
@@ -30,48 +27,12 @@ bool kext_get_guest(struct pt_regs *regs, struct kext_interrupted *out)
 	return true;
 }
 
-/* Where the interrupt found the kernel, or else where the current task left user mode. */
-static struct pt_regs *kext_interrupted_regs(bool user)
-{
-	struct pt_regs *regs = in_hardirq() ? get_irq_regs() : NULL;
-
-	if (!regs || user_mode(regs) == user)
-		return regs;
-	/* In exec, the registers and the address space belong to different programs. */
-	if (!user || !is_user_task(current) || current->in_execve)
-		return NULL;
-	return task_pt_regs(current);
-}
-
-bool kext_get_registers(bool user, struct kext_registers *out)
-{
-	struct pt_regs *regs = kext_interrupted_regs(user);
-
-	if (!regs)
-		return false;
-	out->address = regs->psw.addr;
-	out->link = regs->gprs[14];
-	out->stack = regs->gprs[15];
-	return true;
-}
-EXPORT_SYMBOL_GPL(kext_get_registers);
-
-bool kext_read_nofault(bool user, void *to, u64 from, size_t size)
-{
-	if (user)
-		return !copy_from_user_nofault(to, u64_to_user_ptr(from), size);
-	return !copy_from_kernel_nofault(to, (void *)from, size);
-}
-EXPORT_SYMBOL_GPL(kext_read_nofault);
-
 /* Returns whether @visit has been shown every caller of the interrupted kernel code. */
-bool kext_walk_kernel_stack(bool (*visit)(void *data, u64 address, bool returns), void *data)
+bool kext_walk_kernel_stack(struct pt_regs *regs,
+			    bool (*visit)(void *data, u64 address, bool returns), void *data)
 {
-	struct pt_regs *regs = kext_interrupted_regs(false);
 	struct unwind_state state;
 
-	if (!regs)
-		return false;
 	unwind_for_each_frame(&state, current, regs, 0) {
 		u64 address = unwind_get_return_address(&state);
 

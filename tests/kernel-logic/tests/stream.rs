@@ -9,8 +9,28 @@ use oprofile_stream::{self as tools, uapi, Item};
 use proptest::prelude::*;
 use stream::*;
 
+const TIMER: Source = Source {
+    kind: uapi::OPROFILE_SOURCE_TIMER,
+    interval: 5,
+    units_per_us: 1000,
+    group: 0,
+    counter: 0,
+    perf_type: 0,
+    perf_config: 0,
+};
+
+const COUNTER: Source = Source {
+    kind: uapi::OPROFILE_SOURCE_COUNTER,
+    interval: 900,
+    units_per_us: 0,
+    group: 1,
+    counter: 2,
+    perf_type: 4,
+    perf_config: 0x11,
+};
+
 const FILE_SAMPLE: Sample = Sample {
-    source: Source::timer(5),
+    source: &TIMER,
     cpu: 3,
     task: Task {
         tid: 11,
@@ -22,26 +42,39 @@ const FILE_SAMPLE: Sample = Sample {
 };
 
 /// A sample, and what the tools should make of it.
-fn sample(extended: bool) -> impl Strategy<Value = (Sample, tools::Sample)> {
-    (
-        any::<bool>(),
-        0..2u32,
-        0..3u32,
-        0..7u64,
-        0..ESCAPE,
-        1..20u64,
-    )
-        .prop_map(move |(hardware, cpu, tid, image, address, count)| {
-            let (source, decoded_source) = match hardware {
-                true => (
+fn sample(extended: bool) -> impl Strategy<Value = (Sample<'static>, tools::Sample)> {
+    (0..10u16, 0..2u32, 0..3u32, 0..7u64, 0..ESCAPE, 1..20u64).prop_map(
+        move |(kind, cpu, tid, image, address, count)| {
+            let (source, decoded_source) = match kind {
+                0 => (
                     Source::hardware(7, 9),
                     tools::Source::Hardware {
                         cycles: 7,
                         cycles_per_us: 9,
                     },
                 ),
-                false => (Source::timer(5), tools::Source::Timer { nanoseconds: 5 }),
+                1 => (Source::timer(5), tools::Source::Timer { nanoseconds: 5 }),
+                // Groups share events, and events share numbers.
+                _ => {
+                    let (group, number, config) = (kind % 3, kind % 2, u64::from(kind / 5));
+                    (
+                        Source {
+                            group,
+                            counter: number,
+                            perf_config: config,
+                            ..COUNTER
+                        },
+                        tools::Source::Counter(tools::Counter {
+                            group,
+                            number,
+                            kind: 4,
+                            config,
+                            count: 900,
+                        }),
+                    )
+                }
             };
+            let source = &*Box::leak(Box::new(source));
             let (start, end, vdso, birth, user) =
                 (image << 12, image << 13, image == 4, 77, image == 5);
             let (image, decoded_image) = match image {
@@ -70,6 +103,7 @@ fn sample(extended: bool) -> impl Strategy<Value = (Sample, tools::Sample)> {
             };
             let decoded = tools::Sample {
                 source: extended.then_some(decoded_source),
+                counter: source.counter.into(),
                 cpu: cpu.into(),
                 task: tools::Task {
                     tid: tid.into(),
@@ -91,7 +125,8 @@ fn sample(extended: bool) -> impl Strategy<Value = (Sample, tools::Sample)> {
                 },
                 decoded,
             )
-        })
+        },
+    )
 }
 
 #[test]
@@ -104,6 +139,34 @@ fn the_plain_stream_is_oprofiles_word_for_word() {
     assert_eq!(
         words[..encoder.length()],
         [&context[..], &[0x1234, 0, 0x1234, 0]].concat()
+    );
+}
+
+#[test]
+fn a_group_switch_stands_between_two_turns_and_is_repeated_after_a_read() {
+    let (mut encoder, mut words) = (Encoder::default(), [0; 99]);
+    encoder.extend();
+    let second = Source {
+        group: 2,
+        ..COUNTER
+    };
+    let of = |source| Sample {
+        source,
+        ..FILE_SAMPLE
+    };
+    encoder.write(&mut words, &of(&COUNTER), 1);
+    let start = encoder.length();
+    encoder.write(&mut words, &of(&COUNTER), 1);
+    encoder.write(&mut words, &of(&second), 1);
+    assert_eq!(
+        words[start..encoder.length()],
+        [0x1234, 2, ESCAPE, 0x105, 2, 0x1234, 2]
+    );
+    encoder.restart();
+    encoder.write(&mut words, &of(&second), 1);
+    assert_eq!(
+        words[8..17],
+        [ESCAPE, 0x105, 2, ESCAPE, 0x106, 2, 4, 0x11, 900]
     );
 }
 
@@ -136,6 +199,7 @@ fn the_longest_record_is_as_long_as_it_is_said_to_be() {
     };
     let sample = Sample {
         image,
+        source: &COUNTER,
         ..FILE_SAMPLE
     };
     assert!(encoder.begin_trace(&mut words, &sample));

@@ -2,7 +2,10 @@
 
 //! Event specifications: `NAME[:COUNT[:MASK[:KERNEL[:USER]]]]`.
 
-use crate::number::{parse_flag, parse_number};
+use crate::{
+    counters::{CAN_OVERFLOW, NO_OVERFLOW},
+    number::{parse_flag, parse_number},
+};
 use anyhow::{bail, ensure, Context, Error, Result};
 use oprofile_store::Event;
 use std::{fmt, str::FromStr};
@@ -15,14 +18,18 @@ pub enum Source {
     Hardware,
     /// A timer interrupt
     Timer,
+    /// Performance counters, on machines other than IBM Z
+    #[value(alias = "counter")]
+    Counters,
 }
 
 impl Source {
-    /// The name of its one event.
+    /// The name of its default event.
     pub fn event_name(self) -> &'static str {
         match self {
             Self::Hardware => Event::HARDWARE,
             Self::Timer => Event::TIMER,
+            Self::Counters => "CPU_CYCLES",
         }
     }
 
@@ -31,7 +38,7 @@ impl Source {
         let is_named = |source: &Self| source.event_name().eq_ignore_ascii_case(name.trim());
         let source = [Self::Hardware, Self::Timer].into_iter().find(is_named);
         source.with_context(|| {
-            format!("No event named {name:?} is available; there are HWSAMPLING and TIMER")
+            format!("No event named {name:?} is available; there are HWSAMPLING and TIMER. {NO_OVERFLOW}")
         })
     }
 }
@@ -41,8 +48,14 @@ impl fmt::Display for Source {
         out.pad(match self {
             Self::Hardware => "hardware",
             Self::Timer => "timer",
+            Self::Counters => "counters",
         })
     }
+}
+
+/// Whether `word` specifies the event of a counter, as far as this architecture has any.
+pub fn is_for_counter(word: &str) -> bool {
+    CAN_OVERFLOW && Source::of_event(word.split(':').next().unwrap_or_default()).is_err()
 }
 
 /// One event, as the user has asked for it. As in OProfile, the timer heeds only the name.
@@ -65,7 +78,7 @@ impl EventSpec {
             source,
             count: match source {
                 Source::Hardware => 4_127_518,
-                Source::Timer => 0,
+                Source::Timer | Source::Counters => 0,
             },
             kernel: true,
             user: true,

@@ -2,6 +2,7 @@
 
 //! What the commands share.
 
+pub mod counters;
 pub mod daemon;
 pub mod daemonrc;
 pub mod event;

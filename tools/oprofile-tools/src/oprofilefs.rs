@@ -2,6 +2,7 @@
 
 //! The profiler's files in `/dev/oprofile`.
 
+use crate::counters::CAN_OVERFLOW;
 use anyhow::{bail, Context, Result};
 use oprofile_stream::uapi::OPROFILE_SUPER_MAGIC;
 use rustix::{
@@ -17,6 +18,14 @@ use std::{
 };
 
 const MOUNT_POINT: &str = "/dev/oprofile";
+
+const MODULES: (&str, &str) = match CAN_OVERFLOW {
+    true => ("oprofile.ko", "it"),
+    false => (
+        "hwsampler.ko, oprofile_glue.ko and oprofile.ko",
+        "them in that order",
+    ),
+};
 
 /// The path of one of the files.
 pub fn path(name: &str) -> PathBuf {
@@ -44,8 +53,9 @@ pub fn mount() -> Result<()> {
     let flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
     match rustix::mount::mount("nodev", MOUNT_POINT, "oprofilefs", flags, None) {
         Err(Errno::NODEV) => bail!(
-            "Kernel doesn't support oprofile. Install hwsampler.ko, oprofile_glue.ko and \
-             oprofile.ko where modprobe finds them, or insmod them in that order"
+            "Kernel doesn't support oprofile. Install {} where modprobe looks, or insmod {}",
+            MODULES.0,
+            MODULES.1
         ),
         result => result.with_context(|| format!("cannot mount oprofilefs on {MOUNT_POINT}")),
     }
@@ -119,6 +129,9 @@ pub struct Facility {
 impl Facility {
     /// `None` if this machine has none, or may not use it.
     pub fn query() -> Result<Option<Self>> {
+        if CAN_OVERFLOW {
+            return Ok(None);
+        }
         let facility = Self {
             intervals: read("hwsampling/hw_min_interval")?..=read("hwsampling/hw_max_interval")?,
             cycles_per_second: read("hwsampling/hw_cycles_per_us")? * 1_000_000,

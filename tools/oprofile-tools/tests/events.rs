@@ -49,7 +49,10 @@ fn ophelp_answers_as_oprofiles_opcontrol_expects() {
         assert_eq!(ophelp(line), Ok(answer.into()), "{line}");
     }
     for (line, cause) in [
-        ("-c i386/core_2", "there are timer, s390/z10"),
+        ("-c s390/z9", "there are timer, s390/z10"),
+        ("-c i386/core_2", "is not valid"),
+        ("-c s390/z10 --group=A:1;1;1", "ocount"),
+        ("-c s390/z10 -e CPU_CYCLES:1000", "hardware sampling"),
         ("-c s390/zEC12 -e HWSAMPLING:2202", "minimum 19264"),
         ("-c s390/z10 -e HWSAMPLING --callgraph 5", "no stack"),
         ("-c s390/z10 -e HWSAMPLING TIMER", "only one"),

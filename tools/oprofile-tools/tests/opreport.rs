@@ -35,6 +35,7 @@ fn add(
         image.unwrap_or(application),
         Event {
             name: event.0.into(),
+            group: None,
             count: event.1,
             unit_mask: 0,
         },

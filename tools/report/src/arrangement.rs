@@ -2,7 +2,7 @@
 
 //! Sorting sample files into the columns of a report.
 
-use crate::{SelectedFile, Selection};
+use crate::{text::printable, SelectedFile, Selection};
 use anyhow::{bail, ensure, Result};
 use clap::ValueEnum;
 use oprofile_store::Header;
@@ -56,7 +56,9 @@ pub struct Column {
     pub tgid: Id,
     /// Their thread.
     pub tid: Id,
-    /// Their event's unit mask.
+    /// Their event's group.
+    pub group: Option<u64>,
+    /// Its unit mask.
     pub unit_mask: Id,
     /// Its name.
     pub event: String,
@@ -82,6 +84,7 @@ impl Column {
             tgid: id(name.tgid, &[Merge::Tgid]),
             tid: id(name.tid, &[Merge::Tid, Merge::Tgid]),
             unit_mask: id(Some(name.event.unit_mask), &[Merge::Unitmask]),
+            group: name.event.group,
             event: name.event.name.clone(),
             count: name.event.count.to_string(),
         }
@@ -89,7 +92,13 @@ impl Column {
 
     /// Whether both count one event at one interval.
     pub fn has_event_of(&self, other: &Self) -> bool {
-        self.event == other.event && self.count == other.count
+        self.event == other.event && self.count == other.count && self.group == other.group
+    }
+
+    /// The name of its event, with that of the group.
+    pub fn title(&self) -> String {
+        let group = self.group.map(|group| format!("@{group}"));
+        printable(self.event.as_bytes()) + &group.unwrap_or_default()
     }
 }
 
@@ -109,7 +118,10 @@ pub enum Axis {
 impl Axis {
     fn name_and_remedy(self) -> (&'static str, &'static str) {
         match self {
-            Self::Event => ("event", "event:, count:, unit-mask: or --merge=unitmask"),
+            Self::Event => (
+                "event",
+                "event:, group:, count:, unit-mask: or --merge=unitmask",
+            ),
             Self::Tgid => ("tgid", "tgid: or --merge=tgid"),
             Self::Tid => ("tid", "tid: or --merge=tid"),
             Self::Cpu => ("cpu", "cpu: or --merge=cpu"),
@@ -218,7 +230,9 @@ impl Arrangement {
     pub fn ensure_comparable(&self, other: &Self) -> Result<()> {
         let mut pairs = self.columns.iter().zip(&other.columns);
         let is_like = match (self.axis()?, other.axis()?) {
-            (Axis::Event, _) => pairs.all(|(own, other)| own.has_event_of(other)),
+            (Axis::Event, _) => {
+                pairs.all(|(own, other)| (&own.event, &own.count) == (&other.event, &other.count))
+            }
             (Axis::Tgid | Axis::Tid, axis) => matches!(axis, Axis::Tgid | Axis::Tid),
             (Axis::Cpu, axis) => axis == Axis::Cpu,
         };

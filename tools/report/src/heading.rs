@@ -3,10 +3,11 @@
 //! The words that say on which CPU, and of what, a profile was taken.
 
 use crate::{
+    counters,
     text::{printable, rounded},
     Arrangement, Axis, Column,
 };
-use oprofile_store::{Event, Header, Version};
+use oprofile_store::{Account, Event, Header, Version};
 
 /// The event number of the timer where OProfile's daemon takes the CPU for an IBM Z.
 const TIMER_AS_EVENT: u32 = u32::MAX;
@@ -51,13 +52,21 @@ impl Cpu {
 /// Whether a column's samples are the timer's, and are not described as those of an event.
 pub fn is_timer(column: &Column, header: &Header) -> bool {
     header.cpu_type == Header::CPU_TIMER
+        && [Event::TIMER, Event::HARDWARE].contains(&&*column.event)
         || column.event == Event::TIMER && (header.event != TIMER_AS_EVENT || column.count == "0")
 }
 
 /// The lines above a table: the CPU, and then what each column counts.
 pub fn lines(arrangement: &Arrangement, axis: Axis) -> Vec<String> {
     let header = arrangement.header(0);
-    let mut cpu = format!("CPU: {}", Cpu::of(&header).description);
+    let selection = &arrangement.selection;
+    let accounts = &selection.counters.0;
+    let event_line = |column, header: &Header| event_line(column, header, accounts);
+    let mut cpu = match (&accounts[..], &*selection.processor) {
+        ([], _) => format!("CPU: {}", Cpu::of(&header).description),
+        (_, "") => "CPU: CPU with performance counters".into(),
+        (_, processor) => format!("CPU: {}", printable(processor.as_bytes())),
+    };
     if header.mhz > 0.0 {
         cpu += &format!(", speed {} MHz (estimated)", rounded(header.mhz));
     }
@@ -73,20 +82,21 @@ pub fn lines(arrangement: &Arrangement, axis: Axis) -> Vec<String> {
         Axis::Tid => format!("Processes with a thread ID of {}", column.tid),
         Axis::Cpu => format!("Samples on CPU {}", column.cpu),
     }));
+    lines.extend(counters::lines(accounts));
     lines
 }
 
 /// The short name of a column.
 pub fn label(column: &Column, axis: Axis) -> String {
     match axis {
-        Axis::Event => format!("{}:{}", printable(column.event.as_bytes()), column.count),
+        Axis::Event => format!("{}:{}", column.title(), column.count),
         Axis::Tgid => format!("tgid:{}", column.tgid),
         Axis::Tid => format!("tid:{}", column.tid),
         Axis::Cpu => format!("cpu:{}", column.cpu),
     }
 }
 
-fn event_line(column: &Column, header: &Header) -> String {
+fn event_line(column: &Column, header: &Header, accounts: &[Account]) -> String {
     let count = &column.count;
     if is_timer(column, header) {
         let rate = count.parse().ok().map(|interval: f64| 1e9 / interval);
@@ -101,11 +111,18 @@ fn event_line(column: &Column, header: &Header) -> String {
     let description = match column.event.as_str() {
         Event::HARDWARE => "Sampling using Basic Mode Hardware Sampling".into(),
         Event::TIMER => "Timer based sampling".into(),
-        _ => format!("event {:#04x}", header.event),
+        name => match accounts.iter().find(|account| account.event == name) {
+            Some(account) => printable(account.description.as_bytes()),
+            None => format!("event {:#04x}", header.event),
+        },
     };
     let mask = header.unit_mask;
+    let group = column
+        .group
+        .map(|group| format!(" in group {group}"))
+        .unwrap_or_default();
     format!(
-        "Counted {} events ({description}) with a unit mask of {mask:#04x} ({}) count {count}",
+        "Counted {} events ({description}) with a unit mask of {mask:#04x} ({}) count {count}{group}",
         printable(column.event.as_bytes()),
         if mask == 0 {
             "No unit mask"

@@ -14,6 +14,7 @@ mod builds;
 mod call_graph;
 pub mod command;
 mod comparison;
+pub mod counters;
 mod counts;
 mod functions;
 pub mod heading;

@@ -9,7 +9,7 @@ use std::{
 };
 
 /// Each statistic, with the words that follow its number.
-const CAUSES: [(&str, &str); 9] = [
+const CAUSES: [(&str, &str); 11] = [
     (
         "sample_lost_overflow",
         "samples were lost to a full CPU buffer; raise hw_sdbt_blocks or cpu_buffer_size",
@@ -35,6 +35,14 @@ const CAUSES: [(&str, &str); 9] = [
     (
         "sampling_gaps",
         "gaps of unknown size interrupted sampling; the kernel log says why",
+    ),
+    (
+        "counter_throttled",
+        "times the kernel throttled a counter, which misses events; raise its count, or kernel.perf_event_max_sample_rate",
+    ),
+    (
+        "counter_unavailable",
+        "times an event found no free counter, because others had pinned theirs",
     ),
     (
         Page::UNWRITTEN,

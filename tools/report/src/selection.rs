@@ -9,7 +9,7 @@ use crate::{
     losses, ImageName, Locator, SearchPaths, Specification,
 };
 use anyhow::{anyhow, bail, ensure, Result};
-use oprofile_store::{arc_ends, Image, Profile, SampleFile, SampleName, SessionDir};
+use oprofile_store::{arc_ends, Books, Image, Profile, SampleFile, SampleName, SessionDir};
 use std::{
     collections::BTreeSet,
     ffi::OsStr,
@@ -124,6 +124,10 @@ pub struct Selection {
     pub session: SessionDir,
     /// Finds their images.
     pub locator: Rc<Locator>,
+    /// The accounts of the counters that were asked for, whether they have samples or not.
+    pub counters: Books,
+    /// The CPU that has them, or nothing.
+    pub processor: String,
     damaged: usize,
 }
 
@@ -137,10 +141,20 @@ impl Selection {
             profiles: profiles(specification, &session)?,
             session,
             locator,
+            counters: Books::default(),
+            processor: String::new(),
             damaged: 0,
         };
 
         let mut files = selection.list(scope)?;
+        let accounts = &mut selection.counters.0;
+        accounts.retain(|account| {
+            account.is_counter() && specification.allows_event(&account.as_event())
+        });
+        accounts.sort_by_key(|account| account.group);
+        for account in accounts {
+            account.cpus.retain(|&cpu, _| specification.allows_cpu(cpu));
+        }
         let names = files.iter_mut().flat_map(SelectedFile::names);
         builds::tell_apart(names.collect(), &selection.locator);
         let wanted = ImageFilter::new(specification, &files, &selection.locator);
@@ -193,7 +207,10 @@ impl Selection {
                 anyhow!("{error}. Move it away to get the counts, with images known by their times")
             })?;
             losses::warn(profile, manifest.as_ref(), scope.arcs);
-            let names = Names::new(manifest.unwrap_or_default(), profile, &self.session);
+            let manifest = manifest.unwrap_or_default();
+            self.counters.add(&manifest.books);
+            self.processor.clone_from(&manifest.machine.model);
+            let names = Names::new(manifest, profile, &self.session);
             for entry in profile.names() {
                 match entry {
                     Ok((path, name)) => files.push(SelectedFile::unread(

@@ -4,7 +4,7 @@
 
 use crate::List;
 use anyhow::{bail, ensure, Context, Result};
-use oprofile_store::SampleName;
+use oprofile_store::{Event, SampleName};
 use std::{
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
@@ -73,6 +73,7 @@ pub struct Specification {
     pub(crate) libraries: List,
     pub(crate) excluded_images: List,
     events: List,
+    groups: Vec<u64>,
     counts: Vec<u64>,
     unit_masks: Vec<u64>,
     tgids: Vec<u64>,
@@ -83,7 +84,7 @@ pub struct Specification {
 impl Specification {
     /// The tags, for messages.
     pub const TAGS: &str = "archive:, session:, session-exclude:, image:, image-exclude:, \
-                            lib-image:, event:, count:, unit-mask:, tgid:, tid: and cpu:";
+                            lib-image:, event:, group:, count:, unit-mask:, tgid:, tid: and cpu:";
 
     /// Of two words with one tag, the later holds.
     pub fn parse(words: &[OsString]) -> Result<Self> {
@@ -116,6 +117,10 @@ impl Specification {
             b"image-exclude" => self.excluded_images = list,
             b"lib-image" => self.libraries = list,
             b"event" => self.events = unless_all(list),
+            b"group" => {
+                self.groups = numbers(list)?;
+                ensure!(!self.groups.contains(&0), "groups are counted from 1");
+            }
             b"count" => self.counts = numbers(list)?,
             b"unit-mask" => self.unit_masks = numbers(list)?,
             b"tgid" => self.tgids = numbers(list)?,
@@ -143,19 +148,31 @@ impl Specification {
 
     /// Whether the event, the task and the CPU of `name` are wanted. Its images are not looked at.
     pub fn allows(&self, name: &SampleName) -> bool {
-        let is_event = |event: &OsString| event.eq_ignore_ascii_case(&name.event.name);
-        let numbers = [
-            (&self.counts, Some(name.event.count)),
-            (&self.unit_masks, Some(name.event.unit_mask)),
-            (&self.tgids, name.tgid),
-            (&self.tids, name.tid),
-            (&self.cpus, name.cpu),
-        ];
-        (self.events.is_empty() || self.events.iter().any(is_event))
-            && numbers.iter().all(|(wanted, number)| {
-                wanted.is_empty() || number.is_some_and(|number| wanted.contains(&number))
-            })
+        self.allows_event(&name.event)
+            && is_listed(&self.tgids, name.tgid)
+            && is_listed(&self.tids, name.tid)
+            && is_listed(&self.cpus, name.cpu)
     }
+
+    /// A name also stands for that event with any named mask, and for its title in a report.
+    pub(crate) fn allows_event(&self, event: &Event) -> bool {
+        let stem = event.name.split(':').next().unwrap_or_default();
+        let names = [&event.name, stem, &event.title()];
+        let is_event =
+            |wanted: &OsString| names.iter().any(|name| wanted.eq_ignore_ascii_case(name));
+        (self.events.is_empty() || self.events.iter().any(is_event))
+            && is_listed(&self.groups, event.group)
+            && is_listed(&self.counts, Some(event.count))
+            && is_listed(&self.unit_masks, Some(event.unit_mask))
+    }
+
+    pub(crate) fn allows_cpu(&self, cpu: u64) -> bool {
+        is_listed(&self.cpus, Some(cpu))
+    }
+}
+
+fn is_listed(wanted: &[u64], number: Option<u64>) -> bool {
+    wanted.is_empty() || number.is_some_and(|number| wanted.contains(&number))
 }
 
 fn unless_all(list: List) -> List {

@@ -2,6 +2,7 @@
 
 //! What became of every sample that each CPU has taken.
 
+use crate::Event;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -27,9 +28,48 @@ impl Class {
             Page::RECORDED => Self::Recorded,
             "sample_idle" => Self::Idle,
             "sample_filtered" | Page::FILTERED_BY_IMAGE => Self::Filtered,
-            "sampling_gaps" | "backtrace_aborted" | "bt_lost_no_mapping" => Self::Incident,
+            "sampling_gaps"
+            | "backtrace_aborted"
+            | "bt_lost_no_mapping"
+            | "counter_throttled"
+            | "counter_unavailable" => Self::Incident,
             _ => Self::Lost,
         }
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// What a counter has done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// The events that it has counted.
+    pub events: u64,
+    /// For how long it was on the PMU.
+    pub running_ns: u64,
+    /// For how long it was there, or waiting for its turn.
+    pub enabled_ns: u64,
+    /// How often it was put there.
+    pub turns: u64,
+    /// The samples that came in an NMI.
+    pub in_nmi: u64,
+}
+
+impl Usage {
+    fn add(&mut self, later: &Self) {
+        self.events = self.events.saturating_add(later.events);
+        self.running_ns = self.running_ns.saturating_add(later.running_ns);
+        self.enabled_ns = self.enabled_ns.saturating_add(later.enabled_ns);
+        self.turns = self.turns.saturating_add(later.turns);
+        self.in_nmi = self.in_nmi.saturating_add(later.in_nmi);
+    }
+
+    /// The part of the time in which it was counting.
+    pub fn share(&self) -> f64 {
+        // The two clocks are not read at the same instant.
+        self.running_ns as f64 / self.enabled_ns.max(self.running_ns).max(1) as f64
     }
 }
 
@@ -44,6 +84,9 @@ pub struct Page {
     pub stolen_ns: u64,
     /// By the names of oprofilefs' statistics, and those below. None is 0.
     pub counts: BTreeMap<String, u64>,
+    /// Of a counter only.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub usage: Usage,
 }
 
 impl Page {
@@ -67,6 +110,7 @@ impl Page {
         self.core = later.core.or(self.core);
         self.sampled_ns = self.sampled_ns.saturating_add(later.sampled_ns);
         self.stolen_ns = self.stolen_ns.saturating_add(later.stolen_ns);
+        self.usage.add(&later.usage);
         for (name, more) in &later.counts {
             self.count(name, *more);
         }
@@ -96,9 +140,18 @@ impl Page {
 pub struct Account {
     /// As in the names of sample files.
     pub event: String,
-    /// In cycles or nanoseconds.
+    /// A counter's, from 1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub group: Option<u64>,
+    /// A counter's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unit_mask: u64,
+    /// What a counter counts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub description: String,
+    /// In cycles, nanoseconds or events.
     pub interval: u64,
-    /// How many of those make a microsecond.
+    /// How many of those make a microsecond; 0 for a counter.
     pub units_per_us: u64,
     /// When it was first sampled, since 1970.
     pub begin_ns: Option<u64>,
@@ -109,15 +162,44 @@ pub struct Account {
 }
 
 impl Account {
+    /// What its sample files are named after.
+    pub fn as_event(&self) -> Event {
+        Event {
+            name: self.event.clone(),
+            group: self.group,
+            count: self.interval,
+            unit_mask: self.unit_mask,
+        }
+    }
+
+    /// Whether it is of a performance counter.
+    pub fn is_counter(&self) -> bool {
+        self.units_per_us == 0
+    }
+
+    /// The events that a counter would have counted, had it been on each PMU all the time.
+    ///
+    /// `None` if it has never been on any.
+    pub fn estimate(&self) -> Option<u64> {
+        let usages = self.cpus.values().map(|page| page.usage);
+        let scaled = usages
+            .filter(|usage| usage.running_ns > 0)
+            .map(|usage| usage.events as f64 / usage.share());
+        scaled.reduce(|sum, more| sum + more).map(|sum| sum as u64)
+    }
+
     /// Widens its time.
     pub fn cover(&mut self, begin_ns: Option<u64>, end_ns: Option<u64>) {
         self.begin_ns = self.begin_ns.into_iter().chain(begin_ns).min();
         self.end_ns = self.end_ns.max(end_ns);
     }
 
-    /// The samples that the time of `page` would give if none were missed.
+    /// The samples that the time or the events of `page` would give if none were missed.
     pub fn due(&self, page: &Page) -> u64 {
-        let units = u128::from(page.sampled_ns) * u128::from(self.units_per_us) / 1000;
+        let units = match self.is_counter() {
+            true => page.usage.events.into(),
+            false => u128::from(page.sampled_ns) * u128::from(self.units_per_us) / 1000,
+        };
         let due = units.checked_div(self.interval.into()).unwrap_or(0);
         due.try_into().unwrap_or(u64::MAX)
     }
@@ -133,18 +215,23 @@ impl Account {
 pub struct Books(pub Vec<Account>);
 
 impl Books {
-    /// Opens it if need be.
-    pub fn account(&mut self, event: &str, interval: u64, units_per_us: u64) -> &mut Account {
-        let is_it = |account: &Account| {
-            (&*account.event, account.interval, account.units_per_us)
-                == (event, interval, units_per_us)
+    /// The account of the same source as `like`. Opens it if need be.
+    pub fn account(&mut self, like: &Account) -> &mut Account {
+        let key = |account: &Account| {
+            (
+                account.group,
+                account.interval,
+                account.units_per_us,
+                account.unit_mask,
+            )
         };
+        let is_it = |account: &Account| key(account) == key(like) && account.event == like.event;
         let index = self.0.iter().position(is_it).unwrap_or_else(|| {
             self.0.push(Account {
-                event: event.into(),
-                interval,
-                units_per_us,
-                ..Account::default()
+                begin_ns: None,
+                end_ns: None,
+                cpus: BTreeMap::new(),
+                ..like.clone()
             });
             self.0.len() - 1
         });
@@ -154,7 +241,7 @@ impl Books {
     /// Adds later books.
     pub fn add(&mut self, later: &Self) {
         for later in &later.0 {
-            let account = self.account(&later.event, later.interval, later.units_per_us);
+            let account = self.account(later);
             account.cover(later.begin_ns, later.end_ns);
             for (cpu, page) in &later.cpus {
                 account.cpus.entry(*cpu).or_default().add(page);

@@ -12,7 +12,7 @@ mod sample_file;
 mod session;
 
 pub use abi::{describe_abi, Abi, AbiError};
-pub use books::{Account, Books, Class, Page};
+pub use books::{Account, Books, Class, Page, Usage};
 pub use header::{Header, Version};
 pub use manifest::{Build, BuildId, Machine, Manifest, ManifestError};
 pub use name::{Event, Image, SampleName};

@@ -119,9 +119,11 @@ impl<'de> Deserialize<'de> for Image {
 pub struct Event {
     /// Such as [`Event::HARDWARE`].
     pub name: String,
-    /// The interval: cycles for the hardware, nanoseconds for the timer, or 0 if it is not known.
+    /// A counter's, from 1. In a file's name, it follows the event's after an `@`.
+    pub group: Option<u64>,
+    /// The interval: cycles, nanoseconds or events; or 0 if it is not known.
     pub count: u64,
-    /// Zero for both of those.
+    /// Zero but for some counters.
     pub unit_mask: u64,
 }
 
@@ -130,6 +132,14 @@ impl Event {
     pub const HARDWARE: &str = "HWSAMPLING";
     /// The name of the timer's.
     pub const TIMER: &str = "TIMER";
+
+    /// Its name with its group.
+    pub fn title(&self) -> String {
+        match self.group {
+            Some(group) => format!("{}@{group}", self.name),
+            None => self.name.clone(),
+        }
+    }
 }
 
 /// What one sample file counts.
@@ -180,11 +190,7 @@ impl SampleName {
             path.push(CALLEE);
             callee.push_to(&mut path);
         }
-        let Event {
-            name,
-            count,
-            unit_mask,
-        } = &self.event;
+        let (name, count, unit_mask) = (self.event.title(), self.event.count, self.event.unit_mask);
         let [tgid, tid, cpu] = [self.tgid, self.tid, self.cpu]
             .map(|number| number.map_or(ALL.into(), |number| number.to_string()));
         path.join(format!("{name}.{count}.{unit_mask}.{tgid}.{tid}.{cpu}"))
@@ -199,6 +205,9 @@ impl SampleName {
         else {
             return None;
         };
+        let grouped = name.rsplit_once('@');
+        let grouped = grouped.and_then(|(name, group)| Some((name, Some(group.parse().ok()?))));
+        let (name, group) = grouped.unwrap_or((name, None));
         let number_or_all = |text: &str| match text {
             ALL => Some(None),
             _ => parse_number(text).map(Some),
@@ -220,6 +229,7 @@ impl SampleName {
             callee,
             event: Event {
                 name: name.into(),
+                group,
                 count: parse_number(count)?,
                 unit_mask: parse_number(unit_mask)?,
             },

@@ -17,6 +17,31 @@ fn build(id: &str, origin: Image, mtime: u64) -> Build {
     }
 }
 
+fn timer(interval: u64) -> oprofile_store::Account {
+    oprofile_store::Account {
+        event: "TIMER".into(),
+        interval,
+        units_per_us: 1000,
+        ..Default::default()
+    }
+}
+
+#[test]
+fn a_counters_total_is_scaled_by_each_cpus_own_time() {
+    let mut account = oprofile_store::Account::default();
+    assert_eq!(account.estimate(), None);
+    for (cpu, events, running_ns) in [(0, 100, 250), (1, 30, 750), (2, 0, 0), (3, 7, 1001)] {
+        account.cpus.entry(cpu).or_default().usage = oprofile_store::Usage {
+            events,
+            running_ns,
+            enabled_ns: 1000,
+            ..Default::default()
+        };
+    }
+    assert_eq!(account.estimate(), Some(400 + 40 + 7));
+    assert_eq!(account.total().usage.share(), 2001.0 / 4000.0);
+}
+
 #[test]
 fn version_1_stays_readable_however_an_editor_saves_it() {
     let manifest = Manifest::decode(VERSION_1.as_bytes()).unwrap();
@@ -85,7 +110,7 @@ fn a_name_belongs_to_the_first_build_that_is_at_home_there() {
 #[test]
 fn no_sum_wraps() {
     let mut books = Books::default();
-    let page = books.account("TIMER", 1, 1000).cpus.entry(0).or_default();
+    let page = books.account(&timer(1)).cpus.entry(0).or_default();
     page.count(Page::RECORDED, u64::MAX - 1);
     page.count("sample_lost_in_a_new_way", 5);
     page.sampled_ns = u64::MAX;
@@ -106,7 +131,7 @@ proptest! {
         let anonymous = Image::Anonymous { label: "anon@1".into(), tgid: 1, start: numbers[0], end: numbers[1] };
         manifest.builds.insert(origin.clone(), build("a", origin, numbers[0]));
         manifest.builds.insert(anonymous, build("b", Image::UnknownKernel, 0));
-        let account = manifest.books.account("TIMER", numbers[0], 1000);
+        let account = manifest.books.account(&timer(numbers[0]));
         account.cpus.entry(numbers[1]).or_default().count(Page::RECORDED, numbers[2]);
         prop_assert_eq!(Manifest::decode(&manifest.encode()).unwrap(), manifest);
     }

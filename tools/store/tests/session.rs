@@ -12,6 +12,7 @@ use std::{
 
 fn name(application: Image, image: Image) -> SampleName {
     let event = Event {
+        group: None,
         name: Event::HARDWARE.into(),
         count: 1000,
         unit_mask: 0,

@@ -28,11 +28,48 @@ pub enum Source {
         /// The CPUs' speed.
         cycles_per_us: u64,
     },
+    /// A performance counter.
+    Counter(Counter),
+}
+
+/// A performance counter, as it has been set up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Counter {
+    /// From 1; or 0 if there are no groups.
+    pub group: u16,
+    /// That of its directory.
+    pub number: u16,
+    /// perf's type of the event.
+    pub kind: u32,
+    /// perf's code for it.
+    pub config: u64,
+    /// The interval.
+    pub count: u64,
+}
+
+fn narrow<T: TryFrom<u64>>(word: u64) -> Result<T, Error> {
+    word.try_into().map_err(|_| Error::Unknown(word))
 }
 
 impl Source {
-    /// From the kernel's three words.
-    pub fn new(kind: u64, interval: u64, units_per_us: u64) -> Result<Self, Error> {
+    /// That which a page of the books is about.
+    pub fn of(books: &oprofile_books) -> Result<Self, Error> {
+        Ok(
+            match Self::new(books.source, books.interval, books.units_per_us)? {
+                Self::Counter(_) => Self::Counter(Counter {
+                    group: narrow(books.group)?,
+                    number: narrow(books.counter)?,
+                    kind: narrow(books.perf_type)?,
+                    config: books.perf_config,
+                    count: books.interval,
+                }),
+                source => source,
+            },
+        )
+    }
+
+    /// From the kernel's three words, which do not say which counter.
+    fn new(kind: u64, interval: u64, units_per_us: u64) -> Result<Self, Error> {
         match kind.try_into() {
             Ok(OPROFILE_SOURCE_TIMER) => Ok(Self::Timer {
                 nanoseconds: interval,
@@ -41,6 +78,7 @@ impl Source {
                 cycles: interval,
                 cycles_per_us: units_per_us,
             }),
+            Ok(OPROFILE_SOURCE_COUNTER) => Ok(Self::Counter(Counter::default())),
             _ => Err(Error::Unknown(kind)),
         }
     }
@@ -91,6 +129,8 @@ pub enum Image {
 pub struct Sample {
     /// Only the extended stream has it.
     pub source: Option<Source>,
+    /// The number of its counter's directory, or 0.
+    pub counter: u32,
     /// The CPU that took it.
     pub cpu: u64,
     /// Who ran.
@@ -132,7 +172,7 @@ pub enum Error {
     /// A code or an operand has no meaning.
     #[error("unknown code {0:#x}; the modules are newer than these tools")]
     Unknown(u64),
-    /// A sample comes before its CPU, mode, task or image.
+    /// A sample comes before its CPU, group, counter, mode, task or image.
     #[error("a sample comes before its context")]
     NoContext,
 }
@@ -150,6 +190,11 @@ pub struct Decoder<'a> {
     bytes: &'a [u8],
     source: Option<Source>,
     cpu: Option<u64>,
+    /// On that CPU.
+    group: Option<u16>,
+    counters: [Option<Counter>; OPROFILE_MAX_COUNTERS as usize],
+    /// The number of the last sample's.
+    counter: u32,
     mode: Option<Mode>,
     task: Option<Task>,
     user_image: Option<Image>,
@@ -174,13 +219,10 @@ impl<'a> Decoder<'a> {
         let (address, rest) = self.bytes.split_first_chunk()?;
         let (counter, rest) = rest.split_first_chunk()?;
         // No range holds the escape word.
-        let address = u64::from_ne_bytes(*address);
-        (range.contains(&address) && !self.tracing).then(|| {
+        let (address, counter) = (u64::from_ne_bytes(*address), u64::from_ne_bytes(*counter));
+        (range.contains(&address) && counter as u32 == self.counter && !self.tracing).then(|| {
             self.bytes = rest;
-            (
-                address,
-                (u64::from_ne_bytes(*counter) >> OPROFILE_REPEAT_SHIFT) + 1,
-            )
+            (address, (counter >> OPROFILE_REPEAT_SHIFT) + 1)
         })
     }
 
@@ -191,8 +233,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn code(&mut self) -> Result<u32, Error> {
-        let word = self.word()?;
-        word.try_into().map_err(|_| Error::Unknown(word))
+        narrow(self.word()?)
     }
 
     fn next_item(&mut self) -> Result<Option<Item>, Error> {
@@ -204,7 +245,9 @@ impl<'a> Decoder<'a> {
                     }
                 }
                 address => {
-                    let count = (self.word()? >> OPROFILE_REPEAT_SHIFT) + 1;
+                    let counter = self.word()?;
+                    self.counter = counter as u32;
+                    let count = (counter >> OPROFILE_REPEAT_SHIFT) + 1;
                     let sample = self.sample(address, count).ok_or(Error::NoContext)?;
                     self.callee = self.tracing.then_some((sample.image, address));
                     return Ok(Some(Item::Sample(sample)));
@@ -216,7 +259,14 @@ impl<'a> Decoder<'a> {
 
     fn sample(&self, address: u64, count: u64) -> Option<Sample> {
         Some(Sample {
-            source: self.source,
+            source: match self.source {
+                Some(Source::Counter(_)) => Some(Source::Counter(Counter {
+                    group: self.group?,
+                    ..(*self.counters.get(self.counter as usize)?)?
+                })),
+                source => source,
+            },
+            counter: self.counter,
             cpu: self.cpu?,
             task: self.task?,
             image: match self.mode? {
@@ -232,7 +282,19 @@ impl<'a> Decoder<'a> {
 
     fn record(&mut self) -> Result<Option<Item>, Error> {
         match self.code()? {
-            OPROFILE_CODE_CPU => self.cpu = Some(self.word()?),
+            OPROFILE_CODE_CPU => (self.cpu, self.group) = (Some(self.word()?), None),
+            OPROFILE_CODE_GROUP_SWITCH => self.group = Some(narrow(self.word()?)?),
+            OPROFILE_CODE_COUNTER => {
+                let counter = Counter {
+                    group: 0,
+                    number: narrow(self.word()?)?,
+                    kind: self.code()?,
+                    config: self.word()?,
+                    count: self.word()?,
+                };
+                let slot = self.counters.get_mut(usize::from(counter.number));
+                *slot.ok_or(Error::Unknown(counter.number.into()))? = Some(counter);
+            }
             OPROFILE_CODE_KERNEL => self.mode = Some(Mode::Kernel),
             OPROFILE_CODE_USER => self.mode = Some(Mode::User),
             OPROFILE_CODE_GUEST => {

@@ -74,7 +74,7 @@ pub struct Arguments {
     /// List the events
     #[arg(short, long, group = "action")]
     pub list_events: bool,
-    /// Show what the sampling facility and the timer offer
+    /// Show what the sampling facility, the counters and the timer offer
     #[arg(long, group = "action")]
     pub list_sources: bool,
 
@@ -117,12 +117,19 @@ pub struct Changes {
     /// What takes the samples
     #[arg(long, ignore_case = true)]
     pub mode: Option<Source>,
-    /// Samples a second on each CPU, in either mode
+    /// Samples a second on each CPU, from the sampling facility or the timer
     #[arg(long, value_name = "HZ", value_parser = parse_rate)]
     pub rate: Option<u64>,
-    /// HWSAMPLING:CYCLES[:0[:KERNEL[:USER]]], TIMER or default
+    /// NAME:COUNT[:MASK[:KERNEL[:USER]]], TIMER or default; repeat it for several counters
     #[arg(short, long, value_name = "EVENT")]
     pub event: Vec<String>,
+    /// 'EVENT[,EVENT...];COUNTER;OVERFLOWS': events that take turns with other groups, until the
+    /// COUNTERth has overflowed that often; repeat it for each group
+    #[arg(long, value_name = "GROUP", conflicts_with = "event")]
+    pub group: Vec<String>,
+    /// Leave a group whose COUNTER has not overflowed for this long [default: 1000]
+    #[arg(long, value_name = "MS", value_parser = parse_number)]
+    pub group_timeout: Option<u64>,
     /// What gets sample files of its own
     #[arg(
         short = 'p',
@@ -139,7 +146,7 @@ pub struct Changes {
     /// Keep up to this many MiB of copies of images [default: 1024]
     #[arg(long, value_name = "MIB", value_parser = parse_number)]
     pub image_cache: Option<u64>,
-    /// Record this many callers with each timer sample
+    /// Record this many callers with each sample of the timer or a counter
     #[arg(short, long, value_name = "DEPTH", value_parser = parse_number)]
     pub callgraph: Option<u64>,
     /// The event buffer's size in words; 0 leaves it alone
@@ -148,7 +155,7 @@ pub struct Changes {
     /// The free words at which the daemon is woken; 0 leaves it alone
     #[arg(long, value_name = "N", value_parser = parse_number)]
     pub buffer_watershed: Option<u64>,
-    /// The samples in each CPU's timer queue; 0 leaves it alone
+    /// The samples in each CPU's queue, for the timer and counters; 0 leaves it alone
     #[arg(long, value_name = "N", value_parser = parse_number)]
     pub cpu_buffer_size: Option<u64>,
     /// Each CPU's buffer for hardware samples, in units of 2 MiB; 0 leaves it alone

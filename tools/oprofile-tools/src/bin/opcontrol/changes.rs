@@ -5,12 +5,14 @@
 use crate::{
     arguments::{Changes, Separate},
     config::*,
+    counters,
     settings::Settings,
 };
 use anyhow::{ensure, Context, Result};
 use oprofile_symbols::KernelText;
 use oprofile_tools::{
-    event::{EventSpec, Source},
+    counters::{CounterSpec, GroupSpec, CAN_OVERFLOW, NO_OVERFLOW},
+    event::{is_for_counter, EventSpec, Source},
     number::format_range,
     oprofilefs::Facility,
 };
@@ -22,7 +24,11 @@ use std::{
 
 pub fn record(changes: &Changes, settings: &mut Settings) -> Result<()> {
     record_kernel(changes, settings)?;
-    record_event(&changes.event, settings)?;
+    record_groups(&changes.group, settings)?;
+    match changes.event.iter().any(|word| is_for_counter(word)) {
+        true => record_counters(&changes.event, settings),
+        false => record_event(&changes.event, settings),
+    }?;
     if let Some(mode) = changes.mode {
         settings.set(MODE, mode.to_string())?;
     }
@@ -37,6 +43,7 @@ pub fn record(changes: &Changes, settings: &mut Settings) -> Result<()> {
     let [buffer, watershed, cpu_buffer, tables] = &SIZES;
     for (key, number) in [
         (RATE, changes.rate),
+        (GROUP_TIMEOUT, changes.group_timeout),
         (CALLGRAPH, changes.callgraph),
         (IMAGE_CACHE, changes.image_cache),
         (buffer.key, changes.buffer_size),
@@ -73,8 +80,58 @@ fn record_kernel(changes: &Changes, settings: &mut Settings) -> Result<()> {
     Ok(())
 }
 
+fn is_default(word: &str) -> bool {
+    word.trim().eq_ignore_ascii_case("default")
+}
+
+/// The newer wish wins.
+fn forget_other_choices(settings: &mut Settings, keys: &[&str]) {
+    keys.iter()
+        .chain(&[MODE])
+        .for_each(|key| settings.remove(key));
+}
+
+fn record_groups(words: &[String], settings: &mut Settings) -> Result<()> {
+    if words.is_empty() {
+        return Ok(());
+    }
+    ensure!(CAN_OVERFLOW, NO_OVERFLOW);
+    let normal = |word: &String| word.parse().map(|group: GroupSpec| group.to_string());
+    settings.set(
+        GROUPS,
+        words
+            .iter()
+            .map(normal)
+            .collect::<Result<Vec<_>>>()?
+            .join(" "),
+    )?;
+    forget_other_choices(settings, &[RATE]);
+    Ok(())
+}
+
+fn record_counters(words: &[String], settings: &mut Settings) -> Result<()> {
+    if matches!(words, [word] if is_default(word) && !counters::are_available()) {
+        return record_event(words, settings);
+    }
+    for (word, index) in words.iter().zip(0..) {
+        ensure!(
+            is_for_counter(word),
+            "{word} cannot be sampled along with a counter; choose one of them"
+        );
+        let event = if is_default(word) {
+            CounterSpec::default()
+        } else {
+            word.parse()?
+        };
+        settings.set(&event_key(index), event.to_string())?;
+    }
+    settings.set(NR_CHOSEN, words.len().to_string())?;
+    forget_other_choices(settings, &[RATE, GROUPS]);
+    Ok(())
+}
+
 fn record_event(words: &[String], settings: &mut Settings) -> Result<()> {
-    let parse = |word: &String| match word.trim().eq_ignore_ascii_case("default") {
+    let parse = |word: &String| match is_default(word) {
         true if Facility::query()?.is_some() => Ok(EventSpec::of(Source::Hardware)),
         true => Ok(EventSpec::of(Source::Timer)),
         false => word.parse(),
@@ -85,8 +142,7 @@ fn record_event(words: &[String], settings: &mut Settings) -> Result<()> {
     };
     settings.set(NR_CHOSEN, "1")?;
     settings.set(EVENT, event.to_string())?;
-    // The newer wish wins.
-    settings.remove(MODE);
+    forget_other_choices(settings, &[GROUPS]);
     if event.source == Source::Hardware {
         settings.remove(RATE);
     }

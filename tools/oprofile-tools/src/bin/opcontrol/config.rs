@@ -7,8 +7,9 @@ use anyhow::{anyhow, ensure, Context, Result};
 use clap::ValueEnum;
 use oprofile_stream::uapi::*;
 use oprofile_tools::{
+    counters::{Choice, CAN_OVERFLOW, NO_OVERFLOW},
     daemonrc::Daemonrc,
-    event::{EventSpec, Source},
+    event::{is_for_counter, EventSpec, Source},
     number::{parse_flag, parse_number, parse_range},
 };
 use std::{
@@ -25,6 +26,9 @@ pub const KERNEL_RANGE: &str = "KERNEL_RANGE";
 pub const KERNEL_RANGE_BOOT: &str = "KERNEL_RANGE_BOOT";
 pub const NR_CHOSEN: &str = "NR_CHOSEN";
 pub const EVENT: &str = "CHOSEN_EVENTS_0";
+/// With spaces between them.
+pub const GROUPS: &str = "CHOSEN_GROUPS";
+pub const GROUP_TIMEOUT: &str = "GROUP_TIMEOUT";
 pub const MODE: &str = "SAMPLING_MODE";
 pub const RATE: &str = "SAMPLING_RATE";
 pub const IMAGE_FILTER: &str = "IMAGE_FILTER";
@@ -112,6 +116,9 @@ pub struct Config {
     pub kernel: Kernel,
     pub kernel_range: Option<Range<u64>>,
     pub event: Option<EventSpec>,
+    /// There is no `event` then.
+    pub counters: Option<Choice>,
+    pub group_timeout_ms: Option<u64>,
     pub mode: Option<Source>,
     pub rate: Option<u64>,
     /// As in [`SEPARATIONS`].
@@ -145,8 +152,20 @@ impl Config {
             sizes.extend(wish.filter(|&wish| wish > 0).map(|wish| (size, wish)));
         }
         let parse_mode = |text: &str| {
-            Source::from_str(text, true).map_err(|_| anyhow!("the modes are hardware and timer"))
+            let mode = Source::from_str(text, true);
+            let mode = mode.map_err(|_| anyhow!("the modes are hardware, counters and timer"))?;
+            ensure!(CAN_OVERFLOW || mode != Source::Counters, NO_OVERFLOW);
+            Ok(mode)
         };
+        let parse_timeout = |text: &str| {
+            let (timeout, most) = (parse_number(text)?, OPROFILE_MAX_GROUP_TIMEOUT_MS);
+            ensure!(
+                (1..=most.into()).contains(&timeout),
+                "{timeout} is not from 1 to {most}"
+            );
+            Ok(timeout)
+        };
+        let counters = chosen_counters(rc)?;
         Ok(Self {
             kernel: match rc.get(VMLINUX) {
                 None => Kernel::NotChosen,
@@ -154,7 +173,13 @@ impl Config {
                 Some(value) => Kernel::Vmlinux(value.into()),
             },
             kernel_range: value(rc, KERNEL_RANGE, "--kernel-range", parse_range)?,
-            event: chosen_event(rc)?,
+            event: if counters.is_none() {
+                chosen_event(rc)?
+            } else {
+                None
+            },
+            counters,
+            group_timeout_ms: value(rc, GROUP_TIMEOUT, "--group-timeout", parse_timeout)?,
             mode: value(rc, MODE, "--mode", parse_mode)?,
             rate: value(rc, RATE, "--rate", parse_rate)?,
             separate,
@@ -165,6 +190,36 @@ impl Config {
             sizes,
         })
     }
+}
+
+/// The key of the event with this index.
+pub fn event_key(index: u64) -> String {
+    format!("CHOSEN_EVENTS_{index}")
+}
+
+fn chosen_counters(rc: &Daemonrc) -> Result<Option<Choice>> {
+    let groups = value(rc, GROUPS, "--group or --event", |text| {
+        ensure!(CAN_OVERFLOW, NO_OVERFLOW);
+        text.split_whitespace().map(str::parse).collect()
+    })?;
+    if groups.is_some()
+        || !rc
+            .get(EVENT)
+            .is_some_and(|word| is_for_counter(&word.to_string_lossy()))
+    {
+        return Ok(groups.map(Choice::Groups));
+    }
+    let mut events = Vec::new();
+    for index in 0..value(rc, NR_CHOSEN, "--event", parse_number)?.unwrap_or(1) {
+        let event = value(rc, &event_key(index), "--event", str::parse)?;
+        events.push(event.with_context(|| {
+            format!(
+                "the setting {} is missing; choose the events anew with --event",
+                event_key(index)
+            )
+        })?);
+    }
+    Ok((!events.is_empty()).then_some(Choice::Events(events)))
 }
 
 fn chosen_event(rc: &Daemonrc) -> Result<Option<EventSpec>> {

@@ -6,17 +6,19 @@
 //! from what was last written, and after a new mount; and not at every start.
 
 use crate::{
-    config::{Config, CALLGRAPH, EVENT, MODE, RATE, SIZES},
+    config::{Config, CALLGRAPH, EVENT, GROUPS, GROUP_TIMEOUT, MODE, RATE, SIZES},
+    counters::{self, Setup},
     rates::Rates,
     settings::{self, Settings},
 };
 use anyhow::{bail, ensure, Context, Result};
 use oprofile_tools::{
+    counters::CAN_OVERFLOW,
     daemonrc::Daemonrc,
     event::{EventSpec, Source},
     oprofilefs::{self, Facility},
 };
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 
 pub const HARDWARE: &str = "hwsampling/hwsampler";
 pub const DEPTH: &str = "backtrace_depth";
@@ -29,6 +31,7 @@ pub const NO_FACILITY: &str = "this machine offers no hardware sampling, and the
 /// What was last written to each knob, and to which mount.
 const WRITTEN: &str = "/root/.oprofile/written";
 const MOUNT: &str = "MOUNT";
+const COUNTERS: &str = "COUNTERS";
 const DEFAULT_WATERSHED: u64 = 32768;
 
 /// A value that the settings want in a knob.
@@ -40,6 +43,11 @@ struct Wish {
 }
 
 impl Wish {
+    /// Where counters interrupt, there is no facility, and a [`Setup`] chooses the source.
+    fn has_knob(&self) -> bool {
+        !CAN_OVERFLOW || !(self.knob.starts_with("hwsampling/") || self.knob.starts_with("0/"))
+    }
+
     fn record_key(&self) -> String {
         self.knob.replace('/', "_")
     }
@@ -82,7 +90,14 @@ fn wishes(config: &Config) -> Result<Vec<Wish>> {
             wish(watershed.knob, size / 4, buffer.key);
         }
     }
+    wishes.retain(Wish::has_knob);
     Ok(wishes)
+}
+
+fn asks_for_counters(settings: &Settings) -> bool {
+    [EVENT, GROUPS, GROUP_TIMEOUT, MODE, RATE]
+        .iter()
+        .any(|key| settings.is_given(key))
 }
 
 /// What the knobs go back to when their setting has gone. As in OProfile, the sizes stay.
@@ -107,6 +122,9 @@ fn defaults() -> Result<[Wish; 6]> {
 #[derive(Default)]
 pub struct Plan {
     due: Vec<Wish>,
+    /// What the settings want of the counters, where those interrupt.
+    pub counters: Option<Setup>,
+    are_counters_due: bool,
     /// What [`WRITTEN`] is to say afterwards.
     written: Daemonrc,
 }
@@ -134,7 +152,21 @@ impl Plan {
                 plan.due.push(wish);
             }
         }
-        for wish in defaults()? {
+        if CAN_OVERFLOW {
+            let setup = Setup::new(config)?;
+            let fingerprint = OsString::from(setup.fingerprint());
+            // After a new mount, what the user has written beats our default.
+            let is_default = config.counters.is_none()
+                && config.event.is_none()
+                && config.mode.is_none()
+                && config.rate.is_none();
+            plan.are_counters_due = asks_for_counters(settings)
+                || (is_new_mount || before.get(COUNTERS) != Some(&fingerprint))
+                    && !(is_default && oprofilefs::read(counters::TIMER)? == 0 && is_new_mount);
+            plan.written.set(COUNTERS, &fingerprint)?;
+            plan.counters = Some(setup);
+        }
+        for wish in defaults()?.into_iter().filter(Wish::has_knob) {
             let key = wish.record_key();
             let present = oprofilefs::read(wish.knob)?.to_string();
             if plan.written.get(&key).is_none() && before.get(&key) == Some(present.as_ref()) {
@@ -153,10 +185,16 @@ impl Plan {
     }
 
     pub fn source(&self) -> Result<Source> {
-        Ok(match self.value(HARDWARE)? {
-            0 => Source::Timer,
-            _ => Source::Hardware,
-        })
+        let (is_timer, other) = match self.due_counters() {
+            Some(setup) => (setup.choice.is_none(), Source::Counters),
+            None if CAN_OVERFLOW => (oprofilefs::read(counters::TIMER)? != 0, Source::Counters),
+            None => (self.value(HARDWARE)? == 0, Source::Hardware),
+        };
+        Ok(if is_timer { Source::Timer } else { other })
+    }
+
+    fn due_counters(&self) -> Option<&Setup> {
+        self.counters.as_ref().filter(|_| self.are_counters_due)
     }
 
     /// Fails if the machine cannot do what the settings ask.
@@ -165,6 +203,12 @@ impl Plan {
         if self.due.iter().any(wants_hardware) && Facility::query()?.is_none() {
             bail!(NO_FACILITY);
         }
+        let source = config.mode.or(config.event.map(|event| event.source));
+        ensure!(
+            !CAN_OVERFLOW || source != Some(Source::Hardware),
+            "only IBM Z has hardware sampling. Choose --event=default, or --mode=timer"
+        );
+        self.due_counters().map_or(Ok(()), Setup::check)?;
         if let Some(hertz) = config.rate.filter(|_| settings.is_given(RATE)) {
             Rates::of(self.source()?)?.check(hertz)?;
         }
@@ -174,7 +218,7 @@ impl Plan {
     /// Fails if sampling could not start, though one more setting may mend that.
     pub fn check_start(&self) -> Result<()> {
         ensure!(
-            self.source()? == Source::Timer || self.value(DEPTH)? == 0,
+            self.source()? != Source::Hardware || self.value(DEPTH)? == 0,
             NO_STACK
         );
         let (size, watershed) = (self.value("buffer_size")?, self.value("buffer_watershed")?);
@@ -187,6 +231,7 @@ impl Plan {
     }
 
     pub fn apply(&self) -> Result<()> {
+        self.due_counters().map_or(Ok(()), Setup::apply)?;
         for Wish { knob, value, .. } in &self.due {
             oprofilefs::write(knob, *value).with_context(|| {
                 format!("cannot write {value} to {knob}; is another daemon sampling?")
@@ -208,6 +253,9 @@ impl Plan {
         let mut written = settings::read(WRITTEN).ok().flatten().unwrap_or_default();
         for wish in self.due.iter().filter(|wish| settings.is_given(wish.key)) {
             written.remove(&wish.record_key());
+        }
+        if asks_for_counters(settings) {
+            written.remove(COUNTERS);
         }
         settings::write(WRITTEN, &written)
     }

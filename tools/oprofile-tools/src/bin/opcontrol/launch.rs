@@ -12,6 +12,7 @@ use clap::ValueEnum;
 use oprofile_store::SessionDir;
 use oprofile_symbols::KernelText;
 use oprofile_tools::{
+    counters::Choice,
     daemon::{Daemon, Topic},
     event::Source,
     number::format_range,
@@ -41,7 +42,12 @@ pub fn become_ophelp() -> Result<()> {
     Err(Command::new(&program).exec()).with_context(|| format!("cannot run {program:?}"))
 }
 
-pub fn daemon(config: &Config, session: &SessionDir, verbose: &[Topic]) -> Result<Daemon> {
+pub fn daemon(
+    config: &Config,
+    plan: &Plan,
+    session: &SessionDir,
+    verbose: &[Topic],
+) -> Result<Daemon> {
     let program = program("oprofiled")?;
     // OProfile's own daemon does not make it.
     let current = session.current();
@@ -49,6 +55,7 @@ pub fn daemon(config: &Config, session: &SessionDir, verbose: &[Topic]) -> Resul
         .with_context(|| format!("cannot make {:?}", current.path()))?;
     let status = Command::new(&program)
         .args(daemon_arguments(config, session, verbose)?)
+        .args(counter_arguments(plan))
         .status()
         .with_context(|| format!("cannot run {program:?}"))?;
     ensure!(status.success(), "the daemon did not start");
@@ -97,6 +104,25 @@ fn daemon_arguments(
     Ok(arguments)
 }
 
+/// What our own daemon names the counters' files after.
+fn counter_arguments(plan: &Plan) -> Vec<String> {
+    match plan
+        .counters
+        .as_ref()
+        .and_then(|setup| setup.choice.as_ref())
+    {
+        Some(Choice::Events(events)) => events
+            .iter()
+            .map(|event| format!("--counter={event}"))
+            .collect(),
+        Some(Choice::Groups(groups)) => groups
+            .iter()
+            .map(|group| format!("--group={group}"))
+            .collect(),
+        None => Vec::new(),
+    }
+}
+
 /// What OProfile's own daemon names its files after.
 fn events() -> Result<String> {
     if oprofilefs::read_text("cpu_type")? == "timer" {
@@ -105,7 +131,7 @@ fn events() -> Result<String> {
     let source = Plan::default().source()?;
     let count = oprofilefs::read(Rates::of(source)?.knob)?;
     Ok(match source {
-        Source::Hardware => format!("HWSAMPLING:0:0:{count}:0:1:1,"),
         Source::Timer => format!("TIMER:-1:timer:{count}:0:1:1,"),
+        _ => format!("HWSAMPLING:0:0:{count}:0:1:1,"),
     })
 }

@@ -14,6 +14,7 @@ mod actions;
 mod arguments;
 mod changes;
 mod config;
+mod counters;
 mod knobs;
 mod launch;
 mod rates;

@@ -41,6 +41,10 @@ impl Rates {
     }
 
     pub fn of(source: Source) -> Result<Self> {
+        ensure!(
+            source != Source::Counters,
+            "a counter has no rate, but a COUNT of events. Give that in --event, or choose the timer with --mode=timer"
+        );
         let found = Self::available()?.find(|rates| rates.source == source);
         found.context(NO_FACILITY)
     }

@@ -20,7 +20,7 @@ const PENDING: &str = "/root/.oprofile/daemonrc_new";
 pub struct Settings {
     saved: Daemonrc,
     /// Those of this call. `None` removes the key.
-    changes: Vec<(&'static str, Option<OsString>)>,
+    changes: Vec<(String, Option<OsString>)>,
     /// What is saved, with the changes.
     current: Daemonrc,
     /// Keeps other calls of opcontrol waiting.
@@ -61,21 +61,21 @@ impl Settings {
         session_of(&read(ACTIVE).ok().flatten().unwrap_or_default())
     }
 
-    pub fn set(&mut self, key: &'static str, value: impl Into<OsString>) -> Result<()> {
+    pub fn set(&mut self, key: &str, value: impl Into<OsString>) -> Result<()> {
         let value = value.into();
         self.current.set(key, &value)?;
-        self.changes.push((key, Some(value)));
+        self.changes.push((key.into(), Some(value)));
         Ok(())
     }
 
-    pub fn remove(&mut self, key: &'static str) {
+    pub fn remove(&mut self, key: &str) {
         self.current.remove(key);
-        self.changes.push((key, None));
+        self.changes.push((key.into(), None));
     }
 
     /// Whether an option of this call has set `key`.
     pub fn is_given(&self, key: &str) -> bool {
-        let sets = |(changed, value): &(&str, Option<_>)| *changed == key && value.is_some();
+        let sets = |(changed, value): &(String, Option<_>)| changed == key && value.is_some();
         self.changes.iter().any(sets)
     }
 

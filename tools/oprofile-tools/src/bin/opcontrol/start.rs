@@ -60,7 +60,7 @@ pub fn start_daemon(settings: &Settings, verbose: &[Topic]) -> Result<Option<Dae
     // Saved first, so that a daemon never runs where the next call would not look for it.
     commit(&plan, settings)?;
     let session = settings.session();
-    let daemon = launch::daemon(&config, &session, verbose)?;
+    let daemon = launch::daemon(&config, &plan, &session, verbose)?;
     say!("Using log file {}", session.log_file().display());
     say!("Daemon started.");
     Ok(Some(daemon))
@@ -71,7 +71,11 @@ pub fn start(settings: &Settings, verbose: &[Topic]) -> Result<()> {
     if let Err(error) = oprofilefs::write("enable", 1) {
         // Or the remedy would have to wait for a shutdown. The first failure is the one to tell.
         let _ = new_daemon.map(Daemon::terminate);
-        return Err(explain(&error).context("sampling did not start"));
+        let setup = check(settings).ok().and_then(|(_, plan)| plan.counters);
+        let cause = setup.and_then(|setup| setup.explain(&error));
+        return Err(cause
+            .unwrap_or_else(|| explain(&error))
+            .context("sampling did not start"));
     }
     say!("Profiler running.");
     Ok(())

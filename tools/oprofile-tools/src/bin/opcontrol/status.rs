@@ -5,14 +5,22 @@
 use crate::{
     actions::unwritten,
     config::{Config, Kernel, SEPARATIONS, SIZES},
+    counters,
     knobs::{Plan, DEPTH},
     rates::Rates,
     settings::Settings,
 };
 use anyhow::Result;
+use oprofile_report::counters::WITHOUT_NMI;
 use oprofile_store::SessionDir;
 use oprofile_stream::uapi::OPROFILE_MAX_DEPTH;
-use oprofile_tools::{daemon::Daemon, event::Source, oprofilefs, text::printable};
+use oprofile_tools::{
+    counters::{Choice, CounterSpec, CAN_OVERFLOW},
+    daemon::Daemon,
+    event::Source,
+    oprofilefs,
+    text::printable,
+};
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
 /// Files in each CPU's statistics, and what to call them.
@@ -33,6 +41,10 @@ const LOST: [(&str, &str); 9] = [
     ("sampling_gaps", "gaps of unknown size"),
     ("backtrace_aborted", "traces cut by a full buffer"),
     ("bt_lost_no_mapping", "traces cut by a missing mapping"),
+];
+const LOST_BY_COUNTERS: [(&str, &str); 2] = [
+    ("counter_throttled", "times throttled"),
+    ("counter_unavailable", "times without a free counter"),
 ];
 
 fn text(name: &(impl AsRef<OsStr> + ?Sized)) -> String {
@@ -60,6 +72,7 @@ pub fn status(settings: &Settings) -> Result<()> {
     let source = plan.source()?;
     say!("Source: {source}");
     match Rates::of(source) {
+        _ if source == Source::Counters => show_counters(&config)?,
         // The knob may already hold the interval of the next start.
         Ok(rates) if is_sampling => {
             say!(
@@ -74,6 +87,28 @@ pub fn status(settings: &Settings) -> Result<()> {
         Err(error) => say!("Rate: none, because {error}"),
     }
     show_books(&session)
+}
+
+fn show_counters(config: &Config) -> Result<()> {
+    match &config.counters {
+        Some(Choice::Events(events)) => {
+            (events.iter().enumerate()).for_each(|(index, event)| say!("Event {index}: {event}"))
+        }
+        Some(Choice::Groups(groups)) => {
+            (groups.iter().zip(1..)).for_each(|(group, index)| say!("Group {index}: {group}"))
+        }
+        None => say!(
+            "Event 0: {}, unless set in /dev/oprofile",
+            CounterSpec::default()
+        ),
+    }
+    match oprofilefs::read_text("counters/delivery")?.trim() {
+        "nmi" => say!("Delivery: NMI"),
+        "irq" => say!("Delivery: IRQ, {WITHOUT_NMI}"),
+        "mixed" => say!("Delivery: NMI for some samples, and IRQ for others"),
+        _ => say!("Delivery: not known until the first sample"),
+    }
+    Ok(())
 }
 
 fn show_settings(config: &Config, plan: &Plan) -> Result<()> {
@@ -98,7 +133,8 @@ fn show_settings(config: &Config, plan: &Plan) -> Result<()> {
     let [.., tables] = &SIZES;
     for size in &SIZES {
         let is_used = size.key == tables.key && plan.source()? == Source::Hardware;
-        if is_used || config.size(size).is_some() {
+        let exists = size.key != tables.key || !CAN_OVERFLOW;
+        if is_used || exists && config.size(size).is_some() {
             say!("{}: {}", size.label, plan.value(size.knob)?);
         }
     }
@@ -120,6 +156,9 @@ fn show_books(session: &SessionDir) -> Result<()> {
     say!("Samples since the last start: {}", or_none(kept));
 
     let mut lost = figures(&LOST)?;
+    if CAN_OVERFLOW {
+        lost.extend(figures(&LOST_BY_COUNTERS)?);
+    }
     lost.extend(unwritten(session).map(|samples| format!("{samples} not stored")));
     say!("Losses: {}", or_none(lost.join(", ")));
     Ok(())
@@ -133,15 +172,25 @@ fn or_none(text: String) -> String {
 }
 
 pub fn list_sources() -> Result<()> {
-    if Rates::of(Source::Hardware).is_err() {
-        say!("hardware: not available; the kernel log says why");
-    }
     let selected = Plan::default().source()?;
+    let state = |source| {
+        if source == selected {
+            "selected"
+        } else {
+            "available"
+        }
+    };
+    if !CAN_OVERFLOW && Rates::of(Source::Hardware).is_err() {
+        say!("hardware: not available; the kernel log says why");
+    } else if CAN_OVERFLOW && counters::are_available() {
+        say!("counters: {}", state(Source::Counters));
+        say!("  Events: as --list-events shows them");
+        say!("  Sees callers; and in NMI, code that runs with interrupts off.");
+    } else if CAN_OVERFLOW {
+        say!("counters: not available to this user, or on this machine");
+    }
     for rates in Rates::available()? {
-        let state = match rates.source == selected {
-            true => "selected",
-            false => "available",
-        };
+        let state = state(rates.source);
         let (shortest, longest) = rates.intervals.clone().into_inner();
         let (slowest, fastest) = rates.hertz().into_inner();
         say!("{}: {state}", rates.source);
@@ -156,7 +205,7 @@ pub fn list_sources() -> Result<()> {
                 say!("  CPU speed: {} MHz", rates.units_per_second / 1_000_000);
                 say!("  Sees code that runs with interrupts off, but no callers.");
             }
-            Source::Timer => say!("  Sees callers, but no code that runs with interrupts off."),
+            _ => say!("  Sees callers, but no code that runs with interrupts off."),
         }
     }
     Ok(())

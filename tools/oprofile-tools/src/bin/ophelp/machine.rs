@@ -15,6 +15,8 @@ const TYPES: [(&str, &str, u64); 3] = [
     ("s390/zEC12", "IBM zEnterprise EC12", 19264),
 ];
 
+const TIMER: &str = "CPU with timer interrupt";
+
 pub struct Machine {
     pub name: &'static str,
     /// In cycles. `None` if there is only the timer.
@@ -27,7 +29,24 @@ pub struct EventHelp {
     pub least_count: u64,
 }
 
+/// As `--list-cpu-types` shows them.
+pub fn list() -> String {
+    let types = TYPES.map(|(name, description, _)| (name, description));
+    let line = |(name, description)| format!("{name:<24} {description}\n");
+    [("timer", TIMER)]
+        .into_iter()
+        .chain(types)
+        .map(line)
+        .collect()
+}
+
 impl Machine {
+    /// Whether `cpu_type` is meant for one of these, and not for a CPU with overflowing counters.
+    pub fn could_be(cpu_type: &str) -> bool {
+        let name = cpu_type.trim().to_ascii_lowercase();
+        name == "timer" || name.starts_with("s390")
+    }
+
     pub fn named(cpu_type: &str) -> Result<Self> {
         let is = |name: &str| name.eq_ignore_ascii_case(cpu_type.trim());
         match TYPES.iter().find(|(name, ..)| is(name)) {
@@ -36,7 +55,7 @@ impl Machine {
                 least_interval: Some(least),
             }),
             None if is("timer") => Ok(Self {
-                name: "CPU with timer interrupt",
+                name: TIMER,
                 least_interval: None,
             }),
             None => bail!(

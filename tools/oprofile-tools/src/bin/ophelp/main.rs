@@ -2,12 +2,16 @@
 
 //! `ophelp`: lists and checks events.
 
+mod counters;
 mod machine;
 
 use anyhow::{bail, ensure, Context, Result};
 use clap::{ArgGroup, Parser};
 use machine::Machine;
-use oprofile_tools::event::{EventSpec, Source};
+use oprofile_tools::{
+    counters::{CAN_OVERFLOW, NO_OVERFLOW},
+    event::{EventSpec, Source},
+};
 use std::{
     io::{self, Write},
     process::ExitCode,
@@ -23,9 +27,15 @@ use std::{
     group(ArgGroup::new("question"))
 )]
 struct Arguments {
-    /// Describe this kind of machine: timer, s390/z10, s390/z196 or s390/zEC12
+    /// Describe this kind of machine: timer, s390/zEC12, ppc970, or another of --list-cpu-types
     #[arg(short, long, value_name = "TYPE")]
     cpu_type: Option<String>,
+    /// List the kinds of machine
+    #[arg(long, group = "question")]
+    list_cpu_types: bool,
+    /// Check a group as opcontrol takes it, and show what its events stand for
+    #[arg(long, value_name = "GROUP", conflicts_with = "events")]
+    group: Vec<String>,
     /// Show the machine's name
     #[arg(short = 'r', long, group = "question")]
     get_cpu_type: bool,
@@ -68,6 +78,17 @@ fn main() -> ExitCode {
 }
 
 fn answer(arguments: &Arguments) -> Result<String> {
+    if arguments.list_cpu_types {
+        return Ok(machine::list() + &counters::list_processors());
+    }
+    if arguments
+        .cpu_type
+        .as_deref()
+        .map_or(CAN_OVERFLOW, |name| !Machine::could_be(name))
+    {
+        return counters::answer(arguments);
+    }
+    ensure!(arguments.group.is_empty(), NO_OVERFLOW);
     let machine = match &arguments.cpu_type {
         Some(cpu_type) => Machine::named(cpu_type)?,
         None => Machine::running()?,
@@ -99,8 +120,8 @@ fn answer(arguments: &Arguments) -> Result<String> {
         return check(event, least_interval, arguments).map(|counter| format!("{counter} \n"));
     }
     Ok(match event.map(|event| event.source) {
-        Some(Source::Hardware) => "0\n".into(),
         Some(Source::Timer) => "-1\n".into(),
+        Some(_) => "0\n".into(),
         None if arguments.xml => list_as_xml(machine.name, least_interval),
         None => list(machine.name, least_interval),
     })

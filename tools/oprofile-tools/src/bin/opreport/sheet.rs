@@ -3,7 +3,7 @@
 //! `--books`: what became of every sample.
 
 use anyhow::{Context, Result};
-use oprofile_report::text::printable;
+use oprofile_report::text::{aligned, printable};
 use oprofile_store::{Account, Class, Event, Machine, Page, Profile};
 use std::{
     io::{self, Write},
@@ -21,7 +21,7 @@ pub fn note_idle_time(profile: &Profile) {
             log::info!(
                 "Idle: {idle} of {} {} samples ({:.1} %), which the percentages leave out.",
                 total.taken(),
-                printable(account.event.as_bytes()),
+                printable(account.as_event().title().as_bytes()),
                 idle as f64 * 100.0 / total.taken() as f64
             );
         }
@@ -68,17 +68,30 @@ fn write_heading(out: &mut impl Write, account: &Account) -> io::Result<()> {
         units_per_us,
         ..
     } = account;
-    writeln!(
-        out,
-        "\nSource: {}, every {interval} {} ({:.0} Hz)",
-        printable(event.as_bytes()),
-        if event == Event::TIMER {
+    let title = printable(account.as_event().title().as_bytes());
+    if account.is_counter() {
+        let usage = account.total().usage;
+        writeln!(out, "\nSource: {title}, every {interval} events")?;
+        writeln!(
+            out,
+            "Counted: {} events in {} turns and {:.1} % of the time; {} samples in NMI",
+            usage.events,
+            usage.turns,
+            100.0 * usage.share(),
+            usage.in_nmi
+        )?;
+    } else {
+        let unit = if event == Event::TIMER {
             "ns"
         } else {
             "cycles"
-        },
-        *units_per_us as f64 * 1e6 / *interval as f64
-    )?;
+        };
+        let hertz = *units_per_us as f64 * 1e6 / *interval as f64;
+        writeln!(
+            out,
+            "\nSource: {title}, every {interval} {unit} ({hertz:.0} Hz)"
+        )?;
+    }
     let time = |ns| humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_nanos(ns));
     if let (Some(begin), Some(end)) = (account.begin_ns, account.end_ns) {
         writeln!(out, "Time: {} to {}", time(begin), time(end))?;
@@ -138,14 +151,7 @@ fn write_causes(out: &mut impl Write, account: &Account) -> io::Result<()> {
 }
 
 fn write_aligned(out: &mut impl Write, rows: &[Vec<String>]) -> io::Result<()> {
-    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
-    for row in rows {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell:>width$}"));
-        writeln!(out, "{}", cells.collect::<Vec<_>>().join("  "))?;
-    }
-    Ok(())
+    aligned(rows)
+        .iter()
+        .try_for_each(|line| writeln!(out, "{line}"))
 }

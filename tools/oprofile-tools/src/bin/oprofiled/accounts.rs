@@ -2,34 +2,23 @@
 
 //! What goes into a profile's books, beside the daemon's own counts.
 
-use oprofile_store::{Account, Books, Event, Machine, Page};
+use crate::events::Events;
+use oprofile_store::{Books, Machine, Page, Usage};
 use oprofile_stream::{uapi::oprofile_books, Error, Source};
 use std::fs;
 
-/// Its event, its interval, and the units of that in a microsecond.
-pub fn describe(source: Source) -> (&'static str, u64, u64) {
-    match source {
-        Source::Timer { nanoseconds } => (Event::TIMER, nanoseconds, 1000),
-        Source::Hardware {
-            cycles,
-            cycles_per_us,
-        } => (Event::HARDWARE, cycles, cycles_per_us),
-    }
+pub fn page<'a>(books: &'a mut Books, events: &Events, source: Source, cpu: u64) -> &'a mut Page {
+    books
+        .account(&events.account(source))
+        .cpus
+        .entry(cpu)
+        .or_default()
 }
 
-fn account(books: &mut Books, source: Source) -> &mut Account {
-    let (event, interval, units_per_us) = describe(source);
-    books.account(event, interval, units_per_us)
-}
-
-pub fn page(books: &mut Books, source: Source, cpu: u64) -> &mut Page {
-    account(books, source).cpus.entry(cpu).or_default()
-}
-
-pub fn post(books: &mut Books, kernel: &oprofile_books) -> Result<(), Error> {
-    let source = Source::new(kernel.source, kernel.interval, kernel.units_per_us)?;
+pub fn post(books: &mut Books, events: &Events, kernel: &oprofile_books) -> Result<(), Error> {
+    let account = books.account(&events.account(Source::of(kernel)?));
     if kernel.sampled > 0 {
-        account(books, source).cover(Some(kernel.begin), Some(kernel.end));
+        account.cover(Some(kernel.begin), Some(kernel.end));
     }
     let core = format!("/sys/devices/system/cpu/cpu{}/topology/core_id", kernel.cpu);
     let mut later = Page {
@@ -38,6 +27,13 @@ pub fn post(books: &mut Books, kernel: &oprofile_books) -> Result<(), Error> {
             .and_then(|core| core.trim().parse().ok()),
         sampled_ns: kernel.sampled,
         stolen_ns: kernel.stolen,
+        usage: Usage {
+            events: kernel.events,
+            running_ns: kernel.running_ns,
+            enabled_ns: kernel.enabled_ns,
+            turns: kernel.counter_turns,
+            in_nmi: kernel.sample_in_nmi,
+        },
         ..Page::default()
     };
     macro_rules! count {
@@ -54,13 +50,15 @@ pub fn post(books: &mut Books, kernel: &oprofile_books) -> Result<(), Error> {
         sample_lost_no_cookie,
         sampling_gaps,
         backtrace_aborted,
-        bt_lost_no_mapping
+        bt_lost_no_mapping,
+        counter_throttled,
+        counter_unavailable
     );
-    page(books, source, kernel.cpu).add(&later);
+    account.cpus.entry(kernel.cpu).or_default().add(&later);
     Ok(())
 }
 
-pub fn this_machine() -> Machine {
+pub fn this_machine(events: &Events) -> Machine {
     let sysinfo = fs::read("/proc/sysinfo").unwrap_or_default();
     let sysinfo = String::from_utf8_lossy(&sysinfo);
     let fields = |labels: &[&str]| {
@@ -74,7 +72,7 @@ pub fn this_machine() -> Machine {
     let uname = rustix::system::uname();
     Machine {
         host: uname.nodename().to_string_lossy().into(),
-        model: fields(&["Manufacturer:", "Type:", "Model:"]),
+        model: fields(&["Manufacturer:", "Type:", "Model:"]) + &events.processor,
         partition: fields(&["LPAR Name:", "VM00 Name:"]),
         kernel: uname.release().to_string_lossy().into(),
     }

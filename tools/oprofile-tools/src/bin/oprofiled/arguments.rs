@@ -6,6 +6,7 @@ use anyhow::{bail, Result};
 use clap::{ArgAction, ArgGroup, Args, Parser};
 use oprofile_store::DEFAULT_SESSION_DIR;
 use oprofile_tools::{
+    counters::{CounterSpec, GroupSpec},
     daemon::Topic,
     number::{parse_flag, parse_range},
 };
@@ -43,6 +44,12 @@ pub struct Arguments {
     /// Has no effect: the event stream names its source
     #[arg(short, long, value_name = "LIST")]
     events: Option<String>,
+    /// An event that counters sample, so that its files get its name
+    #[arg(long, value_name = "EVENT", conflicts_with = "group")]
+    pub counter: Vec<CounterSpec>,
+    /// The same for a group
+    #[arg(long, value_name = "GROUP")]
+    pub group: Vec<GroupSpec>,
     /// What to log
     #[arg(short = 'V', long, value_name = "TOPICS", value_delimiter = ',')]
     pub verbose: Vec<Topic>,

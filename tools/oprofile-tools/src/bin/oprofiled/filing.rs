@@ -6,6 +6,7 @@ use crate::{
     accounts,
     arguments::{Arguments, Separation},
     buffer::EventBuffer,
+    events::Events,
     files::Files,
     kernel::Kernel,
     log::{log, Totals, Verbosity},
@@ -38,6 +39,7 @@ const WEIGHT_OF_A_FILE: usize = 100;
 pub struct Filer {
     session: SessionDir,
     places: Places,
+    events: Events,
     separation: Separation,
     wanted: Vec<PathBuf>,
     verbosity: Verbosity,
@@ -61,6 +63,7 @@ impl Filer {
         // A file that is missing now may be built later.
         let resolve = |path: &PathBuf| path.canonicalize().or_else(|_| path::absolute(path));
         let wanted = arguments.image.iter().map(resolve);
+        let events = Events::new(arguments)?;
         Ok(Self {
             places: Places {
                 kernel: Kernel::locate(&session, vmlinux, range)?,
@@ -73,7 +76,8 @@ impl Filer {
             separation: arguments.separation,
             wanted: wanted.collect::<Result<_, _>>()?,
             verbosity: Verbosity(arguments.verbose.clone()),
-            machine: accounts::this_machine(),
+            machine: accounts::this_machine(&events),
+            events,
             totals: Totals::default(),
             waiting: Sorted::default(),
             images_taken: 0,
@@ -95,6 +99,7 @@ impl Filer {
         }
         let sorter = Sorter {
             places: &mut self.places,
+            events: &self.events,
             separation: self.separation,
             verbosity: &self.verbosity,
             totals: &mut self.totals,
@@ -131,7 +136,7 @@ impl Filer {
         self.had_manifest = !matches!(manifest, Ok(None));
 
         let Sorted { files, mut books } = mem::take(&mut self.waiting);
-        if let Err(error) = take_books(buffer, &mut books) {
+        if let Err(error) = take_books(buffer, &self.events, &mut books) {
             log(format_args!("{error:#}"));
         }
         let mut manifest = manifest.ok().map(Option::unwrap_or_default);
@@ -173,6 +178,7 @@ impl Filer {
         let mut namer = Namer {
             session: &self.session,
             places: &mut self.places,
+            events: &self.events,
             wanted: &self.wanted,
             manifest: &mut Manifest::default(),
         };
@@ -216,7 +222,7 @@ impl Filer {
                 Page::UNWRITTEN
             });
             for (cpu, samples) in samples_by_cpu {
-                accounts::page(books, file.source, cpu).count(fate, samples);
+                accounts::page(books, &self.events, file.source, cpu).count(fate, samples);
             }
         }
     }
@@ -239,9 +245,9 @@ impl Filer {
     }
 }
 
-fn take_books(buffer: &EventBuffer, books: &mut Books) -> Result<()> {
+fn take_books(buffer: &EventBuffer, events: &Events, books: &mut Books) -> Result<()> {
     while let Some(page) = buffer.take_books().context("cannot take the books")? {
-        accounts::post(books, &page)?;
+        accounts::post(books, events, &page)?;
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ mod accounts;
 mod arguments;
 mod buffer;
 mod cache;
+mod events;
 mod files;
 mod filing;
 mod guests;

@@ -3,15 +3,13 @@
 //! Which sample file a sample belongs in, and what that file is called.
 
 use crate::{
-    accounts,
     arguments::Separation,
+    events::{self, Events},
     files::Identity,
     places::{Place, Places},
 };
 use anyhow::{Context, Result};
-use oprofile_store::{
-    arc_key, Build, BuildId, Event, Header, Image, Manifest, SampleName, SessionDir,
-};
+use oprofile_store::{arc_key, Build, BuildId, Header, Image, Manifest, SampleName, SessionDir};
 use oprofile_stream::{Sample, Source};
 use std::path::PathBuf;
 
@@ -73,6 +71,7 @@ impl FileId {
 pub struct Namer<'a> {
     pub session: &'a SessionDir,
     pub places: &'a mut Places,
+    pub events: &'a Events,
     /// Canonical paths. If there are none, everything is wanted.
     pub wanted: &'a [PathBuf],
     /// Gets the builds that are new to it.
@@ -97,32 +96,21 @@ impl Namer<'_> {
         }
 
         let (image, mtime) = self.claim(image);
-        let (name, count, units_per_us) = accounts::describe(file.source);
-        let (cpu_type, mhz) = match file.source {
-            Source::Timer { .. } => (Header::CPU_TIMER, 0),
-            Source::Hardware { .. } => (Header::CPU_IBM_Z, units_per_us),
-        };
+        let event = self.events.account(file.source).as_event();
         let callee_place = file.callee.map(|callee| callee.place);
         let header = Header {
-            cpu_type,
-            count: count.try_into().unwrap_or(u32::MAX),
-            mhz: mhz as f64,
             mtime,
             is_kernel: file.code.place.is_kernel(),
             anon_start: file.code.place.anonymous_start(),
             callee_is_kernel: callee_place.is_some_and(|place| place.is_kernel()),
             callee_anon_start: callee_place.map_or(0, |place| place.anonymous_start()),
-            ..Header::default()
+            ..events::header(file.source, &event)
         };
         let name = SampleName {
             application: self.claim(application).0,
             image,
             callee: callee.map(|[_, image]| self.claim(image).0),
-            event: Event {
-                name: name.into(),
-                count,
-                unit_mask: 0,
-            },
+            event,
             tgid: file.task.map(|(tgid, _)| tgid),
             tid: file.task.map(|(_, tid)| tid),
             cpu: file.cpu,

@@ -6,6 +6,7 @@ use crate::{
     accounts,
     arguments::Separation,
     buffer::EventBuffer,
+    events::Events,
     log::{log, Totals, Verbosity},
     naming::FileId,
     places::Places,
@@ -33,6 +34,7 @@ pub struct Sorted {
 
 pub struct Sorter<'a> {
     pub places: &'a mut Places,
+    pub events: &'a Events,
     pub separation: Separation,
     pub verbosity: &'a Verbosity,
     pub totals: &'a mut Totals,
@@ -85,7 +87,7 @@ impl Sorter<'_> {
             }
             *batch.samples_by_cpu.entry(first.cpu).or_default() += samples;
         } else if let Some(source) = first.source {
-            let page = accounts::page(&mut self.sorted.books, source, first.cpu);
+            let page = accounts::page(&mut self.sorted.books, self.events, source, first.cpu);
             page.count(Page::UNWRITTEN, samples);
         }
         self.totals.samples += samples;

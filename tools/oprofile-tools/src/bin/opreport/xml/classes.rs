@@ -5,7 +5,7 @@
 //! Processes and threads are elements. The other distinctions between columns are classes.
 
 use super::markup::Tag;
-use oprofile_report::{heading, text::printable, Arrangement, Column, Counts, Id};
+use oprofile_report::{heading, Arrangement, Column, Counts, Id};
 use std::io::{self, Write};
 
 #[derive(PartialEq)]
@@ -83,7 +83,7 @@ impl<'a> Classes<'a> {
             } else {
                 Tag::new("eventsetup")
                     .with("id", id)
-                    .with("eventname", printable(column.event.as_bytes()))
+                    .with("eventname", column.title())
                     .with("unitmask", header.unit_mask)
                     .with("setupcount", &column.count)
             };

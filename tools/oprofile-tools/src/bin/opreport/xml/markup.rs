@@ -2,6 +2,7 @@
 
 //! Tags, spaced as OProfile spaces them, since scripts read its XML line by line.
 
+use oprofile_report::text::xml_escaped;
 use std::fmt::{self, Display};
 
 /// A start tag in the making.
@@ -14,19 +15,7 @@ impl Tag {
 
     /// `value` must be printable already.
     pub fn with(mut self, name: &str, value: impl Display) -> Self {
-        self.0 += &format!(" {name}=\"");
-        for character in value.to_string().chars() {
-            match character {
-                '&' => self.0 += "&amp;",
-                '<' => self.0 += "&lt;",
-                '>' => self.0 += "&gt;",
-                '"' => self.0 += "&quot;",
-                // Printable, but no characters of XML.
-                '\u{fffe}' | '\u{ffff}' => self.0.extend(character.escape_unicode()),
-                _ => self.0.push(character),
-            }
-        }
-        self.0.push('"');
+        self.0 += &format!(" {name}=\"{}\"", xml_escaped(&value.to_string()));
         self
     }
 

@@ -1,14 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The callers of the code that an interrupt has interrupted.
+//! The callers of the code that an interrupt has interrupted. All of it is safe in an NMI.
 
-use super::backchain::{
-    self,
+#[cfg_attr(CONFIG_S390, path = "stack/s390.rs")]
+#[cfg_attr(CONFIG_ARM64, path = "stack/arm64.rs")]
+#[cfg_attr(not(any(CONFIG_S390, CONFIG_ARM64)), path = "stack/other.rs")]
+mod arch;
+mod memory;
+#[cfg(not(CONFIG_S390))]
+mod records;
+
+use crate::{
+    irq::Frame,
+    shim, //
+};
+use kernel::prelude::*;
+use memory::{
     Memory,
     Registers, //
 };
-use crate::shim;
-use kernel::prelude::*;
 
 /// An instruction that has called the next inner function.
 #[derive(Clone, Copy)]
@@ -27,18 +37,15 @@ enum Space {
 
 impl Space {
     /// The state that this side was left in, if it was running.
-    fn registers(self) -> Option<Registers> {
-        let mut state = shim::kext_registers {
-            address: 0,
-            link: 0,
-            stack: 0,
-        };
-        // SAFETY: `state` is valid for writes.
-        let found = unsafe { shim::kext_get_registers(self == Self::User, &mut state) };
+    fn registers(self, frame: &Frame) -> Option<Registers> {
+        let mut state = shim::kext_registers::default();
+        // SAFETY: The registers are valid, and `state` is valid for writes.
+        let found =
+            unsafe { shim::kext_get_registers(frame.as_raw(), self == Self::User, &mut state) };
         found.then_some(Registers {
             address: state.address,
             link: state.link,
-            stack: state.stack,
+            frame: state.frame,
         })
     }
 }
@@ -52,26 +59,26 @@ impl Memory for Space {
 }
 
 /// Shows `visit` the callers, innermost first, until it returns `false`. Those of kernel code go
-/// on with the program that entered the kernel. There are none outside a hard interrupt.
-pub fn visit_callers(visit: &mut dyn FnMut(Caller) -> bool) {
-    let kernel = Space::Kernel.registers();
+/// on with the program that entered the kernel.
+pub fn visit_callers(frame: &Frame, visit: &mut dyn FnMut(Caller) -> bool) {
+    let kernel = Space::Kernel.registers(frame);
     if let Some(registers) = kernel {
-        let first = backchain::frameless_call_site(&Space::Kernel, registers);
+        let first = arch::frameless_call_site(&Space::Kernel, registers);
         let mut visit = |address| visit(Caller::Kernel(address));
-        if !first.is_none_or(&mut visit) || !visit_kernel_frames(&mut visit) {
+        if !first.is_none_or(&mut visit) || !visit_kernel_frames(frame, &mut visit) {
             return;
         }
     }
-    if let Some(registers) = Space::User.registers() {
+    if let Some(registers) = Space::User.registers(frame) {
         let entry = kernel.map(|_| registers.address);
-        let callers = backchain::user_call_sites(&Space::User, registers);
+        let callers = arch::user_call_sites(&Space::User, registers);
         let _ =
             Iterator::chain(entry.into_iter(), callers).all(|address| visit(Caller::User(address)));
     }
 }
 
 /// Returns whether `visit` has seen the outermost frame.
-fn visit_kernel_frames(mut visit: &mut dyn FnMut(u64) -> bool) -> bool {
+fn visit_kernel_frames(frame: &Frame, mut visit: &mut dyn FnMut(u64) -> bool) -> bool {
     /// # Safety
     ///
     /// `visit` must point to such a reference, which nothing else is using.
@@ -79,10 +86,10 @@ fn visit_kernel_frames(mut visit: &mut dyn FnMut(u64) -> bool) -> bool {
         // SAFETY: By the safety requirements.
         let visit = unsafe { &mut *visit.cast::<&mut dyn FnMut(u64) -> bool>() };
         // A call can be a function's last instruction, and would then return into the next.
-        let call = returns.then(|| backchain::call_site(&Space::Kernel, address));
+        let call = returns.then(|| arch::call_site(&Space::Kernel, address));
         visit(call.flatten().unwrap_or(address))
     }
 
     // SAFETY: `callback` is called only before this returns, while `visit` is alive.
-    unsafe { shim::kext_walk_kernel_stack(Some(callback), (&raw mut visit).cast()) }
+    unsafe { shim::kext_walk_kernel_stack(frame.as_raw(), Some(callback), (&raw mut visit).cast()) }
 }

@@ -6,27 +6,15 @@
 //! Code that is built with `-mbackchain` links its stack frames. In any other code, the link is
 //! whatever happened to be there. So an address counts as a caller only if a call lies before it.
 
-/// Memory that may be unmapped, or hostile.
-pub(crate) trait Memory {
-    /// Fills `bytes` from `address` on, or returns `false`.
-    fn read(&self, address: u64, bytes: &mut [u8]) -> bool;
-}
-
-/// The registers that say where interrupted code came from.
-#[derive(Clone, Copy)]
-pub(crate) struct Registers {
-    /// The next instruction.
-    pub(crate) address: u64,
-    /// Register 14, which a call sets, and which is free for other uses once it has been saved.
-    pub(crate) link: u64,
-    /// Register 15.
-    pub(crate) stack: u64,
-}
+use super::memory::{
+    read,
+    Memory,
+    Registers,
+    LONGEST_LEAF, //
+};
 
 /// Where a function saves register 14, in its caller's frame.
 const SAVED_LINK: u64 = 14 * 8;
-/// How far into a function it is worth looking for the making of a frame.
-const LONGEST_LEAF: u64 = 1024;
 const RETURN: [u8; 2] = [0x07, 0xfe];
 
 /// A call instruction.
@@ -34,11 +22,6 @@ struct Call {
     address: u64,
     /// `None` if it went through a register.
     target: Option<u64>,
-}
-
-fn read<const N: usize>(memory: &impl Memory, address: u64) -> Option<[u8; N]> {
-    let mut bytes = [0; N];
-    memory.read(address, &mut bytes).then_some(bytes)
 }
 
 /// The call that returns to `link`, if there is one.
@@ -98,7 +81,7 @@ pub(crate) fn user_call_sites(
     registers: Registers,
 ) -> impl Iterator<Item = u64> + '_ {
     let word = |address| read(memory, address).map(u64::from_be_bytes);
-    let mut frame = registers.stack;
+    let mut frame = registers.frame;
     let chain = core::iter::from_fn(move || {
         frame = word(frame).filter(|outer| *outer > frame && outer % 8 == 0)?;
         call_site(memory, word(frame.checked_add(SAVED_LINK)?)?)

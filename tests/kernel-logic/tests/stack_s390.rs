@@ -2,11 +2,14 @@
 
 //! The walk of an s390 stack.
 
-#[path = "../../../lib/kext/s390/backchain.rs"]
-mod backchain;
+#[path = "../../../lib/kext/stack/memory.rs"]
+mod memory;
+#[path = "../../../lib/kext/stack/s390.rs"]
+mod s390;
 
-use backchain::*;
+use memory::*;
 use proptest::prelude::*;
+use s390::*;
 
 /// Mapped from address 0 on.
 struct Ram(Vec<u8>);
@@ -43,11 +46,11 @@ impl Ram {
         ram
     }
 
-    fn walk(&self, address: u64, link: u64, stack: u64) -> Vec<u64> {
+    fn walk(&self, address: u64, link: u64, frame: u64) -> Vec<u64> {
         let registers = Registers {
             address,
             link,
-            stack,
+            frame,
         };
         user_call_sites(self, registers).collect()
     }

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+/* perf's counters, and a thread for what their NMI may not do. */
+
+#include <linux/export.h>
+#include <linux/irq_work.h>
+#include <linux/kthread.h>
+#include <linux/perf_event.h>
+#include <linux/sched.h>
+#include <linux/wait.h>
+
+#include "shim.h"
+
+static void kext_perf_overflow(struct perf_event *event, struct perf_sample_data *data,
+			       struct pt_regs *regs)
+{
+	const struct kext_perf_handler *handler = event->overflow_handler_context;
+
+	/* perf does not tell a handler of throttling, but has marked the event by now. */
+	handler->overflow(handler, regs, event->hw.interrupts == ~0ULL);
+}
+
+struct perf_event *kext_perf_create(const struct kext_perf_attr *wanted, int cpu,
+				    const struct kext_perf_handler *handler)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = wanted->type,
+		.config = wanted->config,
+		.config1 = wanted->config1,
+		.sample_period = wanted->period,
+		.disabled = true,
+		.pinned = true,
+		.exclude_user = !wanted->user,
+		.exclude_kernel = !wanted->kernel,
+		.exclude_hv = !wanted->kernel,
+	};
+	struct perf_event *event;
+
+	/* A kernel counter is spared the checks of perf_event_open(). */
+	if ((s64)attr.sample_period < 0)
+		return ERR_PTR(-EINVAL);
+	event = perf_event_create_kernel_counter(&attr, cpu, NULL, kext_perf_overflow,
+						 (void *)handler);
+	/* Software events overflow in any context, and can be another kind of probe. */
+	if (!IS_ERR(event) && !IS_ENABLED(CONFIG_S390) && is_software_event(event)) {
+		perf_event_release_kernel(event);
+		return ERR_PTR(-EINVAL);
+	}
+	return event;
+}
+EXPORT_SYMBOL_GPL(kext_perf_create);
+
+bool kext_perf_is_active(struct perf_event *event)
+{
+	/* While perf reschedules a PMU, each of its events is inactive for a moment. */
+	return READ_ONCE(event->state) >= PERF_EVENT_STATE_INACTIVE;
+}
+EXPORT_SYMBOL_GPL(kext_perf_is_active);
+
+bool kext_perf_enable(struct perf_event *event)
+{
+	perf_event_enable(event);
+	return kext_perf_is_active(event);
+}
+EXPORT_SYMBOL_GPL(kext_perf_enable);
+
+void kext_perf_disable(struct perf_event *event)
+{
+	perf_event_disable(event);
+}
+EXPORT_SYMBOL_GPL(kext_perf_disable);
+
+u64 kext_perf_read(struct perf_event *event, u64 *running)
+{
+	u64 enabled;
+
+	return perf_event_read_value(event, &enabled, running);
+}
+EXPORT_SYMBOL_GPL(kext_perf_read);
+
+void kext_perf_release(struct perf_event *event)
+{
+	perf_event_release_kernel(event);
+}
+EXPORT_SYMBOL_GPL(kext_perf_release);
+
+static void kext_bell_wake(struct irq_work *work)
+{
+	struct kext_bell *bell = container_of(work, struct kext_bell, work);
+
+	atomic_set_release(&bell->has_rung, 1);
+	wake_up(&bell->waiters);
+}
+
+void kext_bell_init(struct kext_bell *bell)
+{
+	init_irq_work(&bell->work, kext_bell_wake);
+	init_waitqueue_head(&bell->waiters);
+	atomic_set(&bell->has_rung, 0);
+}
+EXPORT_SYMBOL_GPL(kext_bell_init);
+
+void kext_bell_ring(struct kext_bell *bell)
+{
+	irq_work_queue(&bell->work);
+}
+EXPORT_SYMBOL_GPL(kext_bell_ring);
+
+void kext_bell_sync(struct kext_bell *bell)
+{
+	irq_work_sync(&bell->work);
+}
+EXPORT_SYMBOL_GPL(kext_bell_sync);
+
+/* Waits for ever if @timeout_ms is negative. Returns false if this thread is to end. */
+bool kext_bell_wait(struct kext_bell *bell, s64 timeout_ms)
+{
+	long timeout = timeout_ms < 0 ? MAX_SCHEDULE_TIMEOUT : msecs_to_jiffies(timeout_ms);
+
+	wait_event_idle_timeout(bell->waiters,
+				atomic_xchg(&bell->has_rung, 0) || kthread_should_stop(), timeout);
+	return !kthread_should_stop();
+}
+EXPORT_SYMBOL_GPL(kext_bell_wait);
+
+struct task_struct *kext_thread_start(int (*main)(void *data), void *data, const char *name,
+				      unsigned int cpu)
+{
+	struct task_struct *task;
+
+	task = kthread_create_on_node(main, data, cpu_to_node(cpu), "%s/%u", name, cpu);
+	if (IS_ERR(task))
+		return task;
+	kthread_bind(task, cpu);
+	sched_set_fifo(task);
+	wake_up_process(task);
+	return task;
+}
+EXPORT_SYMBOL_GPL(kext_thread_start);
+
+void kext_thread_stop(struct task_struct *task)
+{
+	kthread_stop(task);
+}
+EXPORT_SYMBOL_GPL(kext_thread_stop);

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! One CPU's performance counters, through perf.
+
+use crate::{
+    irq::Frame,
+    shim, //
+};
+use core::ptr::{
+    self,
+    NonNull, //
+};
+use kernel::{
+    bindings,
+    cpu::CpuId,
+    error::from_err_ptr,
+    prelude::*, //
+};
+
+/// What to count. The first three are those of `perf_event_attr`.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Event {
+    /// The PMU, or the kind of generic event.
+    pub kind: u32,
+    /// The event's code.
+    pub config: u64,
+    /// More of it.
+    pub config1: u64,
+    /// Whether it counts in the kernel.
+    pub kernel: bool,
+    /// Whether it counts in programs.
+    pub user: bool,
+}
+
+/// Is told of a counter's overflows.
+pub trait Overflow: Send + Sync + 'static {
+    /// Runs on the counter's CPU, perhaps in an NMI. So it must take no lock, and not allocate.
+    ///
+    /// If the counter `is_throttled`, perf has stopped it until the next tick.
+    fn overflow(&self, frame: &Frame, is_throttled: bool);
+}
+
+/// For a counter that only counts.
+impl Overflow for () {
+    fn overflow(&self, _frame: &Frame, _is_throttled: bool) {}
+}
+
+/// What a counter has done since it was made.
+#[derive(Clone, Copy, Default)]
+pub struct Reading {
+    /// The events that it has counted.
+    pub events: u64,
+    /// For how long it has been on the PMU.
+    pub running_ns: u64,
+}
+
+#[repr(C)]
+struct Handler<T> {
+    raw: shim::kext_perf_handler,
+    value: T,
+}
+
+/// An event that perf never rotates. It is disabled at first. Unless noted, methods may sleep.
+///
+/// # Invariants
+///
+/// `event` is a kernel counter that we own, and `handler` is its context.
+pub struct Counter<T: Overflow> {
+    event: NonNull<bindings::perf_event>,
+    handler: KBox<Handler<T>>,
+}
+
+// SAFETY: perf's functions work from any thread, and `T` is `Send`.
+unsafe impl<T: Overflow> Send for Counter<T> {}
+// SAFETY: They do their own locking, and `T` is `Sync`.
+unsafe impl<T: Overflow> Sync for Counter<T> {}
+
+impl<T: Overflow> Counter<T> {
+    /// Makes one that tells `handler` of every `period` events, or of none if that is zero.
+    ///
+    /// Fails with `EINVAL` for an event that no hardware counts, such as a tracepoint.
+    pub fn new(cpu: CpuId, event: Event, period: u64, handler: T) -> Result<Self> {
+        let raw = shim::kext_perf_handler {
+            overflow: Some(Self::overflow),
+        };
+        let handler = KBox::new(
+            Handler {
+                raw,
+                value: handler,
+            },
+            GFP_KERNEL,
+        )?;
+        let wanted = shim::kext_perf_attr {
+            type_: event.kind,
+            config: event.config,
+            config1: event.config1,
+            period,
+            kernel: event.kernel,
+            user: event.user,
+        };
+        let context = ptr::from_ref::<Handler<T>>(&handler).cast();
+        // SAFETY: `drop` releases the event before its handler.
+        let event = from_err_ptr(unsafe { shim::kext_perf_create(&wanted, cpu.into(), context) })?;
+        // INVARIANT: We have just made it.
+        Ok(Self {
+            event: NonNull::new(event).ok_or(EIO)?,
+            handler,
+        })
+    }
+
+    /// # Safety
+    ///
+    /// `handler` must be that of a live `Counter<T>`, and `regs` those of the current interrupt.
+    unsafe extern "C" fn overflow(
+        handler: *const shim::kext_perf_handler,
+        regs: *mut bindings::pt_regs,
+        is_throttled: bool,
+    ) {
+        // SAFETY: By the safety requirements. Both types begin with what is pointed to.
+        let (handler, frame) = unsafe { (&*handler.cast::<Handler<T>>(), &*regs.cast::<Frame>()) };
+        handler.value.overflow(frame, is_throttled);
+    }
+
+    /// That which it was made with. Safe in an NMI.
+    pub fn handler(&self) -> &T {
+        &self.handler.value
+    }
+
+    /// Puts it on the PMU, and returns whether that has had room for it.
+    pub fn enable(&self) -> bool {
+        // SAFETY: By the type invariants, the event is valid.
+        unsafe { shim::kext_perf_enable(self.event.as_ptr()) }
+    }
+
+    /// Whether it is on the PMU. An older pinned event can push it off. Safe in an NMI.
+    pub fn is_counting(&self) -> bool {
+        // SAFETY: By the type invariants, the event is valid.
+        unsafe { shim::kext_perf_is_active(self.event.as_ptr()) }
+    }
+
+    /// Takes it off the PMU. It goes on later where it has left off.
+    pub fn disable(&self) {
+        // SAFETY: By the type invariants, the event is valid.
+        unsafe { shim::kext_perf_disable(self.event.as_ptr()) }
+    }
+
+    /// Interrupts its CPU if it is counting.
+    pub fn read(&self) -> Reading {
+        let mut running_ns = 0;
+        // SAFETY: By the type invariants, the event is valid.
+        let events = unsafe { shim::kext_perf_read(self.event.as_ptr(), &mut running_ns) };
+        Reading { events, running_ns }
+    }
+}
+
+impl<T: Overflow> Drop for Counter<T> {
+    fn drop(&mut self) {
+        // SAFETY: By the type invariants, we own the event. No overflow comes after this.
+        unsafe { shim::kext_perf_release(self.event.as_ptr()) }
+    }
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A real-time thread on one CPU, which an NMI can wake.
+
+use crate::shim;
+use core::ptr::{
+    self,
+    NonNull, //
+};
+use kernel::{
+    bindings,
+    cpu::CpuId,
+    error::from_err_ptr,
+    prelude::*,
+    sync::Arc,
+    types::Opaque, //
+};
+
+/// Wakes a [`Thread`]. Dropping it waits for a wake-up that is on its way.
+///
+/// # Invariants
+///
+/// `raw` is initialised.
+#[pin_data(PinnedDrop)]
+pub struct Bell {
+    #[pin]
+    raw: Opaque<shim::kext_bell>,
+}
+
+// SAFETY: It belongs to no thread.
+unsafe impl Send for Bell {}
+// SAFETY: Its functions do their own locking.
+unsafe impl Sync for Bell {}
+
+impl Bell {
+    /// Makes one that has not rung.
+    pub fn new() -> impl PinInit<Self> {
+        // INVARIANT: `raw` is initialised here.
+        pin_init!(Self {
+            // SAFETY: `slot` is valid for writes, and pinned.
+            raw <- Opaque::ffi_init(|slot| unsafe { shim::kext_bell_init(slot) }),
+        })
+    }
+
+    /// Safe in an NMI. The thread wakes once this CPU takes interrupts again.
+    pub fn ring(&self) {
+        // SAFETY: `raw` is initialised, and `drop` waits for what this queues.
+        unsafe { shim::kext_bell_ring(self.raw.get()) }
+    }
+}
+
+#[pinned_drop]
+impl PinnedDrop for Bell {
+    fn drop(self: Pin<&mut Self>) {
+        // SAFETY: `raw` is initialised, and nobody can ring any more.
+        unsafe { shim::kext_bell_sync(self.raw.get()) }
+    }
+}
+
+/// What a [`Thread`] does.
+pub trait Duty: Send + Sync + 'static {
+    /// What it waits for.
+    fn bell(&self) -> &Bell;
+
+    /// Runs at the start and after each ring, and may sleep.
+    ///
+    /// Returns the milliseconds after which it is to run even without a ring.
+    fn run(&self) -> Option<u32>;
+}
+
+/// It runs ahead of all ordinary tasks. Dropping it waits for its end.
+///
+/// # Invariants
+///
+/// `task` is a kernel thread that has `duty` for its data, and does not end by itself.
+pub struct Thread<T: Duty> {
+    task: NonNull<bindings::task_struct>,
+    _duty: Arc<T>,
+}
+
+// SAFETY: It can be stopped from any thread, and `T` is `Send` and `Sync`.
+unsafe impl<T: Duty> Send for Thread<T> {}
+
+impl<T: Duty> Thread<T> {
+    /// Starts one that is called `name`, a slash and the number of `cpu`.
+    pub fn spawn(name: &CStr, cpu: CpuId, duty: Arc<T>) -> Result<Self> {
+        let (name, data) = (name.as_char_ptr(), ptr::from_ref::<T>(&duty).cast_mut());
+        // SAFETY: `name` is a C string. `drop` stops the thread before it lets go of `duty`.
+        let task = from_err_ptr(unsafe {
+            shim::kext_thread_start(Some(Self::main), data.cast(), name, cpu.as_u32())
+        })?;
+        // INVARIANT: `main` returns only once it has been told to.
+        Ok(Self {
+            task: NonNull::new(task).ok_or(EIO)?,
+            _duty: duty,
+        })
+    }
+
+    /// # Safety
+    ///
+    /// This must be a kernel thread, and `duty` must point to a `T` that outlives it.
+    unsafe extern "C" fn main(duty: *mut c_void) -> c_int {
+        // SAFETY: By the safety requirements.
+        let duty = unsafe { &*duty.cast::<T>() };
+        // SAFETY: The bell is initialised, and this is a kernel thread.
+        while unsafe {
+            shim::kext_bell_wait(duty.bell().raw.get(), duty.run().map_or(-1, i64::from))
+        } {}
+        0
+    }
+}
+
+impl<T: Duty> Drop for Thread<T> {
+    fn drop(&mut self) {
+        // SAFETY: By the type invariants, the thread has not ended.
+        unsafe { shim::kext_thread_stop(self.task.as_ptr()) }
+    }
+}

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The counter source: performance counters that interrupt on overflow.
+//!
+//! The `settings` become a `plan`. On each CPU, a `bank` holds a counter for each of its events,
+//! and their overflows put samples into the `inbox`. A thread moves the bank on to the next group
+//! when the `schedule` says so, because an NMI may not.
+
+mod bank;
+pub(crate) mod files;
+mod inbox;
+mod plan;
+mod schedule;
+pub(crate) mod settings;
+
+use bank::Bank;
+use inbox::Inbox;
+use kernel::{
+    cpu::CpuId,
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        new_mutex,
+        Arc,
+        Mutex, //
+    }, //
+};
+use kext::{
+    cpu::PerCpu,
+    hotplug::{
+        self,
+        Hotplug, //
+    },
+    thread::{
+        Bell,
+        Duty,
+        Thread, //
+    }, //
+};
+use plan::Plan;
+use sample_source::{
+    Interval,
+    Knobs,
+    Listener,
+    Queues,
+    Reach,
+    Request,
+    Sink,
+    Source, //
+};
+
+pub(crate) struct Counters;
+
+impl Source for Counters {
+    fn knobs(&self) -> &'static [Knobs] {
+        &files::KNOBS
+    }
+
+    fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {
+        plan::forget_refusal();
+        inbox::forget_delivery();
+        let plan = Arc::new(settings::with(|settings| Plan::new(settings))?, GFP_KERNEL)?;
+        let stations = PerCpu::new(GFP_KERNEL, |cpu| {
+            let inbox = Inbox::new(plan.events.len(), request)?;
+            let bank = Bank::new(cpu, plan.clone(), inbox.clone())?;
+            Arc::pin_init(
+                pin_init!(Station { inbox, bank <- new_mutex!(bank) }),
+                GFP_KERNEL,
+            )
+        })?;
+        Ok(Arc::new(CounterQueues { plan, stations }, GFP_KERNEL)?)
+    }
+}
+
+/// What one CPU has.
+#[pin_data]
+struct Station {
+    inbox: Arc<Inbox>,
+    #[pin]
+    bank: Mutex<Bank>,
+}
+
+struct CounterQueues {
+    plan: Arc<Plan>,
+    stations: PerCpu<Arc<Station>>,
+}
+
+impl Queues for CounterQueues {
+    fn intervals(&self) -> &[Interval] {
+        &self.plan.intervals
+    }
+
+    fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<KBox<dyn Send>> {
+        let crew = try_pin_init!(Crew {
+            queues: self,
+            listener,
+            threads <- new_mutex!(PerCpu::new(GFP_KERNEL, |_| Ok(None))?),
+            is_established: Atomic::new(false),
+        });
+        let crew = Arc::pin_init(crew, GFP_KERNEL)?;
+        let registration = hotplug::Registration::new(c"oprofile/counters:online", crew.clone())?;
+        crew.is_established.store(true, Relaxed);
+        Ok(KBox::new(registration, GFP_KERNEL)?)
+    }
+
+    fn position(&self, cpu: CpuId) -> u64 {
+        self.stations[cpu].inbox.queue.position()
+    }
+
+    fn drain(&self, cpu: CpuId, _reach: Reach, sink: &mut dyn Sink) {
+        let Station { inbox, bank } = &*self.stations[cpu];
+        inbox.queue.drain(sink);
+        bank.lock().account(sink);
+    }
+}
+
+/// Keeps the counters and a thread on each online CPU.
+#[pin_data]
+struct Crew {
+    queues: Arc<CounterQueues>,
+    listener: Arc<dyn Listener>,
+    #[pin]
+    threads: Mutex<PerCpu<Option<Thread<Attendant>>>>,
+    /// Whether the CPUs that were online at the start have all started.
+    is_established: Atomic<bool>,
+}
+
+impl Crew {
+    fn start(&self, cpu: CpuId) -> Result {
+        let station = self.queues.stations[cpu].clone();
+        station.bank.lock().open()?;
+        let attendant = Attendant {
+            cpu,
+            station,
+            listener: self.listener.clone(),
+        };
+        let attendant = Arc::new(attendant, GFP_KERNEL)?;
+        self.threads.lock()[cpu] = Some(Thread::spawn(c"oprofile", cpu, attendant)?);
+        Ok(())
+    }
+}
+
+impl Hotplug for Crew {
+    fn online(&self, cpu: CpuId) -> Result {
+        let started = self.start(cpu).inspect_err(|_| self.offline(cpu));
+        if started.is_err() && self.is_established.load(Relaxed) {
+            // A profiler is no reason to keep a CPU offline.
+            self.queues.stations[cpu].bank.lock().note_gap();
+            return Ok(());
+        }
+        started
+    }
+
+    fn offline(&self, cpu: CpuId) {
+        self.threads.lock()[cpu] = None;
+        self.queues.stations[cpu].bank.lock().close();
+    }
+}
+
+/// Does what an overflow has asked for.
+struct Attendant {
+    cpu: CpuId,
+    station: Arc<Station>,
+    listener: Arc<dyn Listener>,
+}
+
+impl Duty for Attendant {
+    fn bell(&self) -> &Bell {
+        &self.station.inbox.bell
+    }
+
+    fn run(&self) -> Option<u32> {
+        let patience = self.station.bank.lock().follow_schedule();
+        if self.station.inbox.take_call_for_drain() {
+            self.listener.needs_draining(self.cpu);
+        }
+        patience
+    }
+}

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! One CPU's counters, of which one group is on the PMU. Every method may sleep.
+
+use super::{
+    inbox::{
+        Inbox,
+        Sampler, //
+    },
+    plan::{
+        refuse,
+        Plan, //
+    }, //
+};
+use core::{
+    mem,
+    ops::Range, //
+};
+use kernel::{
+    cpu::CpuId,
+    prelude::*,
+    sync::Arc, //
+};
+use kext::{
+    irq,
+    perf::{
+        Counter,
+        Reading, //
+    }, //
+};
+use sample_source::{
+    Notes,
+    Sink, //
+};
+
+/// What is known of one event.
+#[derive(Clone, Default)]
+struct Account {
+    last: Reading,
+    /// What the profiler has yet to be told.
+    notes: Notes,
+}
+
+pub(super) struct Bank {
+    cpu: CpuId,
+    plan: Arc<Plan>,
+    inbox: Arc<Inbox>,
+    /// One for each of the plan's events, or none while the bank is closed.
+    counters: KVVec<Counter<Sampler>>,
+    accounts: KVVec<Account>,
+    /// The index of the group whose turn it is.
+    current: usize,
+    /// For each group, the overflows of its next turn.
+    allowances: KVVec<i64>,
+    last_reading_ns: u64,
+}
+
+impl Bank {
+    pub(super) fn new(cpu: CpuId, plan: Arc<Plan>, inbox: Arc<Inbox>) -> Result<Self> {
+        let mut allowances = KVVec::with_capacity(plan.groups.len(), GFP_KERNEL)?;
+        for group in &plan.groups {
+            allowances.push(group.overflows as i64, GFP_KERNEL)?;
+        }
+        Ok(Self {
+            cpu,
+            counters: KVVec::new(),
+            accounts: KVVec::from_elem(Account::default(), plan.events.len(), GFP_KERNEL)?,
+            current: 0,
+            allowances,
+            last_reading_ns: 0,
+            plan,
+            inbox,
+        })
+    }
+
+    /// Makes the counters, and starts a group. Fails with `ENOSPC` if the PMU cannot hold one.
+    pub(super) fn open(&mut self) -> Result {
+        self.counters = self.make_counters()?;
+        for (account, counter) in self.accounts.iter_mut().zip(&self.counters) {
+            account.last = counter.read();
+        }
+        self.inbox.set_open(true);
+        self.last_reading_ns = irq::now_ns();
+        self.begin_turn();
+        Ok(())
+    }
+
+    /// Each group is tried, so that none fails only when its turn comes.
+    fn make_counters(&self) -> Result<KVVec<Counter<Sampler>>> {
+        let mut counters = KVVec::with_capacity(self.plan.events.len(), GFP_KERNEL)?;
+        for group in &self.plan.groups {
+            for index in group.events.clone() {
+                let event = &self.plan.events[index];
+                let refuse =
+                    |why, error| refuse(event.counter.group, event.counter.number, why, error);
+                let sampler = Sampler::new(self.inbox.clone(), index as u16, event);
+                let counter = Counter::new(self.cpu, event.perf, event.counter.count, sampler)
+                    .map_err(|error| refuse("perf cannot sample this event", error))?;
+                if !counter.enable() {
+                    return Err(refuse("no counter is free for it", ENOSPC));
+                }
+                counters.push(counter, GFP_KERNEL)?;
+            }
+            counters[group.events.clone()]
+                .iter()
+                .for_each(Counter::disable);
+        }
+        Ok(counters)
+    }
+
+    pub(super) fn close(&mut self) {
+        self.counters.iter().for_each(Counter::disable);
+        self.inbox.set_open(false);
+        self.read();
+        self.counters = KVVec::new();
+    }
+
+    /// Says that this CPU goes without counters.
+    pub(super) fn note_gap(&mut self) {
+        for account in &mut self.accounts {
+            account.notes.gaps += 1;
+        }
+    }
+
+    /// Empty while the bank is closed.
+    fn current_events(&self) -> Range<usize> {
+        let group = self.plan.groups.get(self.current);
+        let group = group.filter(|_| !self.counters.is_empty());
+        group.map_or(0..0, |group| group.events.clone())
+    }
+
+    fn begin_turn(&mut self) {
+        self.inbox.begin_turn(self.allowances[self.current]);
+        for index in self.current_events() {
+            let notes = &mut self.accounts[index].notes;
+            match self.counters[index].enable() {
+                true => notes.turns += 1,
+                false => notes.unavailable += 1,
+            }
+        }
+    }
+
+    /// Moves on to the next group if it is time. Returns the milliseconds until it may next be.
+    pub(super) fn follow_schedule(&mut self) -> Option<u32> {
+        let (groups, timeout_ms) = (self.plan.groups.len(), self.plan.timeout_ms);
+        if groups == 1 {
+            return None;
+        }
+        self.inbox.progress().patience(timeout_ms).or_else(|| {
+            for index in self.current_events() {
+                self.note_if_pushed_off(index);
+                self.counters[index].disable();
+            }
+            let weight = self.plan.groups[self.current].overflows as i64;
+            self.allowances[self.current] = self.inbox.progress().next_allowance(weight);
+            self.current = (self.current + 1) % groups;
+            self.begin_turn();
+            Some(timeout_ms)
+        })
+    }
+
+    fn note_if_pushed_off(&mut self, index: usize) -> bool {
+        let is_off = !self.counters[index].is_counting();
+        let unavailable = &mut self.accounts[index].notes.unavailable;
+        *unavailable = (*unavailable).max(is_off.into());
+        is_off
+    }
+
+    fn read(&mut self) {
+        let now = irq::now_ns();
+        let elapsed = now.saturating_sub(mem::replace(&mut self.last_reading_ns, now));
+        for (Account { last, notes }, counter) in self.accounts.iter_mut().zip(&self.counters) {
+            let before = mem::replace(last, counter.read());
+            let add = |sum: &mut u64, more| *sum = sum.saturating_add(more);
+            add(&mut notes.events, last.events.saturating_sub(before.events));
+            add(
+                &mut notes.running_ns,
+                last.running_ns.saturating_sub(before.running_ns),
+            );
+            add(&mut notes.enabled_ns, elapsed);
+        }
+    }
+
+    /// Tells `sink` what has happened to each event since the last time.
+    pub(super) fn account(&mut self, sink: &mut dyn Sink) {
+        for index in self.current_events() {
+            // Without groups, nothing else would ever bring it back.
+            if self.note_if_pushed_off(index) {
+                self.counters[index].enable();
+            }
+        }
+        self.read();
+        for (index, account) in self.accounts.iter_mut().enumerate() {
+            self.inbox.take_notes(index, &mut account.notes);
+            sink.note(index as u16, &mem::take(&mut account.notes));
+        }
+    }
+}

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! When a group's turn ends. This file needs no kernel, and is tested on the host.
+
+/// What a group's trigger has done in its turn so far.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Progress {
+    /// The overflows that are still to come; below zero if the switch is late.
+    pub(crate) due: i64,
+    /// Since the last of them, or since the turn began.
+    pub(crate) quiet_ns: u64,
+}
+
+impl Progress {
+    /// For how many milliseconds the turn may go on without an overflow. `None` if it is over.
+    pub(crate) fn patience(self, timeout_ms: u32) -> Option<u32> {
+        let quiet_ms = u32::try_from(self.quiet_ns / 1_000_000).unwrap_or(u32::MAX);
+        let left = timeout_ms.saturating_sub(quiet_ms);
+        (self.due > 0 && left > 0).then_some(left)
+    }
+
+    /// The overflows of this group's next turn, given that it has a `weight`.
+    ///
+    /// A switch takes time, and would favour short turns. So what a turn has had too much, the next
+    /// gets less. What it has not had is not made up for, nor is more than one turn's excess.
+    pub(crate) fn next_allowance(self, weight: i64) -> i64 {
+        weight.saturating_add(self.due.min(0)).max(1)
+    }
+}

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A queue of samples with one writer, in an interrupt or an NMI, and one reader.
+
+use kernel::{
+    bitfield,
+    num::Bounded,
+    prelude::*,
+    sync::atomic::{
+        Acquire,
+        Atomic,
+        Relaxed,
+        Release, //
+    }, //
+};
+use kext::{
+    irq::{
+        Frame,
+        Interrupted, //
+    },
+    stack, //
+};
+use sample_source::{
+    Caller,
+    Mode,
+    Notes,
+    Sample,
+    Sink, //
+};
+
+/// In the order of their declaration.
+const MODES: [Mode; 8] = [
+    Mode::User,
+    Mode::Kernel,
+    Mode::Idle,
+    Mode::GuestUser,
+    Mode::GuestKernel,
+    Mode::Filtered,
+    Mode::Invalid,
+    Mode::Invalid,
+];
+
+bitfield! {
+    /// All of a slot but its address.
+    struct Tag(u64) {
+        31:0 tid;
+        47:32 event;
+        /// An index into [`MODES`].
+        50:48 mode;
+        /// The slots after a sample's that hold its callers.
+        63:55 callers;
+    }
+}
+
+/// A sample, or one of its callers.
+struct Slot {
+    address: Atomic<u64>,
+    tag: Atomic<u64>,
+}
+
+impl Slot {
+    fn store(&self, sample: Sample, callers: usize) {
+        let tag = Tag::zeroed()
+            .with_tid(sample.tid)
+            .with_event(sample.event)
+            .with_mode(Bounded::from_expr(sample.mode as u64 & 7))
+            .with_callers(Bounded::from_expr(callers as u64 & 0x1ff));
+        self.address.store(sample.address, Relaxed);
+        self.tag.store(tag.into(), Relaxed);
+    }
+
+    /// Also returns the number of its callers.
+    fn load(&self) -> (Sample, u64) {
+        let tag = Tag::from(self.tag.load(Relaxed));
+        let sample = Sample {
+            address: self.address.load(Relaxed),
+            tid: tag.tid().into(),
+            event: tag.event().into(),
+            mode: MODES[u64::from(tag.mode()) as usize % MODES.len()],
+        };
+        (sample, tag.callers().into())
+    }
+}
+
+/// The sample of the code that has been interrupted.
+#[inline]
+pub(crate) fn sample_of(frame: Option<&Frame>, event: u16) -> Sample {
+    let (mode, address) = match frame.map(Frame::interrupted) {
+        Some(Interrupted::User(address)) => (Mode::User, address),
+        Some(Interrupted::Kernel(address)) => (Mode::Kernel, address),
+        Some(Interrupted::GuestUser(address)) => (Mode::GuestUser, address),
+        Some(Interrupted::GuestKernel(address)) => (Mode::GuestKernel, address),
+        Some(Interrupted::Idle) => (Mode::Idle, 0),
+        None => (Mode::Invalid, 0),
+    };
+    Sample {
+        address,
+        tid: current!().pid() as u32,
+        event,
+        mode,
+    }
+}
+
+/// What a queue has had no room for.
+pub(crate) struct Shortfall {
+    samples: Atomic<u64>,
+    traces: Atomic<u64>,
+}
+
+impl Shortfall {
+    pub(crate) fn new() -> Self {
+        Self {
+            samples: Atomic::new(0),
+            traces: Atomic::new(0),
+        }
+    }
+
+    pub(crate) fn lose_sample(&self) {
+        self.samples.add(1, Relaxed);
+    }
+
+    pub(crate) fn take(&self, notes: &mut Notes) {
+        notes.overflow = self.samples.xchg(0, Relaxed);
+        notes.cut_traces = self.traces.xchg(0, Relaxed);
+    }
+}
+
+pub(crate) struct Queue {
+    slots: KVVec<Slot>,
+    written: Atomic<u64>,
+    read: Atomic<u64>,
+}
+
+impl Queue {
+    pub(crate) fn new(length: usize) -> Result<Self> {
+        if length == 0 {
+            return Err(EINVAL);
+        }
+        let mut slots = KVVec::with_capacity(length, GFP_KERNEL)?;
+        for _ in 0..length {
+            let slot = Slot {
+                address: Atomic::new(0),
+                tag: Atomic::new(0),
+            };
+            slots.push(slot, GFP_KERNEL)?;
+        }
+        Ok(Self {
+            slots,
+            written: Atomic::new(0),
+            read: Atomic::new(0),
+        })
+    }
+
+    fn slot(&self, position: u64) -> &Slot {
+        &self.slots[position as usize % self.slots.len()]
+    }
+
+    pub(crate) fn position(&self) -> u64 {
+        self.written.load(Acquire)
+    }
+
+    fn queued(&self) -> usize {
+        (self.written.load(Relaxed) - self.read.load(Acquire)) as usize
+    }
+
+    /// Whether it is time to drain. Only the writer asks.
+    pub(crate) fn is_filling(&self) -> bool {
+        self.queued() > self.slots.len() / 2
+    }
+
+    /// Queues `sample` with up to `depth` of its callers, which the reader gets all at once.
+    #[inline]
+    pub(crate) fn push(
+        &self,
+        sample: Sample,
+        frame: Option<&Frame>,
+        depth: usize,
+        shortfall: &Shortfall,
+    ) {
+        let position = self.written.load(Relaxed);
+        let queued = (position - self.read.load(Acquire)) as usize;
+        let Some(room) = (self.slots.len() - queued).checked_sub(1) else {
+            return shortfall.lose_sample();
+        };
+        let frame = frame.filter(|_| depth > 0 && matches!(sample.mode, Mode::User | Mode::Kernel));
+        let callers = frame.map_or(0, |frame| {
+            self.push_callers(frame, position + 1, depth, room, shortfall)
+        });
+        self.slot(position).store(sample, callers);
+        self.written.store(position + 1 + callers as u64, Release);
+    }
+
+    /// Returns their number.
+    fn push_callers(
+        &self,
+        frame: &Frame,
+        position: u64,
+        depth: usize,
+        room: usize,
+        shortfall: &Shortfall,
+    ) -> usize {
+        let mut callers = 0;
+        stack::visit_callers(frame, &mut |caller| {
+            if callers == room {
+                shortfall.traces.add(1, Relaxed);
+                return false;
+            }
+            let (address, mode) = match caller {
+                stack::Caller::Kernel(address) => (address, Mode::Kernel),
+                stack::Caller::User(address) => (address, Mode::User),
+            };
+            let caller = Sample {
+                address,
+                mode,
+                ..Sample::default()
+            };
+            self.slot(position + callers as u64).store(caller, 0);
+            callers += 1;
+            callers < depth
+        });
+        callers
+    }
+
+    pub(crate) fn drain(&self, sink: &mut dyn Sink) {
+        let (mut next, end) = (self.read.load(Relaxed), self.position());
+        while next < end {
+            let (start, mut trace) = (next, None);
+            let plain = (start..end).map_while(|position| {
+                let (sample, callers) = self.slot(position).load();
+                next = position + 1 + callers;
+                trace = (callers > 0).then_some((position, sample));
+                (callers == 0).then_some(sample)
+            });
+            sample_source::feed(sink, start, plain.fuse());
+
+            if let Some((position, sample)) = trace {
+                let callers = (position + 1..next).map(|position| self.slot(position).load().0);
+                let mut callers = callers.map(|caller| Caller {
+                    address: caller.address,
+                    kernel: caller.mode == Mode::Kernel,
+                });
+                sink.receive_trace(position, sample, &mut callers);
+            }
+        }
+        self.read.store(end, Release);
+    }
+}

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# No sample lands in another group, however reads and losses cut the stream, or CPUs come and go.
+# vm: --cpus 2
+
+. /share/guest.sh
+
+# Programs can have samples in the first group only, and the kernel in the second only.
+opcontrol '--group=CPU_CYCLES:50021:0:0:1;1;7' '--group=CPU_CYCLES:50021:0:1:0;1;5' \
+	--group-timeout=4 --buffer-size=256 --cpu-buffer-size=16
+busy() {
+	./program 5 --yields 20000 &
+	./program 5 --yields 20000
+	wait
+}
+load() {
+	busy
+	paused busy
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	busy
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	opcontrol --dump
+	before=$(cat $FS/stats/cpu1/sample_received)
+	taskset -c 1 ./program 5
+}
+profile_of load
+within "samples lost" "$(($(stat_of sample_lost_overflow) + $(stat_of event_lost_overflow)))" 100 1e6
+within "programs' samples in group 1" "$(reported program group:1)" 500 1e6
+within "the kernel's in group 2" "$(reported no-vmlinux group:2)" 500 1e6
+equal "the kernel's in group 1" "$(reported no-vmlinux group:1)" 0
+equal "programs' in group 2" "$(reported program group:2)" 0
+within "samples of the CPU that came back" "$(cat $FS/stats/cpu1/sample_received) - $before" 100 1e6
+equal gaps "$(stat_of sampling_gaps)" 0
+check_counter_books 20

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The turns of groups.
+
+#[path = "../../../oprofile/counters/schedule.rs"]
+mod schedule;
+
+use proptest::prelude::*;
+use schedule::Progress;
+
+#[test]
+fn a_turn_ends_with_its_last_overflow_or_after_a_quiet_time() {
+    let patience = |due, quiet_ms: u64| {
+        Progress {
+            due,
+            quiet_ns: quiet_ms * 1_000_000,
+        }
+        .patience(1000)
+    };
+    assert_eq!([patience(1, 0), patience(5, 999)], [Some(1000), Some(1)]);
+    assert_eq!(
+        [
+            patience(0, 0),
+            patience(-3, 0),
+            patience(5, 1000),
+            patience(5, 1 << 40)
+        ],
+        [None; 4]
+    );
+}
+
+#[test]
+fn a_turn_that_has_timed_out_leaves_no_credit() {
+    assert_eq!(
+        Progress {
+            due: 7,
+            quiet_ns: 0
+        }
+        .next_allowance(10),
+        10
+    );
+}
+
+proptest! {
+    #[test]
+    fn late_switches_do_not_add_up(weight in 5..100i64, delays in prop::collection::vec(0..5i64, 1..200)) {
+        let (mut allowance, mut overflows) = (weight, 0);
+        for &delay in &delays {
+            overflows += allowance + delay;
+            allowance = Progress { due: -delay, quiet_ns: 0 }.next_allowance(weight);
+        }
+        prop_assert_eq!(overflows, weight * delays.len() as i64 + delays.last().unwrap());
+    }
+
+    #[test]
+    fn each_turn_has_an_overflow(due: i64, weight in 1..=i64::from(u32::MAX)) {
+        let allowance = Progress { due, quiet_ns: 0 }.next_allowance(weight);
+        prop_assert!((1..=weight).contains(&allowance));
+    }
+}

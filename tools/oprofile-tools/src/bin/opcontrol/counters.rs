@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Checking the counters' settings against the machine, and writing them to oprofilefs.
+
+use crate::config::Config;
+use anyhow::{anyhow, bail, ensure, Context, Error, Result};
+use oprofile_events::{
+    perf::{self, Attributes, Flag},
+    Catalogue,
+};
+use oprofile_stream::uapi::{OPROFILE_DEFAULT_GROUP_TIMEOUT_MS, OPROFILE_MAX_COUNTERS};
+use oprofile_tools::{
+    counters::{Choice, Counter, CounterSpec},
+    event::Source,
+    oprofilefs,
+};
+use rustix::io::Errno;
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    io,
+};
+
+pub const TIMER: &str = "timer/enabled";
+
+/// All that the settings ask of the counters' files.
+pub struct Setup {
+    /// `None` for the timer.
+    pub choice: Option<Choice>,
+    groups: Vec<Vec<Counter>>,
+    timeout_ms: u64,
+}
+
+impl Setup {
+    pub fn new(config: &Config) -> Result<Self> {
+        let default = || Choice::Events(vec![CounterSpec::default()]);
+        let choice = match (config.mode, &config.counters) {
+            (Some(Source::Timer | Source::Hardware), _) => None,
+            (_, Some(choice)) => Some(choice.clone()),
+            (Some(Source::Counters), None) => Some(default()),
+            // Only the timer has a rate.
+            (None, None) if config.event.is_some() || config.rate.is_some() => None,
+            (None, None) => are_available().then(default),
+        };
+        let resolve = |choice: &Choice| choice.resolve(&Catalogue::open(None)?);
+        Ok(Self {
+            groups: choice
+                .as_ref()
+                .map(resolve)
+                .transpose()?
+                .unwrap_or_default(),
+            choice,
+            timeout_ms: (config.group_timeout_ms)
+                .unwrap_or(OPROFILE_DEFAULT_GROUP_TIMEOUT_MS.into()),
+        })
+    }
+
+    /// Tells it from other setups.
+    pub fn fingerprint(&self) -> String {
+        let mut hasher = DefaultHasher::new();
+        (format!("{:?}", self.choice), self.timeout_ms).hash(&mut hasher);
+        hasher.finish().to_string()
+    }
+
+    /// Fails if the PMU could not count a group together, even if nobody else were using it.
+    pub fn check(&self) -> Result<()> {
+        self.groups.iter().try_for_each(|group| check_group(group))
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        let write = |knob: &str, value: u64| {
+            oprofilefs::write(knob, value).with_context(|| {
+                format!("cannot write {value} to {knob}; is another daemon sampling?")
+            })
+        };
+        let specs = match &self.choice {
+            None => return write(TIMER, 1),
+            Some(Choice::Events(_)) => &[][..],
+            Some(Choice::Groups(specs)) => specs,
+        };
+        // This forgets all groups but the first.
+        write("groups/count", 0)?;
+        (0..OPROFILE_MAX_COUNTERS).try_for_each(|number| write(&format!("{number}/enabled"), 0))?;
+        write("groups/count", specs.len() as u64)?;
+        write("groups/timeout_ms", self.timeout_ms)?;
+        for (index, group) in self.groups.iter().enumerate().rev() {
+            write("groups/selected", index as u64 + 1)?;
+            if let Some(spec) = specs.get(index) {
+                write("groups/trigger", spec.trigger as u64)?;
+                write("groups/overflows", spec.overflows)?;
+            }
+            for Counter {
+                number,
+                spec,
+                event,
+                ..
+            } in group
+            {
+                for (file, value) in [
+                    ("type", event.encoding.kind.into()),
+                    ("event", event.encoding.config),
+                    // The code holds it already.
+                    ("unit_mask", 0),
+                    ("extra", event.encoding.config1),
+                    ("count", spec.count),
+                    ("kernel", spec.kernel.into()),
+                    ("user", spec.user.into()),
+                    ("enabled", 1),
+                ] {
+                    write(&format!("{number}/{file}"), value)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Why a start has failed, if the kernel blames a counter.
+    pub fn explain(&self, error: &io::Error) -> Option<Error> {
+        let group = oprofilefs::read("counters/refused_group").ok()?;
+        let number = oprofilefs::read("counters/refused_counter").ok()?;
+        let counters = self
+            .groups
+            .get(usize::try_from(group.checked_sub(1)?).ok()?);
+        let title = counters
+            .and_then(|counters| counters.get(number as usize))
+            .map_or(format!("counter {number}"), Counter::title);
+        Some(match Errno::from_io_error(error) {
+            Some(Errno::NOSPC) => anyhow!(
+                "no counter is free for {title}. Others have pinned theirs, as perf's :D and the \
+                 NMI watchdog do. End those, or sample fewer events at once with --group"
+            ),
+            _ => anyhow!("{title} cannot be sampled: {error}. The kernel log says why"),
+        })
+    }
+}
+
+/// perf judges a group when it is opened. This one never starts, because we run no program.
+fn open(counter: &Counter, leader: Option<&perf::Counter>) -> io::Result<perf::Counter> {
+    let Counter { spec, event, .. } = counter;
+    let attributes = Attributes::new(event.encoding, spec.count, spec.kernel, spec.user)
+        .with(Flag::Disabled, leader.is_none())
+        .with(Flag::EnableOnExec, leader.is_none());
+    perf::Counter::open(&attributes, 0, -1, leader)
+}
+
+fn is_forbidden(error: &io::Error) -> bool {
+    matches!(
+        Errno::from_io_error(error),
+        Some(Errno::ACCESS | Errno::PERM | Errno::NOSYS)
+    )
+}
+
+fn check_group(group: &[Counter]) -> Result<()> {
+    let mut members = Vec::new();
+    for counter in group {
+        match open(counter, None) {
+            // Then only the start can tell.
+            Err(error) if is_forbidden(&error) => return Ok(()),
+            Err(_) if !are_available() => bail!(
+                "this machine has no counters that interrupt, which is usual in a virtual \
+                 machine. Choose the timer with --mode=timer"
+            ),
+            Err(error) => bail!(
+                "this CPU cannot sample {}: {error}. Choose another event, or other KERNEL and \
+                 USER flags",
+                counter.title()
+            ),
+            Ok(_) => {}
+        }
+        let member = open(counter, members.first());
+        ensure!(
+            member.is_ok(),
+            "{} cannot be counted together with the {} before it; move it to another --group",
+            counter.title(),
+            members.len()
+        );
+        members.extend(member);
+    }
+    Ok(())
+}
+
+/// Whether cycles can be sampled.
+pub fn are_available() -> bool {
+    let spec = CounterSpec::default();
+    let counter = Counter {
+        group: None,
+        number: 0,
+        event: oprofile_events::Event::unnamed(Default::default()),
+        spec,
+    };
+    open(&counter, None).is_ok()
+}

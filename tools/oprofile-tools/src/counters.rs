@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The counters' events and groups as users write them, and what those stand for.
+
+use crate::number::{parse_flag, parse_number};
+use anyhow::{bail, ensure, Context, Error, Result};
+use oprofile_events::{split_group_suffix, Catalogue, Event};
+use oprofile_stream::uapi::{OPROFILE_MAX_COUNTERS, OPROFILE_MAX_GROUPS};
+use std::{fmt, str::FromStr};
+
+/// Whether this architecture's counters can interrupt.
+pub const CAN_OVERFLOW: bool = !cfg!(target_arch = "s390x");
+
+/// What to say where they cannot.
+pub const NO_OVERFLOW: &str =
+    "IBM Z's counters cannot interrupt, so they give no samples and need \
+    no groups. Use hardware sampling, with --event=HWSAMPLING:CYCLES, or count events with ocount";
+
+/// A prime stays out of step with timers.
+const DEFAULT_COUNT: u64 = 1_000_003;
+
+/// `NAME[:COUNT[:MASK[:KERNEL[:USER]]]]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CounterSpec {
+    /// In any letter case.
+    pub name: String,
+    /// Events between samples.
+    pub count: u64,
+    /// A number or a name.
+    pub mask: String,
+    /// Whether it counts in the kernel.
+    pub kernel: bool,
+    /// Whether it counts in programs.
+    pub user: bool,
+}
+
+impl Default for CounterSpec {
+    fn default() -> Self {
+        Self {
+            name: "CPU_CYCLES".into(),
+            count: DEFAULT_COUNT,
+            mask: "0".into(),
+            kernel: true,
+            user: true,
+        }
+    }
+}
+
+impl FromStr for CounterSpec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parts: Vec<&str> = text.split(':').map(str::trim).collect();
+        ensure!(
+            parts.len() <= 5,
+            "{text:?} has too many parts; write NAME:COUNT:MASK:KERNEL:USER"
+        );
+        let part = |index: usize| parts.get(index).copied().filter(|part| !part.is_empty());
+        let word = |index: usize| {
+            let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_.-".contains(letter);
+            part(index)
+                .filter(|word| word.chars().all(is_plain))
+                .map(String::from)
+        };
+        let flag = |index: usize| part(index).map_or(Ok(true), parse_flag);
+        let count = part(1).map_or(Ok(DEFAULT_COUNT), parse_number);
+        let spec = Self {
+            name: word(0).with_context(|| {
+                format!("{text:?} does not begin with the name of one event; ophelp lists them")
+            })?,
+            count: count.with_context(|| format!("Invalid count in {text:?}"))?,
+            mask: part(2)
+                .map_or(Some("0".into()), |_| word(2))
+                .with_context(|| {
+                    format!("Invalid unit mask in {text:?}; give a number or a name")
+                })?,
+            kernel: flag(3).context("Invalid KERNEL flag")?,
+            user: flag(4).context("Invalid USER flag")?,
+        };
+        ensure!(
+            (1..=u32::MAX.into()).contains(&spec.count),
+            "Invalid count in {text:?}; give one from 1 to {}",
+            u32::MAX
+        );
+        ensure!(
+            spec.kernel || spec.user,
+            "{text:?} asks for neither the kernel nor programs; set KERNEL or USER to 1"
+        );
+        Ok(spec)
+    }
+}
+
+impl fmt::Display for CounterSpec {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kernel, user) = (u8::from(self.kernel), u8::from(self.user));
+        write!(
+            out,
+            "{}:{}:{}:{kernel}:{user}",
+            self.name, self.count, self.mask
+        )
+    }
+}
+
+/// `EVENT[,EVENT...];COUNTER;OVERFLOWS`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GroupSpec {
+    /// Those that are counted together.
+    pub events: Vec<CounterSpec>,
+    /// The index of the one whose overflows end the group's turn.
+    pub trigger: usize,
+    /// How many of them do.
+    pub overflows: u64,
+}
+
+impl FromStr for GroupSpec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        const FORM: &str = "write '--group=EVENT[,EVENT...];COUNTER;OVERFLOWS'";
+        let Some((events, turn)) = text.split_once(';') else {
+            bail!(
+                "the group {text:?} has no COUNTER and OVERFLOWS. A shell ends a command at a \
+                 semicolon, so put the option in quotes: {FORM}"
+            );
+        };
+        let (counter, overflows) = turn
+            .split_once([';', ':'])
+            .with_context(|| format!("the group {text:?} has no OVERFLOWS; {FORM}"))?;
+        let events = events
+            .split(',')
+            .map(str::parse)
+            .collect::<Result<Vec<_>>>()?;
+        let counter = parse_number(counter).with_context(|| format!("Invalid COUNTER; {FORM}"))?;
+        let overflows =
+            parse_number(overflows).with_context(|| format!("Invalid OVERFLOWS; {FORM}"))?;
+        ensure!(
+            (1..=events.len() as u64).contains(&counter),
+            "the group {text:?} has no event {counter}; give a COUNTER from 1 to {}",
+            events.len()
+        );
+        ensure!(
+            (1..=u32::MAX.into()).contains(&overflows),
+            "the group {text:?} needs OVERFLOWS from 1 to {}",
+            u32::MAX
+        );
+        Ok(Self {
+            events,
+            trigger: counter as usize - 1,
+            overflows,
+        })
+    }
+}
+
+impl fmt::Display for GroupSpec {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let events: Vec<_> = self.events.iter().map(CounterSpec::to_string).collect();
+        write!(
+            out,
+            "{};{};{}",
+            events.join(","),
+            self.trigger + 1,
+            self.overflows
+        )
+    }
+}
+
+/// What the counters are to sample.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Choice {
+    /// These, all the time.
+    Events(Vec<CounterSpec>),
+    /// These, in turns.
+    Groups(Vec<GroupSpec>),
+}
+
+/// One event of a [`Choice`].
+#[derive(Clone, Debug)]
+pub struct Counter {
+    /// From 1.
+    pub group: Option<u64>,
+    /// That of its directory.
+    pub number: u64,
+    /// As the user has asked for it.
+    pub spec: CounterSpec,
+    /// What that stands for. Its name tells it from the others of its group and count.
+    pub event: Event,
+}
+
+impl Counter {
+    /// What a message calls it.
+    pub fn title(&self) -> String {
+        match self.group {
+            Some(group) => format!("{} in group {group}", self.spec),
+            None => self.spec.to_string(),
+        }
+    }
+}
+
+impl Choice {
+    /// The counters of each group. Without groups, they all make one.
+    pub fn resolve(&self, catalogue: &Catalogue) -> Result<Vec<Vec<Counter>>> {
+        match self {
+            Self::Events(events) => Ok(vec![resolve(events, None, catalogue)?]),
+            Self::Groups(groups) => {
+                ensure!(
+                    groups.len() <= OPROFILE_MAX_GROUPS as usize,
+                    "there are {} groups; give no more than {OPROFILE_MAX_GROUPS}",
+                    groups.len()
+                );
+                let resolve = |(spec, group): (&GroupSpec, u64)| {
+                    resolve(&spec.events, Some(group), catalogue)
+                        .with_context(|| format!("group {group}"))
+                };
+                groups.iter().zip(1..).map(resolve).collect()
+            }
+        }
+    }
+}
+
+fn resolve(
+    specs: &[CounterSpec],
+    group: Option<u64>,
+    catalogue: &Catalogue,
+) -> Result<Vec<Counter>> {
+    if let Some(spec) = specs.get(OPROFILE_MAX_COUNTERS as usize) {
+        bail!("{spec} is beyond the {OPROFILE_MAX_COUNTERS} events that can be sampled at once; move it to another --group");
+    }
+    check_suffixes(specs)?;
+    let mut counters = Vec::new();
+    for (spec, number) in specs.iter().cloned().zip(0..) {
+        let event = catalogue.resolve(&spec.name, &spec.mask)?;
+        counters.push(Counter {
+            group,
+            number,
+            spec,
+            event,
+        });
+    }
+    tell_apart(&mut counters)?;
+    Ok(counters)
+}
+
+/// A POWER processor counts together only the events of one of its own groups.
+fn check_suffixes(specs: &[CounterSpec]) -> Result<()> {
+    let mut suffixed = specs
+        .iter()
+        .filter_map(|spec| Some((&spec.name, split_group_suffix(&spec.name).1?)));
+    if let Some((first, number)) = suffixed.next() {
+        if let Some((other, _)) = suffixed.find(|(_, other)| *other != number) {
+            bail!("{other} cannot be counted together with {first}: their _GRP numbers differ; move it to another --group");
+        }
+    }
+    Ok(())
+}
+
+/// A sample file's name says nothing of KERNEL and USER, unless only they make the difference.
+fn tell_apart(counters: &mut [Counter]) -> Result<()> {
+    let key = |counter: &Counter| {
+        (
+            counter.event.name.clone(),
+            counter.event.unit_mask,
+            counter.spec.count,
+        )
+    };
+    let keys: Vec<_> = counters.iter().map(key).collect();
+    for (counter, own) in counters.iter_mut().zip(&keys) {
+        if keys.iter().filter(|other| *other == own).count() > 1 {
+            counter.event.name += match (counter.spec.kernel, counter.spec.user) {
+                (true, false) => ":k",
+                (false, true) => ":u",
+                _ => "",
+            };
+        }
+    }
+    for (index, counter) in counters.iter().enumerate() {
+        ensure!(
+            !counters[..index]
+                .iter()
+                .any(|earlier| key(earlier) == key(counter)),
+            "{} is given twice; leave one out, or give it another count",
+            counter.spec
+        );
+    }
+    Ok(())
+}
