@@ -12,6 +12,7 @@ glue-crates := oprofile_glue/oprofile_glue.o lib/source/sample_source.o
 hwsampler-y := $(hwsampler-crates) $(kext-objects) lib/kext/s390/shim.o hwsampler/exports.o
 oprofile_glue-y := $(glue-crates) oprofile_glue/exports.o
 oprofile-y := oprofile/oprofile.o oprofile/parameters.o
+oprofile-$(CONFIG_PERF_EVENTS) += oprofile/tokens/exports.o
 
 # Each library crate is linked into the lowest module that needs it.
 ifdef CONFIG_S390
@@ -70,8 +71,11 @@ $(obj)/lib/kext/shim_generated.rs: $(src)/lib/kext/shim.h FORCE
 	$(call if_changed_dep,private_bindgen)
 $(obj)/oprofile/uapi_generated.rs: $(src)/include/uapi/linux/oprofile.h FORCE
 	$(call if_changed_dep,private_bindgen)
+$(obj)/oprofile/tokens_generated.rs: $(src)/include/linux/oprofile_counter.h FORCE
+	$(call if_changed_dep,private_bindgen)
 $(obj)/$(kext).o: $(obj)/lib/kext/shim_generated.rs
-$(obj)/oprofile/oprofile.o: $(obj)/oprofile/uapi_generated.rs
+$(obj)/oprofile/oprofile.o: $(addprefix $(obj)/oprofile/,tokens_generated.rs uapi_generated.rs)
 export OPROFILE_OBJ := $(here)
 
 targets += $(export-lists) lib/kext/shim_generated.rs oprofile/uapi_generated.rs
+targets += oprofile/tokens_generated.rs

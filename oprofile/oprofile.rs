@@ -29,6 +29,8 @@ mod space;
 mod stats;
 mod stream;
 mod timer;
+#[cfg(CONFIG_PERF_EVENTS)]
+mod tokens;
 
 #[allow(dead_code, non_camel_case_types, unreachable_pub)]
 #[allow(clippy::undocumented_unsafe_blocks)]
@@ -60,6 +62,8 @@ module! {
 struct OProfile {
     #[cfg(not(CONFIG_S390))]
     _counters: counters::settings::Storage,
+    #[cfg(CONFIG_PERF_EVENTS)]
+    _tokens: tokens::Service,
     #[pin]
     filesystem: fs::Registration,
 }
@@ -70,6 +74,9 @@ impl kernel::InPlaceModule for OProfile {
             #[cfg(not(CONFIG_S390))]
             // SAFETY: A module is initialised once, and the files come after this.
             _counters: unsafe { counters::settings::Storage::new() },
+            #[cfg(CONFIG_PERF_EVENTS)]
+            // SAFETY: A module is initialised once, and others can use its symbols only after that.
+            _tokens: unsafe { tokens::Service::new() }?,
             filesystem <- {
                 let tree = files::tree(&session::Session::new()?, apply_parameters()?)?;
                 let magic = uapi::OPROFILE_SUPER_MAGIC;

@@ -93,6 +93,16 @@ where
     call.1.ok_or(ENXIO)
 }
 
+/// Calls `function`, which must not sleep, with this CPU. Safe in any context, NMI included.
+pub fn with_interrupts_off<R>(function: impl FnOnce(CpuId) -> R) -> R {
+    // SAFETY: They are restored below.
+    let flags = unsafe { shim::kext_local_irq_save() };
+    let result = function(CpuId::current());
+    // SAFETY: These are the flags from above.
+    unsafe { shim::kext_local_irq_restore(flags) };
+    result
+}
+
 /// A value for each CPU, which any CPU may use.
 ///
 /// # Invariants

@@ -29,25 +29,34 @@ struct Instance<T> {
     handler: Arc<T>,
 }
 
+/// # Invariants
+///
+/// It is a multi-instance hotplug state of our own.
+struct State(bindings::cpuhp_state);
+
+impl Drop for State {
+    fn drop(&mut self) {
+        // SAFETY: By the type invariants, it is ours. Each instance would have held it.
+        unsafe { bindings::__cpuhp_remove_state(self.0, false) };
+    }
+}
+
 /// Starts a [`Hotplug`] on all CPUs, present and future, and stops it on all when dropped.
 ///
 /// # Invariants
 ///
-/// `state` is a hotplug state of our own, and `instance` is its one instance.
+/// `state` has the callbacks for `T`, and `instance` is one of its instances.
 pub struct Registration<T: Hotplug> {
-    state: bindings::cpuhp_state,
+    state: Arc<State>,
     instance: Pin<KBox<Instance<T>>>,
 }
 
-// SAFETY: The state can be removed from any thread, and `T` is `Send` and `Sync`.
+// SAFETY: The instance can be removed from any thread, and `T` is `Send` and `Sync`.
 unsafe impl<T: Hotplug> Send for Registration<T> {}
 
 impl<T: Hotplug> Registration<T> {
     /// Starts `handler` on every online CPU. If one fails, those before it are stopped again.
     pub fn new(name: &'static CStr, handler: Arc<T>) -> Result<Self> {
-        let node = Opaque::zeroed();
-        let instance = KBox::pin(Instance { node, handler }, GFP_KERNEL)?;
-
         type Multi = unsafe extern "C" fn(c_uint, *mut bindings::hlist_node) -> c_int;
         type Single = unsafe extern "C" fn(c_uint) -> c_int;
         // SAFETY: C casts in the same way. A multi-instance state calls them as `Multi` only.
@@ -67,15 +76,24 @@ impl<T: Hotplug> Registration<T> {
         };
         to_result(state)?;
 
+        // INVARIANT: It has just been made.
+        Self::add(Arc::new(State(state), GFP_KERNEL)?, handler)
+    }
+
+    /// The same under this one's name, which takes no further hotplug state.
+    pub fn beside(&self, handler: Arc<T>) -> Result<Self> {
+        Self::add(self.state.clone(), handler)
+    }
+
+    /// `state` has the callbacks for `T`.
+    fn add(state: Arc<State>, handler: Arc<T>) -> Result<Self> {
+        let node = Opaque::zeroed();
+        let instance = KBox::pin(Instance { node, handler }, GFP_KERNEL)?;
         // SAFETY: `state` is ours, and the node is pinned until `drop` has removed it.
-        let added =
-            unsafe { bindings::__cpuhp_state_add_instance(state, instance.node.get(), true) };
-        if let Err(error) = to_result(added) {
-            // SAFETY: `state` is ours and has no instance.
-            unsafe { bindings::__cpuhp_remove_state(state, false) };
-            return Err(error);
-        }
-        // INVARIANT: Both calls succeeded.
+        to_result(unsafe {
+            bindings::__cpuhp_state_add_instance(state.0, instance.node.get(), true)
+        })?;
+        // INVARIANT: It has just been added.
         Ok(Self { state, instance })
     }
 
@@ -89,7 +107,7 @@ impl<T: Hotplug> Registration<T> {
 
     /// # Safety
     ///
-    /// `node` must be the one that `new` added.
+    /// `node` must be the one that `add` added.
     unsafe extern "C" fn online(cpu: c_uint, node: *mut bindings::hlist_node) -> c_int {
         // SAFETY: The instance lives until it is removed, which waits for callbacks.
         let handler = unsafe { Self::handler(node) };
@@ -102,7 +120,7 @@ impl<T: Hotplug> Registration<T> {
 
     /// # Safety
     ///
-    /// `node` must be the one that `new` added.
+    /// `node` must be the one that `add` added.
     unsafe extern "C" fn offline(cpu: c_uint, node: *mut bindings::hlist_node) -> c_int {
         if let Some(cpu) = CpuId::from_u32(cpu) {
             // SAFETY: The instance lives until it is removed, which waits for callbacks.
@@ -114,10 +132,9 @@ impl<T: Hotplug> Registration<T> {
 
 impl<T: Hotplug> Drop for Registration<T> {
     fn drop(&mut self) {
-        // SAFETY: By the type invariants, the instance was added to this state, and is its last.
+        // SAFETY: By the type invariants, the instance was added to this state.
         unsafe {
-            bindings::__cpuhp_state_remove_instance(self.state, self.instance.node.get(), true);
-            bindings::__cpuhp_remove_state(self.state, false);
-        }
+            bindings::__cpuhp_state_remove_instance(self.state.0, self.instance.node.get(), true)
+        };
     }
 }

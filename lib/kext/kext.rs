@@ -15,6 +15,7 @@ pub mod path;
 #[cfg(CONFIG_PERF_EVENTS)]
 pub mod perf;
 pub mod probes;
+pub mod rcu;
 mod remap;
 #[cfg(CONFIG_S390)]
 pub mod s390;
@@ -22,6 +23,8 @@ pub mod stack;
 pub mod task;
 #[cfg(CONFIG_PERF_EVENTS)]
 pub mod thread;
+pub mod ticks;
+mod tracepoint;
 pub mod work;
 
 #[allow(dead_code, improper_ctypes, non_camel_case_types, unreachable_pub)]

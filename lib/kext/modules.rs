@@ -26,6 +26,8 @@ pub enum Change {
 
 /// A module's name and place.
 pub struct Module {
+    /// That of its `struct module`, only to tell it from others.
+    pub address: usize,
     /// Padded with zero bytes.
     pub name: [u8; 56],
     /// Its code, without what it only needs while it loads.
@@ -55,6 +57,8 @@ pub struct Notifier<T: Observer> {
 
 // SAFETY: A notifier can be unregistered from any thread, and `T` is `Send` and `Sync`.
 unsafe impl<T: Observer> Send for Notifier<T> {}
+// SAFETY: No method takes `&self`.
+unsafe impl<T: Observer> Sync for Notifier<T> {}
 
 impl<T: Observer> Notifier<T> {
     /// Registers `observer`.
@@ -98,6 +102,7 @@ impl<T: Observer> Notifier<T> {
             &*container_of!(Opaque::cast_from(block), Self, block)
         };
         let module = Module {
+            address: module.addr(),
             name: found.name,
             code: found.start..found.end,
         };

@@ -39,9 +39,16 @@ struct perf_event *kext_perf_create(const struct kext_perf_attr *wanted, int cpu
 	/* A kernel counter is spared the checks of perf_event_open(). */
 	if ((s64)attr.sample_period < 0)
 		return ERR_PTR(-EINVAL);
+	if (attr.type == PERF_TYPE_SOFTWARE || attr.type == PERF_TYPE_TRACEPOINT ||
+	    attr.type == PERF_TYPE_BREAKPOINT)
+		return ERR_PTR(-EINVAL);
+	/* There perf would turn to the sampling facility, whose registers are made up. */
+	if (IS_ENABLED(CONFIG_S390) && attr.sample_period)
+		return ERR_PTR(-EOPNOTSUPP);
+
 	event = perf_event_create_kernel_counter(&attr, cpu, NULL, kext_perf_overflow,
 						 (void *)handler);
-	/* Software events overflow in any context, and can be another kind of probe. */
+	/* More kinds of software event have types of their own. s390's counters pass for one. */
 	if (!IS_ERR(event) && !IS_ENABLED(CONFIG_S390) && is_software_event(event)) {
 		perf_event_release_kernel(event);
 		return ERR_PTR(-EINVAL);
@@ -77,6 +84,16 @@ u64 kext_perf_read(struct perf_event *event, u64 *running)
 	return perf_event_read_value(event, &enabled, running);
 }
 EXPORT_SYMBOL_GPL(kext_perf_read);
+
+/* As perf_event_read_local(), which is not exported. */
+u64 kext_perf_read_here(struct perf_event *event)
+{
+	guard(irqsave)();
+	if (READ_ONCE(event->oncpu) == smp_processor_id())
+		event->pmu->read(event);
+	return local64_read(&event->count);
+}
+EXPORT_SYMBOL_GPL(kext_perf_read_here);
 
 void kext_perf_release(struct perf_event *event)
 {

@@ -40,11 +40,6 @@ pub trait Overflow: Send + Sync + 'static {
     fn overflow(&self, frame: &Frame, is_throttled: bool);
 }
 
-/// For a counter that only counts.
-impl Overflow for () {
-    fn overflow(&self, _frame: &Frame, _is_throttled: bool) {}
-}
-
 /// What a counter has done since it was made.
 #[derive(Clone, Copy, Default)]
 pub struct Reading {
@@ -64,10 +59,10 @@ struct Handler<T> {
 ///
 /// # Invariants
 ///
-/// `event` is a kernel counter that we own, and `handler` is its context.
+/// `event` is a kernel counter that we own, and `_handler` is its context.
 pub struct Counter<T: Overflow> {
     event: NonNull<bindings::perf_event>,
-    handler: KBox<Handler<T>>,
+    _handler: KBox<Handler<T>>,
 }
 
 // SAFETY: perf's functions work from any thread, and `T` is `Send`.
@@ -104,7 +99,7 @@ impl<T: Overflow> Counter<T> {
         // INVARIANT: We have just made it.
         Ok(Self {
             event: NonNull::new(event).ok_or(EIO)?,
-            handler,
+            _handler: handler,
         })
     }
 
@@ -119,11 +114,6 @@ impl<T: Overflow> Counter<T> {
         // SAFETY: By the safety requirements. Both types begin with what is pointed to.
         let (handler, frame) = unsafe { (&*handler.cast::<Handler<T>>(), &*regs.cast::<Frame>()) };
         handler.value.overflow(frame, is_throttled);
-    }
-
-    /// That which it was made with. Safe in an NMI.
-    pub fn handler(&self) -> &T {
-        &self.handler.value
     }
 
     /// Puts it on the PMU, and returns whether that has had room for it.
@@ -142,6 +132,12 @@ impl<T: Overflow> Counter<T> {
     pub fn disable(&self) {
         // SAFETY: By the type invariants, the event is valid.
         unsafe { shim::kext_perf_disable(self.event.as_ptr()) }
+    }
+
+    /// The events so far, which on another CPU than its own may be long out of date. Safe in an NMI.
+    pub fn read_here(&self) -> u64 {
+        // SAFETY: By the type invariants, the event is valid.
+        unsafe { shim::kext_perf_read_here(self.event.as_ptr()) }
     }
 
     /// Interrupts its CPU if it is counting.

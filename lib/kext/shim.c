@@ -44,6 +44,21 @@ void kext_cpu_clocks(unsigned int cpu, struct kext_clocks *out)
 }
 EXPORT_SYMBOL_GPL(kext_cpu_clocks);
 
+unsigned long kext_local_irq_save(void)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	return flags;
+}
+EXPORT_SYMBOL_GPL(kext_local_irq_save);
+
+void kext_local_irq_restore(unsigned long flags)
+{
+	local_irq_restore(flags);
+}
+EXPORT_SYMBOL_GPL(kext_local_irq_restore);
+
 void kext_work_init(struct delayed_work *work, work_func_t func)
 {
 	INIT_DELAYED_WORK(work, func);

@@ -73,6 +73,8 @@ struct kext_module {
 bool kext_cpu_possible(unsigned int cpu);
 bool kext_cpu_online(unsigned int cpu);
 void kext_cpu_clocks(unsigned int cpu, struct kext_clocks *out);
+unsigned long kext_local_irq_save(void);
+void kext_local_irq_restore(unsigned long flags);
 
 struct pt_regs *kext_irq_regs(void);
 bool kext_in_nmi(void);
@@ -147,6 +149,7 @@ bool kext_perf_is_active(struct perf_event *event);
 bool kext_perf_enable(struct perf_event *event);
 void kext_perf_disable(struct perf_event *event);
 u64 kext_perf_read(struct perf_event *event, u64 *running);
+u64 kext_perf_read_here(struct perf_event *event);
 void kext_perf_release(struct perf_event *event);
 
 struct kext_bell {

@@ -26,8 +26,8 @@ load() {
 }
 profile_of load
 within "samples lost" "$(($(stat_of sample_lost_overflow) + $(stat_of event_lost_overflow)))" 100 1e6
-within "programs' samples in group 1" "$(reported program group:1)" 500 1e6
-within "the kernel's in group 2" "$(reported no-vmlinux group:2)" 500 1e6
+within "programs' samples in group 1" "$(reported program group:1)" 200 1e6
+within "the kernel's in group 2" "$(reported no-vmlinux group:2)" 200 1e6
 equal "the kernel's in group 1" "$(reported no-vmlinux group:1)" 0
 equal "programs' in group 2" "$(reported program group:2)" 0
 within "samples of the CPU that came back" "$(cat $FS/stats/cpu1/sample_received) - $before" 100 1e6

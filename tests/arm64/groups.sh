@@ -31,7 +31,7 @@ contains "$(opreport -l -n count:400009 calls | head -n 1)" '^[0-9]+ +[0-9.]+ +[
 refused 'too strict' opreport group:3
 within turns "$(stat_of counter_turns)" 1500 3000
 check_counter_books
-check_nothing_lost
+equal "samples lost" "$(sheet lost all | xargs -n 1 | sum)" 0
 
 refused 'in quotes' opcontrol --group=CPU_CYCLES:1000,INST_RETIRED:1000
 refused 'INST_RETIRED:7:0:1:1 in group 2 cannot be counted together' opcontrol --start \

@@ -4,17 +4,23 @@
 
 use crate::{
     generic,
+    ibm_z::{self, Generation},
     libpfm::{Library, ABSENCE},
-    Entry, Event, Processor,
+    metrics, Entry, Event, Metric, Processor,
 };
 use anyhow::{anyhow, bail, ensure, Context, Error, Result};
 
 /// Spellings that have been used with OProfile, and libpfm4's for them.
 const ALIASES: [(&str, &str); 1] = [("PM_LD_MISS_1", "PM_LD_MISS_L1")];
 
+enum Table {
+    IbmZ(Generation),
+    Other(Library),
+}
+
 /// The events of one kind of CPU.
 pub struct Catalogue {
-    library: Library,
+    table: Table,
     own: Vec<Entry>,
 }
 
@@ -23,29 +29,53 @@ impl Catalogue {
     ///
     /// A process can choose only once, and must do so before it starts a thread.
     pub fn open(name: Option<&str>) -> Result<Self> {
-        let name = name.map(table_name).transpose()?;
-        let library = Library::open(name.as_deref())?;
-        Ok(Self {
-            own: library.entries(),
-            library,
-        })
+        let generation = match name {
+            Some(name) => Generation::named(name.rsplit('/').next().unwrap_or_default().trim()),
+            None => cfg!(target_arch = "s390x").then(Generation::running),
+        };
+        let table = match generation {
+            Some(generation) => Table::IbmZ(generation),
+            None => Table::Other(Library::open(name.map(table_name).transpose()?.as_deref())?),
+        };
+        let own = match &table {
+            Table::IbmZ(generation) => generation.entries(),
+            Table::Other(library) => library.entries(),
+        };
+        Ok(Self { table, own })
     }
 
     /// The CPUs that have a table.
     pub fn processors() -> Vec<Processor> {
-        Library::known()
+        let generations = Generation::known().filter_map(|generation| generation.processor());
+        generations.chain(Library::known()).collect()
     }
 
-    /// `None` if it has only the generic events.
+    /// `None` if its model is not known.
     pub fn processor(&self) -> Option<Processor> {
-        self.library.processor()
+        match &self.table {
+            Table::IbmZ(generation) => generation.processor(),
+            Table::Other(library) => library.processor(),
+        }
+    }
+
+    /// Whether it is of a machine whose counters cannot interrupt.
+    pub fn is_ibm_z(&self) -> bool {
+        matches!(self.table, Table::IbmZ(_))
+    }
+
+    /// What can be worked out from its counts.
+    pub fn metrics(&self) -> Vec<Metric> {
+        metrics::of(match &self.table {
+            Table::IbmZ(generation) => Some(generation),
+            Table::Other(_) => None,
+        })
     }
 
     /// Why it has only the generic events, and what to do about that.
     pub fn shortcoming(&self) -> Option<&'static str> {
         let unknown = "libpfm4 has no table for this CPU. Give a generic name such as CPU_CYCLES, \
                        or a raw code such as r11";
-        ABSENCE.or(self.own.is_empty().then_some(unknown))
+        self.own.is_empty().then(|| ABSENCE.unwrap_or(unknown))
     }
 
     /// The CPU's own events, and then the generic ones of other names.
@@ -109,8 +139,10 @@ impl Catalogue {
             (None, Some(number)) if !entry.masks.is_empty() => Some(format!(":{number:#x}")),
             (None, _) => None,
         };
-        let encoding =
-            suffix.and_then(|suffix| self.library.encode(&(entry.name.clone() + &suffix)));
+        let encoding = suffix.and_then(|suffix| match &self.table {
+            Table::IbmZ(_) => Some(ibm_z::encode(entry)),
+            Table::Other(library) => library.encode(&(entry.name.clone() + &suffix)),
+        });
         let encoding = encoding.with_context(|| {
             let names: Vec<_> = entry.masks.iter().map(|mask| &*mask.name).collect();
             match (&names[..], number) {
@@ -140,6 +172,9 @@ impl Catalogue {
         };
         match self.shortcoming() {
             Some(why) => anyhow!("No event named {name:?} is available: {why}.{hint}"),
+            None if self.is_ibm_z() => {
+                anyhow!("No event named {name:?} is available; ophelp --counters lists them.{hint}")
+            }
             None => anyhow!("No event named {name:?} is available; ophelp lists them.{hint}"),
         }
     }
@@ -187,7 +222,7 @@ fn table_name(wanted: &str) -> Result<String> {
     let model = lower.rsplit('/').next().unwrap_or_default();
     let model =
         (model.replace("cortex_a", "ac").replace("neoverse_", "")).replace("powerpc", "ppc");
-    let known = Library::known();
+    let known = Catalogue::processors();
     let mut spellings = ["", "ppc", "arm_", "amd64_"]
         .into_iter()
         .map(|prefix| format!("{prefix}{model}"));

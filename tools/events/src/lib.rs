@@ -4,11 +4,16 @@
 
 mod catalogue;
 mod generic;
+mod ibm_z;
+mod identity;
 #[cfg_attr(not(feature = "libpfm"), path = "no_libpfm.rs")]
 mod libpfm;
+mod metrics;
 pub mod perf;
 
 pub use catalogue::{split_group_suffix, Catalogue};
+pub use identity::Identity;
+pub use metrics::Metric;
 
 /// What perf calls an event.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

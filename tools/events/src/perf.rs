@@ -5,17 +5,20 @@
 use crate::Encoding;
 use std::{
     fs::File,
-    io,
+    io::{self, Read},
     os::fd::{AsRawFd, FromRawFd},
 };
 
 const CLOSE_ON_EXEC: libc::c_ulong = 1 << 3;
+const READ_ENABLED_AND_RUNNING_TIME: u64 = 0b11;
 
 /// The positions of bit fields in [`Attributes`].
 #[derive(Clone, Copy)]
 pub enum Flag {
     /// It does not count yet.
     Disabled = 0,
+    /// It counts in the threads and processes that its task goes on to make.
+    Inherit = 1,
     /// It does not count in programs.
     ExcludeUser = 4,
     /// It does not count in the kernel.
@@ -49,6 +52,7 @@ impl Attributes {
             config: encoding.config,
             config1: encoding.config1,
             period,
+            read_format: READ_ENABLED_AND_RUNNING_TIME,
             ..Self::default()
         };
         attributes
@@ -77,10 +81,54 @@ impl Attributes {
     }
 }
 
+/// What a counter has done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reading {
+    /// The events that it has counted.
+    pub events: u64,
+    /// For how long it has wanted to count.
+    pub enabled_ns: u64,
+    /// For how long it has had a place on the PMU.
+    pub running_ns: u64,
+}
+
+impl Reading {
+    /// What has been added since `earlier`.
+    pub fn since(&self, earlier: &Self) -> Self {
+        Self {
+            events: self.events.saturating_sub(earlier.events),
+            enabled_ns: self.enabled_ns.saturating_sub(earlier.enabled_ns),
+            running_ns: self.running_ns.saturating_sub(earlier.running_ns),
+        }
+    }
+
+    /// With the events that it would have counted, had it always had a place.
+    pub fn scaled(&self) -> Self {
+        let events = (u128::from(self.events) * u128::from(self.enabled_ns))
+            .checked_div(self.running_ns.into());
+        Self {
+            events: events.unwrap_or(0).try_into().unwrap_or(u64::MAX),
+            ..*self
+        }
+    }
+}
+
 /// An open event.
 pub struct Counter(File);
 
 impl Counter {
+    /// With what it has counted in the tasks that have inherited it.
+    pub fn read(&self) -> io::Result<Reading> {
+        let mut words = [[0; 8]; 3];
+        (&self.0).read_exact(words.as_flattened_mut())?;
+        let [events, enabled_ns, running_ns] = words.map(u64::from_ne_bytes);
+        Ok(Reading {
+            events,
+            enabled_ns,
+            running_ns,
+        })
+    }
+
     /// For `task` on `cpu`, of which one may be -1 for all. It counts only along with its `leader`.
     pub fn open(
         attributes: &Attributes,

@@ -2,6 +2,7 @@
 
 //! The saved settings: lines of `KEY=value`. Nothing in them is ever evaluated.
 
+use crate::encoding::decoded;
 use anyhow::{bail, ensure, Result};
 use std::{
     collections::BTreeMap,
@@ -16,7 +17,7 @@ pub struct Daemonrc(BTreeMap<String, (String, OsString)>);
 impl Daemonrc {
     /// Reads it, whatever an editor has done to line ends, spacing, quoting and letter case.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let text = without_byte_order_mark(bytes);
+        let text = decoded(bytes);
         let mut settings = Self::default();
         let lines = text.split(|&byte| byte == b'\n').zip(1..);
         for (line, number) in lines.flat_map(|(line, number)| {
@@ -101,17 +102,5 @@ fn unquoted(text: &[u8]) -> Option<&[u8]> {
     match text {
         [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] => Some(inner),
         _ => None,
-    }
-}
-
-fn without_byte_order_mark(bytes: &[u8]) -> Vec<u8> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units).into_bytes()
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => rest.into(),
     }
 }

@@ -5,6 +5,7 @@
 pub mod counters;
 pub mod daemon;
 pub mod daemonrc;
+pub mod encoding;
 pub mod event;
 pub mod number;
 pub mod oprofilefs;
@@ -15,7 +16,8 @@ use std::{
     env,
     ffi::OsString,
     io::{self, Write},
-    process::ExitCode,
+    os::unix::process::ExitStatusExt,
+    process::{ExitCode, ExitStatus},
 };
 
 /// Parses the command line. A mistake in it exits with 1, as all of OProfile's errors do.
@@ -56,4 +58,10 @@ pub fn finish(command: &str, result: anyhow::Result<()>) -> ExitCode {
         }
         _ => ExitCode::SUCCESS,
     }
+}
+
+/// A child's status as our own. A signal comes out as it does in a shell.
+pub fn exit_code(status: ExitStatus) -> ExitCode {
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    ExitCode::from(code.unwrap_or(1) as u8)
 }

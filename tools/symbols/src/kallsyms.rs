@@ -27,7 +27,9 @@ fn parse(line: &str) -> Option<(u64, &str, Option<&str>)> {
     let is_code = matches!(words.next()?, "t" | "T" | "w" | "W");
     let (name, module) = (words.next()?, words.next());
     let module = module.map(|module| module.trim_matches(['[', ']']));
-    (is_code && address != 0 && !name.starts_with(".L")).then_some((address, name, module))
+    // On arm64 this mark lies in the section after the code.
+    ((is_code || name == "_etext") && address != 0 && !name.starts_with(".L"))
+        .then_some((address, name, module))
 }
 
 impl Kallsyms {

@@ -14,7 +14,7 @@ const KALLSYMS: &str = "0000001000 T x_stext
 0000400000 T _stext
 0000400010 t second
 0000400018 D data
-0000400020 T _etext
+0000400020 D _etext
 0000400030 T init_only
 0000900140 t later\t[fs]
 0000900100 t first\t[fs]

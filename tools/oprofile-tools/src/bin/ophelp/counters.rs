@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The answers for a CPU whose counters interrupt.
+//! The answers for a CPU whose counters have names.
 
 use crate::Arguments;
 use anyhow::{bail, ensure, Result};
 use oprofile_events::{Catalogue, Entry};
 use oprofile_report::text::xml_escaped;
-use oprofile_tools::counters::{Choice, Counter, CounterSpec};
+use oprofile_tools::counters::{Choice, Counter, CounterSpec, NO_OVERFLOW};
 
 const WIDTH: usize = 72;
 
@@ -44,6 +44,10 @@ pub fn answer(arguments: &Arguments) -> Result<String> {
         ),
     };
 
+    ensure!(
+        arguments.group.is_empty() || !catalogue.is_ibm_z(),
+        NO_OVERFLOW
+    );
     let groups = choice.resolve(&catalogue)?;
     let room = processor.as_ref().map_or(0, |cpu| cpu.counters);
     // The tables are sure of their numbers only where the kernel cannot be asked.

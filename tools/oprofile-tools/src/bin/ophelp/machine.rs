@@ -44,7 +44,10 @@ impl Machine {
     /// Whether `cpu_type` is meant for one of these, and not for a CPU with overflowing counters.
     pub fn could_be(cpu_type: &str) -> bool {
         let name = cpu_type.trim().to_ascii_lowercase();
-        name == "timer" || name.starts_with("s390")
+        let is_later = ["z13", "z14", "z15", "z16", "z17"]
+            .iter()
+            .any(|later| name.ends_with(later));
+        name == "timer" || name.starts_with("s390") && !is_later
     }
 
     pub fn named(cpu_type: &str) -> Result<Self> {

@@ -33,6 +33,9 @@ struct Arguments {
     /// List the kinds of machine
     #[arg(long, group = "question")]
     list_cpu_types: bool,
+    /// On IBM Z, describe the counters that ocount and opstap can read
+    #[arg(long)]
+    counters: bool,
     /// Check a group as opcontrol takes it, and show what its events stand for
     #[arg(long, value_name = "GROUP", conflicts_with = "events")]
     group: Vec<String>,
@@ -81,10 +84,11 @@ fn answer(arguments: &Arguments) -> Result<String> {
     if arguments.list_cpu_types {
         return Ok(machine::list() + &counters::list_processors());
     }
-    if arguments
-        .cpu_type
-        .as_deref()
-        .map_or(CAN_OVERFLOW, |name| !Machine::could_be(name))
+    if arguments.counters
+        || arguments
+            .cpu_type
+            .as_deref()
+            .map_or(CAN_OVERFLOW, |name| !Machine::could_be(name))
     {
         return counters::answer(arguments);
     }

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What a token stands for: an event that all CPUs count all the time, and a stopwatch on that.
+//!
+//! Only a CPU itself can read its counter without waiting. So each adds what it has counted to a
+//! sum that all can read: at each call, each switch of tasks and each timer interrupt.
+
+use super::stopwatch::Stopwatch;
+use kernel::{
+    cpu::CpuId,
+    prelude::*,
+    sync::{
+        atomic::{
+            Acquire,
+            Atomic,
+            Full,
+            Relaxed, //
+        },
+        Arc, //
+    },
+    task::Pid, //
+};
+use kext::{
+    cpu::{
+        self,
+        PerCpu, //
+    },
+    hotplug::Hotplug,
+    irq::Frame,
+    perf::{
+        self,
+        Counter,
+        Overflow, //
+    },
+    rcu::Slot,
+    ticks, //
+};
+
+/// No task has this id.
+const NOBODY: Pid = -1;
+
+/// What to count.
+pub(super) struct Wish {
+    pub(super) event: perf::Event,
+    pub(super) follows_task: bool,
+    /// A period, and who is told of its ends.
+    pub(super) overflow: Option<(u64, KBox<dyn Overflow>)>,
+}
+
+/// Says which events are wanted at this moment.
+struct Gate {
+    wish: Wish,
+    stopwatch: Atomic<u64>,
+    followed: Atomic<Pid>,
+}
+
+impl Gate {
+    fn wants_current_task(&self) -> bool {
+        !self.wish.follows_task || self.followed.load(Relaxed) == current!().pid()
+    }
+}
+
+struct Relay(Arc<Gate>);
+
+impl Overflow for Relay {
+    fn overflow(&self, frame: &Frame, is_throttled: bool) {
+        let gate = &self.0;
+        let is_wanted =
+            Stopwatch(gate.stopwatch.load(Relaxed)).is_running() && gate.wants_current_task();
+        if let Some((_, handler)) = gate.wish.overflow.as_ref().filter(|_| is_wanted) {
+            handler.overflow(frame, is_throttled);
+        }
+    }
+}
+
+/// One CPU's counter, and how much of its count has been looked at.
+struct Source {
+    counter: Counter<Relay>,
+    seen: Atomic<u64>,
+}
+
+struct Share {
+    /// Empty while the CPU is offline.
+    source: Slot<Source>,
+    sum: Atomic<u64>,
+    /// Keeps the sums of two CPUs out of one cache line.
+    _padding: [u64; 30],
+}
+
+pub(super) struct Tally {
+    gate: Arc<Gate>,
+    shares: PerCpu<Share>,
+    /// Whether the CPUs that were online at first all have their counters.
+    is_established: Atomic<bool>,
+    /// Whether some CPU has been without one since.
+    has_gap: Atomic<bool>,
+}
+
+impl Tally {
+    pub(super) fn new(wish: Wish) -> Result<Arc<Self>> {
+        let gate = Gate {
+            wish,
+            stopwatch: Atomic::new(Stopwatch::default().0),
+            followed: Atomic::new(NOBODY),
+        };
+        let share = |_| {
+            Ok(Share {
+                source: Slot::new(),
+                sum: Atomic::new(0),
+                _padding: [0; 30],
+            })
+        };
+        let tally = Self {
+            gate: Arc::new(gate, GFP_KERNEL)?,
+            shares: PerCpu::new(GFP_KERNEL, share)?,
+            is_established: Atomic::new(false),
+            has_gap: Atomic::new(false),
+        };
+        Ok(Arc::new(tally, GFP_KERNEL)?)
+    }
+
+    pub(super) fn establish(&self) {
+        self.is_established.store(true, Relaxed);
+    }
+
+    /// Brings this CPU's sum up to date. Safe in an NMI, like all that follows it.
+    fn publish(&self) {
+        cpu::with_interrupts_off(|cpu| {
+            let Share { source, sum, .. } = &self.shares[cpu];
+            source.with(|Source { counter, seen }| {
+                if !counter.is_counting() {
+                    self.has_gap.store(true, Relaxed);
+                }
+                let (before, now) = (seen.load(Relaxed), counter.read_here());
+                // If an NMI has got in between, it has seen all this and more.
+                if seen.cmpxchg(before, now, Relaxed).is_ok() && self.gate.wants_current_task() {
+                    sum.add(now.wrapping_sub(before), Relaxed);
+                }
+            })
+        });
+    }
+
+    /// The stopwatch, and a total that is no older.
+    fn look(&self) -> Result<(Stopwatch, u64)> {
+        let stopwatch = Stopwatch(self.gate.stopwatch.load(Acquire));
+        self.publish();
+        let sums = self
+            .shares
+            .values()
+            .iter()
+            .map(|share| share.sum.load(Relaxed));
+        let total = sums.fold(0, u64::wrapping_add);
+        match self.has_gap.load(Relaxed) {
+            true => Err(ENOSPC),
+            false => Ok((stopwatch, total)),
+        }
+    }
+
+    fn press(&self, button: fn(Stopwatch, u64) -> Stopwatch) -> Result {
+        loop {
+            let (before, total) = self.look()?;
+            let after = button(before, total);
+            if self.gate.stopwatch.cmpxchg(before.0, after.0, Full).is_ok() {
+                return Ok(());
+            }
+        }
+    }
+
+    pub(super) fn start(&self) -> Result {
+        if self.gate.wish.follows_task {
+            // What this CPU has counted so far is not of the task to be followed.
+            self.publish();
+            let task = current!().pid();
+            if self
+                .gate
+                .followed
+                .cmpxchg(NOBODY, task, Full)
+                .is_err_and(|other| other != task)
+            {
+                return Err(EBUSY);
+            }
+        }
+        self.press(Stopwatch::start)
+    }
+
+    pub(super) fn stop(&self) -> Result {
+        let stopped = self.press(Stopwatch::stop);
+        self.gate.followed.store(NOBODY, Relaxed);
+        stopped
+    }
+
+    pub(super) fn reset(&self) -> Result {
+        self.press(Stopwatch::reset)
+    }
+
+    pub(super) fn query(&self) -> Result<u64> {
+        self.look().map(|(stopwatch, total)| stopwatch.read(total))
+    }
+
+    fn open(&self, cpu: CpuId) -> Result {
+        let wish = &self.gate.wish;
+        let period = wish.overflow.as_ref().map_or(0, |(period, _)| *period);
+        let counter = Counter::new(cpu, wish.event, period, Relay(self.gate.clone()))?;
+        if !counter.enable() {
+            return Err(ENOSPC);
+        }
+        let seen = Atomic::new(0);
+        let source = KBox::new(Source { counter, seen }, GFP_KERNEL)?;
+        self.shares[cpu].source.replace(Some(source));
+        Ok(())
+    }
+}
+
+impl ticks::Observer for Tally {
+    fn tick(&self) {
+        self.publish();
+    }
+}
+
+impl Hotplug for Tally {
+    fn online(&self, cpu: CpuId) -> Result {
+        self.open(cpu).or_else(|error| {
+            // A counter is no reason to keep a CPU offline.
+            self.has_gap.store(true, Relaxed);
+            self.is_established.load(Relaxed).then_some(()).ok_or(error)
+        })
+    }
+
+    fn offline(&self, cpu: CpuId) {
+        self.publish();
+        self.shares[cpu].source.replace(None);
+    }
+}

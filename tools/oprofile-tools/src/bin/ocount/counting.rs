@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Opening a counter for each event in each place, and reading them.
+
+use crate::arguments::{parse_cpus, Arguments, EventSpec};
+use anyhow::{anyhow, ensure, Context, Error, Result};
+use oprofile_events::{
+    perf::{Attributes, Counter, Flag, Reading},
+    Catalogue, Event, Metric,
+};
+use rustix::io::Errno;
+use std::{collections::BTreeSet, fs, io, mem};
+
+/// An event, as it has been asked for.
+#[derive(Clone)]
+pub struct Wanted {
+    pub event: Event,
+    /// Its name, with the mask and the flags that the user has given.
+    pub label: String,
+    pub kernel: bool,
+    pub user: bool,
+    /// Whether only a metric needs it. The machine may lack it then.
+    is_optional: bool,
+}
+
+impl Wanted {
+    fn new(spec: &EventSpec, catalogue: &Catalogue, is_optional: bool) -> Result<Self> {
+        let mask = spec.mask.as_deref();
+        let event = catalogue.resolve(&spec.name, mask.unwrap_or_default())?;
+        let mut label = event.name.clone();
+        if !label.contains(':') && (mask.is_some() || spec.sides.is_some()) {
+            label += &format!(":{}", mask.unwrap_or("0"));
+        }
+        if let Some((kernel, user)) = spec.sides {
+            label += &format!(":{}:{}", u8::from(kernel), u8::from(user));
+        }
+        let (kernel, user) = spec.sides.unwrap_or((true, true));
+        Ok(Self {
+            event,
+            label,
+            kernel,
+            user,
+            is_optional,
+        })
+    }
+
+    pub fn all(arguments: &Arguments, catalogue: &Catalogue) -> Result<Vec<Self>> {
+        let default = [EventSpec::named("CPU_CYCLES")];
+        let specs = if arguments.events.is_empty() {
+            &default
+        } else {
+            &arguments.events[..]
+        };
+        let all = specs.iter().map(|spec| Self::new(spec, catalogue, false));
+        let mut all = all.collect::<Result<Vec<_>>>()?;
+        let metrics = if arguments.metrics {
+            catalogue.metrics()
+        } else {
+            Vec::new()
+        };
+        for name in metrics.iter().flat_map(Metric::events) {
+            let is_it = |other: &Self| {
+                other.kernel && other.user && Metric::is_event(&other.event.name, name)
+            };
+            if !all.iter().any(is_it) {
+                all.push(Self::new(&EventSpec::named(name), catalogue, true)?);
+            }
+        }
+        Ok(all)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    /// Each program that we go on to run.
+    Children,
+    Cpu(i32),
+    Thread(i32),
+}
+
+impl Place {
+    pub fn all(arguments: &Arguments) -> Result<BTreeSet<Self>> {
+        let mut places =
+            BTreeSet::from_iter(arguments.thread_list.iter().copied().map(Self::Thread));
+        if !arguments.command.is_empty() {
+            places.insert(Self::Children);
+        }
+        for process in &arguments.process_list {
+            let threads = fs::read_dir(format!("/proc/{process}/task"));
+            let threads = threads.with_context(|| format!("there is no process {process}"))?;
+            let number = |entry: fs::DirEntry| entry.file_name().to_str()?.parse().ok();
+            places.extend(threads.flatten().filter_map(number).map(Self::Thread));
+        }
+        if arguments.system_wide || !arguments.cpu_list.is_empty() {
+            let list = fs::read_to_string("/sys/devices/system/cpu/online")
+                .context("cannot list the CPUs")?;
+            let online = list
+                .split(',')
+                .map(parse_cpus)
+                .collect::<Result<Vec<_>>>()?;
+            let ranges = if arguments.system_wide {
+                &online
+            } else {
+                &arguments.cpu_list
+            };
+            for cpu in ranges.iter().cloned().flatten() {
+                let is_online = online.iter().any(|range| range.contains(&cpu));
+                ensure!(
+                    is_online,
+                    "CPU {cpu} is not online; these are: {}",
+                    list.trim()
+                );
+                places.insert(Self::Cpu(cpu));
+            }
+        }
+        Ok(places)
+    }
+}
+
+/// What has been counted of one event, in one place or in all.
+pub struct Row {
+    pub event: Wanted,
+    pub place: Option<Place>,
+    pub reading: Reading,
+}
+
+struct Open {
+    event: usize,
+    place: Place,
+    counter: Counter,
+    last: Reading,
+}
+
+pub struct Counters {
+    events: Vec<Wanted>,
+    /// By place, and then by event.
+    open: Vec<Open>,
+}
+
+impl Counters {
+    /// With `inherit`, the new threads and children of a thread count too.
+    pub fn open(events: Vec<Wanted>, places: &BTreeSet<Place>, inherit: bool) -> Result<Self> {
+        let mut open = Vec::new();
+        for &place in places {
+            let (task, cpu) = match place {
+                Place::Children => (0, -1),
+                Place::Cpu(cpu) => (-1, cpu),
+                Place::Thread(thread) => (thread, -1),
+            };
+            for (event, wanted) in events.iter().enumerate() {
+                // Our own copy stays off, because we run no program ourselves.
+                let attributes =
+                    Attributes::new(wanted.event.encoding, 0, wanted.kernel, wanted.user)
+                        .with(Flag::Disabled, place == Place::Children)
+                        .with(Flag::EnableOnExec, place == Place::Children)
+                        .with(Flag::Inherit, inherit && task >= 0);
+                let last = Reading::default();
+                match Counter::open(&attributes, task, cpu, None) {
+                    Ok(counter) => open.push(Open {
+                        event,
+                        place,
+                        counter,
+                        last,
+                    }),
+                    // One of a process's threads has ended since we listed them.
+                    Err(error) if inherit && Errno::from_io_error(&error) == Some(Errno::SRCH) => {}
+                    Err(error) if wanted.is_optional && is_absent(&error) => {}
+                    Err(error) => return Err(explain(&error, wanted, task)),
+                }
+            }
+        }
+        ensure!(!open.is_empty(), "the processes have ended");
+        let is_missing = |index: &usize| open.iter().all(|open| open.event != *index);
+        if let missing @ 1.. = (0..events.len()).filter(is_missing).count() {
+            eprintln!(
+                "ocount: some metrics are left out, because {missing} of their events cannot be \
+                 counted here. On IBM Z, authorize the extended counter set."
+            );
+        }
+        Ok(Self { events, open })
+    }
+
+    /// What has been counted since the last time.
+    pub fn read(&mut self, by_place: bool) -> Result<Vec<Row>> {
+        let mut rows: Vec<Row> = Vec::new();
+        let mut row_of_event = vec![None; self.events.len()];
+        for Open {
+            event,
+            place,
+            counter,
+            last,
+        } in &mut self.open
+        {
+            let now = counter.read().context("cannot read a counter")?;
+            let reading = now.since(&mem::replace(last, now));
+            match row_of_event[*event].filter(|_| !by_place) {
+                Some(index) => Row::add(&mut rows[index], &reading),
+                None => {
+                    row_of_event[*event] = Some(rows.len());
+                    rows.push(Row {
+                        event: self.events[*event].clone(),
+                        place: by_place.then_some(*place),
+                        reading: reading.scaled(),
+                    });
+                }
+            }
+        }
+        Ok(rows)
+    }
+}
+
+impl Row {
+    /// Each place has had its own share of the time, and is scaled by that.
+    fn add(&mut self, more: &Reading) {
+        self.reading.events = self.reading.events.saturating_add(more.scaled().events);
+        self.reading.enabled_ns = self.reading.enabled_ns.saturating_add(more.enabled_ns);
+        self.reading.running_ns = self.reading.running_ns.saturating_add(more.running_ns);
+    }
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(
+        Errno::from_io_error(error),
+        Some(Errno::NOENT | Errno::OPNOTSUPP | Errno::NODEV | Errno::INVAL)
+    )
+}
+
+fn explain(error: &io::Error, wanted: &Wanted, task: i32) -> Error {
+    let is_z = cfg!(target_arch = "s390x");
+    let remedy = match Errno::from_io_error(error) {
+        Some(Errno::SRCH) => return anyhow!("there is no thread {task}"),
+        Some(Errno::ACCESS | Errno::PERM) => {
+            "Run as root, lower kernel.perf_event_paranoid, or count your own programs alone, with NAME:0:0:1"
+        }
+        Some(Errno::MFILE) => "Count fewer events or threads, or raise ulimit -n",
+        Some(Errno::OPNOTSUPP) if is_z && !(wanted.kernel && wanted.user) => {
+            "IBM Z can leave out only the kernel, and only for CPU_CYCLES and INSTRUCTIONS"
+        }
+        _ if is_z => "The partition needs the counter facility, and authorization for this counter's set",
+        _ => "This CPU lacks the event, or this virtual machine has no counters",
+    };
+    anyhow!("cannot count {}: {error}. {remedy}", wanted.label)
+}

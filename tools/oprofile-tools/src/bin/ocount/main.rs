@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! `ocount`: counts events.
+
+mod arguments;
+mod counting;
+mod output;
+mod waiting;
+
+use anyhow::{Context, Result};
+use arguments::Arguments;
+use counting::{Counters, Place, Wanted};
+use oprofile_events::Catalogue;
+use oprofile_report::text::printable_os;
+use output::Results;
+use rustix::process::{getrlimit, setrlimit, Resource, Rlimit};
+use std::{
+    fs::File,
+    io::{self, BufWriter, Write},
+    mem,
+    process::{self, ExitCode},
+    time::{Instant, UNIX_EPOCH},
+};
+use waiting::Waiter;
+
+fn main() -> ExitCode {
+    match run(&oprofile_tools::parse_arguments()) {
+        Ok(status) => status,
+        Err(error) => oprofile_tools::finish("ocount", Err(error)),
+    }
+}
+
+fn subject(arguments: &Arguments) -> String {
+    match arguments.command.first() {
+        Some(program) => printable_os(program),
+        None if arguments.system_wide => "the whole system".into(),
+        None if !arguments.cpu_list.is_empty() => "the specified CPU(s)".into(),
+        None if !arguments.thread_list.is_empty() => "the specified thread(s)".into(),
+        None => "the specified process(es)".into(),
+    }
+}
+
+fn open(arguments: &Arguments, catalogue: &Catalogue) -> Result<Counters> {
+    let events = Wanted::all(arguments, catalogue)?;
+    for Wanted { label, event, .. } in events.iter().filter(|_| arguments.verbose) {
+        eprintln!(
+            "{label} is type {}, event {:#x}",
+            event.encoding.kind, event.encoding.config
+        );
+    }
+    if arguments.command.is_empty() {
+        // There is a descriptor for each event in each place. Too few of them gets its own message.
+        let maximum = getrlimit(Resource::Nofile).maximum;
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: maximum,
+                maximum,
+            },
+        );
+    }
+    Counters::open(
+        events,
+        &Place::all(arguments)?,
+        arguments.thread_list.is_empty(),
+    )
+}
+
+fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let catalogue = Catalogue::open(None)?;
+    let (metrics, subject) = (catalogue.metrics(), subject(arguments));
+    let mut waiter = Waiter::new([&arguments.process_list[..], &arguments.thread_list].concat())?;
+    let mut counters = open(arguments, &catalogue)?;
+    // Only now, so that a mistake leaves an earlier file as it is.
+    let mut out = BufWriter::new(match &arguments.output_file {
+        Some(path) => {
+            Box::new(File::create(path).with_context(|| format!("cannot write {path:?}"))?)
+                as Box<dyn Write>
+        }
+        None => Box::new(io::stdout()),
+    });
+
+    let (intervals, start) = (arguments.time_interval, Instant::now());
+    match arguments.command.split_first() {
+        Some((program, rest)) => waiter.run(program, rest)?,
+        None if intervals.is_some_and(|intervals| intervals.times.is_some()) => {}
+        None => eprintln!(
+            "ocount: Press Ctl-c or 'kill -SIGINT {}' to stop counting",
+            process::id()
+        ),
+    }
+    let (mut last, mut deadline) = (start, start);
+    for _ in 0..intervals
+        .and_then(|intervals| intervals.times)
+        .unwrap_or(u64::MAX)
+    {
+        deadline += intervals
+            .map(|intervals| intervals.length)
+            .unwrap_or_default();
+        let goes_on = waiter.wait(intervals.map(|_| deadline))?;
+        let rows = counters.read(arguments.separate_cpu || arguments.separate_thread)?;
+        let results = Results {
+            subject: &subject,
+            rows: &rows,
+            metrics: &metrics,
+            elapsed: mem::replace(&mut last, Instant::now()).elapsed(),
+            timestamp: intervals.and_then(|_| UNIX_EPOCH.elapsed().ok()),
+        };
+        match arguments {
+            Arguments { json: true, .. } => results.write_json(&mut out),
+            Arguments {
+                brief_format: true, ..
+            } => results.write_brief(&mut out, arguments.metrics),
+            _ => results.write_table(&mut out),
+        }?;
+        out.flush()?;
+        if !goes_on {
+            break;
+        }
+    }
+    Ok(waiter
+        .finish()?
+        .map_or(ExitCode::SUCCESS, oprofile_tools::exit_code))
+}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Waiting for the end of an interval, or of the counting.
+
+use anyhow::{Context, Result};
+use rustix::process::{kill_process, Pid, Signal};
+use signal_hook::{
+    consts::{SIGCHLD, SIGINT, SIGTERM},
+    iterator::Signals,
+};
+use std::{
+    ffi::OsString,
+    fs,
+    process::{Child, Command, ExitStatus},
+    sync::mpsc::{self, Receiver},
+    thread,
+    time::{Duration, Instant},
+};
+
+/// Nothing tells us of the end of another's thread.
+const LOOK_FOR_TASKS: Duration = Duration::from_millis(100);
+
+pub struct Waiter {
+    signals: Receiver<i32>,
+    child: Option<Child>,
+    /// Counting ends with the last of these, if there are any.
+    tasks: Vec<i32>,
+}
+
+impl Waiter {
+    pub fn new(tasks: Vec<i32>) -> Result<Self> {
+        let mut watched = Signals::new([SIGCHLD, SIGINT, SIGTERM])?;
+        let (sender, signals) = mpsc::channel();
+        thread::spawn(move || watched.forever().try_for_each(|signal| sender.send(signal)));
+        Ok(Self {
+            signals,
+            child: None,
+            tasks,
+        })
+    }
+
+    pub fn run(&mut self, program: &OsString, arguments: &[OsString]) -> Result<()> {
+        let child = Command::new(program).args(arguments).spawn();
+        self.child = Some(child.with_context(|| format!("cannot run {program:?}"))?);
+        Ok(())
+    }
+
+    /// Returns whether counting is to go on.
+    pub fn wait(&mut self, until: Option<Instant>) -> Result<bool> {
+        loop {
+            let left = until.map_or(Duration::MAX, |until| {
+                until.saturating_duration_since(Instant::now())
+            });
+            let nap = if self.tasks.is_empty() {
+                left
+            } else {
+                left.min(LOOK_FOR_TASKS)
+            };
+            let signal = self.signals.recv_timeout(nap).ok();
+            let is_over = match (&mut self.child, signal) {
+                (Some(child), Some(signal @ (SIGINT | SIGTERM))) => {
+                    let signal = if signal == SIGINT {
+                        Signal::INT
+                    } else {
+                        Signal::TERM
+                    };
+                    // It may have ended by now, and then its own signal follows.
+                    let _ = kill_process(Pid::from_child(child), signal);
+                    false
+                }
+                (Some(child), _) => child.try_wait()?.is_some(),
+                (None, Some(SIGINT | SIGTERM)) => true,
+                (None, _) => !self.tasks.is_empty() && !self.tasks.iter().any(is_alive),
+            };
+            if is_over || until.is_some_and(|until| Instant::now() >= until) {
+                return Ok(!is_over);
+            }
+        }
+    }
+
+    /// Waits for the command, if there is one.
+    pub fn finish(mut self) -> Result<Option<ExitStatus>> {
+        loop {
+            match self.child.as_mut().map(Child::try_wait).transpose()? {
+                Some(None) => self.wait(None)?,
+                status => return Ok(status.flatten()),
+            };
+        }
+    }
+}
+
+/// A zombie is not, unless it leads other threads.
+fn is_alive(task: &i32) -> bool {
+    let status = fs::read(format!("/proc/{task}/status")).unwrap_or_default();
+    let has = |line: &str| String::from_utf8_lossy(&status).contains(line);
+    !status.is_empty() && !(has("\nState:\tZ") && has("\nThreads:\t1\n"))
+}

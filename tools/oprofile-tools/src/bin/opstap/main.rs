@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! `opstap`: runs SystemTap with probes and functions for performance counters.
+
+mod arguments;
+mod decimals;
+mod edits;
+mod lexer;
+mod messages;
+mod points;
+mod stap;
+mod tapset;
+#[cfg(test)]
+mod tests;
+
+use anyhow::{anyhow, ensure, Context, Result};
+use arguments::{Arguments, Script};
+use edits::Edits;
+use messages::Translator;
+use oprofile_events::{Catalogue, Encoding};
+use oprofile_tools::encoding::decoded;
+use points::Point;
+use std::{
+    env,
+    ffi::{OsStr, OsString},
+    fs, io,
+    os::unix::ffi::OsStrExt,
+    path::Path,
+    process::ExitCode,
+};
+use tapset::Target;
+
+const HELP: &str = "\
+Usage: opstap [--target-cpu NAME] [STAP OPTIONS] FILE|-|-e SCRIPT [ARGUMENTS]
+
+Runs stap, with these additions:
+
+  probe perfmon.EVENT[.MASK][.user|.kernel].sample(N)     runs every N events
+  probe perfctr.EVENT[.MASK][.user|.kernel][.task].setup  runs once, and has a `token`
+  perfctr_start(token), perfctr_stop, perfctr_reset, perfctr_query
+  printf(\"%.3f\", thousandths), printf(\"%*f\", value, scale), decimal(value, scale[, places])
+
+  --target-cpu NAME  compile for that CPU; ophelp --list-cpu-types lists them
+
+";
+
+/// What is wrong with a script, and where.
+#[derive(Debug)]
+pub struct Mistake {
+    offset: usize,
+    text: String,
+}
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| oprofile_tools::finish("opstap", Err(error)))
+}
+
+fn analyse(script: &[u8], catalogue: &Catalogue) -> Result<(Vec<Point>, Edits), Mistake> {
+    let (tokens, mut edits) = (lexer::tokens(script), Edits::default());
+    let points = points::find(&tokens, catalogue, &mut edits)?;
+    decimals::rewrite(&tokens, &mut edits)?;
+    Ok((points, edits))
+}
+
+/// What stap would call the script, and its bytes.
+fn read(script: Option<&Script>) -> Result<(String, Vec<u8>)> {
+    Ok(match script {
+        None => Default::default(),
+        Some(Script::Text(text)) => ("<input>".into(), text.as_bytes().into()),
+        Some(Script::File(path)) if path == "-" => {
+            let mut bytes = Vec::new();
+            io::copy(&mut io::stdin(), &mut bytes)?;
+            ("<input>".into(), bytes)
+        }
+        Some(Script::File(path)) => {
+            let bytes = fs::read(path).with_context(|| format!("cannot read {path:?}"))?;
+            (path.to_string_lossy().into(), bytes)
+        }
+    })
+}
+
+/// As the kernel's build system calls it.
+fn own_architecture() -> &'static str {
+    match env::consts::ARCH {
+        "aarch64" => "arm64",
+        "powerpc64" => "powerpc",
+        "s390x" => "s390",
+        other => other,
+    }
+}
+
+/// `None` if the script can run on any CPU, or if we cannot tell ours from others.
+fn target(
+    arguments: &Arguments,
+    catalogue: &Catalogue,
+    points: &[Point],
+) -> Result<Option<Target>> {
+    let target = catalogue.processor().and_then(|processor| {
+        let identity = processor.identity()?;
+        Some(Target {
+            processor,
+            identity,
+        })
+    });
+    if let Some(name) = &arguments.target_cpu {
+        let target = target.with_context(|| {
+            format!(
+                "a module could not tell {name} from other CPUs; name a later or a more exact one"
+            )
+        });
+        return target.map(Some);
+    }
+    let is_specific = |point: &&Point| point.event.encoding.kind != Encoding::GENERIC;
+    let Some(point) = points.iter().find(is_specific) else {
+        return Ok(None);
+    };
+    let wanted = arguments
+        .architecture
+        .as_deref()
+        .unwrap_or(own_architecture());
+    ensure!(
+        [own_architecture(), env::consts::ARCH].contains(&wanted),
+        "{} differs from one CPU to another; say which {wanted} CPU it is for, with --target-cpu",
+        point.event.name
+    );
+    Ok(target)
+}
+
+fn run() -> Result<ExitCode> {
+    let mut arguments = Arguments::parse(env::args_os().skip(1))?;
+    if arguments.wants_help {
+        print!("{HELP}");
+    }
+    let source = arguments.script.as_ref().map(|(script, ..)| script);
+    let (name, bytes) = read(source)?;
+    let script = decoded(&bytes);
+    let catalogue = Catalogue::open(arguments.target_cpu.as_deref())?;
+    let (points, edits) = analyse(&script, &catalogue).map_err(|Mistake { offset, text }| {
+        let (line, column) = lexer::position(&script, offset);
+        anyhow!(
+            "{name}:{line}:{column}: {text}\n{}",
+            messages::excerpt(&script, (line, column)).trim_end()
+        )
+    })?;
+    let target = target(&arguments, &catalogue, &points)?;
+
+    let directory = tempfile::Builder::new().prefix("opstap-").tempdir()?;
+    let tapset = directory.path().join("tapset");
+    tapset::write(&tapset, &points, target.as_ref())?;
+    let mut options: Vec<OsString> = vec!["-I".into(), tapset.into()];
+    if source.is_some() && (!points.is_empty() || target.is_some()) {
+        options.extend(["-E".into(), tapset::PRELUDE.into()]);
+    }
+    let foreign = target.map(|target| target.identity.architecture);
+    if let Some(architecture) =
+        foreign.filter(|&other| other != own_architecture() && arguments.architecture.is_none())
+    {
+        options.extend(["-a".into(), architecture.into()]);
+    }
+
+    let copy = edits.apply(&script);
+    let copy_name = match source {
+        Some(Script::File(path)) if path == "-" || copy != bytes => {
+            // The module's own messages will have this name, so it keeps the script's last part.
+            let own_name = Path::new(path).file_name().filter(|_| path != "-");
+            let path = directory
+                .path()
+                .join(own_name.unwrap_or("input.stp".as_ref()));
+            fs::write(&path, &copy)?;
+            arguments.replace_script(path.as_ref());
+            path.to_string_lossy().into()
+        }
+        Some(Script::Text(_)) if copy != bytes => {
+            arguments.replace_script(OsStr::from_bytes(&copy));
+            name.clone()
+        }
+        _ => return stap::run(options.into_iter().chain(arguments.words), None),
+    };
+    let translator = Translator {
+        copy_name: &copy_name,
+        name: &name,
+        script: &script,
+        copy: &copy,
+        edits: &edits,
+        last: None,
+        has_shown_source: false,
+    };
+    stap::run(options.into_iter().chain(arguments.words), Some(translator))
+}

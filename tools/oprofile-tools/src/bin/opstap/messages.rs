@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Making stap's messages speak of the user's script, and not of our copy.
+
+use crate::{edits::Edits, lexer::position};
+
+const SOURCE: &str = "        source: ";
+
+pub struct Translator<'a> {
+    /// What stap calls the copy.
+    pub copy_name: &'a str,
+    /// What it would have called the script.
+    pub name: &'a str,
+    pub script: &'a [u8],
+    pub copy: &'a [u8],
+    pub edits: &'a Edits,
+    /// The line and the column that the message so far is about.
+    pub last: Option<(usize, usize)>,
+    pub has_shown_source: bool,
+}
+
+/// A line of a script with a mark under one column, as stap shows it.
+pub fn excerpt(script: &[u8], (line, column): (usize, usize)) -> String {
+    let text = script
+        .split(|&byte| byte == b'\n')
+        .nth(line - 1)
+        .unwrap_or_default();
+    let blank = |&byte: &u8| if byte == b'\t' { '\t' } else { ' ' };
+    let indent: String = text.iter().take(column - 1).map(blank).collect();
+    let text = String::from_utf8_lossy(text.trim_ascii_end());
+    format!("{SOURCE}{text}\n{:1$}{indent}^\n", "", SOURCE.len())
+}
+
+impl Translator<'_> {
+    /// Takes one line with its end. It may give none or two.
+    pub fn translate(&mut self, message: &str) -> String {
+        if std::mem::take(&mut self.has_shown_source) && message.trim() == "^" {
+            return String::new();
+        }
+        if let Some(position) = self.last.take().filter(|_| message.starts_with(SOURCE)) {
+            self.has_shown_source = true;
+            return excerpt(self.script, position);
+        }
+        let mut pieces = message.split(self.copy_name);
+        let mut translated = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            translated += self.name;
+            match self.original_position(piece) {
+                Some(((line, column), rest)) => {
+                    self.last = Some((line, column));
+                    translated += &format!(":{line}:{column}{rest}");
+                }
+                None => translated += piece,
+            }
+        }
+        translated
+    }
+
+    /// Reads `:LINE:COLUMN`, and also returns what follows it.
+    fn original_position<'t>(&self, text: &'t str) -> Option<((usize, usize), &'t str)> {
+        let number = |text: &'t str| {
+            let text = text.strip_prefix(':')?;
+            let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+            Some((digits.parse::<usize>().ok()?.checked_sub(1)?, rest))
+        };
+        let (lines_before, rest) = number(text)?;
+        let (columns_before, rest) = number(rest)?;
+        let lines = self
+            .copy
+            .split_inclusive(|&byte| byte == b'\n')
+            .take(lines_before);
+        let offset = lines
+            .map(<[u8]>::len)
+            .sum::<usize>()
+            .checked_add(columns_before)?;
+        let offset = self
+            .edits
+            .origin(offset.min(self.copy.len()))
+            .min(self.script.len());
+        Some((position(self.script, offset), rest))
+    }
+}

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The script's `perfmon` and `perfctr` probe points, and the events that they name.
+
+use crate::{
+    edits::Edits,
+    lexer::{Kind, Token},
+    Mistake,
+};
+use anyhow::{bail, ensure, Result};
+use oprofile_events::{Catalogue, Event};
+
+const MASK_PREFIX: &str = "umask_";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Use {
+    /// `perfmon`
+    Sample,
+    /// `perfctr`
+    Count,
+}
+
+#[derive(Debug)]
+pub struct Point {
+    pub usage: Use,
+    /// The probe point, without the last part of a `perfmon`, which is perf's own.
+    pub alias: String,
+    pub event: Event,
+    pub kernel: bool,
+    pub user: bool,
+    pub follows_task: bool,
+}
+
+/// Finds them all. `umask(N)` becomes a word, because aliases do not tell numbers apart.
+pub fn find(
+    tokens: &[Token<'_>],
+    catalogue: &Catalogue,
+    edits: &mut Edits,
+) -> Result<Vec<Point>, Mistake> {
+    let (mut points, mut depth) = (Vec::new(), 0usize);
+    for (index, token) in tokens.iter().enumerate() {
+        depth =
+            (depth + usize::from(token.is_sign(b"{"))).saturating_sub(token.is_sign(b"}").into());
+        let usage = match token.text {
+            b"perfmon" => Use::Sample,
+            b"perfctr" => Use::Count,
+            _ => continue,
+        };
+        if depth > 0 || index == 0 || tokens[index - 1].is_sign(b".") {
+            continue;
+        }
+        let words = words(&tokens[index + 1..], edits);
+        if let Some((offset, _)) = words.first() {
+            let words: Vec<_> = words.iter().map(|(_, word)| &**word).collect();
+            let mistake = |error| Mistake {
+                offset: *offset,
+                text: format!("{error:#}"),
+            };
+            points.push(point(usage, &words, catalogue).map_err(mistake)?);
+        }
+    }
+    Ok(points)
+}
+
+/// Those that follow with a dot before each, and their offsets.
+fn words(mut tokens: &[Token<'_>], edits: &mut Edits) -> Vec<(usize, String)> {
+    let mut words = Vec::new();
+    while let [dot, word, rest @ ..] = tokens {
+        if !dot.is_sign(b".") || word.kind != Kind::Word {
+            break;
+        }
+        let mut text = String::from_utf8_lossy(word.text).into_owned();
+        tokens = rest;
+        if let (b"umask", [open, mask, close, rest @ ..]) = (word.text, rest) {
+            if open.is_sign(b"(") && mask.kind == Kind::Word && close.is_sign(b")") {
+                text = format!("{MASK_PREFIX}{}", String::from_utf8_lossy(mask.text));
+                edits.replace(word.span.clone(), text.clone());
+                [open, mask, close]
+                    .iter()
+                    .for_each(|token| edits.replace(token.span.clone(), ""));
+                tokens = rest;
+            }
+        }
+        words.push((word.span.start, text));
+    }
+    words
+}
+
+fn point(usage: Use, words: &[&str], catalogue: &Catalogue) -> Result<Point> {
+    let (family, form, endings) = match usage {
+        Use::Sample => (
+            "perfmon",
+            "[.MASK][.user|.kernel].sample(N)",
+            &["sample", "hz"][..],
+        ),
+        Use::Count => (
+            "perfctr",
+            "[.MASK][.user|.kernel][.task].setup",
+            &["setup"][..],
+        ),
+    };
+    let [name, details @ .., ending] = words else {
+        bail!("write {family}.EVENT{form}");
+    };
+    ensure!(
+        endings.contains(ending),
+        "{ending} cannot end this probe point; write {family}.EVENT{form}"
+    );
+    let has = |word| details.contains(&word);
+    let is_flag = |word: &&&str| {
+        matches!(**word, "user" | "kernel") || (usage == Use::Count && **word == "task")
+    };
+    let masks: Vec<_> = details.iter().filter(|word| !is_flag(word)).collect();
+    ensure!(
+        masks.len() <= 1,
+        "there can be only one unit mask; write {family}.EVENT{form}"
+    );
+    let mask = masks
+        .first()
+        .map_or("", |mask| mask.strip_prefix(MASK_PREFIX).unwrap_or(mask));
+
+    let event = catalogue.resolve(name, mask)?;
+    if usage == Use::Sample {
+        ensure!(
+            !catalogue.is_ibm_z(),
+            "IBM Z's counters cannot interrupt; use perfctr.{name}.setup, or timer.profile"
+        );
+        ensure!(
+            event.encoding.config1 == 0,
+            "SystemTap cannot sample {name}, which needs a second register; count it with perfctr, or use opcontrol"
+        );
+    }
+    let named = if usage == Use::Sample {
+        &words[..words.len() - 1]
+    } else {
+        words
+    };
+    Ok(Point {
+        usage,
+        alias: format!("{family}.{}", named.join(".")),
+        event,
+        kernel: has("kernel") || !has("user"),
+        user: has("user") || !has("kernel"),
+        follows_task: usage == Use::Count && has("task"),
+    })
+}

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Running stap.
+
+use crate::messages::Translator;
+use anyhow::{Context, Result};
+use rustix::process::{kill_process, Pid, Signal};
+use signal_hook::{
+    consts::{SIGHUP, SIGINT, SIGTERM},
+    iterator::Signals,
+};
+use std::{
+    env,
+    ffi::OsString,
+    io::{self, BufRead, BufReader, IsTerminal, Write},
+    process::{Command, ExitCode, Stdio},
+    thread,
+};
+
+pub fn run(
+    words: impl Iterator<Item = OsString>,
+    translator: Option<Translator<'_>>,
+) -> Result<ExitCode> {
+    let program = env::var_os("OPSTAP_STAP").unwrap_or("stap".into());
+    // We stay to the end, to pass on its messages and to remove our files.
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
+    let mut stap = Command::new(&program)
+        .args(words)
+        .stderr(if translator.is_some() {
+            Stdio::piped()
+        } else {
+            Stdio::inherit()
+        })
+        .spawn()
+        .with_context(|| {
+            format!("cannot run {program:?}; install SystemTap, or set OPSTAP_STAP")
+        })?;
+    let pid = Pid::from_child(&stap);
+    thread::spawn(move || {
+        // Ctrl-C has reached stap too, and a second would cut its end probes short.
+        let is_ours_alone = |signal: &i32| *signal != SIGINT || !io::stdin().is_terminal();
+        for signal in signals.forever().filter(is_ours_alone) {
+            let _ = Signal::from_named_raw(signal).map(|signal| kill_process(pid, signal));
+        }
+    });
+
+    if let (Some(mut translator), Some(messages)) = (translator, stap.stderr.take()) {
+        let (mut messages, mut line) = (BufReader::new(messages), Vec::new());
+        while messages.read_until(b'\n', &mut line)? > 0 {
+            // stap must not be kept waiting by a reader that has gone.
+            let _ = io::stderr().write_all(
+                translator
+                    .translate(&String::from_utf8_lossy(&line))
+                    .as_bytes(),
+            );
+            line.clear();
+        }
+    }
+    Ok(oprofile_tools::exit_code(stap.wait()?))
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The tapset: what is the same for each script, and the aliases for its events.
+
+use crate::points::{Point, Use};
+use oprofile_events::{Identity, Processor};
+use std::{collections::BTreeSet, fs, io, path::Path};
+
+const HEADER: &str = include_str!("../../../../../include/linux/oprofile_counter.h");
+const COUNTERS: &str = include_str!("tapset/perfctr.stp");
+const DECIMALS: &str = include_str!("tapset/decimal.stp");
+
+/// Brings the counters' tapset into a script, and so its checks.
+pub const PRELUDE: &str = "probe begin(-9223372036854775807) { _perfctr_hook_into_module() }";
+
+/// The CPU that a module insists on.
+pub struct Target {
+    pub processor: Processor,
+    pub identity: Identity,
+}
+
+pub fn write(directory: &Path, points: &[Point], target: Option<&Target>) -> io::Result<()> {
+    fs::create_dir(directory)?;
+    fs::write(directory.join("opstap_decimal.stp"), DECIMALS)?;
+    let counters = format!(
+        "%{{\n{HEADER}\n{}%}}\n{COUNTERS}\n{}",
+        tables(points, target),
+        aliases(points)
+    );
+    fs::write(directory.join("opstap_perfctr.stp"), counters)
+}
+
+/// Each `setup` has a row, and so a token, of its own.
+fn tables(points: &[Point], target: Option<&Target>) -> String {
+    let mut text = String::from("#define PERFCTR_WISHES");
+    for point in points.iter().filter(|point| point.usage == Use::Count) {
+        let encoding = point.event.encoding;
+        let flags = [
+            (point.kernel, "KERNEL"),
+            (point.user, "USER"),
+            (point.follows_task, "TASK"),
+        ];
+        let flags = flags
+            .iter()
+            .filter(|(is_on, _)| *is_on)
+            .map(|(_, name)| format!("OPROFILE_COUNTER_{name}"));
+        text += &format!(
+            " {{ \"{}\", {{ .type = {}, .config = {:#x}, .config1 = {:#x}, .flags = {} }} }},",
+            point.alias,
+            encoding.kind,
+            encoding.config,
+            encoding.config1,
+            flags.collect::<Vec<_>>().join(" | ")
+        );
+    }
+    text += "\n";
+    if let Some(Target {
+        processor,
+        identity,
+    }) = target
+    {
+        let models: Vec<_> = identity
+            .models
+            .iter()
+            .map(|model| format!("{model:#x}"))
+            .collect();
+        text += &format!(
+            "#define PERFCTR_TARGET {:?}\n#define PERFCTR_ARCHITECTURE {:?}\n#define PERFCTR_MODELS {}\n",
+            processor.name,
+            identity.architecture,
+            models.join(", ")
+        );
+    }
+    text
+}
+
+fn aliases(points: &[Point]) -> String {
+    let alias = |point: &Point| {
+        let (name, encoding) = (&point.alias, point.event.encoding);
+        let filter = match (point.kernel, point.user) {
+            (true, false) => "if (user_mode()) next",
+            (false, true) => "if (!user_mode()) next",
+            _ => "",
+        };
+        match point.usage {
+            Use::Sample => format!("probe {name} = perf.type({}).config({:#x}) {{ {filter} }}\n", encoding.kind, encoding.config),
+            Use::Count => format!("probe {name} = begin(-9223372036854775806) {{ token = _perfctr_claim(\"{name}\") }}\n"),
+        }
+    };
+    points
+        .iter()
+        .map(alias)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
+}
