@@ -6,13 +6,15 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
-.PHONY: help demo test test-all test-stock check bench tools modules install install-units format clean
+.PHONY: help demo demo-systemtap test test-all test-stock check bench tools modules install install-units format clean
 
 help:
 	@echo 'make demo     set up, and profile a program in an emulated IBM Z'
+	@echo 'make demo-systemtap'
+	@echo '              set up, and read counters from SystemTap in an emulated Arm'
 	@echo 'make test     run the linters, the host tests and the guest tests'
 	@echo 'make check    run the part of that which needs no guest'
-	@echo 'make test-all run those, the long ones, and those of further kernels'
+	@echo 'make test-all run those, the long ones, and those of further kernels and SystemTap'
 	@echo 'make test-stock OPROFILE=PREFIX'
 	@echo '              compare with your own OProfile 0.9.9 for s390x'
 	@echo 'make bench    measure what a sample costs, beside perf'
@@ -25,11 +27,14 @@ help:
 demo:
 	@scripts/demo
 
+demo-systemtap:
+	@scripts/demo-systemtap
+
 test:
 	@tests/run check guest
 
 test-all:
-	@tests/run check guest kernels arm64 long
+	@tests/run check guest kernels arm64 systemtap long
 
 test-stock:
 	@tests/run stock

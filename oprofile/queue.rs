@@ -200,7 +200,7 @@ impl Queue {
         shortfall: &Shortfall,
     ) -> usize {
         let mut callers = 0;
-        stack::visit_callers(frame, &mut |caller| {
+        let is_whole = stack::visit_callers(frame, &mut |caller| {
             if callers == room {
                 shortfall.traces.add(1, Relaxed);
                 return false;
@@ -218,6 +218,9 @@ impl Queue {
             callers += 1;
             callers < depth
         });
+        if !is_whole {
+            shortfall.traces.add(1, Relaxed);
+        }
         callers
     }
 

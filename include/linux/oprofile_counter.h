@@ -6,7 +6,8 @@
  *
  * -ESTALE	The token has been released, or has never been one.
  * -EPERM	It is another module's.
- * -ENOSPC	The PMU has no room for the counter, or others have pushed it off.
+ * -ENOSPC	The PMU has no room for the counter, or others have pushed it off. That is for
+ *		good: release the token, and acquire another.
  */
 #ifndef _LINUX_OPROFILE_COUNTER_H
 #define _LINUX_OPROFILE_COUNTER_H
@@ -60,7 +61,11 @@ int __oprofile_counter_query(struct module *owner, u64 token, u64 *events);
 
 /*
  * These work in any context, NMI included. Starting fails with -EBUSY if the counter is following
- * another task. Otherwise, starting and stopping can be repeated.
+ * another task. Otherwise, starting and stopping can be repeated. A query fails with -EOVERFLOW if
+ * perf has throttled the overflows, and so missed events, since the last reset.
+ *
+ * Other CPUs' events are known as of their last tick or task switch. So for a short stretch of
+ * code, use OPROFILE_COUNTER_TASK, which is exact.
  */
 #define oprofile_counter_start(token)		__oprofile_counter_start(THIS_MODULE, token)
 #define oprofile_counter_stop(token)		__oprofile_counter_stop(THIS_MODULE, token)

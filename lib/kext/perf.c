@@ -19,6 +19,33 @@ static void kext_perf_overflow(struct perf_event *event, struct perf_sample_data
 	handler->overflow(handler, regs, event->hw.interrupts == ~0ULL);
 }
 
+/* On s390, raw events go to the sampling facility. The counters' type is chosen at boot. */
+static int kext_perf_raw_type(int cpu)
+{
+	struct perf_event_attr cycles = { .size = sizeof(cycles), .disabled = true };
+	struct perf_event *event;
+	int type;
+
+	if (!IS_ENABLED(CONFIG_S390))
+		return PERF_TYPE_RAW;
+	event = perf_event_create_kernel_counter(&cycles, cpu, NULL, NULL, NULL);
+	if (IS_ERR(event))
+		return PERF_TYPE_RAW;
+	type = event->pmu->type;
+	perf_event_release_kernel(event);
+	return type;
+}
+
+static int kext_perf_check(struct perf_event *event)
+{
+	/* More kinds of software event have types of their own. s390's counters pass for one. */
+	if (!IS_ENABLED(CONFIG_S390) && is_software_event(event))
+		return -EINVAL;
+	if (is_sampling_event(event) && event->pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT)
+		return -EOPNOTSUPP;
+	return 0;
+}
+
 struct perf_event *kext_perf_create(const struct kext_perf_attr *wanted, int cpu,
 				    const struct kext_perf_handler *handler)
 {
@@ -33,8 +60,11 @@ struct perf_event *kext_perf_create(const struct kext_perf_attr *wanted, int cpu
 		.exclude_user = !wanted->user,
 		.exclude_kernel = !wanted->kernel,
 		.exclude_hv = !wanted->kernel,
+		/* An overflow in a guest would come with the registers of the host. */
+		.exclude_guest = wanted->period != 0,
 	};
 	struct perf_event *event;
+	int error;
 
 	/* A kernel counter is spared the checks of perf_event_open(). */
 	if ((s64)attr.sample_period < 0)
@@ -45,13 +75,17 @@ struct perf_event *kext_perf_create(const struct kext_perf_attr *wanted, int cpu
 	/* There perf would turn to the sampling facility, whose registers are made up. */
 	if (IS_ENABLED(CONFIG_S390) && attr.sample_period)
 		return ERR_PTR(-EOPNOTSUPP);
+	if (attr.type == PERF_TYPE_RAW)
+		attr.type = kext_perf_raw_type(cpu);
 
 	event = perf_event_create_kernel_counter(&attr, cpu, NULL, kext_perf_overflow,
 						 (void *)handler);
-	/* More kinds of software event have types of their own. s390's counters pass for one. */
-	if (!IS_ERR(event) && !IS_ENABLED(CONFIG_S390) && is_software_event(event)) {
+	if (IS_ERR(event))
+		return event;
+	error = kext_perf_check(event);
+	if (error) {
 		perf_event_release_kernel(event);
-		return ERR_PTR(-EINVAL);
+		return ERR_PTR(error);
 	}
 	return event;
 }

@@ -20,6 +20,13 @@ use memory::{
     Registers, //
 };
 
+/// Those above may hold a signature. Code lies within 48 bits, even where there are more.
+#[cfg(CONFIG_ARM64)]
+const ADDRESS_BITS: u32 = match kernel::bindings::CONFIG_ARM64_VA_BITS {
+    bits @ ..48 => bits,
+    _ => 48,
+};
+
 /// An instruction that has called the next inner function.
 #[derive(Clone, Copy)]
 pub enum Caller {
@@ -60,13 +67,19 @@ impl Memory for Space {
 
 /// Shows `visit` the callers, innermost first, until it returns `false`. Those of kernel code go
 /// on with the program that entered the kernel.
-pub fn visit_callers(frame: &Frame, visit: &mut dyn FnMut(Caller) -> bool) {
+///
+/// Returns `false` if the kernel's stack could not be followed as far as `visit` wanted.
+pub fn visit_callers(frame: &Frame, visit: &mut dyn FnMut(Caller) -> bool) -> bool {
     let kernel = Space::Kernel.registers(frame);
     if let Some(registers) = kernel {
         let first = arch::frameless_call_site(&Space::Kernel, registers);
-        let mut visit = |address| visit(Caller::Kernel(address));
+        let mut wants_more = true;
+        let mut visit = |address| {
+            wants_more = visit(Caller::Kernel(address));
+            wants_more
+        };
         if !first.is_none_or(&mut visit) || !visit_kernel_frames(frame, &mut visit) {
-            return;
+            return !wants_more;
         }
     }
     if let Some(registers) = Space::User.registers(frame) {
@@ -75,6 +88,7 @@ pub fn visit_callers(frame: &Frame, visit: &mut dyn FnMut(Caller) -> bool) {
         let _ =
             Iterator::chain(entry.into_iter(), callers).all(|address| visit(Caller::User(address)));
     }
+    true
 }
 
 /// Returns whether `visit` has seen the outermost frame.

@@ -10,7 +10,8 @@ use super::{
     plan::{
         refuse,
         Plan, //
-    }, //
+    },
+    schedule::Pace, //
 };
 use core::{
     mem,
@@ -52,6 +53,7 @@ pub(super) struct Bank {
     current: usize,
     /// For each group, the overflows of its next turn.
     allowances: KVVec<i64>,
+    pace: Pace,
     last_reading_ns: u64,
 }
 
@@ -67,6 +69,7 @@ impl Bank {
             accounts: KVVec::from_elem(Account::default(), plan.events.len(), GFP_KERNEL)?,
             current: 0,
             allowances,
+            pace: Pace::default(),
             last_reading_ns: 0,
             plan,
             inbox,
@@ -109,6 +112,9 @@ impl Bank {
     }
 
     pub(super) fn close(&mut self) {
+        for index in self.current_events() {
+            self.note_if_pushed_off(index);
+        }
         self.counters.iter().for_each(Counter::disable);
         self.inbox.set_open(false);
         self.read();
@@ -147,16 +153,28 @@ impl Bank {
             return None;
         }
         self.inbox.progress().patience(timeout_ms).or_else(|| {
-            for index in self.current_events() {
-                self.note_if_pushed_off(index);
-                self.counters[index].disable();
-            }
-            let weight = self.plan.groups[self.current].overflows as i64;
-            self.allowances[self.current] = self.inbox.progress().next_allowance(weight);
-            self.current = (self.current + 1) % groups;
-            self.begin_turn();
+            self.switch();
             Some(timeout_ms)
         })
+    }
+
+    fn switch(&mut self) {
+        let began = irq::now_ns();
+        for index in self.current_events() {
+            self.note_if_pushed_off(index);
+            self.counters[index].disable();
+        }
+        let weight = self.plan.groups[self.current].overflows as i64;
+        let progress = self.inbox.progress();
+        self.allowances[self.current] = progress.next_allowance(self.pace.stretch(weight));
+        self.current = (self.current + 1) % self.plan.groups.len();
+        self.begin_turn();
+
+        let now = irq::now_ns();
+        self.pace.add_switch(now.saturating_sub(began));
+        if self.current == 0 {
+            self.pace.end_round(now);
+        }
     }
 
     fn note_if_pushed_off(&mut self, index: usize) -> bool {

@@ -27,3 +27,37 @@ impl Progress {
         weight.saturating_add(self.due.min(0)).max(1)
     }
 }
+
+/// Keeps the switches from taking the CPU over, which a real-time thread could do.
+///
+/// It stretches all turns by one factor, so the groups keep their shares.
+#[derive(Default)]
+pub(crate) struct Pace {
+    doublings: u32,
+    round_began_ns: u64,
+    switching_ns: u64,
+}
+
+impl Pace {
+    /// A weight has 32 bits.
+    const MOST_DOUBLINGS: u32 = 24;
+
+    pub(crate) fn stretch(&self, weight: i64) -> i64 {
+        weight.saturating_mul(1 << self.doublings)
+    }
+
+    pub(crate) fn add_switch(&mut self, duration_ns: u64) {
+        self.switching_ns = self.switching_ns.saturating_add(duration_ns);
+    }
+
+    /// Each group has had a turn since the last call.
+    pub(crate) fn end_round(&mut self, now_ns: u64) {
+        let round_ns = now_ns.saturating_sub(self.round_began_ns);
+        if self.switching_ns > round_ns / 4 {
+            self.doublings = (self.doublings + 1).min(Self::MOST_DOUBLINGS);
+        } else if self.switching_ns < round_ns / 16 {
+            self.doublings = self.doublings.saturating_sub(1);
+        }
+        (self.round_began_ns, self.switching_ns) = (now_ns, 0);
+    }
+}

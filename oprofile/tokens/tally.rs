@@ -52,6 +52,8 @@ struct Gate {
     wish: Wish,
     stopwatch: Atomic<u64>,
     followed: Atomic<Pid>,
+    /// Whether perf has held a counter back since the last reset.
+    was_throttled: Atomic<bool>,
 }
 
 impl Gate {
@@ -65,8 +67,11 @@ struct Relay(Arc<Gate>);
 impl Overflow for Relay {
     fn overflow(&self, frame: &Frame, is_throttled: bool) {
         let gate = &self.0;
-        let is_wanted =
-            Stopwatch(gate.stopwatch.load(Relaxed)).is_running() && gate.wants_current_task();
+        let is_running = Stopwatch(gate.stopwatch.load(Relaxed)).is_running();
+        if is_running && is_throttled {
+            gate.was_throttled.store(true, Relaxed);
+        }
+        let is_wanted = is_running && gate.wants_current_task();
         if let Some((_, handler)) = gate.wish.overflow.as_ref().filter(|_| is_wanted) {
             handler.overflow(frame, is_throttled);
         }
@@ -102,6 +107,7 @@ impl Tally {
             wish,
             stopwatch: Atomic::new(Stopwatch::default().0),
             followed: Atomic::new(NOBODY),
+            was_throttled: Atomic::new(false),
         };
         let share = |_| {
             Ok(Share {
@@ -141,7 +147,7 @@ impl Tally {
     }
 
     /// The stopwatch, and a total that is no older.
-    fn look(&self) -> Result<(Stopwatch, u64)> {
+    fn look(&self) -> (Stopwatch, u64) {
         let stopwatch = Stopwatch(self.gate.stopwatch.load(Acquire));
         self.publish();
         let sums = self
@@ -149,19 +155,23 @@ impl Tally {
             .values()
             .iter()
             .map(|share| share.sum.load(Relaxed));
-        let total = sums.fold(0, u64::wrapping_add);
+        (stopwatch, sums.fold(0, u64::wrapping_add))
+    }
+
+    fn check_for_gap(&self) -> Result {
         match self.has_gap.load(Relaxed) {
             true => Err(ENOSPC),
-            false => Ok((stopwatch, total)),
+            false => Ok(()),
         }
     }
 
+    /// It works in spite of a gap, or nothing could stop the calls from other CPUs.
     fn press(&self, button: fn(Stopwatch, u64) -> Stopwatch) -> Result {
         loop {
-            let (before, total) = self.look()?;
+            let (before, total) = self.look();
             let after = button(before, total);
             if self.gate.stopwatch.cmpxchg(before.0, after.0, Full).is_ok() {
-                return Ok(());
+                return self.check_for_gap();
             }
         }
     }
@@ -190,11 +200,17 @@ impl Tally {
     }
 
     pub(super) fn reset(&self) -> Result {
+        self.gate.was_throttled.store(false, Relaxed);
         self.press(Stopwatch::reset)
     }
 
     pub(super) fn query(&self) -> Result<u64> {
-        self.look().map(|(stopwatch, total)| stopwatch.read(total))
+        let (stopwatch, total) = self.look();
+        self.check_for_gap()?;
+        match self.gate.was_throttled.load(Relaxed) {
+            true => Err(EOVERFLOW),
+            false => Ok(stopwatch.read(total)),
+        }
     }
 
     fn open(&self, cpu: CpuId) -> Result {

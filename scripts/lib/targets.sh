@@ -115,6 +115,31 @@ need_guest() {
 		"Packing the guest's files" "2 s" pack_initramfs "$kernel"
 }
 
+fetch_systemtap() { in_root scripts/steps/systemtap; }
+adapt_systemtap() {
+	rm -rf "$BUILD/$1/systemtap"
+	in_root scripts/adapt-systemtap "/cache/linux-$1" "build/$1/systemtap" \
+		/cache/systemtap/usr/share/systemtap/runtime
+}
+# need_stap ARCH
+need_stap() {
+	need_kernel "$1"
+	need_tools host
+	step "$WORK/systemtap.stamp" "$(inputs scripts/steps/systemtap)" \
+		"Downloading SystemTap" "10 s" fetch_systemtap
+	step "$BUILD/stamps/systemtap-$1" \
+		"$(inputs scripts/{steps/systemtap,adapt-systemtap,config/systemtap.mk,patches/systemtap})" \
+		"Adapting SystemTap to the $1 kernel" "1 s" adapt_systemtap "$1"
+}
+
+fetch_staprun() { in_root scripts/steps/staprun "$1"; }
+# need_staprun ARCH
+need_staprun() {
+	need_toolchain
+	step "$WORK/staprun-$1.stamp" "$(inputs scripts/steps/staprun)" \
+		"Downloading staprun for $1" "5 s" fetch_staprun "$1"
+}
+
 need_builtin() { need_guest s390x-builtin; }
 need_unpatched() { need_guest s390x-unpatched; }
 need_x86_64() { need_kernel x86_64; }
@@ -122,4 +147,9 @@ need_arm64() {
 	need_qemu arm64
 	need_guest arm64
 	need_external arm64
+}
+need_systemtap() {
+	need_arm64
+	need_stap arm64
+	need_staprun arm64
 }

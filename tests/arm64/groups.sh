@@ -52,6 +52,13 @@ profile_of ./program 10
 equal "groups with samples" "$(counter_figure samples | xargs -n 1 | grep -cv '^0$')" 200
 check_counter_books
 
+# A switch alone would overflow these triggers. The turns are stretched, and keep their weights.
+opcontrol '--group=CPU_CYCLES:30011,INST_RETIRED:400009:0:0:1;1;3' '--group=CPU_CYCLES:30011;1;1'
+profile_of workloads/calls 10
+within "the time of a group of short turns" "$(counter_figure time group:2)" 22 28
+within "the program's part of the samples" \
+	"$(reported calls group:2) * 100 / $(reported group:2)" 60 100
+
 # Only our daemon can tell groups apart.
 exec 3<$FS/buffer
 refused 'not supported' put enable 1

@@ -247,3 +247,26 @@ check_masked() {
 	within "samples with interrupts on" "$on" 500 1e5
 	within "the part with interrupts off" "$off * 100 / ($off + $on)" "$1" "$2"
 }
+
+# token_scenario NAME...: each of these in token_user.c passes, and its tokens go with the module.
+token_scenario() {
+	for scenario; do
+		insmod /share/external/token_user.ko "scenario=$scenario" ||
+			fail "$scenario: $(dmesg | grep token_user:)"
+		rmmod token_user
+		echo "$scenario has passed"
+	done
+}
+
+# check_token_beside_others LOW HIGH: a token works under opcontrol, which has so many samples of
+# its user, and under perf.
+check_token_beside_others() {
+	profile_of perf stat -a -x, -o /tmp/stat -e instructions \
+		insmod /share/external/token_user.ko scenario=stopwatch
+	rmmod token_user
+	within "perf's instructions" "$(grep instructions /tmp/stat | cut -d, -f1)" 32e6 1e9
+	within "samples of the module" "$(reported token_user)" "$1" "$2"
+}
+
+# counted EVENT: its count in ocount's brief lines, which are on standard input.
+counted() { awk -F, -v event="$1" 'NF > 2 && $(NF - 2) == event { print $(NF - 1) }' | sum; }

@@ -6,7 +6,7 @@
 mod schedule;
 
 use proptest::prelude::*;
-use schedule::Progress;
+use schedule::{Pace, Progress};
 
 #[test]
 fn a_turn_ends_with_its_last_overflow_or_after_a_quiet_time() {
@@ -42,6 +42,19 @@ fn a_turn_that_has_timed_out_leaves_no_credit() {
 }
 
 proptest! {
+    #[test]
+    fn switches_come_to_take_a_quarter_at_most(switch_ns in 1..1_000_000u64, overflow_ns in 1..1_000_000u64) {
+        let (mut pace, mut now) = (Pace::default(), 0);
+        for _ in 0..30 {
+            now += switch_ns + pace.stretch(3) as u64 * overflow_ns;
+            pace.add_switch(switch_ns);
+            pace.end_round(now);
+        }
+        prop_assert!(pace.stretch(3) as u64 * overflow_ns >= 3 * switch_ns);
+        prop_assert_eq!(pace.stretch(3), 3 * pace.stretch(1));
+        prop_assert_eq!(pace.stretch(3) == 3, overflow_ns >= switch_ns);
+    }
+
     #[test]
     fn late_switches_do_not_add_up(weight in 5..100i64, delays in prop::collection::vec(0..5i64, 1..200)) {
         let (mut allowance, mut overflows) = (weight, 0);

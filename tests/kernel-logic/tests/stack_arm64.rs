@@ -14,6 +14,8 @@ mod records;
 use memory::*;
 use proptest::prelude::*;
 
+const ADDRESS_BITS: u32 = 39;
+
 /// Mapped from address 0 on.
 struct Ram(Vec<u8>);
 
@@ -44,7 +46,7 @@ fn program(signature: u64) -> Ram {
     put(OUTER + 0x10, &0xd63f_0020_u32.to_le_bytes());
     put(
         MIDDLE_RECORD + 8,
-        &(signature << 48 | (OUTER + 0x14)).to_le_bytes(),
+        &(signature << ADDRESS_BITS | (OUTER + 0x14)).to_le_bytes(),
     );
     Ram(ram)
 }
@@ -63,7 +65,7 @@ fn callers(ram: &Ram, address: u64, link: u64, frame: u64) -> Vec<u64> {
 
 #[test]
 fn a_leaf_has_its_caller_from_the_link_register_and_the_rest_from_the_records() {
-    for signature in [0, 0x5a] {
+    for signature in [0, 0x5a, 0xffff] {
         assert_eq!(
             callers(&program(signature), LEAF + 8, MIDDLE + 0x24, MIDDLE_RECORD),
             [MIDDLE + 0x20, OUTER + 0x10]

@@ -4,7 +4,7 @@
 
 use crate::Encoding;
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{self, Read},
     os::fd::{AsRawFd, FromRawFd},
 };
@@ -113,6 +113,12 @@ impl Reading {
     }
 }
 
+/// On IBM Z, raw events go to the sampling facility. The counters' type is chosen at boot.
+fn counter_facility_type() -> Option<u32> {
+    let text = fs::read_to_string("/sys/bus/event_source/devices/cpum_cf/type").ok()?;
+    text.trim().parse().ok()
+}
+
 /// An open event.
 pub struct Counter(File);
 
@@ -139,6 +145,10 @@ impl Counter {
         let leader = leader.map_or(-1, |leader| leader.0.as_raw_fd());
         // The kernel may write its own size into them.
         let mut attributes = *attributes;
+        if cfg!(target_arch = "s390x") && attributes.kind == Encoding::RAW && attributes.period == 0
+        {
+            attributes.kind = counter_facility_type().unwrap_or(Encoding::RAW);
+        }
         // SAFETY: The attributes are as long as they say, and hold no address.
         let result = unsafe {
             libc::syscall(

@@ -12,9 +12,14 @@ pub mod oprofilefs;
 pub mod text;
 
 use clap::error::ErrorKind;
+use rustix::{
+    process::{getpgrp, kill_process, Pid, Signal},
+    termios::tcgetpgrp,
+};
 use std::{
     env,
     ffi::OsString,
+    fs::File,
     io::{self, Write},
     os::unix::process::ExitStatusExt,
     process::{ExitCode, ExitStatus},
@@ -57,6 +62,23 @@ pub fn finish(command: &str, result: anyhow::Result<()>) -> ExitCode {
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,
+    }
+}
+
+/// Gives a child a signal that we have got, unless it is a Ctrl-C, which has reached both.
+///
+/// Many programs take a second one for the order to stop without cleaning up.
+pub fn pass_on(signal: i32, child: Pid) {
+    let is_in_front = || {
+        let front = File::open("/dev/tty")
+            .ok()
+            .and_then(|terminal| tcgetpgrp(terminal).ok());
+        front == Some(getpgrp())
+    };
+    let signal = Signal::from_named_raw(signal);
+    if let Some(signal) = signal.filter(|signal| *signal != Signal::INT || !is_in_front()) {
+        // It may have ended by now.
+        let _ = kill_process(child, signal);
     }
 }
 

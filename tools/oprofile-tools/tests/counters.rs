@@ -88,6 +88,8 @@ mod named {
 
         let nine: Vec<_> = (1..=9).map(|count| format!("PM_CYC:{count}")).collect();
         for (line, cause) in [
+            ("-c s390/z15 -e CPU_CYCLES:1000", "ocount"),
+            ("-c z16 -d", "ocount"),
             ("-c ppc971", "nearest are ppc970"),
             ("-c ppc970 PM_CYK", "nearest names are PM_CYC"),
             ("-c ppc970 PM_CYC:1:3", "no unit mask"),

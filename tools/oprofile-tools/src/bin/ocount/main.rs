@@ -15,9 +15,12 @@ use oprofile_report::text::printable_os;
 use output::Results;
 use rustix::process::{getrlimit, setrlimit, Resource, Rlimit};
 use std::{
+    env,
+    ffi::OsStr,
     fs::File,
     io::{self, BufWriter, Write},
     mem,
+    path::{self, PathBuf},
     process::{self, ExitCode},
     time::{Instant, UNIX_EPOCH},
 };
@@ -30,9 +33,21 @@ fn main() -> ExitCode {
     }
 }
 
+/// Where a shell would find `program`.
+fn full_path(program: &OsStr) -> PathBuf {
+    let path = env::var_os("PATH").filter(|_| !program.as_encoded_bytes().contains(&b'/'));
+    let mut places = env::split_paths(path.as_deref().unwrap_or_default());
+    let found = places.find_map(|place| {
+        path::absolute(place.join(program))
+            .ok()
+            .filter(|path| path.is_file())
+    });
+    found.unwrap_or_else(|| program.into())
+}
+
 fn subject(arguments: &Arguments) -> String {
     match arguments.command.first() {
-        Some(program) => printable_os(program),
+        Some(program) => printable_os(full_path(program).as_os_str()),
         None if arguments.system_wide => "the whole system".into(),
         None if !arguments.cpu_list.is_empty() => "the specified CPU(s)".into(),
         None if !arguments.thread_list.is_empty() => "the specified thread(s)".into(),
@@ -105,6 +120,8 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
             metrics: &metrics,
             elapsed: mem::replace(&mut last, Instant::now()).elapsed(),
             timestamp: intervals.and_then(|_| UNIX_EPOCH.elapsed().ok()),
+            has_whole_seconds: intervals.is_some_and(|every| every.length.subsec_nanos() == 0),
+            has_command: !arguments.command.is_empty(),
         };
         match arguments {
             Arguments { json: true, .. } => results.write_json(&mut out),

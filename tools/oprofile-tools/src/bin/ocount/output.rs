@@ -24,6 +24,9 @@ pub struct Results<'a> {
     pub elapsed: Duration,
     /// The end of an interval, since 1970.
     pub timestamp: Option<Duration>,
+    /// Whether the intervals are whole seconds long.
+    pub has_whole_seconds: bool,
+    pub has_command: bool,
 }
 
 struct Figure<'a> {
@@ -54,10 +57,14 @@ fn number(place: Option<Place>) -> Option<i32> {
     }
 }
 
-/// `None` if the event has never been on the PMU.
+/// `None` if the event has wanted a place on the PMU, and never got one.
 fn percent(row: &Row) -> Option<f64> {
-    (row.reading.running_ns > 0)
-        .then(|| 100.0 * row.reading.running_ns as f64 / row.reading.enabled_ns as f64)
+    match (row.reading.running_ns, row.reading.enabled_ns) {
+        // Its task has slept all the time.
+        (_, 0) => Some(100.0),
+        (0, _) => None,
+        (running, enabled) => Some(100.0 * running as f64 / enabled as f64),
+    }
 }
 
 fn percent_text(row: &Row) -> String {
@@ -75,8 +82,8 @@ fn with_commas(count: u64) -> String {
 fn duration_text(elapsed: Duration) -> String {
     match elapsed.as_secs() {
         0 => format!("{} nanoseconds", elapsed.as_nanos()),
-        ..60 => format!("{:.1} seconds", elapsed.as_secs_f64()),
-        seconds @ ..120 => format!("1 minute and {} seconds", seconds % 60),
+        1..60 => format!("{:.1} seconds", elapsed.as_secs_f64()),
+        seconds @ 60..120 => format!("1 minute and {} seconds", seconds % 60),
         seconds => format!("{} minutes and {} seconds", seconds / 60, seconds % 60),
     }
 }
@@ -107,6 +114,13 @@ impl Results<'_> {
         figures
     }
 
+    fn timestamp_text(&self) -> Option<String> {
+        self.timestamp.map(|time| match self.has_whole_seconds {
+            true => time.as_secs().to_string(),
+            false => format!("{:.1}", time.as_secs_f64()),
+        })
+    }
+
     fn is_scaled(&self) -> bool {
         self.rows
             .iter()
@@ -114,12 +128,8 @@ impl Results<'_> {
     }
 
     pub fn write_table(&self, out: &mut impl Write) -> io::Result<()> {
-        match self.timestamp {
-            Some(time) => writeln!(
-                out,
-                "\nCurrent time (seconds since epoch): {:.1}",
-                time.as_secs_f64()
-            ),
+        match self.timestamp_text() {
+            Some(time) => writeln!(out, "\nCurrent time (seconds since epoch): {time}"),
             None => writeln!(
                 out,
                 "\nEvents were actively counted for {}.",
@@ -188,8 +198,9 @@ impl Results<'_> {
 
     /// Scripts that expect only counts get figures only `with_figures`.
     pub fn write_brief(&self, out: &mut impl Write, with_figures: bool) -> io::Result<()> {
-        match self.timestamp {
-            Some(time) => writeln!(out, "\ntimestamp,{:.1}", time.as_secs_f64()),
+        match self.timestamp_text() {
+            Some(time) if self.has_command => writeln!(out, "\ntimestamp,{time}"),
+            Some(time) => writeln!(out, "\nt:{time}"),
             None => writeln!(out),
         }?;
         let place =

@@ -59,13 +59,7 @@ impl Waiter {
             let signal = self.signals.recv_timeout(nap).ok();
             let is_over = match (&mut self.child, signal) {
                 (Some(child), Some(signal @ (SIGINT | SIGTERM))) => {
-                    let signal = if signal == SIGINT {
-                        Signal::INT
-                    } else {
-                        Signal::TERM
-                    };
-                    // It may have ended by now, and then its own signal follows.
-                    let _ = kill_process(Pid::from_child(child), signal);
+                    oprofile_tools::pass_on(signal, Pid::from_child(child));
                     false
                 }
                 (Some(child), _) => child.try_wait()?.is_some(),
@@ -78,14 +72,16 @@ impl Waiter {
         }
     }
 
-    /// Waits for the command, if there is one.
+    /// The command's status. One that outlasts the counting is ended, and has none.
     pub fn finish(mut self) -> Result<Option<ExitStatus>> {
-        loop {
-            match self.child.as_mut().map(Child::try_wait).transpose()? {
-                Some(None) => self.wait(None)?,
-                status => return Ok(status.flatten()),
-            };
+        let Some(child) = &mut self.child else {
+            return Ok(None);
+        };
+        let status = child.try_wait()?;
+        if status.is_none() {
+            kill_process(Pid::from_child(child), Signal::TERM)?;
         }
+        Ok(status)
     }
 }
 
@@ -93,5 +89,6 @@ impl Waiter {
 fn is_alive(task: &i32) -> bool {
     let status = fs::read(format!("/proc/{task}/status")).unwrap_or_default();
     let has = |line: &str| String::from_utf8_lossy(&status).contains(line);
-    !status.is_empty() && !(has("\nState:\tZ") && has("\nThreads:\t1\n"))
+    let is_zombie = has("\nState:\tZ") && has("\nThreads:\t1\n");
+    !status.is_empty() && !is_zombie
 }

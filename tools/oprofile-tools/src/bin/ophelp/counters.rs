@@ -19,6 +19,9 @@ pub fn answer(arguments: &Arguments) -> Result<String> {
     if arguments.get_cpu_type {
         return Ok(format!("{name}\n"));
     }
+    let asks_to_sample =
+        arguments.get_default_event || arguments.check_events || !arguments.group.is_empty();
+    ensure!(!asks_to_sample || !catalogue.is_ibm_z(), NO_OVERFLOW);
     if arguments.get_default_event {
         return Ok(format!("{}\n", CounterSpec::default()));
     }
@@ -44,10 +47,6 @@ pub fn answer(arguments: &Arguments) -> Result<String> {
         ),
     };
 
-    ensure!(
-        arguments.group.is_empty() || !catalogue.is_ibm_z(),
-        NO_OVERFLOW
-    );
     let groups = choice.resolve(&catalogue)?;
     let room = processor.as_ref().map_or(0, |cpu| cpu.counters);
     // The tables are sure of their numbers only where the kernel cannot be asked.

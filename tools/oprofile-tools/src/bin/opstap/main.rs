@@ -79,6 +79,10 @@ fn read(script: Option<&Script>) -> Result<(String, Vec<u8>)> {
     })
 }
 
+fn is_plain_file(path: &OsStr) -> bool {
+    Path::new(path).is_file()
+}
+
 /// As the kernel's build system calls it.
 fn own_architecture() -> &'static str {
     match env::consts::ARCH {
@@ -160,7 +164,8 @@ fn run() -> Result<ExitCode> {
 
     let copy = edits.apply(&script);
     let copy_name = match source {
-        Some(Script::File(path)) if path == "-" || copy != bytes => {
+        // A pipe cannot be read twice.
+        Some(Script::File(path)) if path == "-" || copy != bytes || !is_plain_file(path) => {
             // The module's own messages will have this name, so it keeps the script's last part.
             let own_name = Path::new(path).file_name().filter(|_| path != "-");
             let path = directory

@@ -38,7 +38,15 @@ pub fn find(
     edits: &mut Edits,
 ) -> Result<Vec<Point>, Mistake> {
     let (mut points, mut depth) = (Vec::new(), 0usize);
+    let mut conditionals = 0usize;
     for (index, token) in tokens.iter().enumerate() {
+        if index > 0
+            && tokens[index - 1].is_sign(b"%")
+            && tokens[index - 1].span.end == token.span.start
+        {
+            conditionals += usize::from(token.is_sign(b"("));
+            conditionals = conditionals.saturating_sub(token.is_sign(b")").into());
+        }
         depth =
             (depth + usize::from(token.is_sign(b"{"))).saturating_sub(token.is_sign(b"}").into());
         let usage = match token.text {
@@ -56,7 +64,12 @@ pub fn find(
                 offset: *offset,
                 text: format!("{error:#}"),
             };
-            points.push(point(usage, &words, catalogue).map_err(mistake)?);
+            match point(usage, &words, catalogue) {
+                Ok(point) => points.push(point),
+                // It may be for another machine. If not, stap finds no such probe point.
+                Err(_) if conditionals > 0 => {}
+                Err(error) => return Err(mistake(error)),
+            }
         }
     }
     Ok(points)

@@ -4,7 +4,7 @@
 
 use crate::messages::Translator;
 use anyhow::{Context, Result};
-use rustix::process::{kill_process, Pid, Signal};
+use rustix::process::Pid;
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGTERM},
     iterator::Signals,
@@ -12,7 +12,7 @@ use signal_hook::{
 use std::{
     env,
     ffi::OsString,
-    io::{self, BufRead, BufReader, IsTerminal, Write},
+    io::{self, BufRead, BufReader, Write},
     process::{Command, ExitCode, Stdio},
     thread,
 };
@@ -37,10 +37,8 @@ pub fn run(
         })?;
     let pid = Pid::from_child(&stap);
     thread::spawn(move || {
-        // Ctrl-C has reached stap too, and a second would cut its end probes short.
-        let is_ours_alone = |signal: &i32| *signal != SIGINT || !io::stdin().is_terminal();
-        for signal in signals.forever().filter(is_ours_alone) {
-            let _ = Signal::from_named_raw(signal).map(|signal| kill_process(pid, signal));
+        for signal in signals.forever() {
+            oprofile_tools::pass_on(signal, pid);
         }
     });
 

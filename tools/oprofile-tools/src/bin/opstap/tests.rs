@@ -79,6 +79,13 @@ fn mistakes_have_their_line_and_column() {
 }
 
 #[test]
+fn a_conditional_may_name_another_machines_event() {
+    let portable = "%( arch == \"arm64\" %? probe perfmon.NONE.sample(5) {} %)";
+    assert_eq!(rewritten(portable).unwrap(), portable);
+    assert!(rewritten(&format!("{portable} probe perfmon.NONE.sample(5) {{}}")).is_err());
+}
+
+#[test]
 fn a_probe_point_says_what_to_count() {
     let script =
         b"probe perfmon.r3c.umask(0x2).user.sample($1), perfctr . Cycles.kernel.task.setup {}";
