@@ -3,6 +3,7 @@
 # The kernel's build system reads Kbuild, not this file.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+FEATURES ?=
 PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
@@ -54,7 +55,7 @@ modules:
 
 install: install-units
 	cargo install --locked --no-track --force --path tools/oprofile-tools \
-		--target-dir build/install --root '$(DESTDIR)$(PREFIX)'
+		--features '$(FEATURES)' --target-dir build/install --root '$(DESTDIR)$(PREFIX)'
 
 install-units:
 	install -Dm644 -t '$(DESTDIR)$(UNITDIR)' systemd/dev-oprofile.*
