@@ -152,7 +152,9 @@ impl Queue {
     }
 
     fn slot(&self, position: u64) -> &Slot {
-        &self.slots[position as usize % self.slots.len()]
+        // It is never empty. objtool does not know the panic that `%` would call.
+        let index = (position as usize).checked_rem(self.slots.len());
+        &self.slots[index.unwrap_or(0)]
     }
 
     pub(crate) fn position(&self) -> u64 {

@@ -167,7 +167,10 @@ impl Bank {
         let weight = self.plan.groups[self.current].overflows as i64;
         let progress = self.inbox.progress();
         self.allowances[self.current] = progress.next_allowance(self.pace.stretch(weight));
-        self.current = (self.current + 1) % self.plan.groups.len();
+        self.current += 1;
+        if self.current == self.plan.groups.len() {
+            self.current = 0;
+        }
         self.begin_turn();
 
         let now = irq::now_ns();

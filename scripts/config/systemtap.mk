@@ -9,9 +9,13 @@ edits := s/EXTRA_CFLAGS/ccflags-y/g; s|^$(M)/\(.*\.o:\)|\1|;
 edits += /(MAKE) -f .* gen-stapconf/d;
 edits += s/^gen-stapconf:\(.*\)/$$(STAPCONF_HEADER): $$(if $$(wildcard $$(STAPCONF_HEADER)),,\1)/
 
+# gcc 14 takes the bound of a strnlen() in the runtime for a read of that length.
+flags := -Wno-stringop-overread
+
 .PHONY: modules
 modules:
 	sed '$(edits)' $(M)/Makefile >$(M)/Kbuild
+	echo 'ccflags-y += $(flags)' >>$(M)/Kbuild
 	$(MAKE) -C real modules
 
 # stap asks for the preprocessed source too, when it is to keep its files.

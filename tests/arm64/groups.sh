@@ -40,10 +40,12 @@ equal enable "$(cat $FS/enable)" 0
 
 # Nothing is counted by this trigger, so its turns end by the clock.
 opcontrol '--group=L1D_CACHE_REFILL:1000,CPU_CYCLES:1000003;1;1' '--group=CPU_CYCLES:1000003;1;1000'
-profile_of sleep 10
+# It gives each group samples, without which there is no report.
+mostly_idle() { for _ in $(seq 100); do ./program 1 && sleep 0.1; done >/dev/null; }
+profile_of mostly_idle
 within "the time of a group that waits for a second" "$(counter_figure time group:2)" 45 55
 opcontrol --group-timeout=250
-profile_of sleep 10
+profile_of mostly_idle
 within "and for a quarter" "$(counter_figure time group:2)" 75 85
 
 # shellcheck disable=SC2046 # A list of options.

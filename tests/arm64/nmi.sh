@@ -33,4 +33,5 @@ for pair in 'main enter_kernel' 'enter_kernel el0t_64_sync' 'schedule __schedule
 	within "$pair" "$(arc $pair)" 20 1e6
 done
 within "samples in the profiler" "$(reported oprofile)" 20 1e6
-check_nothing_lost
+# That is more than one CPU can carry, but all is accounted for.
+check_counter_books

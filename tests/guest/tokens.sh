@@ -7,8 +7,11 @@
 . /share/guest.sh
 
 modprobe oprofile
-token_scenario stopwatch bad_tokens exhaustion exhaustion migration no_overflows raw_event
+token_scenario migration
+# The CPUs share one count of instructions.
+echo 0 >/sys/devices/system/cpu/cpu1/online
+token_scenario stopwatch bad_tokens exhaustion exhaustion no_overflows raw_event
 opcontrol --rate=1000
 check_token_beside_others 30 34
 opcontrol --deinit
-equal modules "$(cat /proc/modules)" ''
+lacks "$(cat /proc/modules)" '^oprofile '

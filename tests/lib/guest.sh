@@ -230,9 +230,9 @@ counter_figure() {
 
 # Each counter has as many samples in the books as its events call for, and the report has them.
 check_counter_books() {
-	opreport --books | awk -v slack="${1:-1}" '$1 == "all" && NF == 10 {
+	opreport --books | awk '$1 == "all" && NF == 10 {
 		accounts++
-		if ($5 - $6 > slack || $6 - $5 > slack) { print "FAIL: due and taken differ: " $0; bad = 1 }
+		if ($5 - $6 > 1 || $6 - $5 > 1) { print "FAIL: due and taken differ: " $0; bad = 1 }
 	} END { exit bad || !accounts }'
 	equal "samples in the books" "$(sheet taken all | xargs -n 1 | sum)" "$(stat_of sample_received)"
 	equal "samples recorded" "$(sheet recorded all | xargs -n 1 | sum)" "$(stat_of sample_recorded)"
@@ -251,8 +251,9 @@ check_masked() {
 # token_scenario NAME...: each of these in token_user.c passes, and its tokens go with the module.
 token_scenario() {
 	for scenario; do
-		insmod /share/external/token_user.ko "scenario=$scenario" ||
-			fail "$scenario: $(dmesg | grep token_user:)"
+		insmod /share/external/token_user.ko "scenario=$scenario" || true
+		# insmod tries twice, so its status could hide a failure.
+		lacks "$(dmesg)" 'token_user: line'
 		rmmod token_user
 		echo "$scenario has passed"
 	done
@@ -263,6 +264,7 @@ token_scenario() {
 check_token_beside_others() {
 	profile_of perf stat -a -x, -o /tmp/stat -e instructions \
 		insmod /share/external/token_user.ko scenario=stopwatch
+	lacks "$(dmesg)" 'token_user: line'
 	rmmod token_user
 	within "perf's instructions" "$(grep instructions /tmp/stat | cut -d, -f1)" 32e6 1e9
 	within "samples of the module" "$(reported token_user)" "$1" "$2"

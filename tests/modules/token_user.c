@@ -63,7 +63,7 @@ static void stopwatch(void)
 {
 	u64 token = 0;
 
-	EQUAL(acquire(BOTH, &token), 0);
+	EQUAL(acquire(BOTH | OPROFILE_COUNTER_TASK, &token), 0);
 	SPIN(MILLION);
 	EQUAL(reading(token), 0);
 	EQUAL(oprofile_counter_start(token), 0);
@@ -143,9 +143,9 @@ static void migration(void)
 		SPIN(10 * MILLION);
 		work_on_cpu(turn % 2, spin, (void *)(5 * MILLION));
 	}
-	ABOUT(reading(of_task), 40 * MILLION);
-	/* The emulated Arm's CPUs share one count, so even an idle one sees all instructions. */
-	AT_LEAST(reading(of_all), 60 * MILLION, (IS_ENABLED(CONFIG_S390) ? 2 : 64) * MILLION);
+	/* Emulated CPUs share one count, so one may see the other's instructions too. */
+	AT_LEAST(reading(of_task), 40 * MILLION, 4 * MILLION);
+	AT_LEAST(reading(of_all), 60 * MILLION, 64 * MILLION);
 }
 
 static struct overflows {

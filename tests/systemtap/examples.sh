@@ -19,8 +19,9 @@ contains "$(cat /tmp/out)" '^ipc is 0\.500$'
 within "ipc's instructions" "$(awk '/instructions/ { print $1 }' /tmp/out)" 160e6 162e6
 
 run hottest
-within "samples of cycles" "$(awk '/^cycles:/ { print $2 }' /tmp/out)" 3190 3240
-within "samples of instructions" "$(awk '/^instructions:/ { print $2 }' /tmp/out)" 1595 1620
+# The handler's own events are a part of each period.
+within "samples of cycles" "$(awk '/^cycles:/ { print $2 }' /tmp/out)" 3200 '3200 * 1.05'
+within "samples of instructions" "$(awk '/^instructions:/ { print $2 }' /tmp/out)" 1600 '1600 * 1.05'
 # The two addresses of that loop, which differ only in their last digits.
 for event in cycles instructions; do
 	within "the share of the hottest loop, by $event" "$(grep -A5 "^$event:" /tmp/out | awk '

@@ -134,7 +134,12 @@ fn core_pmus() -> Vec<Pmu> {
     // SAFETY: It can be repeated. Zero is a valid `PmuInfo`, and the names that it gets are static.
     let describe = |number| unsafe {
         let mut info: PmuInfo = mem::zeroed();
-        (pfm_get_pmu_info(number, &mut info) == SUCCESS && info.kind == PMU_TYPE_CORE).then(|| {
+        (pfm_get_pmu_info(number, &mut info) == SUCCESS).then_some(())?;
+        // The 970's tables state neither their kind nor their eight counters.
+        if owned(info.name).starts_with("ppc970") {
+            (info.kind, info.counters) = (PMU_TYPE_CORE, 8);
+        }
+        (info.kind == PMU_TYPE_CORE).then(|| {
             Pmu {
                 processor: Processor {
                     name: owned(info.name),
