@@ -73,13 +73,13 @@ pub(crate) struct Alerts {
 }
 
 impl Alerts {
-    /// Alerts are what sampling costs, and they wake an idle CPU, so they are rare: one in four
-    /// seconds. But a drain must fit a consumer's buffer, and most of the ring must be left for the
-    /// time that it takes to begin.
+    /// Alerts are what sampling costs, and each lets an idle CPU's deferred timers run, so they are
+    /// rare: one in eight seconds. But a drain must fit a consumer's buffer, and most of the ring
+    /// must be left for the time that it takes to begin.
     pub(crate) fn new(blocks: usize, samples_per_second: u64, cpu: u32) -> Self {
-        const MOST: u64 = 64;
+        const MOST: u64 = 96;
         let blocks_in = |seconds| samples_per_second * seconds / ENTRIES_PER_BLOCK as u64;
-        let spacing = (blocks_in(4).min(MOST) as usize).min(blocks / 4).max(1);
+        let spacing = (blocks_in(8).min(MOST) as usize).min(blocks / 4).max(1);
         let reserve = (blocks_in(1) as usize).max(blocks / 4);
         Self {
             spacing,

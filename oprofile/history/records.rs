@@ -30,6 +30,8 @@ use sample_source::Queues;
 
 const MAX_BYTES: usize = 32 << 20;
 const CROWDED: usize = MAX_BYTES / 32;
+/// A part costs as much as the copying of about so many mappings.
+const NEEDLESS_PART: usize = 32;
 /// A tree's node, and the least that a timeline allocates.
 const BYTES_BESIDE_A_RECORD: usize = 256;
 
@@ -289,6 +291,8 @@ impl Records {
                     cut.values_mut().copy_from_slice(self.now.values());
                     return true;
                 }
+                // After a whole, the next ones before a sample would need no record at all.
+                Version::Part(_, so_far) if has_no_samples => parts = *so_far + NEEDLESS_PART,
                 Version::Part(_, so_far) => parts = *so_far,
             }
         }

@@ -6,7 +6,7 @@
 
 . /share/bench.sh
 
-SECONDS_IDLE=100
+SECONDS_IDLE=300
 # Timers and signals between CPUs.
 wake_ups() { awk '$1 ~ /^(CLK|EXC|EMS):/ { print $2 + $3 + $4 + $5 }' /proc/interrupts | sum; }
 while_idle() {
@@ -17,6 +17,8 @@ while_idle() {
 	echo $(($(wake_ups) - before))
 }
 
+# A kernel that has just booted has timers of its own, which would flatter us.
+sleep 200
 base=$(while_idle)
 opcontrol --start >/dev/null
 limit "Wake-ups a second per idle CPU, beyond the alerts" \

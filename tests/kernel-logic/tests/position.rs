@@ -84,5 +84,5 @@ proptest! {
 fn eight_cpus_have_their_alerts_at_different_blocks() {
     let first = |cpu| (0..511).find(|&block| Alerts::new(511, 250_000, cpu).is_due_at(block));
     let firsts: std::collections::BTreeSet<_> = (0..8).filter_map(first).collect();
-    assert_eq!(Vec::from_iter(firsts), [7, 15, 23, 31, 39, 47, 55, 63]);
+    assert_eq!(Vec::from_iter(firsts), [11, 23, 35, 47, 59, 71, 83, 95]);
 }
