@@ -55,7 +55,7 @@ need_libpfm() {
 # kernel_inputs KERNEL [PATH...]
 kernel_inputs() {
 	inputs scripts/{steps/unpack-linux,patches/guest-linux,patches/linux,steps/kernel,graft} \
-		scripts/lib/kbuild.sh scripts/config/{common,"$(arch_of "$1")"}.config \
+		scripts/lib/kbuild.sh scripts/config/{common,debug,"$(arch_of "$1")"}.config \
 		"${KERNEL_SOURCES[@]}" "${@:2}"
 }
 
@@ -72,13 +72,13 @@ need_kernel() {
 }
 
 build_external() { in_root scripts/steps/external "$1"; }
-# need_external [ARCH]
+# need_external [KERNEL]
 need_external() {
-	local arch=${1:-s390x}
-	need_kernel "$arch"
-	step "$BUILD/stamps/external-$arch" \
-		"$(kernel_inputs "$arch" scripts/steps/external tests/modules)" \
-		"Building the modules with M=, and the test modules" "30 s" build_external "$arch"
+	local kernel=${1:-s390x}
+	need_kernel "$kernel"
+	step "$BUILD/stamps/external-$kernel" \
+		"$(kernel_inputs "$kernel" scripts/steps/external tests/modules)" \
+		"Building the modules with M=, and the test modules" "30 s" build_external "$kernel"
 }
 
 build_tools() { in_root scripts/steps/tools "$1"; }
@@ -140,8 +140,24 @@ need_staprun() {
 		"Downloading staprun for $1" "5 s" fetch_staprun "$1"
 }
 
+build_fuzzer() { in_root scripts/steps/fuzzer; }
+need_fuzzer() {
+	need_toolchain
+	step "$BUILD/stamps/fuzzer" "$(inputs scripts/steps/fuzzer include tools tests/fuzz/{src,Cargo.toml})" \
+		"Building the fuzzer" "4 min" build_fuzzer
+}
+
 need_builtin() { need_guest s390x-builtin; }
 need_unpatched() { need_guest s390x-unpatched; }
+need_debug() {
+	need_guest s390x-debug
+	need_external s390x-debug
+}
+need_arm64_debug() {
+	need_qemu arm64
+	need_guest arm64-debug
+	need_external arm64-debug
+}
 need_x86_64() { need_kernel x86_64; }
 need_arm64() {
 	need_qemu arm64

@@ -16,6 +16,9 @@ struct Arguments {
     /// Only this CPU
     #[arg(long)]
     cpu: Option<u64>,
+    /// Set it so many times
+    #[arg(long, default_value_t = 1)]
+    times: u32,
     /// Such as `stored` or `late-full`
     property: String,
     /// `true`, `false` or a decimal number
@@ -61,7 +64,9 @@ fn main() -> Result<()> {
         if let Some(value) = &arguments.value {
             request["value"] =
                 serde_json::from_str(value).context("give true, false or a number")?;
-            monitor.execute("qom-set", request)?;
+            for _ in 0..arguments.times {
+                monitor.execute("qom-set", request.clone())?;
+            }
         } else {
             println!("{}", monitor.execute("qom-get", request)?);
         }
