@@ -24,6 +24,7 @@ use crate::{
 };
 use kernel::{
     cpu::CpuId,
+    page::PAGE_SIZE,
     prelude::*,
     sync::{
         atomic::{
@@ -108,9 +109,7 @@ impl Sampler {
         {
             return Err(EINVAL);
         }
-        if config.blocks * cpu::online().count() > kext::mm::available_pages() / 2 {
-            return Err(ENOMEM);
-        }
+        kext::mm::check_room(config.blocks * PAGE_SIZE * cpu::online().count())?;
 
         let cpus = PerCpu::new(GFP_KERNEL, |_| {
             Ok(Cpu {
@@ -141,6 +140,7 @@ impl Sampler {
 
     pub(crate) fn allocate(&self, cpu: CpuId) -> Result<&Control> {
         if self.control(cpu).is_none() {
+            kext::mm::check_room(self.blocks * PAGE_SIZE)?;
             let rate = self.capabilities.cycles_per_us * 1_000_000 / self.interval.load(Relaxed);
             let ring = Ring::new(self.blocks, Alerts::new(self.blocks, rate, cpu.as_u32()))?;
             self.cpus[cpu].control.populate(Control::new(ring)?);

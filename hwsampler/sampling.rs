@@ -3,6 +3,10 @@
 //! Keeping all CPUs sampling: the start, hotplug, alerts and the stop.
 
 use crate::{
+    capabilities::{
+        capabilities,
+        Unavailable, //
+    },
     facility::Alert,
     fault::Fault,
     sampler::Sampler, //
@@ -145,6 +149,7 @@ impl Hotplug for Session {
         };
         let fault = match error {
             ENOMEM => Fault::NoMemory,
+            _ if matches!(capabilities(), Err(Unavailable::Unauthorized)) => Fault::Unauthorized,
             EBUSY => Fault::TakenOver,
             _ => Fault::Refused,
         };

@@ -13,6 +13,7 @@ mod plan;
 mod schedule;
 pub(crate) mod settings;
 
+use crate::queue::Queue;
 use bank::Bank;
 use inbox::Inbox;
 use kernel::{
@@ -42,6 +43,7 @@ use kext::{
 };
 use plan::Plan;
 use sample_source::{
+    Gap,
     Interval,
     Knobs,
     Listener,
@@ -62,6 +64,7 @@ impl Source for Counters {
     fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {
         plan::forget_refusal();
         inbox::forget_delivery();
+        Queue::check_room(request.queue_length)?;
         let plan = Arc::new(settings::with(|settings| Plan::new(settings))?, GFP_KERNEL)?;
         let stations = PerCpu::new(GFP_KERNEL, |cpu| {
             let inbox = Inbox::new(plan.events.len(), request)?;
@@ -146,12 +149,15 @@ impl Crew {
 impl Hotplug for Crew {
     fn online(&self, cpu: CpuId) -> Result {
         let started = self.start(cpu).inspect_err(|_| self.offline(cpu));
-        if started.is_err() && self.is_established.load(Relaxed) {
-            // A profiler is no reason to keep a CPU offline.
-            self.queues.stations[cpu].bank.lock().note_gap();
-            return Ok(());
-        }
-        started
+        let gap = match started {
+            Err(_) if !self.is_established.load(Relaxed) => return started,
+            Err(ENOMEM) => Gap::NoMemory,
+            Err(_) => Gap::Refused,
+            Ok(()) => return Ok(()),
+        };
+        // A profiler is no reason to keep a CPU offline.
+        self.queues.stations[cpu].bank.lock().note_gap(gap);
+        Ok(())
     }
 
     fn offline(&self, cpu: CpuId) {

@@ -21,7 +21,8 @@ use crate::{
     stats::{
         Counts,
         Event,
-        Fate, //
+        Fate,
+        GapNote, //
     },
     stream::{
         self,
@@ -48,6 +49,8 @@ use sample_source::{
 };
 
 const MAX_CONTEXTS: usize = 64;
+/// Beyond this, contexts let go of their spaces, which would crowd out the history's records.
+const MAX_SPACE_BYTES: usize = 16 << 20;
 
 bitfield! {
     /// All about a sample but its address.
@@ -208,6 +211,10 @@ impl Sink for Drain<'_> {
     fn note(&mut self, event: u16, notes: &Notes) {
         if let Some(counts) = self.books.0.get_mut(usize::from(event)) {
             counts.add_notes(notes);
+            if let Some(gap) = notes.last_gap {
+                let now = kext::cpu::clocks(self.cpu).map_or(0, |clocks| clocks.real);
+                counts.last_gap = Some(GapNote::new(gap, now));
+            }
         }
     }
 }
@@ -274,7 +281,7 @@ impl<'a> Drain<'a> {
     }
 
     fn add_context(&mut self, tid: u32, position: u64) -> usize {
-        if self.contexts.len() == MAX_CONTEXTS {
+        if self.contexts.len() == MAX_CONTEXTS || Space::total_bytes() >= MAX_SPACE_BYTES {
             self.flush();
             self.contexts.clear();
         }

@@ -86,6 +86,8 @@ impl EventBuffer {
         if watershed >= size || size < LONGEST_RECORD {
             return Err(EINVAL);
         }
+        // The reader needs as much again.
+        kext::mm::check_room(2 * size * size_of::<u64>())?;
         let contents = Contents {
             words: KVVec::from_elem(0, size, GFP_KERNEL)?,
             encoder: Encoder::default(),

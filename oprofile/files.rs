@@ -63,7 +63,7 @@ const SIZES: [(&str, SizeField, RangeInclusive<u64>); 3] = [
 ];
 
 /// These stand in each CPU's directory.
-const CPU_FIGURES: [(&str, Figure); 9] = [
+const CPU_FIGURES: [(&str, Figure); 11] = [
     ("sample_received", Figure::Taken),
     ("sample_recorded", Figure::Samples(Fate::Recorded)),
     ("sample_idle", Figure::Samples(Fate::Idle)),
@@ -72,6 +72,8 @@ const CPU_FIGURES: [(&str, Figure); 9] = [
     ("sample_invalid_eip", Figure::Samples(Fate::Invalid)),
     ("sample_lost_overflow", Figure::Samples(Fate::Overflow)),
     ("sampling_gaps", Figure::Events(Event::Gap)),
+    ("gap_cause", Figure::GapCause),
+    ("gap_time", Figure::GapTime),
     ("backtrace_aborted", Figure::Events(Event::TraceCut)),
 ];
 

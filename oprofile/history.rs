@@ -24,6 +24,10 @@ use kernel::{
     prelude::*,
     sync::{
         aref::ARef,
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
         new_spinlock,
         Arc,
         SpinLock, //
@@ -31,6 +35,10 @@ use kernel::{
     task::{
         Pid,
         Task, //
+    },
+    time::{
+        delay::fsleep,
+        Delta, //
     }, //
 };
 use kext::{
@@ -54,6 +62,11 @@ use records::{
     Version, //
 };
 use sample_source::Queues;
+
+/// A look-up copies the parts of a space, back to a whole version, under the records' lock.
+const MOST_PARTS: usize = 1024;
+/// For how long a drain waits for an mmap lock, which its process can hold for ever.
+const PATIENCE_MS: u32 = 1000;
 
 /// Probes must not sleep, and a failure is counted, not logged.
 fn probe_flags() -> Flags {
@@ -93,6 +106,10 @@ impl Recorded {
 pub(crate) struct History {
     queues: Arc<dyn Queues>,
     data: DataRanges,
+    /// The space whose lock a drain is waiting for, or 0. Its next writer records it instead.
+    wanted: Atomic<usize>,
+    /// Whether a drain has waited in vain since the last sweep.
+    is_impatient: Atomic<bool>,
     #[pin]
     records: SpinLock<Records>,
 }
@@ -102,6 +119,8 @@ impl History {
         try_pin_init!(Self {
             queues,
             data <- DataRanges::new(),
+            wanted: Atomic::new(0),
+            is_impatient: Atomic::new(false),
             records <- new_spinlock!(Records::new()?),
         })
     }
@@ -115,6 +134,7 @@ impl History {
     ///
     /// Returns whether any remain.
     pub(crate) fn forget_before(&self, positions: &PerCpu<u64>) -> bool {
+        self.is_impatient.store(false, Relaxed);
         self.records.lock().forget_before(positions)
     }
 
@@ -129,9 +149,10 @@ impl History {
             return false;
         };
         let id = space_id(mm.mm());
-        replaces.is_empty()
-            || self.data.contains(id, replaces)
-            || (mm.data_around(replaces).map(|data| self.data.set(id, data))).is_some()
+        self.wanted.load(Relaxed) != id.0
+            && (replaces.is_empty()
+                || self.data.contains(id, replaces)
+                || (mm.data_around(replaces).map(|data| self.data.set(id, data))).is_some())
     }
 
     /// Records the code that the current thread may be about to replace.
@@ -139,7 +160,12 @@ impl History {
     /// New code needs no record: no earlier sample lies there.
     pub(crate) fn record_remap(&self, mm: &LockedMm<'_>, intent: Intent) -> Option<Recorded> {
         let id = space_id(mm.mm());
+        let is_wanted = self.wanted.load(Relaxed) == id.0;
         let recorded = match intent {
+            _ if is_wanted => {
+                self.wanted.store(0, Relaxed);
+                Some(Recorded::of(self.record_whole(mm)))
+            }
             Intent::Anything => Some(Recorded::of(self.record_whole(mm))),
             Intent::Change { replaces, .. } => self.record_parts(mm, replaces),
             Intent::Load => None,
@@ -164,7 +190,7 @@ impl History {
                 continue;
             }
             // A whole version ends a look-up. These are so rare that their length does not count.
-            let most = mm.mappings();
+            let most = mm.mappings().min(MOST_PARTS);
             if !self
                 .records
                 .lock()
@@ -245,14 +271,15 @@ impl History {
         // The live state is always read first: what changes after that leaves a record.
         let task = kext::task::find(tid as Pid);
         let live_mm = task.as_deref().and_then(kext::task::mm);
+        // If the process ends meanwhile, its tearing down is not for us to wait for.
+        let live_mm = live_mm.map(MmWithUser::into_mmput_async);
         let live = task.as_deref().map(Process::of);
 
-        let (departure, past, blind_until) = {
+        let (departure, past) = {
             let records = self.records.lock();
             (
                 records.departure_after(tid, place),
                 records.departure_before(tid, place),
-                records.blind_until(cpu),
             )
         };
         let (process, (space, until)) = match (departure, live_mm, past) {
@@ -268,6 +295,8 @@ impl History {
             (None, None, _) => (live.unwrap_or_default(), (None, u64::MAX)),
         };
 
+        // Read last: a record may have failed while the live space was being copied.
+        let blind_until = self.records.lock().blind_until(cpu);
         let blind = position < blind_until;
         Context {
             tid,
@@ -289,7 +318,7 @@ impl History {
                 )
             }
             Left::Abandoned(id, _) => view(self.records.lock().past(*id, place), None),
-            Left::InUse(mm) => match mm.mmget_not_zero() {
+            Left::InUse(mm) => match mm.mmget_not_zero().map(MmWithUser::into_mmput_async) {
                 Some(mm) => self.live_space(&mm, place),
                 None => {
                     // Holding the mm keeps its id from reuse, so its last version is its own.
@@ -306,15 +335,26 @@ impl History {
 
     fn live_space(&self, mm: &MmWithUser, place: Place) -> (Option<View>, u64) {
         let id = space_id(mm);
-        let (past, present) = {
-            let records = self.records.lock();
-            (records.past(id, place), records.present(id))
-        };
-        if past.whole.is_some() || present.is_some() {
-            return view(past, present);
+        for _ in 0..PATIENCE_MS {
+            let (past, present) = {
+                let records = self.records.lock();
+                (records.past(id, place), records.present(id))
+            };
+            if past.whole.is_some() || present.is_some() {
+                return view(past, present);
+            }
+            let copy = |mm: &LockedMm<'_>| self.present(mm, GFP_KERNEL | __GFP_NOWARN);
+            if let Some(present) = LockedMm::try_with(mm, copy) {
+                return view(self.records.lock().past(id, place), present);
+            }
+            self.wanted.store(id.0, Relaxed);
+            if self.is_impatient.load(Relaxed) {
+                break;
+            }
+            fsleep(Delta::from_millis(1));
         }
-        let present = LockedMm::with(mm, |mm| self.present(mm, GFP_KERNEL));
-        view(self.records.lock().past(id, place), present)
+        self.is_impatient.store(true, Relaxed);
+        (None, u64::MAX)
     }
 }
 

@@ -59,7 +59,7 @@ impl JitFiles {
         self.is_wanted.store(true, Relaxed);
     }
 
-    /// Keeps the current process's perf map, if it has one. Does not wait for any file system.
+    /// Keeps the current process's perf map, if it has one. Looks only among cached names.
     pub(crate) fn keep_map(&self) {
         let mut name = [0; 32];
         let name = self.name_for_current(&mut name, "/tmp/perf", "map");

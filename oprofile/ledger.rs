@@ -66,9 +66,11 @@ impl Ledger {
         if accounts.len() == MAX_ACCOUNTS {
             return Err(ENOBUFS);
         }
+        let pages = sources.len() * nr_cpu_ids() as usize;
+        kext::mm::check_room(pages * size_of::<Option<Page>>())?;
         let mut account = Account {
             sources: KVVec::new(),
-            pages: KVVec::from_elem(None, sources.len() * nr_cpu_ids() as usize, GFP_KERNEL)?,
+            pages: KVVec::from_elem(None, pages, GFP_KERNEL | __GFP_NOWARN)?,
             cursor: 0,
         };
         account.sources.extend_from_slice(sources, GFP_KERNEL)?;
@@ -131,6 +133,7 @@ impl Ledger {
 impl Page {
     fn describe(&self, source: &Source, cpu: usize) -> oprofile_books {
         let (counts, time) = (&self.counts, self.time.unwrap_or_default());
+        let gap = counts.last_gap.unwrap_or_default();
         oprofile_books {
             source: source.kind.into(),
             interval: source.interval,
@@ -162,6 +165,8 @@ impl Page {
             events: counts.times(Event::Counted),
             running_ns: counts.times(Event::RunningNs),
             enabled_ns: counts.times(Event::EnabledNs),
+            gap_cause: gap.cause,
+            gap_time: gap.time,
         }
     }
 }

@@ -132,6 +132,11 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
+    /// Fails with `ENOMEM` unless each CPU can have one of this length.
+    pub(crate) fn check_room(length: usize) -> Result {
+        kext::mm::check_room(length * size_of::<Slot>() * kext::cpu::ids().count())
+    }
+
     pub(crate) fn new(length: usize) -> Result<Self> {
         if length == 0 {
             return Err(EINVAL);

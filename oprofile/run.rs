@@ -64,6 +64,7 @@ const QUIET_SWEEP_PERIOD_MS: u32 = 8000;
 pub(crate) struct Run {
     sampling: Option<KBox<dyn Send>>,
     pipeline: Arc<Pipeline>,
+    dump: Pin<KBox<Work<DumpJob>>>,
     _probes: Probes<Recorder>,
     _modules: Pin<KBox<modules::Notifier<Pipeline>>>,
 }
@@ -104,11 +105,13 @@ impl Run {
         let workers = PerCpu::new(GFP_KERNEL, |cpu| Work::new(DrainJob(pipeline.clone(), cpu)))?;
         let workers = Arc::new(Workers(workers), GFP_KERNEL)?;
         let modules = modules::Notifier::new(pipeline.clone())?;
+        let dump = Work::new(DumpJob(pipeline.clone()))?;
         let sampling = pipeline.queues.clone().start(workers)?;
         pipeline.meter.start();
         Ok(Self {
             sampling: Some(sampling),
             pipeline,
+            dump,
             _probes: probes,
             _modules: modules,
         })
@@ -116,7 +119,7 @@ impl Run {
 
     /// Moves every sample taken so far to the event buffer.
     pub(crate) fn drain_everything(&self) {
-        self.pipeline.drain_everything();
+        self.dump.run_and_wait();
     }
 }
 
@@ -181,6 +184,15 @@ struct DrainJob(Arc<Pipeline>, CpuId);
 impl Job for DrainJob {
     fn run(&self, _: &Work<Self>) {
         self.0.drain(self.1, Reach::Ready);
+    }
+}
+
+/// Any user can ask for a dump, with a low priority or a pending signal, so a worker does it.
+struct DumpJob(Arc<Pipeline>);
+
+impl Job for DumpJob {
+    fn run(&self, _: &Work<Self>) {
+        self.0.drain_everything();
     }
 }
 

@@ -2,6 +2,7 @@
 
 //! The books: each sample that a CPU takes meets exactly one fate.
 
+use crate::uapi::*;
 use kernel::{
     cpu::CpuId,
     prelude::*,
@@ -11,7 +12,10 @@ use kernel::{
     }, //
 };
 use kext::cpu::PerCpu;
-use sample_source::Notes;
+use sample_source::{
+    Gap,
+    Notes, //
+};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Fate {
@@ -52,11 +56,37 @@ pub(crate) enum Event {
 
 const EVENTS: usize = Event::EnabledNs as usize + 1;
 
+/// A gap, as user space is told of it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct GapNote {
+    pub(crate) cause: u64,
+    /// In nanoseconds since 1970.
+    pub(crate) time: u64,
+}
+
+impl GapNote {
+    pub(crate) fn new(gap: Gap, time: u64) -> Self {
+        let cause = match gap {
+            Gap::Dropped => OPROFILE_GAP_DROPPED,
+            Gap::BrokenRing => OPROFILE_GAP_BROKEN_RING,
+            Gap::Unauthorized => OPROFILE_GAP_UNAUTHORIZED,
+            Gap::TakenOver => OPROFILE_GAP_TAKEN_OVER,
+            Gap::Refused => OPROFILE_GAP_REFUSED,
+            Gap::NoMemory => OPROFILE_GAP_NO_MEMORY,
+        };
+        Self {
+            cause: cause.into(),
+            time,
+        }
+    }
+}
+
 /// What one drain adds to the books of one source.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Counts {
     fates: [u64; FATES],
     events: [u64; EVENTS],
+    pub(crate) last_gap: Option<GapNote>,
 }
 
 impl Counts {
@@ -87,6 +117,7 @@ impl Counts {
         for (count, more) in ours.zip(Iterator::chain(more.fates.iter(), &more.events)) {
             *count = count.saturating_add(*more);
         }
+        self.last_gap = more.last_gap.or(self.last_gap);
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -108,11 +139,15 @@ pub(crate) enum Figure {
     Taken,
     Samples(Fate),
     Events(Event),
+    GapCause,
+    GapTime,
 }
 
 struct Books {
     fates: [Atomic<u64>; FATES],
     events: [Atomic<u64>; EVENTS],
+    gap_cause: Atomic<u64>,
+    gap_time: Atomic<u64>,
 }
 
 pub(crate) struct Stats {
@@ -127,6 +162,8 @@ impl Stats {
             Ok(Books {
                 fates: [const { Atomic::new(0) }; FATES],
                 events: [const { Atomic::new(0) }; EVENTS],
+                gap_cause: Atomic::new(0),
+                gap_time: Atomic::new(0),
             })
         };
         Ok(Self {
@@ -142,6 +179,8 @@ impl Stats {
             for counter in Iterator::chain(books.fates.iter(), &books.events) {
                 counter.store(0, Relaxed);
             }
+            books.gap_cause.store(0, Relaxed);
+            books.gap_time.store(0, Relaxed);
         }
     }
 
@@ -161,6 +200,10 @@ impl Stats {
                 counter.add(times, Relaxed);
             }
         }
+        if let Some(gap) = counts.last_gap {
+            books.gap_time.store(gap.time, Relaxed);
+            books.gap_cause.store(gap.cause, Relaxed);
+        }
     }
 
     pub(crate) fn get(&self, cpu: CpuId, figure: Figure) -> u64 {
@@ -169,6 +212,8 @@ impl Stats {
             Figure::Taken => sum(books.fates.iter().map(|counter| counter.load(Relaxed))),
             Figure::Samples(fate) => books.fates[fate as usize].load(Relaxed),
             Figure::Events(event) => books.events[event as usize].load(Relaxed),
+            Figure::GapCause => books.gap_cause.load(Relaxed),
+            Figure::GapTime => books.gap_time.load(Relaxed),
         }
     }
 

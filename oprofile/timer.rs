@@ -95,6 +95,7 @@ impl Source for Timer {
     }
 
     fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {
+        Queue::check_room(request.queue_length)?;
         let interval_ns = INTERVAL_NS.load(Relaxed);
         let queues = TimerQueues {
             interval_ns,

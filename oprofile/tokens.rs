@@ -7,6 +7,7 @@
 mod c_api;
 mod stopwatch;
 mod tally;
+mod watch;
 
 use kernel::{
     prelude::*,
@@ -25,6 +26,7 @@ use tally::{
     Tally,
     Wish, //
 };
+use watch::Watch;
 
 const MAX_TOKENS: usize = c_api::MAX_TOKENS;
 
@@ -45,7 +47,7 @@ struct Lease {
     token: u64,
     owner: Owner,
     _ticks: Ticks<Tally>,
-    cpus: hotplug::Registration<Tally>,
+    cpus: hotplug::Registration<Watch>,
 }
 
 impl Drop for Lease {
@@ -77,12 +79,13 @@ fn acquire(owner: Owner, wish: Wish) -> Result<u64> {
         .ok_or(EMFILE)?;
 
     let tally = Tally::new(wish)?;
+    let watch = Watch::new(tally.clone())?;
     // The kernel has few hotplug states to give away, so all tokens share one.
     let cpus = match registry.leases.first() {
-        Some(other) => other.cpus.beside(tally.clone()),
-        None => hotplug::Registration::new(c"oprofile/tokens:online", tally.clone()),
+        Some(other) => other.cpus.beside(watch.clone()),
+        None => hotplug::Registration::new(c"oprofile/tokens:online", watch.clone()),
     }?;
-    tally.establish();
+    watch.establish()?;
     let lease = Lease {
         token,
         owner,

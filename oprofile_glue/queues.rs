@@ -5,6 +5,7 @@
 use hwsampler::{
     Config,
     Entry,
+    Fault,
     Kind,
     Sampler, //
 };
@@ -14,6 +15,7 @@ use kernel::{
     sync::Arc, //
 };
 use sample_source::{
+    Gap,
     Interval,
     Listener,
     Mode,
@@ -76,9 +78,21 @@ impl Queues for Rings {
         let notes = Notes {
             overflow: drained.overflow,
             gaps: drained.faults().count() as u64,
+            last_gap: drained.faults().last().map(gap_of),
             ..Notes::default()
         };
         sink.note(0, &notes);
+    }
+}
+
+fn gap_of(fault: Fault) -> Gap {
+    match fault {
+        Fault::DataLost => Gap::Dropped,
+        Fault::BrokenRing => Gap::BrokenRing,
+        Fault::Unauthorized => Gap::Unauthorized,
+        Fault::TakenOver => Gap::TakenOver,
+        Fault::Refused => Gap::Refused,
+        Fault::NoMemory => Gap::NoMemory,
     }
 }
 

@@ -49,6 +49,7 @@ pub(crate) static DIRECTORIES: [Knobs; 2] = [
             reading("hw_min_interval", || offered(|offer| offer.min_interval)),
             reading("hw_max_interval", || offered(|offer| offer.max_interval)),
             reading("hw_cycles_per_us", || offered(|offer| offer.cycles_per_us)),
+            reading("hw_unavailable", obstacle),
         ],
     },
     Knobs {
@@ -124,6 +125,12 @@ const fn reading(name: &'static str, read: fn() -> u64) -> Knob {
 
 fn offered(figure: fn(Capabilities) -> u64) -> u64 {
     capabilities().map_or(0, figure)
+}
+
+/// The error that a start would get, as a positive number; or 0.
+fn obstacle() -> u64 {
+    let errno = |why| Error::from(why).to_errno().unsigned_abs().into();
+    capabilities().err().map_or(0, errno)
 }
 
 /// Whether the next run is to use the hardware.

@@ -52,9 +52,10 @@ int __oprofile_counter_reset(struct module *owner, u64 token);
 int __oprofile_counter_query(struct module *owner, u64 token, u64 *events);
 
 /*
- * These two may sleep. A new counter is stopped, at zero. No overflow call comes after the release,
- * which the unloading of the owner implies. Acquiring fails with -EMFILE if there are too many
- * tokens, with -EOPNOTSUPP for a period where counters cannot interrupt, and as perf does.
+ * These two may sleep, and take the CPU hotplug lock. A new counter is stopped, at zero. No
+ * overflow call comes after the release. Unloading the owner implies one, but only after its exit
+ * function: so release first if that frees @data. Acquiring fails with -EMFILE if there are too
+ * many tokens, with -EOPNOTSUPP for a period where counters cannot interrupt, and as perf does.
  */
 #define oprofile_counter_acquire(attr, token)	__oprofile_counter_acquire(THIS_MODULE, attr, token)
 #define oprofile_counter_release(token)		__oprofile_counter_release(THIS_MODULE, token)

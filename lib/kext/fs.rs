@@ -125,7 +125,8 @@ impl Registration {
     /// # Safety
     ///
     /// Once made, the registration must live until `module` is unloaded, as the last field of the
-    /// module's own value does. Only unloading is sure to come after the last unmount.
+    /// module's own value does. Only unloading is sure to come after the last unmount. That value
+    /// also has static storage, which the lockdep keys in a file system type need.
     pub unsafe fn new(
         module: &'static ThisModule,
         name: &'static CStr,

@@ -16,6 +16,8 @@ use kernel::{
 };
 
 /// Something that runs on each CPU. Both methods are called on `cpu` itself, and may sleep.
+///
+/// The hotplug lock is held, so they must not take it or wait for anybody who does.
 pub trait Hotplug: Send + Sync + 'static {
     /// Starts on `cpu`. An error fails the registration or, later, keeps the CPU offline.
     fn online(&self, cpu: CpuId) -> Result;

@@ -13,7 +13,8 @@ use kernel::{
         virt::VmaRef,
         MmWithUser, //
     },
-    page::PAGE_SHIFT, //
+    page::PAGE_SHIFT,
+    prelude::*, //
 };
 
 /// An executable mapping.
@@ -67,13 +68,6 @@ impl<'a> LockedMm<'a> {
     pub(crate) unsafe fn assume_locked(mm: &'a MmWithUser) -> Self {
         // INVARIANT: By the safety requirements.
         Self(mm)
-    }
-
-    /// Calls `function` under the read lock. May sleep.
-    pub fn with<R>(mm: &MmWithUser, function: impl FnOnce(&LockedMm<'_>) -> R) -> R {
-        let _guard = mm.mmap_read_lock();
-        // INVARIANT: The guard outlives the call.
-        function(&LockedMm(mm))
     }
 
     /// Calls `function` under the read lock, if that can be had at once.
@@ -146,8 +140,13 @@ impl<'a> LockedMm<'a> {
     }
 }
 
-/// An estimate of the pages that can be allocated without swapping.
-pub fn available_pages() -> usize {
+/// Fails with `ENOMEM` if `bytes` are more than half of what can be had without swapping.
+///
+/// An allocation of that size would not fail, but have processes killed.
+pub fn check_room(bytes: usize) -> Result {
     // SAFETY: It only reads counters.
-    usize::try_from(unsafe { bindings::si_mem_available() }).unwrap_or(0)
+    let available = usize::try_from(unsafe { bindings::si_mem_available() }).unwrap_or(0);
+    (bytes >> PAGE_SHIFT <= available / 2)
+        .then_some(())
+        .ok_or(ENOMEM)
 }

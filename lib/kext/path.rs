@@ -79,7 +79,8 @@ impl MappedFile {
 
     /// The file that the current task would find at `name`, if that takes no I/O.
     ///
-    /// It may sleep for memory, and finds nothing in a context that cannot.
+    /// It may sleep for memory, and finds nothing in a context that cannot. If `name` is itself
+    /// the mount point of a network file, the current task may also wait for that server.
     pub fn find_cached(name: &CStr) -> Option<Self> {
         // SAFETY: `name` is a C string. The shim returns null or a reference that we own.
         unsafe { Self::from_owned(shim::kext_open_cached(name.as_char_ptr())) }

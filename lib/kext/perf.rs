@@ -57,6 +57,8 @@ struct Handler<T> {
 
 /// An event that perf never rotates. It is disabled at first. Unless noted, methods may sleep.
 ///
+/// On s390, making one and dropping it take the hotplug lock.
+///
 /// # Invariants
 ///
 /// `event` is a kernel counter that we own, and `_handler` is its context.

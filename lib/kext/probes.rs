@@ -16,7 +16,7 @@ use kernel::{
     task::Task, //
 };
 
-/// Watches all tasks. No method may assume that it can sleep.
+/// Watches all tasks. A method may sleep only after asking whether it is preemptible.
 pub trait Observer: Send + Sync + 'static {
     /// The current thread has made the thread `task`, which has yet to run.
     fn before_birth(&self, task: &Task);
@@ -46,7 +46,7 @@ impl<T: Observer> Probes<T> {
             (c"mmap_lock_acquire_returned", Self::on_lock as *mut c_void),
         ];
         Ok(Self {
-            // SAFETY: Each function has its tracepoint's prototype, and takes a `T`.
+            // SAFETY: Each function has its tracepoint's ABI (there is no CFI), and takes a `T`.
             _attached: unsafe { Attached::new(observer, &probes) }?,
         })
     }

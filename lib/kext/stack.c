@@ -4,10 +4,12 @@
 #include <linux/compat.h>
 #include <linux/export.h>
 #include <linux/hardirq.h>
+#include <linux/mm.h>
 #include <linux/ptrace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
 #include <linux/uaccess.h>
+#include <linux/vmalloc.h>
 #include <asm/irq_regs.h>
 
 #include "shim.h"
@@ -68,11 +70,23 @@ bool kext_get_registers(struct pt_regs *regs, bool user, struct kext_registers *
 }
 EXPORT_SYMBOL_GPL(kext_get_registers);
 
+/* arm64's link register can point at a device, and no fixup catches what a read does there. */
+static bool is_safe_to_read(const void *address)
+{
+#ifdef CONFIG_ARM64
+	struct page *page = is_vmalloc_or_module_addr(address) ? vmalloc_to_page(address) : NULL;
+
+	return page && pfn_is_map_memory(page_to_pfn(page));
+#else
+	return true;
+#endif
+}
+
 bool kext_read_nofault(bool user, void *to, u64 from, size_t size)
 {
 	if (user)
 		return !copy_from_user_nofault(to, u64_to_user_ptr(from), size);
-	return !copy_from_kernel_nofault(to, (void *)from, size);
+	return is_safe_to_read((void *)from) && !copy_from_kernel_nofault(to, (void *)from, size);
 }
 EXPORT_SYMBOL_GPL(kext_read_nofault);
 

@@ -60,7 +60,7 @@ impl Space {
 impl Memory for Space {
     fn read(&self, address: u64, bytes: &mut [u8]) -> bool {
         let (to, length) = (bytes.as_mut_ptr().cast(), bytes.len());
-        // SAFETY: `bytes` is valid for writes. The shim survives any address, and does not sleep.
+        // SAFETY: `bytes` is valid for writes. The shim reads only memory, and does not sleep.
         unsafe { shim::kext_read_nofault(*self == Self::User, to, address, length) }
     }
 }

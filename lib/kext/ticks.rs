@@ -29,7 +29,7 @@ impl<T: Observer> Ticks<T> {
             (c"hrtimer_expire_entry", Self::on_timer as *mut c_void),
         ];
         Ok(Self {
-            // SAFETY: Each function has its tracepoint's prototype, and takes an `Arc<T>`.
+            // SAFETY: Each function has its tracepoint's ABI (there is no CFI), and takes an `Arc<T>`.
             _attached: unsafe { Attached::new(observer, &probes) }?,
         })
     }

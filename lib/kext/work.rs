@@ -61,6 +61,13 @@ impl<T: Job> Work<T> {
         unsafe { shim::kext_work_hasten(self.work.get()) }
     }
 
+    /// Runs the job once more, and waits for that. The job must not wait for the caller.
+    pub fn run_and_wait(&self) {
+        self.hasten();
+        // SAFETY: `work` is initialised.
+        unsafe { bindings::flush_delayed_work(self.work.get()) };
+    }
+
     /// # Safety
     ///
     /// `work` must lie in the `work` field of a `Work<T>`.

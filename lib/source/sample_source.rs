@@ -93,6 +93,23 @@ pub enum Reach {
     Everything,
 }
 
+/// Why an unknown number of samples is missing. After all but the first, the CPU has stopped.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gap {
+    /// The machine has dropped them.
+    Dropped,
+    /// The hardware has rejected its buffer.
+    BrokenRing,
+    /// The right to sample has been withdrawn.
+    Unauthorized,
+    /// Another user has taken the hardware.
+    TakenOver,
+    /// The CPU could not be set up.
+    Refused,
+    /// The same, for lack of memory.
+    NoMemory,
+}
+
 /// What has happened to one event since the drain before, apart from its samples in the queue.
 #[derive(Clone, Copy, Default)]
 pub struct Notes {
@@ -100,6 +117,8 @@ pub struct Notes {
     pub overflow: u64,
     /// Occasions on which an unknown number of samples went missing.
     pub gaps: u64,
+    /// The cause of the last of those.
+    pub last_gap: Option<Gap>,
     /// Samples that were queued, but not with all their callers.
     pub cut_traces: u64,
     /// Samples that came in an NMI. This and the rest are of counters only.

@@ -30,6 +30,7 @@ use kext::{
     }, //
 };
 use sample_source::{
+    Gap,
     Notes,
     Sink, //
 };
@@ -122,9 +123,10 @@ impl Bank {
     }
 
     /// Says that this CPU goes without counters.
-    pub(super) fn note_gap(&mut self) {
+    pub(super) fn note_gap(&mut self, gap: Gap) {
         for account in &mut self.accounts {
             account.notes.gaps += 1;
+            account.notes.last_gap = Some(gap);
         }
     }
 

@@ -25,7 +25,6 @@ use kext::{
         self,
         PerCpu, //
     },
-    hotplug::Hotplug,
     irq::Frame,
     perf::{
         self,
@@ -82,22 +81,23 @@ impl Overflow for Relay {
 struct Source {
     counter: Counter<Relay>,
     seen: Atomic<u64>,
+    /// It counts only in this one.
+    epoch: u64,
 }
 
 struct Share {
-    /// Empty while the CPU is offline.
     source: Slot<Source>,
+    /// How often the CPU has come or gone. It is odd while the CPU is online.
+    epoch: Atomic<u64>,
     sum: Atomic<u64>,
     /// Keeps the sums of two CPUs out of one cache line.
-    _padding: [u64; 30],
+    _padding: [u64; 29],
 }
 
 pub(super) struct Tally {
     gate: Arc<Gate>,
     shares: PerCpu<Share>,
-    /// Whether the CPUs that were online at first all have their counters.
-    is_established: Atomic<bool>,
-    /// Whether some CPU has been without one since.
+    /// Whether some CPU has been without its counter.
     has_gap: Atomic<bool>,
 }
 
@@ -112,35 +112,35 @@ impl Tally {
         let share = |_| {
             Ok(Share {
                 source: Slot::new(),
+                epoch: Atomic::new(0),
                 sum: Atomic::new(0),
-                _padding: [0; 30],
+                _padding: [0; 29],
             })
         };
         let tally = Self {
             gate: Arc::new(gate, GFP_KERNEL)?,
             shares: PerCpu::new(GFP_KERNEL, share)?,
-            is_established: Atomic::new(false),
             has_gap: Atomic::new(false),
         };
         Ok(Arc::new(tally, GFP_KERNEL)?)
     }
 
-    pub(super) fn establish(&self) {
-        self.is_established.store(true, Relaxed);
-    }
-
     /// Brings this CPU's sum up to date. Safe in an NMI, like all that follows it.
     fn publish(&self) {
         cpu::with_interrupts_off(|cpu| {
-            let Share { source, sum, .. } = &self.shares[cpu];
-            source.with(|Source { counter, seen }| {
+            let share = &self.shares[cpu];
+            share.source.with(|source| {
+                let Source { counter, seen, .. } = source;
+                if source.epoch != share.epoch.load(Relaxed) {
+                    return;
+                }
                 if !counter.is_counting() {
                     self.has_gap.store(true, Relaxed);
                 }
                 let (before, now) = (seen.load(Relaxed), counter.read_here());
                 // If an NMI has got in between, it has seen all this and more.
                 if seen.cmpxchg(before, now, Relaxed).is_ok() && self.gate.wants_current_task() {
-                    sum.add(now.wrapping_sub(before), Relaxed);
+                    share.sum.add(now.wrapping_sub(before), Relaxed);
                 }
             })
         });
@@ -213,15 +213,47 @@ impl Tally {
         }
     }
 
-    fn open(&self, cpu: CpuId) -> Result {
+    /// Runs on `cpu`, each time that it comes or goes.
+    pub(super) fn note_hotplug(&self, cpu: CpuId) {
+        self.publish();
+        self.shares[cpu].epoch.fetch_add(1, Full);
+    }
+
+    /// Gives each online CPU a counter, and frees the others. One caller at a time; may sleep.
+    pub(super) fn refit(&self) -> Result {
+        for cpu in cpu::ids() {
+            let share = &self.shares[cpu];
+            let epoch = share.epoch.load(Acquire);
+            if share.source.with(|source| source.epoch) == Some(epoch) {
+                continue;
+            }
+            share.source.replace(None);
+            let opened = match epoch % 2 {
+                1 => self.open(cpu, epoch),
+                _ => Ok(()),
+            };
+            // A CPU that has gone meanwhile needs none.
+            if opened.is_err() && share.epoch.load(Acquire) == epoch {
+                self.has_gap.store(true, Relaxed);
+                return opened;
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&self, cpu: CpuId, epoch: u64) -> Result {
         let wish = &self.gate.wish;
         let period = wish.overflow.as_ref().map_or(0, |(period, _)| *period);
         let counter = Counter::new(cpu, wish.event, period, Relay(self.gate.clone()))?;
         if !counter.enable() {
             return Err(ENOSPC);
         }
-        let seen = Atomic::new(0);
-        let source = KBox::new(Source { counter, seen }, GFP_KERNEL)?;
+        let source = Source {
+            counter,
+            seen: Atomic::new(0),
+            epoch,
+        };
+        let source = KBox::new(source, GFP_KERNEL)?;
         self.shares[cpu].source.replace(Some(source));
         Ok(())
     }
@@ -230,20 +262,5 @@ impl Tally {
 impl ticks::Observer for Tally {
     fn tick(&self) {
         self.publish();
-    }
-}
-
-impl Hotplug for Tally {
-    fn online(&self, cpu: CpuId) -> Result {
-        self.open(cpu).or_else(|error| {
-            // A counter is no reason to keep a CPU offline.
-            self.has_gap.store(true, Relaxed);
-            self.is_established.load(Relaxed).then_some(()).ok_or(error)
-        })
-    }
-
-    fn offline(&self, cpu: CpuId) {
-        self.publish();
-        self.shares[cpu].source.replace(None);
     }
 }

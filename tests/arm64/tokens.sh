@@ -7,7 +7,7 @@
 . /share/guest.sh
 
 modprobe oprofile
-token_scenario migration
+token_scenario migration hotplug
 # The CPUs share one count of instructions.
 echo 0 >/sys/devices/system/cpu/cpu1/online
 token_scenario stopwatch bad_tokens exhaustion exhaustion overflows

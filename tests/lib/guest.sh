@@ -123,7 +123,7 @@ check_books() {
 	done
 	equal "samples drained" "${stored# }" "$(since stored)"
 	equal "samples dropped" "$(cat $FS/stats/cpu*/sample_lost_overflow | xargs)" "$(since dropped)"
-	equal "samples reported" "$(reported)" "$(stat_of sample_recorded)"
+	equal "samples reported" "$(reported --merge=all)" "$(stat_of sample_recorded)"
 	check_sheet
 	equal "illegal requests" "$(model errors | sum)" 0
 	equal "samplers enabled" "$(model enabled | sort -u)" false
@@ -272,3 +272,59 @@ check_token_beside_others() {
 
 # counted EVENT: its count in ocount's brief lines, which are on standard input.
 counted() { awk -F, -v event="$1" 'NF > 2 && $(NF - 2) == event { print $(NF - 1) }' | sum; }
+
+# check_fallback PATTERN: the timer stands in for the hardware, and all say why.
+check_fallback() {
+	opcontrol --reset
+	contains "$(opcontrol --no-vmlinux --start 2>&1)" "timer stands in for the hardware: .*$1"
+	./program 20
+	opcontrol --shutdown
+	contains "$(dmesg)" "hwsampler: .*$1"
+	contains "$(opreport 2>&1)" "^warning: the timer stood in for the hardware: .*$1"
+	within "the timer's samples" "$(reported program event:TIMER)" 5 1e6
+	equal "samples in the books" "$(sheet taken all)" "$(stat_of sample_received)"
+}
+
+# stop_in_a_write SESSION: asks for a dump, and stops the daemon while it has a file half done.
+stop_in_a_write() {
+	local daemon
+	read -r daemon <"$1/lock" || true
+	kill -STOP "$daemon"
+	echo 1 >$FS/dump
+	for _ in $(seq 3000); do
+		# It has the higher priority, so only a second one of that kind can cut in.
+		nice -n -20 sh -c "kill -CONT $daemon; usleep 1500; kill -STOP $daemon"
+		for file in "$1"/samples/current/.writing-*; do [ ! -e "$file" ] || return 0; done
+	done
+	fail "the daemon was never found writing"
+}
+
+# run_storm SECONDS [SEED]: four processes do random things to oprofilefs. Needs --monitor.
+run_storm() {
+	local children='' seed=${2:-390}
+	cat $FS/enable >/dev/null
+	for process in 1 2 3 4; do
+		storm $((seed * 4 + process)) "$1" >/tmp/storm.$process &
+		children="$children $!"
+	done
+	for child in $children; do wait "$child"; done
+	within operations "$(cat /tmp/storm.? | sum)" 100 1e12
+	within "checks of the state" "$(cut -d' ' -f2 /tmp/storm.? | sum)" 1 1e12
+	within "samples read" "$(cut -d' ' -f3 /tmp/storm.? | sum)" 1 1e12
+	equal "illegal requests" "$(model errors | sum)" 0
+	equal "samplers enabled" "$(model enabled | sort -u)" false
+	for file in /sys/devices/system/cpu/cpu[1-9]/online; do echo 1 >"$file"; done
+	for knob in 0/kernel:1 0/user:1 backtrace_depth:0 buffer_size:131072 buffer_watershed:32768; do
+		put "${knob%:*}" "${knob#*:}"
+	done
+}
+
+# The hardware gives a profile whose books agree with the model. Needs --monitor.
+check_fresh_profile() {
+	opcontrol --mode=hardware --rate=1000 --s390hwsampbufsize=1
+	start_counted
+	./program 20
+	opcontrol --shutdown
+	within "named samples" "$(samples_in sixty_percent)" 1 1e9
+	check_books
+}

@@ -3,6 +3,8 @@
 
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/cpu.h>
+#include <linux/delay.h>
 #include <linux/oprofile_counter.h>
 #include <linux/perf_event.h>
 #include <linux/sched.h>
@@ -14,6 +16,10 @@
 static char *scenario = "";
 module_param(scenario, charp, 0);
 MODULE_PARM_DESC(scenario, "What to try");
+
+static unsigned int failing;
+module_param(failing, uint, 0);
+MODULE_PARM_DESC(failing, "Which allocation of an acquiring is to fail, from 1");
 
 static bool has_failed;
 
@@ -148,6 +154,45 @@ static void migration(void)
 	AT_LEAST(reading(of_all), 60 * MILLION, 64 * MILLION);
 }
 
+static void hotplug(void)
+{
+	u64 token = 0;
+
+	EQUAL(acquire(BOTH | OPROFILE_COUNTER_TASK, &token), 0);
+	for (int turn = 0; turn < 3; turn++) {
+		EQUAL(set_cpus_allowed_ptr(current, cpumask_of(0)), 0);
+		EQUAL(remove_cpu(1), 0);
+		EQUAL(add_cpu(1), 0);
+		msleep(200);
+		EQUAL(set_cpus_allowed_ptr(current, cpumask_of(1)), 0);
+		EQUAL(oprofile_counter_start(token), 0);
+		SPIN(10 * MILLION);
+		EQUAL(oprofile_counter_stop(token), 0);
+	}
+	AT_LEAST(reading(token), 30 * MILLION, 15 * MILLION);
+}
+
+/* A failure of allocation must show as ENOMEM, and leave nothing behind. */
+static void acquiring(void)
+{
+	u64 token = 0;
+	int error;
+
+#ifdef CONFIG_FAULT_INJECTION
+	current->fail_nth = failing;
+	error = acquire(BOTH, &token);
+	current->fail_nth = 0;
+#else
+	error = acquire(BOTH, &token);
+#endif
+	if (error) {
+		EQUAL(error, -ENOMEM);
+		pr_info("no memory\n");
+		EQUAL(acquire(BOTH, &token), 0);
+	}
+	EQUAL(oprofile_counter_start(token), 0);
+}
+
 static struct overflows {
 	u64 other;
 	s64 last_reading;
@@ -258,6 +303,8 @@ static int __init token_user_init(void)
 		{ "bad_tokens", bad_tokens },
 		{ "exhaustion", exhaustion },
 		{ "migration", migration },
+		{ "hotplug", hotplug },
+		{ "acquiring", acquiring },
 		{ "no_overflows", no_overflows },
 		{ "overflows", overflows },
 		{ "throttling", throttling },

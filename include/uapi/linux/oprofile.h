@@ -93,6 +93,14 @@ struct oprofile_file {
 	__u64 uid;
 };
 
+/* Why an unknown number of samples is missing. After all but the first, the CPU has stopped. */
+#define OPROFILE_GAP_DROPPED		1	/* by the machine */
+#define OPROFILE_GAP_BROKEN_RING	2
+#define OPROFILE_GAP_UNAUTHORIZED	3
+#define OPROFILE_GAP_TAKEN_OVER		4
+#define OPROFILE_GAP_REFUSED		5
+#define OPROFILE_GAP_NO_MEMORY		6
+
 /* What has happened to one event on one CPU, apart from the samples in the stream. */
 struct oprofile_books {
 	__u64 source;		/* these three as in OPROFILE_CODE_SOURCE */
@@ -134,6 +142,10 @@ struct oprofile_books {
 	__u64 events;		/* that it has counted */
 	__u64 running_ns;	/* on the PMU */
 	__u64 enabled_ns;	/* there, or waiting for its turn */
+
+	/* Of the last gap, if there is one */
+	__u64 gap_cause;	/* OPROFILE_GAP_* */
+	__u64 gap_time;		/* when it was noticed, by CLOCK_REALTIME */
 };
 
 /* About the last read. */
