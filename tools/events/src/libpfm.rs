@@ -139,19 +139,16 @@ fn core_pmus() -> Vec<Pmu> {
         if owned(info.name).starts_with("ppc970") {
             (info.kind, info.counters) = (PMU_TYPE_CORE, 8);
         }
-        (info.kind == PMU_TYPE_CORE).then(|| {
-            Pmu {
-                processor: Processor {
-                    name: owned(info.name),
-                    description: owned(info.description),
-                    counters: usize::try_from(info.counters + info.fixed_counters).unwrap_or(0),
-                },
-                first_event: info.first_event,
-                is_present: info.flags & FIRST_FLAG != 0,
-                is_default: info.flags
-                    & FIRST_FLAG.rotate_left(if FIRST_FLAG == 1 { 1 } else { 31 })
-                    != 0,
-            }
+        (info.kind == PMU_TYPE_CORE).then(|| Pmu {
+            processor: Processor {
+                name: owned(info.name),
+                description: owned(info.description),
+                counters: usize::try_from(info.counters + info.fixed_counters).unwrap_or(0),
+            },
+            first_event: info.first_event,
+            is_present: info.flags & FIRST_FLAG != 0,
+            is_default: info.flags & FIRST_FLAG.rotate_left(if FIRST_FLAG == 1 { 1 } else { 31 })
+                != 0,
         })
     };
     // SAFETY: We hold the lock. If this fails, so does each later call.

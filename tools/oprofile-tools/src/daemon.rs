@@ -4,19 +4,23 @@
 
 use crate::oprofilefs;
 use anyhow::{bail, ensure, Context, Result};
-use oprofile_store::SessionDir;
+use oprofile_store::{Keeper, SessionDir};
 use rustix::{
+    fs::{statvfs, StatVfsMountFlags},
     io::Errno,
-    process::{kill_process, Pid, Signal},
+    process::{pidfd_open, pidfd_send_signal, Pid, PidfdFlags, Signal},
 };
 use std::{
     fs, io,
-    os::unix::fs::MetadataExt,
+    os::{fd::OwnedFd, unix::fs::MetadataExt},
     thread,
     time::{Duration, Instant},
 };
 
 const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Stands for our daemon's `--kernel-range`. Any user can read a command line.
+pub const KERNEL_RANGE_VARIABLE: &str = "OPROFILED_KERNEL_RANGE";
 
 /// What a daemon can log at length.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -41,21 +45,23 @@ pub enum Topic {
 /// The daemon of one session directory.
 pub struct Daemon {
     pid: Pid,
+    handle: OwnedFd,
     session: SessionDir,
 }
 
 impl Daemon {
     /// Finds it by the lock file. One that holds junk, or another program's id, counts for nothing.
     pub fn find(session: &SessionDir) -> Option<Self> {
-        let pid: i32 = fs::read_to_string(session.lock_file())
-            .ok()?
-            .trim()
-            .parse()
-            .ok()?;
+        let Keeper::Alive(pid) = session.keeper() else {
+            return None;
+        };
+        let pid = Pid::from_raw(pid)?;
         let daemon = Self {
-            pid: Pid::from_raw(pid.max(0))?,
+            pid,
+            handle: pidfd_open(pid, PidfdFlags::empty()).ok()?,
             session: session.clone(),
         };
+        // The id may have passed to another process before we had the handle.
         daemon.is_alive().then_some(daemon)
     }
 
@@ -65,12 +71,7 @@ impl Daemon {
     }
 
     fn is_alive(&self) -> bool {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.pid())).unwrap_or_default();
-        let state = stat.strip_prefix(&format!("{} (oprofiled) ", self.pid()));
-        // The main thread is a zombie while the others are still closing the buffer.
-        let threads =
-            || fs::read_dir(format!("/proc/{}/task", self.pid())).map_or(0, Iterator::count);
-        state.is_some_and(|state| !state.starts_with(['Z', 'X']) || threads() > 1)
+        Keeper::is_daemon(self.pid())
     }
 
     /// Waits until every sample taken so far is in its sample file. Any user can do this.
@@ -79,12 +80,23 @@ impl Daemon {
             let file = self.session.dump_marker().symlink_metadata().ok()?;
             Some((file.ctime(), file.ctime_nsec()))
         };
+        let is_read_only = || {
+            statvfs(self.session.path())
+                .is_ok_and(|disk| disk.f_flag.contains(StatVfsMountFlags::RDONLY))
+        };
         // A daemon touches the marker once it has stored a read, but the first may have begun too early.
         for _ in 0..2 {
             let before = marker();
             let is_touched = || marker().is_some_and(|now| Some(now) != before);
             oprofilefs::write("dump", 1).context("cannot ask for a dump")?;
-            self.wait_until("finish the dump", || is_touched() || !self.is_alive())?;
+            self.wait_until("finish the dump", || {
+                is_touched() || !self.is_alive() || is_read_only()
+            })?;
+            ensure!(
+                !is_read_only(),
+                "{:?} is read-only, so samples are being lost; make it writable",
+                self.session.path()
+            );
             ensure!(
                 is_touched(),
                 "the daemon has died; see {:?}",
@@ -110,7 +122,7 @@ impl Daemon {
     }
 
     fn signal(&self, signal: Signal) -> Result<()> {
-        match kill_process(self.pid, signal) {
+        match pidfd_send_signal(&self.handle, signal) {
             Ok(()) | Err(Errno::SRCH) => Ok(()),
             Err(error) => Err(error).context("cannot signal the daemon"),
         }

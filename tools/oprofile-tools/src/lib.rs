@@ -9,6 +9,8 @@ pub mod encoding;
 pub mod event;
 pub mod number;
 pub mod oprofilefs;
+pub mod script;
+pub mod sudo;
 pub mod text;
 
 use clap::error::ErrorKind;

@@ -117,6 +117,29 @@ pub fn cpus() -> Vec<u32> {
     cpus
 }
 
+/// A CPU's last gap since the start.
+pub struct Gap {
+    /// The CPU's number.
+    pub cpu: u64,
+    /// One of `OPROFILE_GAP_*`.
+    pub cause: u64,
+    /// Since 1970.
+    pub time_ns: u64,
+}
+
+/// Those of all CPUs.
+pub fn gaps() -> Vec<Gap> {
+    let of = |cpu: u32| {
+        let figure = |name| read(&format!("stats/cpu{cpu}/{name}")).ok();
+        Some(Gap {
+            cpu: cpu.into(),
+            cause: figure("gap_cause").filter(|&cause| cause != 0)?,
+            time_ns: figure("gap_time")?,
+        })
+    };
+    cpus().into_iter().filter_map(of).collect()
+}
+
 /// What the sampling facility offers.
 #[derive(Clone, Debug)]
 pub struct Facility {
@@ -127,6 +150,19 @@ pub struct Facility {
 }
 
 impl Facility {
+    /// Why an IBM Z cannot sample by hardware, and the remedy.
+    pub fn obstacle() -> Option<&'static str> {
+        let errno = read("hwsampling/hw_unavailable")
+            .ok()
+            .filter(|errno| (1..4096).contains(errno))?;
+        Some(match Errno::from_raw_os_error(errno as i32) {
+            Errno::NODEV => "there is no sampling facility; only a logical partition has one",
+            Errno::ACCESS => "this partition may not sample; authorize basic sampling in its activation profile",
+            Errno::AGAIN => "the sampling facility is temporarily unavailable; try again later",
+            _ => "the sampling facility has an unknown entry size or no interval; a newer driver is needed",
+        })
+    }
+
     /// `None` if this machine has none, or may not use it.
     pub fn query() -> Result<Option<Self>> {
         if CAN_OVERFLOW {

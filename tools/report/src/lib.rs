@@ -17,6 +17,7 @@ mod comparison;
 pub mod counters;
 mod counts;
 mod functions;
+pub mod gaps;
 pub mod heading;
 mod image_filter;
 mod image_name;

@@ -2,7 +2,8 @@
 
 //! Warnings about samples that a profile lacks.
 
-use oprofile_store::{Manifest, Page, Profile};
+use crate::{gaps, text::printable};
+use oprofile_store::{Event, Keeper, Manifest, Page, Profile, SessionDir};
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
@@ -34,7 +35,7 @@ const CAUSES: [(&str, &str); 11] = [
     ("sample_guest", "samples of virtual machines are not shown"),
     (
         "sampling_gaps",
-        "gaps of unknown size interrupted sampling; the kernel log says why",
+        "gaps of unknown size interrupted sampling",
     ),
     (
         "counter_throttled",
@@ -83,12 +84,30 @@ pub(crate) fn warn(profile: &Profile, manifest: Option<&Manifest>, is_call_graph
         }
     }
 
+    manifest.into_iter().for_each(explain_circumstances);
+    let session = profile.path().ancestors().nth(2).map(SessionDir::new);
+    let is_current = |session: &SessionDir| session.current().path() == profile.path();
+    if session.is_some_and(|session| is_current(&session) && session.keeper() == Keeper::Dead) {
+        log::warn!("{}", gaps::DAEMON_IS_DEAD);
+    }
+
     let is_operfs = |path: &Path| path.to_string_lossy().starts_with("lost_");
     if let total @ 1.. = sum(&stats, is_operfs) {
         log::warn!("{total} samples were lost by operf; operf.log says why");
     }
     if profile.stats_directory().join("throttled").is_dir() {
         log::warn!("the kernel throttled sampling; give operf a larger count");
+    }
+}
+
+fn explain_circumstances(Manifest { books, machine, .. }: &Manifest) {
+    for gap in gaps::of_books(books) {
+        log::warn!("{gap}");
+    }
+    let has_timer = books.0.iter().any(|account| account.event == Event::TIMER);
+    if has_timer && !machine.obstacle.is_empty() {
+        let obstacle = printable(machine.obstacle.as_bytes());
+        log::warn!("the timer stood in for the hardware: {obstacle}");
     }
 }
 

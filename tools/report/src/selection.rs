@@ -9,10 +9,11 @@ use crate::{
     losses, ImageName, Locator, SearchPaths, Specification,
 };
 use anyhow::{anyhow, bail, ensure, Result};
-use oprofile_store::{arc_ends, Books, Image, Profile, SampleFile, SampleName, SessionDir};
+use oprofile_store::{arc_ends, Books, Error, Image, Profile, SampleFile, SampleName, SessionDir};
 use std::{
     collections::BTreeSet,
     ffi::OsStr,
+    io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     rc::Rc,
@@ -203,9 +204,7 @@ impl Selection {
         let mut files = Vec::new();
         for profile in &self.profiles {
             // Without it, no name could be trusted.
-            let manifest = profile.manifest().map_err(|error| {
-                anyhow!("{error}. Move it away to get the counts, with images known by their times")
-            })?;
+            let manifest = profile.manifest().map_err(explain_manifest)?;
             losses::warn(profile, manifest.as_ref(), scope.arcs);
             let manifest = manifest.unwrap_or_default();
             self.counters.add(&manifest.books);
@@ -250,6 +249,17 @@ impl Selection {
         );
         Ok(())
     }
+}
+
+fn explain_manifest(error: Error) -> anyhow::Error {
+    let remedy = match &error {
+        Error::Io(_, cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
+            "Samples are private: run this as root, or have root give your group the session's \
+             directories \"samples\" and \"images\""
+        }
+        _ => "Move it away to get the counts, with images known by their times",
+    };
+    anyhow!("{error}. {remedy}")
 }
 
 fn session_in(archive: Option<&Path>, directory: &Path) -> Result<SessionDir> {

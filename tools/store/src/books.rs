@@ -28,7 +28,7 @@ impl Class {
             Page::RECORDED => Self::Recorded,
             "sample_idle" => Self::Idle,
             "sample_filtered" | Page::FILTERED_BY_IMAGE => Self::Filtered,
-            "sampling_gaps"
+            Page::GAPS
             | "backtrace_aborted"
             | "bt_lost_no_mapping"
             | "counter_throttled"
@@ -84,6 +84,9 @@ pub struct Page {
     pub stolen_ns: u64,
     /// By the names of oprofilefs' statistics, and those below. None is 0.
     pub counts: BTreeMap<String, u64>,
+    /// When each cause of a gap was first noticed, in nanoseconds since 1970.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gaps: BTreeMap<String, u64>,
     /// Of a counter only.
     #[serde(default, skip_serializing_if = "is_default")]
     pub usage: Usage,
@@ -96,6 +99,16 @@ impl Page {
     pub const FILTERED_BY_IMAGE: &str = "sample_filtered_image";
     /// Samples that the daemon could not store.
     pub const UNWRITTEN: &str = "sample_lost_unwritten";
+    /// Occasions on which an unknown number of samples went missing.
+    pub const GAPS: &str = "sampling_gaps";
+    /// The cause of a gap that the kernel cannot tell of.
+    pub const DAEMON_DIED: &str = "daemon_died";
+
+    /// Notes the cause and the time of a gap.
+    pub fn note_gap(&mut self, cause: &str, time_ns: u64) {
+        let first = self.gaps.entry(cause.into()).or_insert(time_ns);
+        *first = time_ns.min(*first);
+    }
 
     /// Adds to one count.
     pub fn count(&mut self, name: &str, more: u64) {
@@ -113,6 +126,9 @@ impl Page {
         self.usage.add(&later.usage);
         for (name, more) in &later.counts {
             self.count(name, *more);
+        }
+        for (cause, time_ns) in &later.gaps {
+            self.note_gap(cause, *time_ns);
         }
     }
 

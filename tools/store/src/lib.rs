@@ -5,17 +5,21 @@
 mod abi;
 mod books;
 mod header;
+mod keeper;
 mod manifest;
 mod name;
 mod profile;
 mod sample_file;
 mod session;
+mod tree;
 
 pub use abi::{describe_abi, Abi, AbiError};
 pub use books::{Account, Books, Class, Page, Usage};
 pub use header::{Header, Version};
+pub use keeper::Keeper;
 pub use manifest::{Build, BuildId, Machine, Manifest, ManifestError};
 pub use name::{Event, Image, SampleName};
 pub use profile::Profile;
 pub use sample_file::{arc_ends, arc_key, FormatError, SampleFile};
 pub use session::{write_atomically, Error, SessionDir, DEFAULT_SESSION_DIR};
+pub use tree::Tree;

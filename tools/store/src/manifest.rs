@@ -68,6 +68,9 @@ pub struct Machine {
     pub partition: String,
     /// As `uname -r` gives it.
     pub kernel: String,
+    /// Why an IBM Z could not sample by hardware.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub obstacle: String,
 }
 
 /// The contents of `stats/manifest.json`.
@@ -100,6 +103,9 @@ struct Versioned<T> {
 }
 
 impl Manifest {
+    /// The most builds that the daemon puts into one. It holds them all in memory at each write.
+    pub const MOST_BUILDS: usize = 100_000;
+
     /// The inverse of [`Manifest::encode`].
     pub fn decode(bytes: &[u8]) -> Result<Self, ManifestError> {
         #[derive(Deserialize)]
@@ -129,13 +135,21 @@ impl Manifest {
     ///
     /// That is its origin if it `is_at_home` there and no other build has come first, and
     /// otherwise `refuge`, which must be of this build alone.
-    pub fn claim(&mut self, build: Build, is_at_home: bool, refuge: Image) -> (Image, u64) {
+    ///
+    /// `None` if it is new, and there are [`Manifest::MOST_BUILDS`].
+    pub fn claim(&mut self, build: Build, is_at_home: bool, refuge: Image) -> Option<(Image, u64)> {
         let holder = self.builds.get(&build.origin);
-        let name = match is_at_home && holder.is_none_or(|holder| holder.id == build.id) {
+        let name = match is_at_home
+            && build.origin.is_fileable()
+            && holder.is_none_or(|holder| holder.id == build.id)
+        {
             true => build.origin.clone(),
             false => refuge,
         };
+        if self.builds.len() >= Self::MOST_BUILDS && !self.builds.contains_key(&name) {
+            return None;
+        }
         let mtime = self.builds.entry(name.clone()).or_insert(build).mtime;
-        (name, mtime)
+        Some((name, mtime))
     }
 }

@@ -17,6 +17,27 @@ const ALL: &str = "all";
 const ROOT: &str = "{root}";
 const KERNEL: &str = "{kern}";
 
+/// A sample file's path has up to three images in it, and must fit `PATH_MAX`.
+const LONGEST_PATH: usize = 768;
+/// This leaves room for a suffix.
+const LONGEST_NAME: usize = 200;
+
+/// Whether a sample file can be named after the file at `path`, and that name be read back.
+pub(crate) fn is_fileable(path: &Path) -> bool {
+    let is_plain = |name: &OsStr| name.len() <= LONGEST_NAME && name != DEPENDENT && name != CALLEE;
+    path.as_os_str().len() <= LONGEST_PATH && path.iter().all(is_plain)
+}
+
+/// A relative path that is, for one that is not.
+pub(crate) fn fileable_stand_in(path: &Path) -> PathBuf {
+    let name = path
+        .file_name()
+        .map(Path::new)
+        .filter(|name| is_fileable(name));
+    let checksum = format!("{:08x}", crc32fast::hash(path.as_os_str().as_bytes()));
+    Path::new(&checksum).join(name.unwrap_or("image".as_ref()))
+}
+
 /// Something that holds code.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Image {
@@ -42,6 +63,11 @@ pub enum Image {
 impl Image {
     /// What OProfile calls [`Image::UnknownKernel`].
     pub const NO_VMLINUX: &str = "no-vmlinux";
+
+    /// Whether sample files can have its own name. If not, they need another, and a manifest.
+    pub fn is_fileable(&self) -> bool {
+        !matches!(self, Self::File(path) if !is_fileable(path))
+    }
 
     fn push_to(&self, path: &mut PathBuf) {
         match self {

@@ -3,8 +3,7 @@
 //! A profile: one tree of sample files.
 
 use crate::{
-    sample_file, session::at, write_atomically, BuildId, Error, Header, Image, Manifest,
-    SampleFile, SampleName,
+    sample_file, session::at, BuildId, Error, Header, Image, Manifest, SampleFile, SampleName, Tree,
 };
 use std::{
     collections::{BTreeMap, HashMap},
@@ -17,22 +16,42 @@ use walkdir::{DirEntry, WalkDir};
 
 const SAMPLE_TREES: [&str; 2] = ["{root}", "{kern}"];
 const STATS: &str = "stats";
+const LONGEST_MANIFEST: u64 = 4 << 30;
 
 /// A tree of sample files, with the statistics of their taking.
 ///
 /// Whoever changes one holds [`SessionDir::lock_samples`](crate::SessionDir::lock_samples).
 #[derive(Clone, Debug)]
-pub struct Profile(PathBuf);
+pub struct Profile {
+    tree: Tree,
+    path: PathBuf,
+}
 
 impl Profile {
     /// The profile in the directory `path`, which need not be in a session.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self(path.into())
+        let path = path.into();
+        Self::within(Tree::new(&path), path)
+    }
+
+    pub(crate) fn within(tree: Tree, path: PathBuf) -> Self {
+        Self { tree, path }
+    }
+
+    /// The way to change what is in it.
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    fn write(&self, path: &Path, contents: &[u8]) -> Result<(), Error> {
+        self.tree
+            .write(&self.path, path, contents)
+            .map_err(at(path))
     }
 
     /// Its directory.
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     /// The path and the name of every sample file, without reading any.
@@ -43,12 +62,12 @@ impl Profile {
         };
         SAMPLE_TREES
             .iter()
-            .map(|tree| self.0.join(tree))
+            .map(|tree| self.path.join(tree))
             .filter(|tree| tree.try_exists().unwrap_or(true))
             .flat_map(|tree| WalkDir::new(tree).sort_by_file_name())
             .filter(move |entry| entry.as_ref().map_or(true, is_sample_file))
             .map(|entry| {
-                let entry = entry.map_err(|error| Error::Io(self.0.clone(), error.into()))?;
+                let entry = entry.map_err(|error| Error::Io(self.path.clone(), error.into()))?;
                 let name = self.name_of(entry.path())?;
                 Ok((entry.into_path(), name))
             })
@@ -63,13 +82,15 @@ impl Profile {
             let name = entry.file_name().to_string_lossy();
             !name.starts_with('.') && !SAMPLE_TREES.contains(&&*name)
         };
-        let entries = WalkDir::new(&self.0).min_depth(1).sort_by_key(files_first);
+        let entries = WalkDir::new(&self.path)
+            .min_depth(1)
+            .sort_by_key(files_first);
         let mut paths = Vec::new();
         for entry in entries.into_iter().filter_entry(is_wanted) {
             match entry.map_err(io::Error::from) {
                 Ok(entry) if entry.file_type().is_file() => paths.push(entry.into_path()),
                 Err(error) if error.kind() != ErrorKind::NotFound => {
-                    return Err(at(&self.0)(error))
+                    return Err(at(&self.path)(error))
                 }
                 _ => {}
             }
@@ -82,12 +103,15 @@ impl Profile {
         let Image::Anonymous { tgid, .. } = image else {
             return None;
         };
-        let range = self.0.join(SampleName::directory(application, image));
+        let range = self.path.join(SampleName::directory(application, image));
         Some(range.with_file_name(format!("{tgid}.jo")))
     }
 
     fn name_of(&self, path: &Path) -> Result<SampleName, Error> {
-        let name = path.strip_prefix(&self.0).ok().and_then(SampleName::parse);
+        let name = path
+            .strip_prefix(&self.path)
+            .ok()
+            .and_then(SampleName::parse);
         name.ok_or_else(|| Error::Name(path.into()))
     }
 
@@ -114,9 +138,9 @@ impl Profile {
         header: &Header,
         mut counts: HashMap<u64, u64, impl BuildHasher>,
     ) -> Result<(), Error> {
-        let path = self.0.join(name.to_path());
+        let path = self.path.join(name.to_path());
         let mtime = header.mtime;
-        match sample_file::read_nodes(&path) {
+        match sample_file::read_nodes(&path, self.tree.open(&path)) {
             Ok((old, nodes)) if old.mtime == mtime => {
                 for (key, count) in nodes {
                     *counts.entry(key).or_default() += count;
@@ -132,11 +156,7 @@ impl Profile {
             }
             Err(error) => return Err(error),
         }
-        write_atomically(
-            &self.0,
-            &path,
-            &sample_file::encode(header, counts.into_iter()),
-        )
+        self.write(&path, &sample_file::encode(header, counts.into_iter()))
     }
 
     /// OProfile's tools refuse to merge the files of two builds, so those of all tasks must go.
@@ -144,7 +164,7 @@ impl Profile {
         for (path, name, old) in self.neighbours(path) {
             if old.header.mtime != mtime {
                 self.add(&superseded(&name, old.header.mtime), old)?;
-                fs::remove_file(&path).map_err(at(&path))?;
+                self.tree.remove_file(&path).map_err(at(&path))?;
             }
         }
         Ok(())
@@ -155,11 +175,11 @@ impl Profile {
         &self,
         path: &Path,
     ) -> impl Iterator<Item = (PathBuf, SampleName, SampleFile)> + '_ {
-        let entries = path.parent().and_then(|parent| parent.read_dir().ok());
-        entries.into_iter().flatten().filter_map(|entry| {
-            let path = entry.ok()?.path();
-            let (name, file) = (self.name_of(&path).ok()?, SampleFile::read(&path).ok()?);
-            Some((path, name, file))
+        let paths = path.parent().map(|parent| self.tree.list(parent));
+        paths.into_iter().flatten().filter_map(|path| {
+            let name = self.name_of(&path).ok()?;
+            let (header, nodes) = sample_file::read_nodes(&path, self.tree.open(&path)).ok()?;
+            Some((path, name, SampleFile::from_nodes(header, nodes)))
         })
     }
 
@@ -168,9 +188,9 @@ impl Profile {
         for tree in SAMPLE_TREES
             .iter()
             .chain(&[STATS])
-            .map(|tree| self.0.join(tree))
+            .map(|tree| self.path.join(tree))
         {
-            match fs::remove_dir_all(&tree) {
+            match self.tree.remove_all(&tree) {
                 Err(error) if error.kind() != ErrorKind::NotFound => {
                     return Err(Error::Io(tree, error))
                 }
@@ -182,13 +202,13 @@ impl Profile {
 
     /// The directory of the statistics.
     pub fn stats_directory(&self) -> PathBuf {
-        self.0.join(STATS)
+        self.path.join(STATS)
     }
 
     /// Its manifest, unless only OProfile's own daemon has written to it.
     pub fn manifest(&self) -> Result<Option<Manifest>, Error> {
         let path = self.manifest_file();
-        match fs::read(&path) {
+        match self.tree.read(&path, LONGEST_MANIFEST) {
             Ok(bytes) => Manifest::decode(&bytes)
                 .map(Some)
                 .map_err(|error| Error::Manifest(path, error)),
@@ -199,7 +219,7 @@ impl Profile {
 
     /// Replaces it.
     pub fn set_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
-        write_atomically(&self.0, &self.manifest_file(), &manifest.encode())
+        self.write(&self.manifest_file(), &manifest.encode())
     }
 
     // Only in `stats` is a file passed over by OProfile's reports, and removed by its `--reset`.
@@ -219,11 +239,12 @@ impl Profile {
 
     /// Stores one statistic.
     pub fn set_stat(&self, name: &Path, value: u64) -> Result<(), Error> {
-        write_atomically(
-            &self.0,
-            &self.stats_directory().join(name),
-            format!("{value}\n").as_bytes(),
-        )
+        // There are thousands on a large machine, and the books have it all: so no waiting for the disk.
+        let path = self.stats_directory().join(name);
+        let fill = |file: &mut _| Tree::fill(file, format!("{value}\n").as_bytes());
+        self.tree
+            .publish(&self.path, &path, fill)
+            .map_err(at(&path))
     }
 
     /// Stores the statistics in `directory`, which is oprofilefs' `stats`.

@@ -2,13 +2,20 @@
 
 //! The sample file: a header, and a hash table of counts.
 
-use crate::{Error, Header, Version};
-use std::{collections::BTreeMap, fs, path::Path};
+use crate::{session::at, Error, Header, Version};
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, Read},
+    ops::Range,
+    path::Path,
+};
 
 pub(crate) const MAGIC: &[u8; 4] = b"DAE\n";
 const DESCRIPTOR_SIZE: usize = 32;
 const NODE_SIZE: usize = 16;
 const BUCKET_SIZE: usize = 4;
+const LONGEST_HEAD: u64 = 256;
 const MIN_NODES: usize = 128;
 
 /// The key of an arc, from the keys of its ends. The format keeps the low 32 bits of each.
@@ -86,7 +93,7 @@ impl SampleFile {
 
     /// Reads the file at `path`.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        read_nodes(path).map(|(header, nodes)| Self::from_nodes(header, nodes))
+        read_nodes(path, File::open(path)).map(|(header, nodes)| Self::from_nodes(header, nodes))
     }
 
     /// Adds `counts` to its own.
@@ -106,12 +113,33 @@ impl SampleFile {
 /// Keys and counts, as they lie in a file.
 type Nodes = Vec<(u64, u64)>;
 
-pub(crate) fn read_nodes(path: &Path) -> Result<(Header, Nodes), Error> {
-    let bytes = fs::read(path).map_err(|error| Error::Io(path.into(), error))?;
-    decode_nodes(&bytes).map_err(|error| Error::Format(path.into(), error))
+/// `file` is the outcome of opening `path`.
+pub(crate) fn read_nodes(path: &Path, file: io::Result<File>) -> Result<(Header, Nodes), Error> {
+    let damaged = |error| Error::Format(path.into(), error);
+    let (mut file, mut bytes) = (file.map_err(at(path))?, Vec::new());
+    let length = file.metadata().map_err(at(path))?.len();
+    // The head says how long the file should be, so a damaged one is never read whole.
+    let head = (&file).take(LONGEST_HEAD).read_to_end(&mut bytes);
+    if head.map_err(at(path))? as u64 == LONGEST_HEAD && length > 0 {
+        decode_head(&bytes, length).map_err(damaged)?;
+    }
+    file.read_to_end(&mut bytes).map_err(at(path))?;
+    decode_nodes(&bytes).map_err(damaged)
 }
 
 fn decode_nodes(bytes: &[u8]) -> Result<(Header, Nodes), FormatError> {
+    let (header, file, nodes) = decode_head(bytes, bytes.len() as u64)?;
+    let nodes = nodes
+        .step_by(NODE_SIZE)
+        .map(|node| Ok((file.u64(node)?, file.u32(node + 8)?.into())));
+    Ok((header, nodes.collect::<Result<_, _>>()?))
+}
+
+/// Of a file of `length` bytes. Also returns where its nodes lie.
+fn decode_head(
+    bytes: &[u8],
+    length: u64,
+) -> Result<(Header, Fields<'_>, Range<usize>), FormatError> {
     if !bytes.starts_with(MAGIC) {
         return Err(FormatError::Magic);
     }
@@ -138,14 +166,15 @@ fn decode_nodes(bytes: &[u8]) -> Result<(Header, Nodes), FormatError> {
 
     let (capacity, used) = (file.u32(descriptor)?, file.u32(descriptor + 4)?);
     let nodes = descriptor + DESCRIPTOR_SIZE;
-    let length = nodes as u64 + u64::from(capacity) * (NODE_SIZE + BUCKET_SIZE) as u64;
-    if length != bytes.len() as u64 || used > capacity {
+    let due = nodes as u64 + u64::from(capacity) * (NODE_SIZE + BUCKET_SIZE) as u64;
+    if due != length || used > capacity {
         return Err(FormatError::Length);
     }
-    let nodes = (1..used as usize)
-        .map(|index| nodes + index * NODE_SIZE)
-        .map(|node| Ok((file.u64(node)?, file.u32(node + 8)?.into())));
-    Ok((header, nodes.collect::<Result<_, _>>()?))
+    Ok((
+        header,
+        file,
+        nodes + NODE_SIZE..nodes + used as usize * NODE_SIZE,
+    ))
 }
 
 /// The counts may come in any order, which spares the daemon sorting them.

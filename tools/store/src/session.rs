@@ -2,12 +2,14 @@
 
 //! The session directory.
 
-use crate::{BuildId, FormatError, ManifestError, Profile};
+use crate::{
+    name::{fileable_stand_in, is_fileable},
+    BuildId, FormatError, ManifestError, Profile, Tree,
+};
 use std::{
     ffi::OsStr,
-    fs::{self, File, Permissions},
-    io::{self, Write},
-    os::unix::fs::{OpenOptionsExt, PermissionsExt},
+    fs::File,
+    io,
     path::{Path, PathBuf},
 };
 
@@ -35,54 +37,54 @@ pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error + '_ {
     |error| Error::Io(path.into(), error)
 }
 
-/// Replaces `path` in one step, by way of a temporary file in `scratch`. Makes missing directories.
-pub fn write_atomically(scratch: &Path, path: &Path, contents: &[u8]) -> Result<(), Error> {
-    let write = || {
-        fs::create_dir_all(scratch)?;
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let mut file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o644))
-            .tempfile_in(scratch)?;
-        file.as_file_mut().write_all(contents)?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(at(path))
+/// Replaces `path`, which lies under `top`, in one step. Makes missing directories.
+pub fn write_atomically(top: &Path, path: &Path, contents: &[u8]) -> Result<(), Error> {
+    Tree::new(top).write(top, path, contents).map_err(at(path))
 }
 
 /// A session directory.
 #[derive(Clone, Debug)]
-pub struct SessionDir(PathBuf);
+pub struct SessionDir(Tree);
 
 impl SessionDir {
     /// Nothing is made or read yet.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self(path.into())
+        Self(Tree::private(path))
     }
 
     /// The directory itself.
     pub fn path(&self) -> &Path {
+        self.0.top()
+    }
+
+    /// The way to change what is in it.
+    pub fn tree(&self) -> &Tree {
         &self.0
+    }
+
+    /// Replaces one of its files that hold no secret.
+    pub fn write(&self, path: &Path, contents: &[u8]) -> Result<(), Error> {
+        self.0.write(self.path(), path, contents).map_err(at(path))
     }
 
     /// The directory of the profiles.
     pub fn samples(&self) -> PathBuf {
-        self.0.join("samples")
+        self.path().join("samples")
     }
 
     /// The file that holds the daemon's process id.
     pub fn lock_file(&self) -> PathBuf {
-        self.0.join("lock")
+        self.path().join("lock")
     }
 
     /// The file that a client removes to ask for a dump, and the daemon makes when that is done.
     pub fn dump_marker(&self) -> PathBuf {
-        self.0.join("complete_dump")
+        self.path().join("complete_dump")
     }
 
     /// The file that holds [`describe_abi`](crate::describe_abi) of the daemon's machine.
     pub fn abi_file(&self) -> PathBuf {
-        self.0.join("abi")
+        self.path().join("abi")
     }
 
     /// The daemon's log.
@@ -104,18 +106,22 @@ impl SessionDir {
 
     /// The cache of images.
     pub fn images(&self) -> PathBuf {
-        self.0.join("images")
+        self.path().join("images")
     }
 
     /// Where the cache would have the build `id` of the file `origin`.
     pub fn cached_image(&self, id: &BuildId, origin: &Path) -> PathBuf {
         let inner = origin.strip_prefix("/").unwrap_or(origin);
-        self.images().join(id.as_str()).join(inner)
+        let directory = self.images().join(id.as_str());
+        match is_fileable(origin) {
+            true => directory.join(inner),
+            false => directory.join(fileable_stand_in(origin)),
+        }
     }
 
     /// The functions of a kernel or a module.
     pub fn symbols_file(&self, id: &BuildId) -> PathBuf {
-        self.0.join("symbols").join(id.as_str())
+        self.path().join("symbols").join(id.as_str())
     }
 
     /// The profile that the daemon adds to.
@@ -125,22 +131,26 @@ impl SessionDir {
 
     /// A saved profile.
     pub fn profile(&self, name: &OsStr) -> Profile {
-        Profile::new(self.samples().join(name))
+        Profile::within(self.0.clone(), self.samples().join(name))
+    }
+
+    /// The file that [`SessionDir::lock_samples`] locks.
+    pub fn samples_lock_file(&self) -> PathBuf {
+        self.path().join("samples.lock")
     }
 
     /// Keeps other writers of profiles out, until the result is dropped.
     pub fn lock_samples(&self) -> Result<File, Error> {
-        // Whoever can open it can hold everyone up.
-        let path = self.0.join("samples.lock");
-        let lock = || {
-            fs::create_dir_all(self.samples())?;
-            let file = File::options()
-                .create(true)
-                .append(true)
-                .mode(0o600)
-                .open(&path)?;
-            file.lock().map(|()| file)
-        };
-        lock().map_err(at(&path))
+        let path = self.samples_lock_file();
+        // Whoever can open it can hold everyone up. A disk that takes no writes can still lock.
+        let file = self
+            .0
+            .append(&path, 0o600)
+            .or_else(|error| match error.kind() {
+                io::ErrorKind::ReadOnlyFilesystem => self.0.open(&path).or(Err(error)),
+                _ => Err(error),
+            });
+        file.and_then(|file| file.lock().map(|()| file))
+            .map_err(at(&path))
     }
 }

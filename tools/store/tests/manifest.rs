@@ -95,11 +95,27 @@ fn what_cannot_be_trusted_is_refused() {
 }
 
 #[test]
+fn a_full_manifest_takes_no_new_build() {
+    let mut manifest = Manifest::default();
+    let mut claim = |number: usize| {
+        let image = Image::File(format!("/{number}").into());
+        manifest
+            .claim(build("a", image.clone(), 1), true, image)
+            .is_some()
+    };
+    assert!((0..Manifest::MOST_BUILDS).all(&mut claim));
+    assert!(!claim(Manifest::MOST_BUILDS));
+    assert!(claim(0));
+}
+
+#[test]
 fn a_name_belongs_to_the_first_build_that_is_at_home_there() {
     let [home, refuge, abroad] = ["/x", "/b/x", "/c/x"].map(|path| Image::File(path.into()));
     let mut manifest = Manifest::default();
     let mut claim = |id, mtime, is_at_home, refuge: &Image| {
-        manifest.claim(build(id, home.clone(), mtime), is_at_home, refuge.clone())
+        manifest
+            .claim(build(id, home.clone(), mtime), is_at_home, refuge.clone())
+            .unwrap()
     };
     assert_eq!(claim("c", 1, false, &abroad), (abroad.clone(), 1));
     assert_eq!(claim("a", 2, true, &refuge), (home.clone(), 2));

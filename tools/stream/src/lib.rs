@@ -360,3 +360,17 @@ impl Iterator for Decoder<'_> {
             .transpose()
     }
 }
+
+/// What the books call the cause of a gap. `None` for 0, which stands for no gap.
+pub fn gap_name(cause: u64) -> Option<&'static str> {
+    Some(match u32::try_from(cause).unwrap_or(u32::MAX) {
+        0 => return None,
+        uapi::OPROFILE_GAP_DROPPED => "dropped",
+        uapi::OPROFILE_GAP_BROKEN_RING => "broken_ring",
+        uapi::OPROFILE_GAP_UNAUTHORIZED => "unauthorized",
+        uapi::OPROFILE_GAP_TAKEN_OVER => "taken_over",
+        uapi::OPROFILE_GAP_REFUSED => "refused",
+        uapi::OPROFILE_GAP_NO_MEMORY => "no_memory",
+        _ => "unknown",
+    })
+}

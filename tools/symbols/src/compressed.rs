@@ -35,7 +35,7 @@ pub(crate) fn unpack(path: &Path) -> Result<Option<NamedTempFile>, Error> {
             |packed, out| io::copy(&mut flate2::bufread::GzDecoder::new(packed), out).map(drop)
         }
         [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
-            |mut packed, out| lzma_rs::xz_decompress(&mut packed, out).map_err(io::Error::other)
+            |packed, out| io::copy(&mut lzma_rust2::XzReader::new(packed, true), out).map(drop)
         }
         [0x28, 0xb5, 0x2f, 0xfd, ..] => |packed, out| {
             let decoder = ruzstd::decoding::StreamingDecoder::new(packed);

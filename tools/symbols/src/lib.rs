@@ -31,7 +31,12 @@ pub use object::Architecture;
 pub use table::{Keys, Symbol, SymbolTable};
 
 use object::ReadCache;
-use std::{fs::File, io, path::Path};
+use std::{
+    fs::File,
+    io,
+    os::{fd::AsRawFd, unix::fs::OpenOptionsExt},
+    path::Path,
+};
 
 /// Why an image gives no names.
 #[derive(Debug, thiserror::Error)]
@@ -64,9 +69,13 @@ fn open(path: &Path) -> Result<ReadCache<File>, Error> {
 
 fn open_regular(path: &Path) -> Result<File, Error> {
     // Opening a FIFO would hang, and so would reading some files in `/proc`, which have no length.
-    let metadata = path.metadata()?;
+    // Its owner can change what the path leads to, so only the file that was looked at is opened.
+    let mut options = File::options();
+    let handle = options.read(true).custom_flags(libc::O_PATH).open(path)?;
+    let metadata = handle.metadata()?;
     if !metadata.is_file() || metadata.len() == 0 {
         return Err(Error::NotRegular);
     }
-    Ok(File::open(path)?)
+    let same = format!("/proc/self/fd/{}", handle.as_raw_fd());
+    Ok(options.custom_flags(libc::O_NONBLOCK).open(same)?)
 }

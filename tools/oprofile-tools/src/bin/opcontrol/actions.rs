@@ -3,9 +3,9 @@
 //! The actions on a daemon that may be running, and on its samples.
 
 use anyhow::{ensure, Context, Result};
-use oprofile_store::{Page, SessionDir};
+use oprofile_store::{Keeper, Page, SessionDir};
 use oprofile_tools::{daemon::Daemon, oprofilefs};
-use std::{ffi::OsStr, fs, path::Path};
+use std::{ffi::OsStr, path::Path};
 
 /// The samples of the current profile that the daemon could not store.
 pub fn unwritten(session: &SessionDir) -> Option<u64> {
@@ -28,6 +28,11 @@ fn dump_from(daemon: &Daemon, session: &SessionDir) -> Result<()> {
 }
 
 pub fn daemon_of(session: &SessionDir) -> Result<Daemon> {
+    ensure!(
+        session.keeper() != Keeper::Dead,
+        "the daemon has died; see {:?}, and start another with opcontrol --start",
+        session.log_file()
+    );
     Daemon::find(session).with_context(|| {
         let directory = session.path();
         format!("no daemon is running in {directory:?}; start one with opcontrol --start")
@@ -46,22 +51,22 @@ fn stop_with(daemon: &Daemon, session: &SessionDir) -> Result<()> {
     dump_from(daemon, session)
 }
 
-fn find_or_say(session: &SessionDir) -> Option<Daemon> {
+fn find_or_say(session: &SessionDir) -> Result<Option<Daemon>> {
     let daemon = Daemon::find(session);
     if daemon.is_none() {
         eprintln!("Daemon not running");
         // Scripts take a lock that is left over for a daemon.
-        let _ = fs::remove_file(session.lock_file());
+        session.clear_stale_lock()?;
     }
-    daemon
+    Ok(daemon)
 }
 
 pub fn stop(session: &SessionDir) -> Result<()> {
-    find_or_say(session).map_or(Ok(()), |daemon| stop_with(&daemon, session))
+    find_or_say(session)?.map_or(Ok(()), |daemon| stop_with(&daemon, session))
 }
 
 pub fn shutdown(session: &SessionDir) -> Result<()> {
-    let Some(daemon) = find_or_say(session) else {
+    let Some(daemon) = find_or_say(session)? else {
         return Ok(());
     };
     let stopped = stop_with(&daemon, session);
@@ -80,8 +85,10 @@ fn signal(daemon: Option<Daemon>) -> Result<()> {
 pub fn reset(session: &SessionDir) -> Result<()> {
     let daemon = Daemon::find(session);
     daemon.as_ref().map_or(Ok(()), Daemon::dump)?;
-    let _lock = session.lock_samples()?;
+    let lock = session.lock_samples()?;
     session.current().reset()?;
+    drop(lock);
+    session.clear_stale_lock()?;
     signal(daemon)
 }
 
@@ -97,6 +104,7 @@ pub fn save(session: &SessionDir, name: &OsStr) -> Result<()> {
         "{:?} exists; choose another name",
         saved.path()
     );
+    session.clear_stale_lock()?;
     let daemon = Daemon::find(session);
     let dumped = daemon
         .as_ref()
@@ -107,7 +115,9 @@ pub fn save(session: &SessionDir, name: &OsStr) -> Result<()> {
         eprintln!("{:?} doesn't exist: nothing to save", current.path());
         return dumped;
     }
-    fs::rename(current.path(), saved.path())
+    session
+        .tree()
+        .rename(current.path(), saved.path())
         .with_context(|| format!("cannot make {:?}", saved.path()))?;
     signal(daemon).and(dumped)
 }

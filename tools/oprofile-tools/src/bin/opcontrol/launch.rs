@@ -13,15 +13,14 @@ use oprofile_store::SessionDir;
 use oprofile_symbols::KernelText;
 use oprofile_tools::{
     counters::Choice,
-    daemon::{Daemon, Topic},
+    daemon::{Daemon, Topic, KERNEL_RANGE_VARIABLE},
     event::Source,
     number::format_range,
-    oprofilefs,
+    oprofilefs, sudo,
 };
 use std::{
     env,
     ffi::{OsStr, OsString},
-    fs,
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::Command,
@@ -29,8 +28,14 @@ use std::{
     time::Duration,
 };
 
+/// The directory of the programs, if it may not be our own.
+fn other_programs() -> Option<OsString> {
+    env::var_os("OPDIR")
+        .filter(|directory| !directory.is_empty() && sudo::restricted_user().is_none())
+}
+
 fn program(name: &str) -> Result<PathBuf> {
-    Ok(match env::var_os("OPDIR").filter(|dir| !dir.is_empty()) {
+    Ok(match other_programs() {
         Some(directory) => Path::new(&directory).join(name),
         None => env::current_exe()?.with_file_name(name),
     })
@@ -49,11 +54,18 @@ pub fn daemon(
     verbose: &[Topic],
 ) -> Result<Daemon> {
     let program = program("oprofiled")?;
-    // OProfile's own daemon does not make it.
-    let current = session.current();
-    fs::create_dir_all(current.path())
-        .with_context(|| format!("cannot make {:?}", current.path()))?;
-    let status = Command::new(&program)
+    let mut command = Command::new(&program);
+    let range = kernel_range(config);
+    if other_programs().is_none() {
+        command.envs(range.map(|range| (KERNEL_RANGE_VARIABLE, range)));
+    } else {
+        command.args(range.map(|range| format!("--kernel-range={range}")));
+        // OProfile's own daemon does not make it.
+        let current = session.current();
+        let made = session.tree().make_directory(current.path());
+        made.with_context(|| format!("cannot make {:?}", current.path()))?;
+    }
+    let status = command
         .args(daemon_arguments(config, session, verbose)?)
         .args(counter_arguments(plan))
         .status()
@@ -67,6 +79,15 @@ pub fn daemon(
         thread::sleep(Duration::from_millis(20));
     }
     bail!("the daemon did not start; see {:?}", session.log_file())
+}
+
+fn kernel_range(config: &Config) -> Option<String> {
+    let found = KernelText::load(config.kernel.vmlinux()?).ok();
+    let found = found.and_then(|text| text.running_at());
+    found
+        .as_ref()
+        .or(config.kernel_range.as_ref())
+        .map(format_range)
 }
 
 fn daemon_arguments(
@@ -84,14 +105,7 @@ fn daemon_arguments(
     }
     match config.kernel.vmlinux() {
         None => arguments.push("--no-vmlinux".into()),
-        Some(vmlinux) => {
-            arguments.push(option("--vmlinux", vmlinux.as_ref()));
-            let found = KernelText::load(vmlinux).ok();
-            let found = found.and_then(|text| text.running_at());
-            if let Some(range) = found.as_ref().or(config.kernel_range.as_ref()) {
-                arguments.push(option("--kernel-range", format_range(range).as_ref()));
-            }
-        }
+        Some(vmlinux) => arguments.push(option("--vmlinux", vmlinux.as_ref())),
     }
     arguments.extend(config.images.as_ref().map(|list| option("--image", list)));
     let image_cache = config.image_cache.map(|mib| mib.to_string());

@@ -24,8 +24,8 @@ mod status;
 
 use anyhow::{bail, ensure, Result};
 use arguments::Arguments;
-use oprofile_store::SessionDir;
-use oprofile_tools::{daemon::Daemon, oprofilefs};
+use oprofile_store::{SessionDir, DEFAULT_SESSION_DIR};
+use oprofile_tools::{daemon::Daemon, oprofilefs, sudo};
 use settings::Settings;
 use std::{env, path, process::ExitCode};
 
@@ -41,8 +41,9 @@ fn main() -> ExitCode {
 fn run_unprivileged(arguments: &Arguments) -> Result<()> {
     match arguments {
         Arguments { dump: true, .. } => {
-            let session = arguments.session_dir.as_ref().map(SessionDir::new);
-            actions::daemon_of(&session.unwrap_or_else(Settings::visible_session))?.dump()
+            let directory = arguments.session_dir.as_deref();
+            let session = SessionDir::new(directory.unwrap_or(DEFAULT_SESSION_DIR.as_ref()));
+            actions::daemon_of(&session)?.dump()
         }
         _ if arguments.list_events => launch::become_ophelp(),
         _ if arguments.list_sources => status::list_sources(),
@@ -56,7 +57,11 @@ fn run_unprivileged(arguments: &Arguments) -> Result<()> {
 fn run(arguments: &Arguments) -> Result<()> {
     let mut settings = Settings::load()?;
     if let Some(directory) = &arguments.session_dir {
-        settings.set(config::SESSION_DIR, path::absolute(directory)?)?;
+        let mut directory = path::absolute(directory)?;
+        if let Some(uid) = sudo::restricted_user() {
+            directory = sudo::allowed_session(&directory, uid, &settings.session())?;
+        }
+        settings.set(config::SESSION_DIR, directory)?;
     }
     let session = settings.session();
     if arguments.shutdown || arguments.stop || arguments.dump || arguments.save.is_some() {

@@ -4,12 +4,13 @@
 
 use crate::config::{boot_id, Config, KERNEL_RANGE, KERNEL_RANGE_BOOT, SESSION_DIR};
 use anyhow::{Context, Result};
-use oprofile_store::{write_atomically, SessionDir, DEFAULT_SESSION_DIR};
+use oprofile_store::{write_atomically, SessionDir, Tree, DEFAULT_SESSION_DIR};
 use oprofile_tools::{daemon::Daemon, daemonrc::Daemonrc};
 use std::{
     ffi::OsString,
-    fs::{self, File},
-    io::ErrorKind,
+    fs::{self, File, Permissions},
+    io::{self, ErrorKind},
+    os::unix::fs::{MetadataExt, PermissionsExt},
 };
 
 const DIRECTORY: &str = "/root/.oprofile";
@@ -29,10 +30,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn load() -> Result<Self> {
-        let lock = fs::create_dir_all(DIRECTORY).and_then(|()| File::open(DIRECTORY));
-        let lock = lock.and_then(|lock| lock.lock().map(|()| lock));
-        let lock = lock.with_context(|| format!("cannot lock {DIRECTORY}"))?;
-        Self::load_under(lock)
+        Self::load_under(lock().with_context(|| format!("cannot lock {DIRECTORY}"))?)
     }
 
     /// Forgets this call's changes, and takes up those that were waiting for a daemon's end.
@@ -54,11 +52,6 @@ impl Settings {
             changes: Vec::new(),
             lock,
         })
-    }
-
-    /// The saved session, for a user who may not be able to read the settings.
-    pub fn visible_session() -> SessionDir {
-        session_of(&read(ACTIVE).ok().flatten().unwrap_or_default())
     }
 
     pub fn set(&mut self, key: &str, value: impl Into<OsString>) -> Result<()> {
@@ -140,6 +133,15 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+/// The settings can hold a kernel address, and whoever can open the directory can lock it.
+fn lock() -> io::Result<File> {
+    let directory = Tree::new(DIRECTORY).make_directory(DIRECTORY.as_ref())?;
+    if directory.metadata()?.mode() & 0o077 != 0 {
+        directory.set_permissions(Permissions::from_mode(0o700))?;
+    }
+    directory.lock().map(|()| directory)
 }
 
 fn session_of(settings: &Daemonrc) -> SessionDir {

@@ -9,9 +9,10 @@ use crate::{
     settings::Settings,
 };
 use anyhow::{anyhow, bail, Error, Result};
+use oprofile_stream::uapi::OPROFILE_GAP_DROPPED;
 use oprofile_tools::{
     daemon::{Daemon, Topic},
-    oprofilefs,
+    oprofilefs::{self, Facility, Gap},
 };
 use rustix::io::Errno;
 use std::io;
@@ -68,7 +69,7 @@ pub fn start_daemon(settings: &Settings, verbose: &[Topic]) -> Result<Option<Dae
 
 pub fn start(settings: &Settings, verbose: &[Topic]) -> Result<()> {
     let new_daemon = start_daemon(settings, verbose)?;
-    if let Err(error) = oprofilefs::write("enable", 1) {
+    if let Err(error) = enable() {
         // Or the remedy would have to wait for a shutdown. The first failure is the one to tell.
         let _ = new_daemon.map(Daemon::terminate);
         let setup = check(settings).ok().and_then(|(_, plan)| plan.counters);
@@ -77,8 +78,24 @@ pub fn start(settings: &Settings, verbose: &[Topic]) -> Result<()> {
             .unwrap_or_else(|| explain(&error))
             .context("sampling did not start"));
     }
+    if let Some(obstacle) = Facility::obstacle() {
+        eprintln!("Warning: the timer stands in for the hardware: {obstacle}.");
+    }
     say!("Profiler running.");
     Ok(())
+}
+
+/// A CPU that has stopped by itself goes on only after a stop of all.
+fn enable() -> io::Result<()> {
+    if oprofilefs::read("enable").is_ok_and(|enable| enable != 0) {
+        // A takeover shows only when the sampler is looked at.
+        oprofilefs::write("dump", 1)?;
+    }
+    let has_stopped = |gap: &Gap| gap.cause != u64::from(OPROFILE_GAP_DROPPED);
+    if oprofilefs::gaps().iter().any(has_stopped) {
+        oprofilefs::write("enable", 0)?;
+    }
+    oprofilefs::write("enable", 1)
 }
 
 fn explain(error: &io::Error) -> Error {
@@ -89,6 +106,9 @@ fn explain(error: &io::Error) -> Error {
         Some(Errno::NOMEM) => "too little memory. Lower --s390hwsampbufsize or --cpu-buffer-size",
         Some(Errno::OPNOTSUPP) if Plan::default().check_start().is_err() => {
             return anyhow!(NO_STACK)
+        }
+        Some(Errno::OPNOTSUPP) if Facility::obstacle().is_some() => {
+            Facility::obstacle().unwrap_or_default()
         }
         Some(Errno::NOBUFS) => return anyhow!("the daemon is not reading; is it stopped?"),
         Some(Errno::NOSYS) => return anyhow!("the kernel lacks CONFIG_TRACING"),

@@ -11,14 +11,14 @@ use crate::{
     settings::Settings,
 };
 use anyhow::Result;
-use oprofile_report::counters::WITHOUT_NMI;
-use oprofile_store::SessionDir;
-use oprofile_stream::uapi::OPROFILE_MAX_DEPTH;
+use oprofile_report::{counters::WITHOUT_NMI, gaps};
+use oprofile_store::{Keeper, SessionDir};
+use oprofile_stream::{gap_name, uapi::OPROFILE_MAX_DEPTH};
 use oprofile_tools::{
     counters::{Choice, CounterSpec, CAN_OVERFLOW},
     daemon::Daemon,
     event::Source,
-    oprofilefs,
+    oprofilefs::{self, Facility, Gap},
     text::printable,
 };
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
@@ -59,6 +59,9 @@ pub fn status(settings: &Settings) -> Result<()> {
         Some(daemon) if is_sampling => say!("Daemon running: pid {}", daemon.pid()),
         Some(daemon) => say!("Daemon paused: pid {}", daemon.pid()),
         None => say!("Daemon not running"),
+    }
+    if session.keeper() == Keeper::Dead {
+        say!("Warning: {}", gaps::DAEMON_IS_DEAD);
     }
     say!("Session-dir: {}", text(session.path()));
 
@@ -161,6 +164,10 @@ fn show_books(session: &SessionDir) -> Result<()> {
     }
     lost.extend(unwritten(session).map(|samples| format!("{samples} not stored")));
     say!("Losses: {}", or_none(lost.join(", ")));
+    let named = |gap: Gap| Some((gap.cpu, gap_name(gap.cause)?, gap.time_ns));
+    for gap in gaps::describe(oprofilefs::gaps().into_iter().filter_map(named)) {
+        say!("Gap: {gap}");
+    }
     Ok(())
 }
 
@@ -181,7 +188,10 @@ pub fn list_sources() -> Result<()> {
         }
     };
     if !CAN_OVERFLOW && Rates::of(Source::Hardware).is_err() {
-        say!("hardware: not available; the kernel log says why");
+        say!(
+            "hardware: not available: {}",
+            Facility::obstacle().unwrap_or("the kernel log says why")
+        );
     } else if CAN_OVERFLOW && counters::are_available() {
         say!("counters: {}", state(Source::Counters));
         say!("  Events: as --list-events shows them");

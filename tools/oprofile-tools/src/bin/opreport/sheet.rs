@@ -3,7 +3,10 @@
 //! `--books`: what became of every sample.
 
 use anyhow::{Context, Result};
-use oprofile_report::text::{aligned, printable};
+use oprofile_report::{
+    gaps,
+    text::{aligned, printable},
+};
 use oprofile_store::{Account, Class, Event, Machine, Page, Profile};
 use std::{
     io::{self, Write},
@@ -40,6 +43,7 @@ pub fn write(out: &mut impl Write, profile: &Profile) -> Result<()> {
         model,
         partition,
         kernel,
+        obstacle,
     } = &manifest.machine;
     let profile = profile.path().to_string_lossy();
     for (label, value) in [
@@ -48,6 +52,7 @@ pub fn write(out: &mut impl Write, profile: &Profile) -> Result<()> {
         ("Machine", model),
         ("Partition", partition),
         ("Kernel", kernel),
+        ("No hardware sampling", obstacle),
     ] {
         if !value.is_empty() {
             writeln!(out, "{label}: {}", printable(value.as_bytes()))?;
@@ -57,6 +62,9 @@ pub fn write(out: &mut impl Write, profile: &Profile) -> Result<()> {
         write_heading(out, account)?;
         write_cpus(out, account)?;
         write_causes(out, account)?;
+    }
+    for gap in gaps::of_books(&manifest.books) {
+        writeln!(out, "Gap: {gap}")?;
     }
     Ok(())
 }

@@ -4,7 +4,8 @@
 
 use crate::events::Events;
 use oprofile_store::{Books, Machine, Page, Usage};
-use oprofile_stream::{uapi::oprofile_books, Error, Source};
+use oprofile_stream::{gap_name, uapi::oprofile_books, Error, Source};
+use oprofile_tools::oprofilefs::Facility;
 use std::fs;
 
 pub fn page<'a>(books: &'a mut Books, events: &Events, source: Source, cpu: u64) -> &'a mut Page {
@@ -54,6 +55,9 @@ pub fn post(books: &mut Books, events: &Events, kernel: &oprofile_books) -> Resu
         counter_throttled,
         counter_unavailable
     );
+    if let Some(cause) = gap_name(kernel.gap_cause) {
+        later.note_gap(cause, kernel.gap_time);
+    }
     account.cpus.entry(kernel.cpu).or_default().add(&later);
     Ok(())
 }
@@ -75,5 +79,6 @@ pub fn this_machine(events: &Events) -> Machine {
         model: fields(&["Manufacturer:", "Type:", "Model:"]) + &events.processor,
         partition: fields(&["LPAR Name:", "VM00 Name:"]),
         kernel: uname.release().to_string_lossy().into(),
+        obstacle: Facility::obstacle().unwrap_or_default().into(),
     }
 }

@@ -2,15 +2,15 @@
 
 //! The command line, which is what OProfile's own opcontrol passes.
 
-use anyhow::{bail, Result};
+use anyhow::{bail, Context, Result};
 use clap::{ArgAction, ArgGroup, Args, Parser};
 use oprofile_store::DEFAULT_SESSION_DIR;
 use oprofile_tools::{
     counters::{CounterSpec, GroupSpec},
-    daemon::Topic,
+    daemon::{Topic, KERNEL_RANGE_VARIABLE},
     number::{parse_flag, parse_range},
 };
-use std::{ops::Range, path::PathBuf};
+use std::{env, ops::Range, path::PathBuf};
 
 /// Stores the profiler's samples. opcontrol starts it.
 #[derive(Parser)]
@@ -32,7 +32,7 @@ pub struct Arguments {
     no_vmlinux: bool,
     /// Where the kernel's code lies, in case /proc/kallsyms does not say
     #[arg(short = 'r', long, value_name = "START,END", value_parser = parse_range)]
-    pub kernel_range: Option<Range<u64>>,
+    kernel_range: Option<Range<u64>>,
     #[command(flatten)]
     pub separation: Separation,
     /// Keep only the samples of these files
@@ -67,6 +67,15 @@ pub struct Arguments {
     /// This is the background process
     #[arg(long, hide = true)]
     pub detached: bool,
+}
+
+impl Arguments {
+    pub fn kernel_range(&self) -> Result<Option<Range<u64>>> {
+        match (&self.kernel_range, env::var(KERNEL_RANGE_VARIABLE)) {
+            (None, Ok(text)) => parse_range(&text).context(KERNEL_RANGE_VARIABLE).map(Some),
+            (given, _) => Ok(given.clone()),
+        }
+    }
 }
 
 /// What gets sample files of its own.

@@ -47,6 +47,7 @@ impl EventBuffer {
                 Some(Errno::INVAL) => {
                     bail!("buffer_watershed must be less than buffer_size; change one of them")
                 }
+                Some(Errno::NOMEM) => bail!("too little memory; lower --buffer-size"),
                 _ => return Err(error).context("cannot open the event buffer"),
             },
         };

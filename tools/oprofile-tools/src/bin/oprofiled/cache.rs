@@ -2,14 +2,15 @@
 
 //! The session's copies of images, of which the least recently used make room for new ones.
 
+use crate::tenancy::is_cache_tag;
+use oprofile_store::Tree;
 use std::{
     collections::HashMap,
-    fs::{self, File, Permissions},
+    fs::{File, Permissions},
     io::{self, Read, Seek},
     os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
 };
-use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
 /// What a copy takes at least, with its directories.
@@ -22,6 +23,7 @@ struct Entry {
 }
 
 pub struct Cache {
+    tree: Tree,
     directory: PathBuf,
     limit: u64,
     entries: HashMap<PathBuf, Entry>,
@@ -31,13 +33,15 @@ pub struct Cache {
 
 impl Cache {
     /// Takes over what earlier daemons have left, as far as that fits into `limit` bytes.
-    pub fn open(directory: PathBuf, limit: u64) -> Self {
+    pub fn open(tree: Tree, directory: PathBuf, limit: u64) -> Self {
         let files = WalkDir::new(&directory).into_iter().flatten();
         let files = files.filter_map(|entry| Some((entry.metadata().ok()?, entry.into_path())));
-        let mut files: Vec<_> = files.filter(|(file, _)| file.is_file()).collect();
+        let files = files.filter(|(file, path)| file.is_file() && !is_cache_tag(path, &directory));
+        let mut files: Vec<_> = files.collect();
         files.sort_by_key(|(file, _)| (file.ctime(), file.ctime_nsec()));
 
         let mut cache = Self {
+            tree,
             directory,
             limit,
             entries: HashMap::new(),
@@ -72,32 +76,35 @@ impl Cache {
         let size = metadata.len();
         let mode = Permissions::from_mode(if is_public { 0o644 } else { 0o600 });
         // A longer file of one build is the one that has not been stripped.
-        if let Some(copy) = path.metadata().ok().filter(|copy| copy.len() >= size) {
-            self.enter(path.into(), copy.len());
+        let kept = self
+            .tree
+            .open(path)
+            .and_then(|copy| Ok((copy.metadata()?, copy)));
+        if let Some((kept, copy)) = kept.ok().filter(|(kept, _)| kept.len() >= size) {
+            self.enter(path.into(), kept.len());
             // The new change time tells the next daemon of this use.
-            return fs::set_permissions(path, copy.permissions());
+            return copy.set_permissions(kept.permissions());
         }
         let Some(others) = self.limit.checked_sub(size.max(LEAST_SIZE)) else {
             return Err(io::Error::other("it is larger than --image-cache"));
         };
-        fs::create_dir_all(&self.directory)?;
-        let disk = rustix::fs::statvfs(&self.directory)?;
+        let disk = rustix::fs::fstatvfs(self.tree.make_directory(&self.directory)?)?;
         if size > disk.f_bavail.saturating_mul(disk.f_frsize) / 4 {
             return Err(io::Error::other("the samples need the room that is left"));
         }
         self.shrink_to(others);
 
-        let mut copy = NamedTempFile::new_in(&self.directory)?;
-        original.rewind()?;
-        io::copy(&mut original.take(size), copy.as_file_mut())?;
-        if is_sound() {
+        self.tree.publish(&self.directory, path, |copy| {
+            original.rewind()?;
+            io::copy(&mut original.take(size), copy)?;
+            if !is_sound() {
+                return Err(io::Error::other("it has changed meanwhile"));
+            }
             // OProfile's own tools go by the time.
-            copy.as_file().set_modified(metadata.modified()?)?;
-            copy.as_file().set_permissions(mode)?;
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            copy.persist(path)?;
-            self.enter(path.into(), size);
-        }
+            copy.set_modified(metadata.modified()?)?;
+            copy.set_permissions(mode)
+        })?;
+        self.enter(path.into(), size);
         Ok(())
     }
 
@@ -119,9 +126,11 @@ impl Cache {
             };
             self.size -= self.entries.remove(&path).map_or(0, |entry| entry.size);
             // What is not there, or not empty, needs no removing.
-            let _ = fs::remove_file(&path);
+            let _ = self.tree.remove_file(&path);
             let mut parents = path.ancestors().skip(1);
-            parents.find(|parent| *parent == self.directory || fs::remove_dir(parent).is_err());
+            parents.find(|parent| {
+                *parent == self.directory || self.tree.remove_directory(parent).is_err()
+            });
         }
     }
 }
@@ -141,7 +150,7 @@ mod tests {
         let top = tempfile::tempdir().unwrap();
         let path = |id: &str| top.path().join(id).join("bin/x");
         let present = || ["a", "b", "c"].map(|id| top.path().join(id).exists());
-        let mut cache = Cache::open(top.path().into(), 250_000);
+        let mut cache = Cache::open(Tree::new(top.path()), top.path().into(), 250_000);
         for id in ["a", "b"] {
             cache
                 .keep(&path(id), &file_of(100_000), true, || true)
@@ -159,9 +168,9 @@ mod tests {
             .is_err());
         cache
             .keep(&path("b"), &file_of(10), true, || false)
-            .unwrap();
+            .unwrap_err();
         assert_eq!(present(), [true, false, true]);
-        Cache::open(top.path().into(), 0);
+        Cache::open(Tree::new(top.path()), top.path().into(), 0);
         assert_eq!(present(), [false; 3]);
     }
 }

@@ -68,7 +68,7 @@ impl Files {
     pub fn new(session: &SessionDir, cache_limit: u64) -> Self {
         Self {
             session: session.clone(),
-            cache: Cache::open(session.images(), cache_limit),
+            cache: Cache::open(session.tree().clone(), session.images(), cache_limit),
             by_cookie: BTreeMap::new(),
             vdso: None,
         }

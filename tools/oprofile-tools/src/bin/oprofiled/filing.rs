@@ -21,7 +21,7 @@ use oprofile_store::{Books, Machine, Manifest, Page, Profile, SessionDir};
 use oprofile_stream::uapi::OPROFILE_FILE_IMAGE;
 use oprofile_tools::daemon::Topic;
 use std::{
-    fs, mem,
+    mem,
     path::{self, PathBuf},
     time::{Duration, Instant},
 };
@@ -59,7 +59,7 @@ impl Filer {
     pub fn new(session: SessionDir, buffer: &EventBuffer, arguments: &Arguments) -> Result<Self> {
         let manifest = session.current().manifest();
         manifest.context("cannot add to this profile; run opcontrol --save=NAME or --reset")?;
-        let (vmlinux, range) = (arguments.vmlinux.as_deref(), arguments.kernel_range.clone());
+        let (vmlinux, range) = (arguments.vmlinux.as_deref(), arguments.kernel_range()?);
         // A file that is missing now may be built later.
         let resolve = |path: &PathBuf| path.canonicalize().or_else(|_| path::absolute(path));
         let wanted = arguments.image.iter().map(resolve);
@@ -122,10 +122,15 @@ impl Filer {
         is_due
     }
 
+    /// Whether the books have all that has been filed.
+    pub fn is_settled(&self) -> bool {
+        self.unbooked.0.is_empty()
+    }
+
     /// What cannot be stored is counted and logged.
     fn file(&mut self, buffer: &EventBuffer, profile: &Profile) {
         // OProfile's opcontrol copies the statistics into it. A failure shows in the next write.
-        let _ = fs::create_dir_all(profile.path());
+        let _ = profile.tree().make_directory(profile.path());
         let manifest = profile
             .manifest()
             .inspect_err(|error| log(format_args!("{error}")));

@@ -18,7 +18,7 @@ use std::{
     collections::{HashMap, HashSet},
     fs::{self, File},
     io::{self, BufWriter, Read, Write},
-    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    os::unix::fs::MetadataExt,
     path::Path,
 };
 
@@ -138,16 +138,15 @@ impl Cursors {
         );
 
         let path = profile.symbols_file(&process.build_id());
-        if !path.exists() {
+        if profile.tree().open(&path).is_err() {
             // The profile has begun afresh.
             self.forget();
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
         }
         if self.has_given_up {
             return Ok(());
         }
-        let saved =
-            open_to_append(&path, is_public).with_context(|| format!("cannot open {path:?}"))?;
+        let saved = open_to_append(profile, &path, is_public)
+            .with_context(|| format!("cannot open {path:?}"))?;
         let length = saved.metadata()?.len();
         let disk = rustix::fs::fstatvfs(&saved)?;
         let free = disk.f_bavail.saturating_mul(disk.f_frsize);
@@ -196,15 +195,10 @@ impl Cursors {
 }
 
 /// It is private from the first time that its source is.
-fn open_to_append(path: &Path, is_public: bool) -> io::Result<File> {
-    let mut options = File::options();
-    options
-        .create(true)
-        .append(true)
-        .mode(if is_public { 0o644 } else { 0o600 });
-    let file = options
-        .custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32)
-        .open(path)?;
+fn open_to_append(profile: &Profile, path: &Path, is_public: bool) -> io::Result<File> {
+    let file = profile
+        .tree()
+        .append(path, if is_public { 0o644 } else { 0o600 })?;
     if !is_public {
         rustix::fs::fchmod(&file, Mode::RUSR | Mode::WUSR)?;
     }

@@ -4,17 +4,11 @@
 
 use crate::{files::Identity, log::log};
 use anyhow::{ensure, Context, Result};
-use oprofile_store::{write_atomically, BuildId, Image, SessionDir};
+use oprofile_store::{BuildId, Image, SessionDir};
 use oprofile_symbols::{
     identify_path, running_kernel_id, running_kernel_start, Kallsyms, KernelText, Listing,
 };
-use std::{
-    fs::{self, File},
-    io::BufReader,
-    ops::Range,
-    os::unix::fs::MetadataExt,
-    path::Path,
-};
+use std::{fs::File, io::BufReader, ops::Range, os::unix::fs::MetadataExt, path::Path};
 
 pub struct Kernel {
     /// Where its code lies in this boot. Empty if that is not known.
@@ -88,7 +82,13 @@ pub fn read_kallsyms(with_kernel: bool) -> Kallsyms {
 
 /// The length of the code of a build whose functions have been saved.
 pub fn saved_length(session: &SessionDir, id: &BuildId) -> Option<u64> {
-    Some(length_of(&fs::read(session.symbols_file(id)).ok()?)).filter(|&length| length > 0)
+    Some(length_of(
+        &session
+            .tree()
+            .read(&session.symbols_file(id), 1 << 30)
+            .ok()?,
+    ))
+    .filter(|&length| length > 0)
 }
 
 pub fn length_of(listing: &[u8]) -> u64 {
@@ -101,7 +101,7 @@ pub fn length_of(listing: &[u8]) -> u64 {
 
 /// A listing holds offsets, and so tells nobody where the kernel lies.
 pub fn save(session: &SessionDir, id: &BuildId, listing: &[u8]) {
-    if let Err(error) = write_atomically(session.path(), &session.symbols_file(id), listing) {
+    if let Err(error) = session.write(&session.symbols_file(id), listing) {
         log(format_args!("kernel code will lack its names: {error}"));
     }
 }

@@ -7,7 +7,6 @@ use std::{
     env,
     fs::File,
     io::{self, Read, Write},
-    path::Path,
     process::{Command, ExitCode, Stdio},
 };
 
@@ -37,10 +36,10 @@ pub fn in_background() -> Result<ExitCode> {
 }
 
 /// Lets go of the caller's terminal and directory, and sends all further messages to `log`.
-pub fn report_ready(log: &Path) -> Result<()> {
+pub fn report_ready(log: File) -> Result<()> {
     rustix::process::setsid()?;
     env::set_current_dir("/")?;
-    crate::log::open(log)?;
+    crate::log::redirect(log)?;
     io::stdout().write_all(READY.as_bytes())?;
     Ok(rustix::stdio::dup2_stdout(File::open("/dev/null")?)?)
 }

@@ -3,15 +3,13 @@
 //! `oprofiled.log`.
 
 use anyhow::{Context, Result};
+use oprofile_store::SessionDir;
 use oprofile_tools::{daemon::Topic, oprofilefs};
-use rustix::fs::OFlags;
 use std::{
     fmt,
-    fs::{self, File},
+    fs::File,
     io::{self, Write},
     ops::AddAssign,
-    os::unix::fs::OpenOptionsExt,
-    path::Path,
 };
 
 /// Scripts look for OProfile's labels of these files in `stats`.
@@ -31,15 +29,14 @@ const CPU_FIGURES: [(&str, &str); 4] = [
     ("samples lost invalid pc", "sample_invalid_eip"),
 ];
 
-/// Sends standard error to the end of `path`.
-pub fn open(path: &Path) -> Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let file = File::options()
-        .create(true)
-        .append(true)
-        .custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32)
-        .open(path)
-        .with_context(|| format!("cannot open {path:?}"))?;
+pub fn open(session: &SessionDir) -> Result<File> {
+    let path = session.log_file();
+    let file = session.tree().append(&path, 0o644);
+    file.with_context(|| format!("cannot open {path:?}"))
+}
+
+/// Sends standard error to `file`.
+pub fn redirect(file: File) -> Result<()> {
     Ok(rustix::stdio::dup2_stderr(file)?)
 }
 

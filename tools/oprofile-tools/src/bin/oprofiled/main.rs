@@ -19,22 +19,17 @@ mod naming;
 mod places;
 mod signals;
 mod sorting;
+mod tenancy;
 
-use anyhow::{Context, Result};
+use anyhow::{ensure, Context, Result};
 use arguments::Arguments;
 use buffer::EventBuffer;
 use filing::Filer;
 use log::log;
-use oprofile_store::{describe_abi, write_atomically, SessionDir};
+use oprofile_store::SessionDir;
 use oprofile_tools::oprofilefs;
-use rustix::fs::{AtFlags, Timespec, Timestamps, CWD, UTIME_NOW};
 use signals::Request;
-use std::{
-    fs,
-    io::Write,
-    path::{self, Path, PathBuf},
-    process::{self, ExitCode},
-};
+use std::{path, process::ExitCode};
 
 fn main() -> ExitCode {
     let arguments: Arguments = oprofile_tools::parse_arguments();
@@ -50,12 +45,15 @@ fn serve(arguments: &Arguments) -> Result<()> {
     let session = SessionDir::new(path::absolute(&arguments.session_dir)?);
     // Only one process can open the buffer, so from here on the session is ours.
     let mut buffer = EventBuffer::open()?;
+    tenancy::prepare(&session)?;
     let mut filer = Filer::new(session.clone(), &buffer, arguments)?;
     // Behind a crowd of busy processes, we would wake too late to empty the buffer.
     let _ = rustix::process::setpriority_process(None, -15);
     let requests = signals::watch()?;
-    take_over(&session)?;
-    launch::report_ready(&session.log_file())?;
+    // A log that cannot be opened must not leave a lock behind.
+    let log_file = log::open(&session)?;
+    tenancy::take_over(&session)?;
+    launch::report_ready(log_file)?;
 
     let mut store_a_read = |filer: &mut Filer| buffer.read().map(|()| filer.absorb(&buffer));
     let marker = session.dump_marker();
@@ -63,20 +61,17 @@ fn serve(arguments: &Arguments) -> Result<()> {
         let is_stored = store_a_read(&mut filer)?;
         // OProfile's opcontrol removes the marker and takes its return for the end of the dump.
         // That read may have come before the request, so only another is sure to have it all.
-        if is_stored && !touch(&marker) {
+        if is_stored && session.tree().touch(&marker).is_err() {
             oprofilefs::write("dump", 1).context("cannot dump")?;
             store_a_read(&mut filer)?;
-            // Only its existence matters, which even a full disk allows.
-            match fs::File::create_new(&marker) {
-                Ok(mut file) => drop(file.write_all(b"1\n")),
-                Err(error) => log(format_args!("cannot confirm the dump: {error}")),
-            }
+            tenancy::confirm_dump(&session);
         }
         for request in requests.try_iter() {
             match request {
                 Request::Exit => break 'serving,
                 Request::LogStatistics => log::statistics(filer.totals),
-                Request::ReopenLog => log::open(&session.log_file())
+                Request::ReopenLog => log::open(&session)
+                    .and_then(log::redirect)
                     .unwrap_or_else(|error| log(format_args!("{error:#}"))),
             }
         }
@@ -90,33 +85,10 @@ fn serve(arguments: &Arguments) -> Result<()> {
     let copied = session
         .lock_samples()
         .and_then(|_lock| session.current().copy_stats(&oprofilefs::path("stats")));
-    fs::remove_file(session.lock_file()).context("cannot remove the lock file")?;
+    ensure!(
+        filer.is_settled(),
+        "the last samples are neither stored nor in the books"
+    );
+    tenancy::leave(&session)?;
     Ok(copied?)
-}
-
-/// Makes the session directory say that we serve it.
-fn take_over(session: &SessionDir) -> Result<()> {
-    // OProfile's opcontrol would hang writing to a FIFO that its own daemon has left.
-    let _ = fs::remove_file(session.path().join("opd_pipe"));
-    let current = session.current();
-    fs::create_dir_all(current.path())
-        .with_context(|| format!("cannot make {:?}", current.path()))?;
-    let publish =
-        |path: PathBuf, text: &str| write_atomically(session.path(), &path, text.as_bytes());
-    publish(session.abi_file(), &describe_abi())?;
-    publish(session.dump_marker(), "1\n")?;
-    Ok(publish(session.lock_file(), &process::id().to_string())?)
-}
-
-/// Returns whether the file is there.
-fn touch(path: &Path) -> bool {
-    let now = Timespec {
-        tv_sec: 0,
-        tv_nsec: UTIME_NOW,
-    };
-    let times = Timestamps {
-        last_access: now,
-        last_modification: now,
-    };
-    rustix::fs::utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW).is_ok()
 }

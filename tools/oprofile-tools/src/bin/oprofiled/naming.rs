@@ -95,7 +95,7 @@ impl Namer<'_> {
             return Ok(None);
         }
 
-        let (image, mtime) = self.claim(image);
+        let (image, mtime) = self.claim(image)?;
         let event = self.events.account(file.source).as_event();
         let callee_place = file.callee.map(|callee| callee.place);
         let header = Header {
@@ -107,9 +107,12 @@ impl Namer<'_> {
             ..events::header(file.source, &event)
         };
         let name = SampleName {
-            application: self.claim(application).0,
+            application: self.claim(application)?.0,
             image,
-            callee: callee.map(|[_, image]| self.claim(image).0),
+            callee: callee
+                .map(|[_, image]| self.claim(image))
+                .transpose()?
+                .map(|(name, _)| name),
             event,
             tgid: file.task.map(|(tgid, _)| tgid),
             tid: file.task.map(|(_, tid)| tid),
@@ -128,7 +131,7 @@ impl Namer<'_> {
     }
 
     /// The name that this build alone is filed under, and the time for its files.
-    fn claim(&mut self, identity: Identity) -> (Image, u64) {
+    fn claim(&mut self, identity: Identity) -> Result<(Image, u64)> {
         let Identity {
             origin,
             mtime,
@@ -137,8 +140,10 @@ impl Namer<'_> {
         } = identity;
         let id = match identity.id {
             Some(id) => id,
-            None if self.manifest.builds.contains_key(&origin) => BuildId::unknown(),
-            None => return (origin, mtime),
+            None if self.manifest.builds.contains_key(&origin) || !origin.is_fileable() => {
+                BuildId::unknown()
+            }
+            None => return Ok((origin, mtime)),
         };
         let mut refuge = origin.clone();
         match &mut refuge {
@@ -156,6 +161,7 @@ impl Namer<'_> {
             mtime,
             is_foreign,
         };
-        self.manifest.claim(build, identity.is_at_home, refuge)
+        let claimed = self.manifest.claim(build, identity.is_at_home, refuge);
+        claimed.context("the profile has too many images; begin another with opcontrol --save=NAME")
     }
 }

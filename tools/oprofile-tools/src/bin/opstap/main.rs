@@ -3,23 +3,16 @@
 //! `opstap`: runs SystemTap with probes and functions for performance counters.
 
 mod arguments;
-mod decimals;
-mod edits;
-mod lexer;
-mod messages;
-mod points;
 mod stap;
 mod tapset;
-#[cfg(test)]
-mod tests;
 
 use anyhow::{anyhow, ensure, Context, Result};
 use arguments::{Arguments, Script};
-use edits::Edits;
-use messages::Translator;
 use oprofile_events::{Catalogue, Encoding};
-use oprofile_tools::encoding::decoded;
-use points::Point;
+use oprofile_tools::{
+    encoding::decoded,
+    script::{analyse, excerpt, position, Mistake, Point, Translator},
+};
 use std::{
     env,
     ffi::{OsStr, OsString},
@@ -44,22 +37,8 @@ Runs stap, with these additions:
 
 ";
 
-/// What is wrong with a script, and where.
-#[derive(Debug)]
-pub struct Mistake {
-    offset: usize,
-    text: String,
-}
-
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| oprofile_tools::finish("opstap", Err(error)))
-}
-
-fn analyse(script: &[u8], catalogue: &Catalogue) -> Result<(Vec<Point>, Edits), Mistake> {
-    let (tokens, mut edits) = (lexer::tokens(script), Edits::default());
-    let points = points::find(&tokens, catalogue, &mut edits)?;
-    decimals::rewrite(&tokens, &mut edits)?;
-    Ok((points, edits))
 }
 
 /// What stap would call the script, and its bytes.
@@ -140,10 +119,10 @@ fn run() -> Result<ExitCode> {
     let script = decoded(&bytes);
     let catalogue = Catalogue::open(arguments.target_cpu.as_deref())?;
     let (points, edits) = analyse(&script, &catalogue).map_err(|Mistake { offset, text }| {
-        let (line, column) = lexer::position(&script, offset);
+        let (line, column) = position(&script, offset);
         anyhow!(
             "{name}:{line}:{column}: {text}\n{}",
-            messages::excerpt(&script, (line, column)).trim_end()
+            excerpt(&script, (line, column)).trim_end()
         )
     })?;
     let target = target(&arguments, &catalogue, &points)?;

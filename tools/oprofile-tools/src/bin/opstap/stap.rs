@@ -2,8 +2,8 @@
 
 //! Running stap.
 
-use crate::messages::Translator;
 use anyhow::{Context, Result};
+use oprofile_tools::script::Translator;
 use rustix::process::Pid;
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGTERM},

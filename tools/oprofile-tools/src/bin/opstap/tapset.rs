@@ -2,8 +2,8 @@
 
 //! The tapset: what is the same for each script, and the aliases for its events.
 
-use crate::points::{Point, Use};
 use oprofile_events::{Identity, Processor};
+use oprofile_tools::script::{Point, Use};
 use std::{collections::BTreeSet, fs, io, path::Path};
 
 const HEADER: &str = include_str!("../../../../../include/linux/oprofile_counter.h");

@@ -9,17 +9,18 @@ use std::ops::Range;
 pub struct Edits(Vec<(Range<usize>, Vec<u8>)>);
 
 impl Edits {
-    pub fn replace(&mut self, span: Range<usize>, text: impl Into<Vec<u8>>) {
+    pub(super) fn replace(&mut self, span: Range<usize>, text: impl Into<Vec<u8>>) {
         let index = self
             .0
             .partition_point(|(other, _)| (other.start, other.end) <= (span.start, span.end));
         self.0.insert(index, (span, text.into()));
     }
 
-    pub fn insert(&mut self, offset: usize, text: impl Into<Vec<u8>>) {
+    pub(super) fn insert(&mut self, offset: usize, text: impl Into<Vec<u8>>) {
         self.replace(offset..offset, text);
     }
 
+    /// The edited script.
     pub fn apply(&self, script: &[u8]) -> Vec<u8> {
         let (mut edited, mut done) = (Vec::new(), 0);
         for (span, text) in &self.0 {

@@ -2,20 +2,25 @@
 
 //! Making stap's messages speak of the user's script, and not of our copy.
 
-use crate::{edits::Edits, lexer::position};
+use super::{edits::Edits, lexer::position};
 
 const SOURCE: &str = "        source: ";
 
+/// Takes stap's messages about the copy, a line at a time.
 pub struct Translator<'a> {
     /// What stap calls the copy.
     pub copy_name: &'a str,
     /// What it would have called the script.
     pub name: &'a str,
+    /// As the user has written it.
     pub script: &'a [u8],
+    /// As stap has read it.
     pub copy: &'a [u8],
+    /// From the one to the other.
     pub edits: &'a Edits,
     /// The line and the column that the message so far is about.
     pub last: Option<(usize, usize)>,
+    /// Whether the last line was an excerpt.
     pub has_shown_source: bool,
 }
 

@@ -2,7 +2,7 @@
 
 //! The script's `perfmon` and `perfctr` probe points, and the events that they name.
 
-use crate::{
+use super::{
     edits::Edits,
     lexer::{Kind, Token},
     Mistake,
@@ -12,6 +12,7 @@ use oprofile_events::{Catalogue, Event};
 
 const MASK_PREFIX: &str = "umask_";
 
+/// What a probe does with its counter.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Use {
     /// `perfmon`
@@ -20,14 +21,20 @@ pub enum Use {
     Count,
 }
 
+/// A probe point of a counter.
 #[derive(Debug)]
 pub struct Point {
+    /// Its first word.
     pub usage: Use,
     /// The probe point, without the last part of a `perfmon`, which is perf's own.
     pub alias: String,
+    /// Its second.
     pub event: Event,
+    /// Whether it counts in the kernel.
     pub kernel: bool,
+    /// Whether it counts in programs.
     pub user: bool,
+    /// Whether it counts only the task that starts it.
     pub follows_task: bool,
 }
 

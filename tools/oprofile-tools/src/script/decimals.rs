@@ -2,7 +2,7 @@
 
 //! Turning `%f` in a format into a call of the tapset's function.
 
-use crate::{
+use super::{
     edits::Edits,
     lexer::{Kind, Token},
     Mistake,

@@ -2,7 +2,7 @@
 
 //! What becomes of a script, and of the messages about it.
 
-use crate::{analyse, lexer::position, messages::Translator, points::Use};
+use super::{analyse, lexer::position, messages::Translator, points::Use};
 use oprofile_events::Catalogue;
 use proptest::prelude::*;
 

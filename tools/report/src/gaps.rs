@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Saying when and why a profile has a gap.
+
+use crate::text::printable;
+use oprofile_store::{Books, Page};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::{Duration, UNIX_EPOCH},
+};
+
+/// What is said where a daemon has died, and nobody has yet put that into the books.
+pub const DAEMON_IS_DEAD: &str =
+    "the daemon has died, or could not store its last samples; those since its last write are missing";
+
+fn explain(cause: &str) -> String {
+    let text = match cause {
+        "dropped" => "the machine dropped an unknown number of samples",
+        "broken_ring" => "sampling ended, because the hardware rejected its buffer; start again",
+        "unauthorized" => {
+            "sampling ended, because the authorization was withdrawn; restore it and start again"
+        }
+        "taken_over" => {
+            "sampling ended, because another user, such as perf, took the facility; end that and \
+             start again"
+        }
+        "refused" => "sampling ended, because the CPU refused it; start again",
+        "no_memory" => "the CPU came online, and there was no memory to sample it; start again",
+        Page::DAEMON_DIED => "sampling ended unrecorded after this, because the daemon died",
+        other => other,
+    };
+    printable(text.as_bytes())
+}
+
+/// One line for each cause, from triples of a CPU, a cause and nanoseconds since 1970.
+pub fn describe<'a>(gaps: impl IntoIterator<Item = (u64, &'a str, u64)>) -> Vec<String> {
+    let mut by_cause = BTreeMap::<_, (u64, BTreeSet<u64>)>::new();
+    for (cpu, cause, time) in gaps {
+        let (first, cpus) = by_cause.entry(cause).or_insert((time, BTreeSet::new()));
+        *first = time.min(*first);
+        cpus.insert(cpu);
+    }
+    let line = |(cause, (time, cpus)): (&str, (u64, BTreeSet<u64>))| {
+        let time = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_nanos(time));
+        let cpus = Vec::from_iter(cpus.iter().map(u64::to_string)).join(",");
+        format!("at {time} on CPU {cpus}: {}", explain(cause))
+    };
+    by_cause.into_iter().map(line).collect()
+}
+
+/// The same for those in a profile's books.
+pub fn of_books(books: &Books) -> Vec<String> {
+    let pages = books.0.iter().flat_map(|account| &account.cpus);
+    describe(pages.flat_map(|(&cpu, page)| {
+        (page.gaps.iter()).map(move |(cause, &time)| (cpu, cause.as_str(), time))
+    }))
+}
