@@ -19,6 +19,9 @@ contains "$(opcontrol --list-sources)" '^hardware: not available'
 refused 'no hardware sampling.*--mode=timer' opcontrol --mode=hardware
 refused 'no hardware sampling' opcontrol --no-vmlinux --event=HWSAMPLING:100000 --start
 
+check_fallback 'no sampling facility'
+
+opcontrol --reset
 opcontrol --no-vmlinux --event=default --start
 ./program
 opcontrol --shutdown

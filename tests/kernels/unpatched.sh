@@ -22,5 +22,15 @@ check_perf "$nanoseconds"
 contains "$(dmesg)" 'CPU 0: sampling stopped: another user'
 contains "$(opreport 2>&1)" 'gaps of unknown size'
 contains "$(opcontrol --status)" '^Losses: 1 gaps'
+contains "$(opreport 2>&1)" 'on CPU 0: sampling ended, because another user, such as perf'
+
+# So does an event that is only opened and closed, which nobody tells us of.
+opcontrol --start
+record -a --delay=-1 -- true
+equal "the sampler" "$(model enabled)" false
+sleep 17
+contains "$(opcontrol --status)" '^Gap: .*another user'
+opcontrol --start
+equal "the sampler after another start" "$(model enabled)" true
 opcontrol --deinit
 modprobe -r oprofile_glue

@@ -23,6 +23,7 @@ churn() {
 	done
 }
 
+mount -t tmpfs tmpfs /tmp
 # The sample files would take memory too.
 opcontrol --no-vmlinux --rate=1000 --image=workloads/lives-a
 start_counted
@@ -37,3 +38,5 @@ within "KiB more at the busiest" $((busiest - early_busiest)) 0 2048
 within "KiB more in the daemon" $((daemon - early_daemon)) -1024 1024
 check_sheet
 equal "samples lost" "$(sheet lost all)" 0
+# Nothing holds the programs' files any more.
+umount /tmp

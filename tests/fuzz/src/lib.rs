@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! For each parser, a function that panics if some input has made it go wrong.
+
+use oprofile_events::Catalogue;
+use oprofile_report::{gaps, text::printable, Glob, Request};
+use oprofile_store::{Books, Event, Image, Manifest, SampleFile, SampleName};
+use oprofile_stream::{Decoder, Item};
+use oprofile_symbols::{DumpCursor, Listed, Listing, MapCursor};
+use oprofile_tools::{
+    counters::{Choice, CounterSpec, GroupSpec},
+    daemonrc::Daemonrc,
+    encoding::decoded,
+    event::EventSpec,
+    script::{analyse, excerpt, position, Translator},
+};
+use std::{
+    ffi::{OsStr, OsString},
+    fmt::{Debug, Display},
+    io::Cursor,
+    os::unix::ffi::OsStrExt,
+    path::Path,
+    str::FromStr,
+};
+
+/// Takes any bytes.
+pub type Check = fn(&[u8]);
+
+/// By the names of their folders in `cases`.
+pub const ALL: [(&str, Check); 8] = [
+    ("stream", stream),
+    ("sample-file", sample_file),
+    ("manifest", manifest),
+    ("daemonrc", daemonrc),
+    ("events", events),
+    ("specification", specification),
+    ("jit", jit),
+    ("script", script),
+];
+
+thread_local! {
+    static CATALOGUE: Catalogue = Catalogue::open(Some("z17")).expect("it is built in");
+}
+
+/// The daemon's short cut finds the same samples as the long way.
+fn stream(bytes: &[u8]) {
+    let sample_of = |item| match item {
+        Ok(Item::Sample(sample)) => Some(sample),
+        _ => None,
+    };
+    let slow = Decoder::new(bytes).filter_map(sample_of);
+    let slow = Vec::from_iter(slow.map(|sample| (sample.address, sample.count)));
+    let (mut decoder, mut quick) = (Decoder::new(bytes), Vec::new());
+    while let Some(item) = decoder.next() {
+        if let Some(sample) = sample_of(item) {
+            quick.push((sample.address, sample.count));
+            quick.extend(std::iter::from_fn(|| decoder.next_similar(&(0..u64::MAX))));
+        }
+    }
+    assert_eq!(quick, slow);
+}
+
+/// What can be read, a file or its name, can be written and read again.
+fn sample_file(bytes: &[u8]) {
+    if let Ok(mut file) = SampleFile::decode(bytes) {
+        let again = SampleFile::decode(&file.encode()).unwrap();
+        file.counts.retain(|_, count| *count > 0);
+        assert_eq!(again.counts, file.counts);
+        assert_eq!(again.encode(), file.encode());
+    }
+    if let Some(name) = SampleName::parse(Path::new(OsStr::from_bytes(bytes))) {
+        let path = name.to_path();
+        assert!(path.is_relative() && path.iter().all(|part| part != ".."));
+    }
+}
+
+/// The same, and its figures can be added up and shown.
+fn manifest(bytes: &[u8]) {
+    let Ok(manifest) = Manifest::decode(bytes) else {
+        return;
+    };
+    assert_eq!(Manifest::decode(&manifest.encode()).unwrap(), manifest);
+    let mut sum = Books::default();
+    sum.add(&manifest.books);
+    sum.add(&manifest.books);
+    assert!(sum.total().taken() >= manifest.books.total().taken());
+    for account in &sum.0 {
+        let total = account.total();
+        std::hint::black_box((account.due(&total), account.estimate()));
+    }
+    for line in gaps::of_books(&sum) {
+        assert!(!line.contains(char::is_control));
+    }
+}
+
+/// Saving changes no setting, and neither does an editor.
+fn daemonrc(bytes: &[u8]) {
+    let Ok(settings) = Daemonrc::parse(bytes) else {
+        return;
+    };
+    let saved = settings.to_bytes();
+    assert_eq!(Daemonrc::parse(&saved).unwrap(), settings);
+    let lines = Vec::from_iter(saved.split(|&byte| byte == b'\n'));
+    let edited = ["\u{feff}\r\n ".as_bytes(), &lines.join(&b" \r\n\r\n\t"[..])].concat();
+    assert_eq!(Daemonrc::parse(&edited).unwrap(), settings);
+}
+
+fn round_trip<T: FromStr<Err: Debug> + Display + Debug + PartialEq>(text: &str) -> Option<T> {
+    let value: T = text.parse().ok()?;
+    let saved = value.to_string();
+    // Groups are saved with spaces between them.
+    assert!(!saved.contains(char::is_whitespace), "{saved:?}");
+    assert_eq!(saved.parse::<T>().unwrap(), value);
+    Some(value)
+}
+
+/// An event or a group means the same once it has been saved.
+fn events(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    round_trip::<EventSpec>(&text);
+    let event = round_trip::<CounterSpec>(&text).map(|event| Choice::Events(vec![event]));
+    let group = round_trip::<GroupSpec>(&text).map(|group| Choice::Groups(vec![group]));
+    for choice in event.into_iter().chain(group) {
+        drop(CATALOGUE.with(|catalogue| choice.resolve(catalogue)));
+    }
+}
+
+/// Any words can be matched against names, and shown.
+fn specification(bytes: &[u8]) {
+    let words = bytes.split(|&byte| byte == b' ').map(OsStr::from_bytes);
+    let words = Vec::from_iter(words.map(OsString::from));
+    let image = Image::File("/usr/lib/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa.so".into());
+    let event = Event {
+        name: Event::HARDWARE.into(),
+        group: Some(1),
+        count: 1,
+        unit_mask: 0,
+    };
+    let name = SampleName::new(image.clone(), image, event);
+    if let Ok(Request { first, second }) = Request::parse(&words) {
+        for specification in second.iter().chain([&first]) {
+            std::hint::black_box((specification.allows(&name), specification.sessions()));
+        }
+    }
+    for word in &words {
+        std::hint::black_box(Glob::new(word).matches(name.to_path()));
+    }
+    assert!(!printable(bytes).contains(char::is_control));
+}
+
+/// A file that is read while it grows gives the same names, and no two of those overlap.
+fn jit(bytes: &[u8]) {
+    let read = |lengths: &[usize]| {
+        let (mut map, mut dump) = (MapCursor::default(), DumpCursor::default());
+        let (mut mapped, mut dumped) = (Vec::new(), Vec::new());
+        for &length in lengths {
+            let (part, is_complete) = (Cursor::new(&bytes[..length]), length == bytes.len());
+            let found = |listed: Listed| listed.write_to(&mut mapped);
+            map.advance(part.clone(), is_complete, found).unwrap();
+            drop(dump.advance(part, |listed| dumped.push(listed.code)));
+        }
+        (mapped, dumped)
+    };
+    let whole = read(&[bytes.len()]);
+    if bytes.len() > 1 {
+        assert_eq!(read(&[bytes.len() / 2, bytes.len()]), whole);
+    }
+    let table = Listing::parse(&whole.0).table(0..u64::MAX);
+    let keys = Vec::from_iter(table.symbols().iter().map(|symbol| &symbol.keys));
+    assert!(keys.windows(2).all(|pair| pair[0].end <= pair[1].start));
+}
+
+/// Each line of a script stays where it is, and a message can point anywhere.
+fn script(bytes: &[u8]) {
+    let script = decoded(bytes);
+    let edits = match CATALOGUE.with(|catalogue| analyse(&script, catalogue)) {
+        Ok((_, edits)) => edits,
+        Err(mistake) => return drop(excerpt(&script, position(&script, mistake.offset))),
+    };
+    let copy = edits.apply(&script);
+    for offset in [copy.len() / 3, copy.len() / 2, copy.len()] {
+        let (line, column) = position(&copy, offset);
+        let mut translator = Translator {
+            copy_name: "copy",
+            name: "own",
+            script: &script,
+            copy: &copy,
+            edits: &edits,
+            last: None,
+            has_shown_source: false,
+        };
+        let message = translator.translate(&format!("at copy:{line}:{column}\n"));
+        assert!(message.starts_with(&format!("at own:{line}:")), "{message}");
+        translator.translate("        source: x\n");
+    }
+}
