@@ -3,10 +3,14 @@
 #
 # The profiler's profile of itself: instructions a sample, by function. Run it by name.
 # vm: --cpus 1
+# vm: --cpus 8
 
 . /share/bench.sh
 
-for load in "$HOT" 'wide 50 20000 1000' 'costs data 50000 10' 'costs code 30000 10'; do
+cpus=$(nproc)
+set -- "program $((1000 / cpus)) --threads $cpus"
+[ "$cpus" != 1 ] || set -- "$@" 'wide 50 20000 1000' 'costs data 50000 10' 'costs code 30000 10'
+for load; do
 	echo "== $load"
 	# A prime interval stays out of step with the drain.
 	opcontrol --reset
