@@ -12,7 +12,7 @@ through_sudo() { SUDO_UID=65534 SUDO_COMMAND="/usr/bin/opcontrol $*" opcontrol "
 
 scenario U1 ordinary users
 # As OProfile's own daemon leaves it.
-mkdir -m 755 -p $S/samples
+mkdir -p $S/samples && chmod 755 $S/samples
 opcontrol --vmlinux=/boot/vmlinux --kernel-range=1000,2000 --verbose=samples --start
 ./program 5 --yields 100
 opcontrol --dump

@@ -126,4 +126,4 @@ opcontrol --image-cache=0 --start
 contained
 expect 0 0 'prog has no names, because no file of its build'
 counts_kept 300
-equal copies "$(find /var/lib/oprofile/images -type f)" ''
+equal copies "$(find /var/lib/oprofile/images -type f ! -name CACHEDIR.TAG)" ''

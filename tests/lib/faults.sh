@@ -112,7 +112,8 @@ prepare_injection() {
 # fail_allocations PERCENT: of the small ones that oprofile.ko makes, in any thread.
 fail_allocations() {
 	local start size
-	read -r _ size _ _ _ start _ < <(grep '^oprofile ' /proc/modules)
+	size=$(awk '$1 == "oprofile" { print $2 }' /proc/modules)
+	start=$(awk '$1 == "oprofile" { print $6 }' /proc/modules)
 	cd /sys/kernel/debug/failslab || exit
 	echo "$start" >require-start
 	printf '0x%x' $((start + size)) >require-end
