@@ -169,8 +169,9 @@ impl Sink for Drain<'_> {
             let length = match fate_without_code(first) {
                 None => self.count_run(first, samples, position),
                 Some(fate) => {
-                    self.books.add(first.event, fate, 1);
-                    1
+                    let length = run_without_code(first, samples);
+                    self.books.add(first.event, fate, length as u64);
+                    length
                 }
             };
             samples = &samples[length..];
@@ -226,6 +227,17 @@ fn fate_without_code(sample: &Sample) -> Option<Fate> {
         Mode::Invalid => Some(Fate::Invalid),
         _ => (sample.address == stream::ESCAPE).then_some(Fate::Invalid),
     }
+}
+
+/// How many of `samples` share the fate of the `first`. A waiting CPU gives nothing else.
+fn run_without_code(first: &Sample, samples: &[Sample]) -> usize {
+    if !matches!(first.mode, Mode::Idle | Mode::Filtered) {
+        return 1;
+    }
+    samples
+        .iter()
+        .take_while(|next| (next.event, next.mode) == (first.event, first.mode))
+        .count()
 }
 
 impl<'a> Drain<'a> {
