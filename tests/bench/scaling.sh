@@ -22,11 +22,4 @@ row "Wide load on $cpus CPUs" "$slope"
 if [ "$cpus" = 1 ]; then
 	slope ours 250000 'wide 500 200000 4000'
 	row "Wide load of 500 processes and 200,000 addresses" "$slope"
-	# Now each address has as many samples as in the wide load. Behind 500 busy processes, the
-	# daemon needs seconds to write its files, and the default buffer would not last.
-	opcontrol --buffer-size=4194304
-	ours 4000 'wide 500 200000 40000'
-	low_spent=$spent low_samples=$samples
-	ours 250000 'wide 500 200000 40000'
-	row "  with ten times the samples too" $(((spent - low_spent) / (samples - low_samples)))
 fi

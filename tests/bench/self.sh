@@ -17,6 +17,8 @@ for load; do
 	opcontrol --event=HWSAMPLING:22037 --start >/dev/null
 	$load >/dev/null
 	opcontrol --shutdown >/dev/null
-	opreport -l -n "image-exclude:${load%% *}" 2>/dev/null | awk -v total="$(sheet recorded all)" '
-		NR <= 32 { share = $1 * 4001 / total; $1 = $2 = ""; printf "%7.1f%.110s\n", share, $0 }'
+	# The CPUs share one count of instructions, so a sample stands for a part of its interval.
+	opreport -l -n "image-exclude:${load%% *}" 2>/dev/null |
+		awk -v total="$(($(sheet recorded all) * cpus))" '
+			NR <= 32 { share = $1 * 4001 / total; $1 = $2 = ""; printf "%7.1f%.110s\n", share, $0 }'
 done
