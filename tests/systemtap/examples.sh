@@ -26,7 +26,7 @@ within "samples of instructions" "$(awk '/^instructions:/ { print $2 }' /tmp/out
 for event in cycles instructions; do
 	within "the share of the hottest loop, by $event" "$(grep -A5 "^$event:" /tmp/out | awk '
 		NR == 2 { hottest = $5 + 0 }
-		$4 == "calls" && ($5 - hottest) ^ 2 <= 16 { print $2 }' | sum)" 61 64
+		$4 == "calls" && $5 - hottest <= 4 && hottest - $5 <= 4 { print $2 }' | sum)" 61 64
 done
 
 run stretch
