@@ -24,6 +24,7 @@ within "samples of cycles" "$(awk '/^cycles:/ { print $2 }' /tmp/out)" 3200 '320
 within "samples of instructions" "$(awk '/^instructions:/ { print $2 }' /tmp/out)" 1600 '1600 * 1.05'
 # The two addresses of that loop, which differ only in their last digits.
 for event in cycles instructions; do
+	equal "addresses by $event" "$(grep -A5 "^$event:" /tmp/out | grep -c ' 0x')" 5
 	within "the share of the hottest loop, by $event" "$(grep -A5 "^$event:" /tmp/out | awk '
 		NR == 2 { hottest = $5 + 0 }
 		$4 == "calls" && $5 - hottest <= 4 && hottest - $5 <= 4 { print $2 }' | sum)" 61 64
