@@ -34,7 +34,7 @@ impl CpuType {
 
 impl File for CpuType {
     // A newline would break OProfile's daemon.
-    fn read(&self, mut writer: UserSliceWriter, offset: &mut Offset) -> Result<usize> {
+    fn read(&self, mut writer: UserSliceWriter, offset: &mut Offset, _value: u64) -> Result<usize> {
         writer.write_slice_file(self.0.as_bytes(), offset)
     }
 }

@@ -220,7 +220,7 @@ impl File for Buffer {
         self.0.close();
     }
 
-    fn read(&self, writer: UserSliceWriter, _offset: &mut Offset) -> Result<usize> {
+    fn read(&self, writer: UserSliceWriter, _offset: &mut Offset, _value: u64) -> Result<usize> {
         self.0.buffer()?.read(writer)
     }
 

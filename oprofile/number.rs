@@ -54,10 +54,14 @@ where
     G: Fn() -> u64 + Send + Sync + 'static,
     S: Fn(u64) -> Result + Send + Sync + 'static,
 {
-    fn read(&self, mut writer: UserSliceWriter, offset: &mut Offset) -> Result<usize> {
+    fn value(&self) -> u64 {
+        (self.get)()
+    }
+
+    fn read(&self, mut writer: UserSliceWriter, offset: &mut Offset, value: u64) -> Result<usize> {
         let mut text = [0; MAX_TEXT];
         let mut formatter = Formatter::new(&mut text);
-        writeln!(formatter, "{}", (self.get)())?;
+        writeln!(formatter, "{value}")?;
         let length = formatter.bytes_written();
         writer.write_slice_file(&text[..length], offset)
     }

@@ -16,6 +16,10 @@ use kernel::{
     fs::file::Offset,
     prelude::*,
     str::CString,
+    sync::atomic::{
+        Atomic,
+        Relaxed, //
+    },
     types::Opaque,
     uaccess::{
         UserSlice,
@@ -37,8 +41,14 @@ pub trait File: Send + Sync + 'static {
     /// Undoes a successful [`File::open`], at the last `close`.
     fn release(&self) {}
 
-    /// Returns the number of bytes given to `writer`.
-    fn read(&self, _writer: UserSliceWriter, _offset: &mut Offset) -> Result<usize> {
+    /// All that the file's text depends on, if that text can change.
+    fn value(&self) -> u64 {
+        0
+    }
+
+    /// Returns the number of bytes given to `writer`. `value` is that of the last read at offset 0,
+    /// or of the `open`, so that a text which is read in pieces does not mix two values.
+    fn read(&self, _writer: UserSliceWriter, _offset: &mut Offset, _value: u64) -> Result<usize> {
         Err(EINVAL)
     }
 
@@ -193,12 +203,26 @@ unsafe fn handler<'a>(file: *mut bindings::file) -> &'a dyn File {
     unsafe { &**(*(*file).f_inode).i_private.cast::<KBox<dyn File>>() }
 }
 
+/// The [`File::value`] that an open file is showing.
+///
+/// # Safety
+///
+/// `file` must have [`OPERATIONS`], and outlive `'a`.
+unsafe fn shown<'a>(file: *mut bindings::file) -> &'a Atomic<u64> {
+    const { assert!(size_of::<*mut c_void>() == size_of::<u64>()) };
+    // SAFETY: The field has the size of a `u64`, and is aligned to it. It belongs to the file's
+    // operations, which only use it through this function.
+    unsafe { Atomic::from_ptr((&raw mut (*file).private_data).cast()) }
+}
+
 /// # Safety
 ///
 /// Must be called by the VFS, through [`OPERATIONS`].
 unsafe extern "C" fn open(_: *mut bindings::inode, file: *mut bindings::file) -> c_int {
     // SAFETY: The VFS holds the file during the call.
-    from_result(|| unsafe { handler(file) }.open().map(|()| 0))
+    let (handler, shown) = unsafe { (handler(file), shown(file)) };
+    shown.store(handler.value(), Relaxed);
+    from_result(|| handler.open().map(|()| 0))
 }
 
 /// # Safety
@@ -221,8 +245,13 @@ unsafe extern "C" fn read(
 ) -> isize {
     let writer = UserSlice::new(UserPtr::from_ptr(buffer.cast()), length).writer();
     // SAFETY: The VFS holds the file during the call, and passes a private copy of the offset.
-    let (handler, offset) = unsafe { (handler(file), &mut *offset) };
-    from_result(|| Ok(handler.read(writer, offset)?.try_into()?))
+    let (handler, shown, offset) = unsafe { (handler(file), shown(file), &mut *offset) };
+    let value = match *offset {
+        0 => handler.value(),
+        _ => shown.load(Relaxed),
+    };
+    shown.store(value, Relaxed);
+    from_result(|| Ok(handler.read(writer, offset, value)?.try_into()?))
 }
 
 /// # Safety

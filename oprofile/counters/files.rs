@@ -149,12 +149,17 @@ fn numbered(number: usize, session: &Arc<Session>) -> Result<Directory> {
 struct Delivery;
 
 impl File for Delivery {
-    fn read(&self, mut writer: UserSliceWriter, offset: &mut Offset) -> Result<usize> {
-        let text = match inbox::delivery() {
-            (true, false) => "nmi\n",
-            (false, true) => "irq\n",
-            (true, true) => "mixed\n",
-            (false, false) => "none\n",
+    fn value(&self) -> u64 {
+        let (by_nmi, by_irq) = inbox::delivery();
+        u64::from(by_nmi) << 1 | u64::from(by_irq)
+    }
+
+    fn read(&self, mut writer: UserSliceWriter, offset: &mut Offset, value: u64) -> Result<usize> {
+        let text = match value {
+            0b10 => "nmi\n",
+            0b01 => "irq\n",
+            0b11 => "mixed\n",
+            _ => "none\n",
         };
         writer.write_slice_file(text.as_bytes(), offset)
     }

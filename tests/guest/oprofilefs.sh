@@ -36,6 +36,19 @@ done
 put backtrace_depth 1000
 equal backtrace_depth "$(cat $FS/backtrace_depth)" 256
 
+# A value that changes between two reads of one text does not show in the second.
+for piece in 1 2; do
+	put cpu_buffer_size 7
+	exec 3<$FS/cpu_buffer_size
+	text=$(dd bs=$piece count=1 status=none <&3)
+	put cpu_buffer_size 8192
+	equal "a text that began with $piece bytes" "$text$(cat <&3)" 7
+done
+# But each read from the beginning is fresh.
+exec 3<$FS/cpu_buffer_size
+put cpu_buffer_size 9
+equal "a value that has changed since the open" "$(cat <&3)" 9
+
 # Hardware samples have no stack.
 exec 3<$FS/buffer
 refused 'not supported' put enable 1
