@@ -293,7 +293,7 @@ stop_in_a_write() {
 	echo 1 >$FS/dump
 	for _ in $(seq 3000); do
 		# It has the higher priority, so only a second one of that kind can cut in.
-		nice -n -20 sh -c "kill -CONT $daemon; usleep 1500; kill -STOP $daemon"
+		sh -c "renice -n -20 -p \$\$; kill -CONT $daemon; usleep 1500; kill -STOP $daemon"
 		for file in "$1"/samples/current/.writing-*; do [ ! -e "$file" ] || return 0; done
 	done
 	fail "the daemon was never found writing"
