@@ -65,7 +65,11 @@ put buffer_watershed 1
 # Leave less than the legal sizes need.
 mkdir /tmp/filled
 mount -t tmpfs -o size=100% tmpfs /tmp/filled
-fallocate -l $(($(awk '$1 == "MemAvailable:" { print $2 }' /proc/meminfo) * 1024 - 56000000)) /tmp/filled/file
+available() { awk '$1 == "MemAvailable:" { print $2 }' /proc/meminfo; }
+# The figure is an estimate, and falls by less than is taken.
+while [ "$(available)" -gt 48000 ]; do
+	fallocate -l $((($(available) - 44000) * 1024)) "$(mktemp -p /tmp/filled)"
+done
 refused 'too little memory' opcontrol --s390hwsampbufsize=1024 --start
 refused 'too little memory' opcontrol --mode=timer --cpu-buffer-size=1048576 --start
 refused 'too little memory' opcontrol --buffer-size=16777216 --start
