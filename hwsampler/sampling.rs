@@ -82,6 +82,8 @@ impl Sampling {
         let reservation = Reservation::new(c"hwsampler")?;
         let alerts = alert::Registration::new(session.clone())?;
         check_perf_is_absent(reservation.as_ref())?;
+        // Alerts that an earlier user has left pending must arrive while no sampler is ours.
+        drop(Subclass::open());
         let cpus = hotplug::Registration::new(c"s390/hwsampler:online", session.clone())?;
         session.established.store(true, Relaxed);
         // It may have come while the CPUs were starting.
