@@ -27,6 +27,8 @@ scenario T2 new code at an old address
 opcontrol --rate=1000
 play libraries 80 40
 opcontrol --shutdown
+# The CPUs share one clock, so another's work would add to the samples that are due.
+set_cpu 1 0
 opcontrol --event=HWSAMPLING:123457
 start_counted
 remap

@@ -25,20 +25,26 @@ contains "$(opreport 2>&1)" "^warning: $lost samples were lost to a full CPU buf
 check_books
 
 scenario R2 a full event buffer
-opcontrol --rate=10000 --buffer-size=64 --separate=library
+opcontrol --event=HWSAMPLING:$CYCLES_10KHZ:0:0:1 --buffer-size=512 --separate=library
 start_counted
-both() { lives-a alone 10 && lives-b alone 10 && put dump 1; }
-paused both
-opcontrol --dump
-both
+by_turns() {
+	for _ in $(seq 20); do lives-a alone 1 && lives-b alone 1 && put dump 1; done
+}
+paused by_turns
+for twin in a b; do
+	opcontrol --dump
+	lives-$twin alone 10
+done
 opcontrol --stop
 within "samples lost" "$(booked event_lost_overflow)" 100 1e6
 for pair in a:b b:a; do
-	within "work_${pair%:*}" "$(samples_in "work_${pair%:*}" "lives-${pair%:*}")" 290 640
+	within "work_${pair%:*}" "$(samples_in "work_${pair%:*}" "lives-${pair%:*}")" 290 900
 	lacks "$(opreport -l "lives-${pair%:*}" 2>&1)" "decoy|work_${pair#*:}"
 done
 lacks "$(cat $S/samples/oprofiled.log)" 'rest of a read is lost'
 check_books
+opcontrol --shutdown
+put 0/kernel 1
 
 scenario R3 shapes of rings
 model address-step 2
