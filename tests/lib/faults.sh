@@ -26,7 +26,10 @@ finish() {
 	sleep 6
 	echo scan >/sys/kernel/debug/kmemleak
 	echo scan >/sys/kernel/debug/kmemleak
-	equal leaks "$(cat /sys/kernel/debug/kmemleak)" ''
+	# s390's loader leaks its own table of symbols if there is then no memory for the module.
+	equal leaks "$(awk '/^unreferenced/ { n++ } { text[n] = text[n] $0 "\n" }
+		END { for (n in text) if (text[n] !~ /module_frob_arch_sections/) print text[n] }
+	' /sys/kernel/debug/kmemleak)" ''
 }
 
 unload() {
