@@ -18,6 +18,12 @@ play() {
 	equal "samples lost" "$(sheet lost all)" 0
 }
 
+# The CPUs share one clock, so another's work would add to the samples that are due.
+start_on_one_cpu() {
+	start_counted
+	set_cpu 1 0
+}
+
 scenario T1 short lives
 opcontrol --rate=1000
 play crowd 2000 1000
@@ -27,10 +33,8 @@ scenario T2 new code at an old address
 opcontrol --rate=1000
 play libraries 80 40
 opcontrol --shutdown
-# The CPUs share one clock, so another's work would add to the samples that are due.
-set_cpu 1 0
 opcontrol --event=HWSAMPLING:123457
-start_counted
+start_on_one_cpu
 remap
 opcontrol --stop
 a_million="50 * 1e6 * 5.508 / 123457"
@@ -39,11 +43,12 @@ within "samples in /tmp/twice" "$(reported twice)" "$a_million * 1.97" "$a_milli
 within "anonymous samples" "$(opreport -l -n remap | grep ' anon (tgid:' | sum)" \
 	"$a_million * 2.97" "$a_million * 3.03"
 check_books
+set_cpu 1 1
 
 scenario T3 process ids
 echo 4194304 >/proc/sys/kernel/pid_max
 opcontrol --rate=10000 --separate=thread
-start_counted
+start_on_one_cpu
 for id in 70000 4000000; do
 	odd id $id workloads/lives-a alone 10
 	odd id $id workloads/lives-b alone 5
@@ -59,4 +64,5 @@ equal "work_a of the namespace's id" "$(samples_in work_a tgid:1)" 0
 within "work_a of all" "$(samples_in work_a --merge=all)" 1160 1320
 lacks "$(opreport -l --merge=all)" decoy
 check_sheet
+set_cpu 1 1
 finish
