@@ -2,6 +2,8 @@
 
 //! Moving one CPU's samples from their queue to the event buffer.
 
+mod stack_copy;
+
 use crate::{
     event_buffer::{
         EventBuffer,
@@ -36,7 +38,10 @@ use kernel::{
     cpu::CpuId,
     prelude::*, //
 };
-use kext::mm::Backing;
+use kext::mm::{
+    Backing,
+    Mapping, //
+};
 use sample_source::{
     Caller,
     Interval,
@@ -47,6 +52,7 @@ use sample_source::{
     Sample,
     Sink, //
 };
+use stack_copy::StackCopy;
 
 const MAX_CONTEXTS: usize = 64;
 /// Beyond this, contexts let go of their spaces, which would crowd out the history's records.
@@ -69,13 +75,15 @@ pub(crate) struct Workspace {
     slots: KVec<u16>,
     tallies: KVVec<Tally>,
     contexts: KVec<Context>,
+    stack: StackCopy,
     /// For each source.
     counts: KVVec<Counts>,
 }
 
 impl Workspace {
-    pub(crate) fn new(sources: usize) -> Result<Self> {
+    pub(crate) fn new(sources: usize, stack_bytes: usize) -> Result<Self> {
         Ok(Self {
+            stack: StackCopy::new(stack_bytes)?,
             slots: KVec::from_elem(0, merge::SLOTS, GFP_KERNEL)?,
             tallies: KVVec::from_elem(Tally::default(), merge::CAPACITY, GFP_KERNEL)?,
             contexts: KVec::with_capacity(MAX_CONTEXTS, GFP_KERNEL)?,
@@ -108,6 +116,7 @@ impl Workspace {
             buffer,
             table: Table::new(slots, tallies),
             contexts: &mut self.contexts,
+            stack: &mut self.stack,
             books: Books(&mut self.counts),
         };
         queues.drain(cpu, reach, &mut drain);
@@ -160,6 +169,7 @@ struct Drain<'a> {
     table: Table<'a>,
     /// What the table's keys refer to.
     contexts: &'a mut KVec<Context>,
+    stack: &'a mut StackCopy,
     books: Books<'a>,
 }
 
@@ -184,6 +194,7 @@ impl Sink for Drain<'_> {
         position: u64,
         sample: Sample,
         callers: &mut dyn Iterator<Item = Caller>,
+        stack: &mut dyn Iterator<Item = [u64; 2]>,
     ) {
         if fate_without_code(&sample).is_some() {
             return self.receive(position, &[sample]);
@@ -204,8 +215,15 @@ impl Sink for Drain<'_> {
             match self.place(&mut writer, origin.with_kernel(kernel), address) {
                 Ok((caller, _)) if writer.add_caller(&caller) => {}
                 Ok(_) => return self.books.note(sample.event, Event::TraceCut),
-                Err(_) => return self.books.note(sample.event, Event::TraceUnmapped),
+                Err(_) => {
+                    self.books.note(sample.event, Event::TraceUnmapped);
+                    break;
+                }
             }
+        }
+        let context = self.contexts.get(usize::from(u8::from(origin.context())));
+        if context.is_some_and(|context| !self.stack.pass_on(stack, context, &mut writer)) {
+            self.books.note(sample.event, Event::TraceCut);
         }
     }
 
@@ -218,6 +236,31 @@ impl Sink for Drain<'_> {
             }
         }
     }
+}
+
+/// What the stream calls a mapping, and its first address.
+#[inline]
+fn image_of(
+    mapping: &Mapping,
+    context: &Context,
+    writer: &mut Writer<'_>,
+) -> Result<(Image, u64), Fate> {
+    let Range { start, end } = mapping.range;
+    Ok(match &mapping.backing {
+        Backing::File(file, offset) => (
+            Image::File(writer.cookie(file).ok_or(Fate::NoCookie)?),
+            *offset,
+        ),
+        backing => {
+            let image = Image::Anonymous {
+                start,
+                end,
+                vdso: *backing == Backing::Vdso,
+                birth: context.process.birth,
+            };
+            (image, start)
+        }
+    })
 }
 
 fn fate_without_code(sample: &Sample) -> Option<Fate> {
@@ -352,6 +395,9 @@ impl<'a> Drain<'a> {
     ) -> Result<(stream::Sample<'a>, Range<u64>), Fate> {
         let context = self.contexts.get(usize::from(u8::from(origin.context())));
         let context = context.ok_or(Fate::NoSpace)?;
+        if let Some(fate) = context.refusal {
+            return Err(fate);
+        }
         let space = context.space.as_ref();
         let mut range = Space::WHOLE;
         let (image, address) = if origin.guest() {
@@ -370,23 +416,9 @@ impl<'a> Drain<'a> {
         } else {
             let mapping = space.ok_or(Fate::NoSpace)?.mapping_at(address);
             let mapping = mapping.ok_or(Fate::NoMapping)?;
-            let (start, end) = (mapping.range.start, mapping.range.end);
             range = space.map_or(0..0, |space| space.extent_of(mapping, address));
-            match &mapping.backing {
-                Backing::File(file, offset) => (
-                    Image::File(writer.cookie(file).ok_or(Fate::NoCookie)?),
-                    offset.wrapping_add(address - start),
-                ),
-                backing => {
-                    let image = Image::Anonymous {
-                        start,
-                        end,
-                        vdso: *backing == Backing::Vdso,
-                        birth: context.process.birth,
-                    };
-                    (image, address)
-                }
-            }
+            let (image, first) = image_of(mapping, context, writer)?;
+            (image, first.wrapping_add(address - mapping.range.start))
         };
         let executable = space.and_then(|space| space.executable());
         let sample = stream::Sample {

@@ -4,10 +4,12 @@
 
 use crate::{
     cookies::CookieJar,
+    history::Follow,
     jit_files::JitFiles,
     ledger::Ledger,
     stream::{
         Encoder,
+        Image,
         Sample,
         LONGEST_RECORD, //
     },
@@ -16,6 +18,7 @@ use crate::{
         oprofile_read, //
     }, //
 };
+use core::ops::Range;
 use kernel::{
     prelude::*,
     sync::{
@@ -49,7 +52,15 @@ const USUAL_TURN: usize = 4096;
 /// A ring lasts more than twice as long, even at the top rate.
 const PATIENCE_MS: u32 = 100;
 
+/// What the reader wants of the next run.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Wishes {
+    pub(crate) follow: Option<Follow>,
+    pub(crate) stack_bytes: usize,
+}
+
 struct Contents {
+    wishes: Wishes,
     words: KVVec<u64>,
     encoder: Encoder,
     cookies: CookieJar,
@@ -89,6 +100,7 @@ impl EventBuffer {
         // The reader needs as much again.
         kext::mm::check_room(2 * size * size_of::<u64>())?;
         let contents = Contents {
+            wishes: Wishes::default(),
             words: KVVec::from_elem(0, size, GFP_KERNEL)?,
             encoder: Encoder::default(),
             cookies: CookieJar::default(),
@@ -177,6 +189,14 @@ impl EventBuffer {
         self.contents.lock().encoder.is_extended()
     }
 
+    pub(crate) fn wishes(&self) -> Wishes {
+        self.contents.lock().wishes
+    }
+
+    pub(crate) fn wish(&self, change: impl FnOnce(&mut Wishes)) {
+        change(&mut self.contents.lock().wishes);
+    }
+
     /// Offers the next file to `deliver`, and lets go of an image if that succeeds.
     pub(crate) fn take_file(&self, deliver: impl Fn(&Paths, oprofile_file) -> Result) -> Result {
         let taken = self.contents.lock().cookies.take(&deliver);
@@ -263,6 +283,18 @@ impl Writer<'_> {
     pub(crate) fn add_caller(&mut self, caller: &Sample<'_>) -> bool {
         let Contents { words, encoder, .. } = &mut *self.contents;
         encoder.add_caller(words, caller)
+    }
+
+    /// Says what is mapped at `code`, for the stack that follows. Returns whether that fitted.
+    pub(crate) fn add_stack_code(&mut self, code: Range<u64>, image: Image, offset: u64) -> bool {
+        let Contents { words, encoder, .. } = &mut *self.contents;
+        encoder.add_stack_code(words, code, image, offset)
+    }
+
+    /// Ends that trace with its program's registers and stack. Returns whether they fitted.
+    pub(crate) fn add_stack(&mut self, stack: &[u64]) -> bool {
+        let Contents { words, encoder, .. } = &mut *self.contents;
+        encoder.add_stack(words, stack)
     }
 }
 

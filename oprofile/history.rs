@@ -8,15 +8,22 @@
 //! lies after it. If there is none, nothing has changed, and the live task can be asked.
 
 mod data_ranges;
+mod family;
 mod records;
 
-use crate::space::{
-    self,
-    Space,
-    View, //
+pub(crate) use family::Follow;
+
+use crate::{
+    space::{
+        self,
+        Space,
+        View, //
+    },
+    stats::Fate, //
 };
 use core::ops::Range;
 use data_ranges::DataRanges;
+use family::Family;
 use kernel::{
     alloc::Flags,
     cpu::CpuId,
@@ -84,6 +91,8 @@ pub(crate) struct Context {
     pub(crate) process: Process,
     /// `None` for a kernel thread, and wherever the history has a hole.
     pub(crate) space: Option<View>,
+    /// What becomes of them if the reader does not want them, or may not.
+    pub(crate) refusal: Option<Fate>,
     /// The position on the same CPU at which this stops being true.
     pub(crate) until: u64,
 }
@@ -105,6 +114,7 @@ impl Recorded {
 #[pin_data]
 pub(crate) struct History {
     queues: Arc<dyn Queues>,
+    follow: Option<Follow>,
     data: DataRanges,
     /// The space whose lock a drain is waiting for, or 0. Its next writer records it instead.
     wanted: Atomic<usize>,
@@ -115,14 +125,29 @@ pub(crate) struct History {
 }
 
 impl History {
-    pub(crate) fn new(queues: Arc<dyn Queues>) -> impl PinInit<Self, Error> {
+    pub(crate) fn new(
+        queues: Arc<dyn Queues>,
+        follow: Option<Follow>,
+    ) -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
             queues,
+            follow,
             data <- DataRanges::new(),
             wanted: Atomic::new(0),
             is_impatient: Atomic::new(false),
-            records <- new_spinlock!(Records::new()?),
+            records <- new_spinlock!(Records::new(follow.map(Family::new).transpose()?)?),
         })
+    }
+
+    /// Follows the descendants that there are already. Births must be being recorded by now.
+    pub(crate) fn find_family(&self) {
+        if let Some(Follow::Process(tgid)) = self.follow {
+            kext::task::visit_descendants(tgid, &mut |member| {
+                if let Some(family) = &mut self.records.lock().family {
+                    family.set(member, true);
+                }
+            });
+        }
     }
 
     /// Whether so much is recorded that it is time to drain every queue and forget.
@@ -231,6 +256,22 @@ impl History {
             self.data.forget(child);
             records.end_fork(parent, this_thread(), child);
         }
+        if let Some(family) = records
+            .family
+            .as_mut()
+            .filter(|_| task.pid() == task.tgid())
+        {
+            family.note_birth(current!().tgid() as u32, task.tgid() as u32);
+        }
+    }
+
+    /// Records that the current thread's last departure is for another program.
+    pub(crate) fn record_exec(&self) {
+        if self.follow.is_some() {
+            if let Some(family) = &mut self.records.lock().family {
+                family.note_exec(current!().tgid() as u32);
+            }
+        }
     }
 
     /// Records that the current thread leaves its address space, as the `last` to use it or not.
@@ -255,13 +296,14 @@ impl History {
                 Left::Abandoned(space_id(mm), space)
             }
         };
+        let process = Process::of(task);
+        let mut records = self.records.lock();
         let departure = Departure {
-            process: Process::of(task),
+            process,
+            is_wanted: records.wants(process.tgid),
             left,
         };
-        self.records
-            .lock()
-            .add_departure(&*self.queues, task.pid() as u32, departure);
+        records.add_departure(&*self.queues, task.pid() as u32, departure);
         abandoned
     }
 
@@ -275,21 +317,25 @@ impl History {
         let live_mm = live_mm.map(MmWithUser::into_mmput_async);
         let live = task.as_deref().map(Process::of);
 
-        let (departure, past) = {
+        let (departure, past, wants_live) = {
             let records = self.records.lock();
             (
                 records.departure_after(tid, place),
                 records.departure_before(tid, place),
+                records.wants(live.unwrap_or_default().tgid),
             )
         };
+        let mut is_wanted = wants_live;
         let (process, (space, until)) = match (departure, live_mm, past) {
             (Some((departure, leaves)), _, _) => {
                 let (space, until) = self.space_left(&departure.left, place);
+                is_wanted = departure.is_wanted;
                 (departure.process, (space, until.min(leaves)))
             }
             (None, Some(mm), _) => (live.unwrap_or_default(), self.live_space(&mm, place)),
             // A thread goes on running in the kernel for a while after its exit is recorded.
             (None, None, Some(past)) if live.is_none_or(|live| live.tgid == past.process.tgid) => {
+                is_wanted = past.is_wanted;
                 (past.process, self.space_left(&past.left.for_good(), place))
             }
             (None, None, _) => (live.unwrap_or_default(), (None, u64::MAX)),
@@ -302,6 +348,10 @@ impl History {
             tid,
             process,
             space: space.filter(|_| !blind),
+            refusal: match self.follow {
+                Some(_) if blind => Some(Fate::NoSpace),
+                _ => (!is_wanted).then_some(Fate::Filtered),
+            },
             until: if blind { until.min(blind_until) } else { until },
         }
     }

@@ -2,6 +2,7 @@
 
 //! A queue of samples with one writer, in an interrupt or an NMI, and one reader.
 
+use crate::stream::STACK_HEAD;
 use kernel::{
     bitfield,
     num::Bounded,
@@ -24,6 +25,7 @@ use sample_source::{
     Caller,
     Mode,
     Notes,
+    Request,
     Sample,
     Sink, //
 };
@@ -47,30 +49,41 @@ bitfield! {
         47:32 event;
         /// An index into [`MODES`].
         50:48 mode;
+        /// Whether those are followed by the number of slots of a stack, and by them.
+        51:51 has_stack => bool;
         /// The slots after a sample's that hold its callers.
         63:55 callers;
     }
 }
 
-/// A sample, or one of its callers.
+/// A sample, one of its callers, or two words of its stack.
 struct Slot {
     address: Atomic<u64>,
     tag: Atomic<u64>,
 }
 
 impl Slot {
-    fn store(&self, sample: Sample, callers: usize) {
+    fn store_words(&self, [first, second]: [u64; 2]) {
+        self.address.store(first, Relaxed);
+        self.tag.store(second, Relaxed);
+    }
+
+    fn words(&self) -> [u64; 2] {
+        [self.address.load(Relaxed), self.tag.load(Relaxed)]
+    }
+
+    fn store(&self, sample: Sample, callers: usize, has_stack: bool) {
         let tag = Tag::zeroed()
             .with_tid(sample.tid)
             .with_event(sample.event)
+            .with_has_stack(has_stack)
             .with_mode(Bounded::from_expr(sample.mode as u64 & 7))
             .with_callers(Bounded::from_expr(callers as u64 & 0x1ff));
-        self.address.store(sample.address, Relaxed);
-        self.tag.store(tag.into(), Relaxed);
+        self.store_words([sample.address, tag.into()]);
     }
 
-    /// Also returns the number of its callers.
-    fn load(&self) -> (Sample, u64) {
+    /// Also returns the number of its callers, and whether it has a stack.
+    fn load(&self) -> (Sample, u64, bool) {
         let tag = Tag::from(self.tag.load(Relaxed));
         let sample = Sample {
             address: self.address.load(Relaxed),
@@ -78,7 +91,7 @@ impl Slot {
             event: tag.event().into(),
             mode: MODES[u64::from(tag.mode()) as usize % MODES.len()],
         };
-        (sample, tag.callers().into())
+        (sample, tag.callers().into(), tag.has_stack())
     }
 }
 
@@ -175,15 +188,16 @@ impl Queue {
         self.queued() > self.slots.len() / 2
     }
 
-    /// Queues `sample` with up to `depth` of its callers, which the reader gets all at once.
+    /// Queues `sample` with what `request` wants of its callers, which the reader gets all at once.
     #[inline]
     pub(crate) fn push(
         &self,
         sample: Sample,
         frame: Option<&Frame>,
-        depth: usize,
+        request: &Request,
         shortfall: &Shortfall,
     ) {
+        let (depth, bytes) = (request.depth, request.stack_bytes);
         let position = self.written.load(Relaxed);
         let queued = (position - self.read.load(Acquire)) as usize;
         let Some(room) = (self.slots.len() - queued).checked_sub(1) else {
@@ -193,8 +207,35 @@ impl Queue {
         let callers = frame.map_or(0, |frame| {
             self.push_callers(frame, position + 1, depth, room, shortfall)
         });
-        self.slot(position).store(sample, callers);
-        self.written.store(position + 1 + callers as u64, Release);
+        let next = position + 1 + callers as u64;
+        let stack = frame.filter(|_| bytes > 0).map_or(0, |frame| {
+            self.push_stack(frame, next, bytes, room - callers, shortfall)
+        });
+        self.slot(position).store(sample, callers, stack > 0);
+        self.written.store(next + stack, Release);
+    }
+
+    /// Returns the number of slots that it takes.
+    fn push_stack(
+        &self,
+        frame: &Frame,
+        position: u64,
+        bytes: usize,
+        room: usize,
+        shortfall: &Shortfall,
+    ) -> u64 {
+        // The last eighth is for samples, which matter more than their stacks.
+        if 1 + STACK_HEAD / 2 + bytes / size_of::<Slot>() + self.slots.len() / 8 > room {
+            shortfall.traces.add(1, Relaxed);
+            return 0;
+        }
+        let mut length = 0;
+        stack::visit_user_stack(frame, bytes, &mut |words| {
+            length += 1;
+            self.slot(position + length).store_words(words);
+        });
+        self.slot(position).store_words([length, 0]);
+        length + u64::from(length > 0)
     }
 
     /// Returns their number.
@@ -221,7 +262,7 @@ impl Queue {
                 mode,
                 ..Sample::default()
             };
-            self.slot(position + callers as u64).store(caller, 0);
+            self.slot(position + callers as u64).store(caller, 0, false);
             callers += 1;
             callers < depth
         });
@@ -236,20 +277,25 @@ impl Queue {
         while next < end {
             let (start, mut trace) = (next, None);
             let plain = (start..end).map_while(|position| {
-                let (sample, callers) = self.slot(position).load();
+                let (sample, callers, has_stack) = self.slot(position).load();
                 next = position + 1 + callers;
-                trace = (callers > 0).then_some((position, sample));
-                (callers == 0).then_some(sample)
+                trace = (callers > 0 || has_stack).then_some((position, sample, has_stack));
+                trace.is_none().then_some(sample)
             });
             sample_source::feed(sink, start, plain.fuse());
 
-            if let Some((position, sample)) = trace {
+            if let Some((position, sample, has_stack)) = trace {
                 let callers = (position + 1..next).map(|position| self.slot(position).load().0);
                 let mut callers = callers.map(|caller| Caller {
                     address: caller.address,
                     kernel: caller.mode == Mode::Kernel,
                 });
-                sink.receive_trace(position, sample, &mut callers);
+                let first = next + 1;
+                if has_stack {
+                    next = first + self.slot(next).words()[0];
+                }
+                let mut stack = (first..next).map(|position| self.slot(position).words());
+                sink.receive_trace(position, sample, &mut callers, &mut stack);
             }
         }
         self.read.store(end, Release);

@@ -7,7 +7,10 @@ use crate::{
         describe,
         Workspace, //
     },
-    event_buffer::EventBuffer,
+    event_buffer::{
+        EventBuffer,
+        Wishes, //
+    },
     history::{
         History,
         Recorded, //
@@ -72,6 +75,7 @@ pub(crate) struct Run {
 impl Run {
     pub(crate) fn start(
         queues: Arc<dyn Queues>,
+        wishes: Wishes,
         buffer: Arc<EventBuffer>,
         stats: Arc<Stats>,
     ) -> Result<Self> {
@@ -89,9 +93,10 @@ impl Run {
         let pipeline = try_pin_init!(Pipeline {
             meter <- Meter::new(),
             is_quiet: Atomic::new(false),
-            history <- History::new(queues.clone()),
+            history <- History::new(queues.clone(), wishes.follow),
             workspaces: PerCpu::new(GFP_KERNEL, |_| {
-                KBox::pin_init(new_mutex!(Workspace::new(sources.len())?), GFP_KERNEL)
+                let workspace = Workspace::new(sources.len(), wishes.stack_bytes)?;
+                KBox::pin_init(new_mutex!(workspace), GFP_KERNEL)
             })?,
             sources,
             queues,
@@ -102,6 +107,7 @@ impl Run {
 
         // The history has to be complete from the first sample on.
         let probes = Probes::attach(Recorder::new(&pipeline)?)?;
+        pipeline.history.find_family();
         let workers = PerCpu::new(GFP_KERNEL, |cpu| Work::new(DrainJob(pipeline.clone(), cpu)))?;
         let workers = Arc::new(Workers(workers), GFP_KERNEL)?;
         let modules = modules::Notifier::new(pipeline.clone())?;
@@ -317,6 +323,7 @@ impl Observer for Recorder {
 
     fn before_exec(&self) {
         self.before_exit(true);
+        self.pipeline.history.record_exec();
     }
 
     #[inline]

@@ -155,11 +155,13 @@ impl Session {
             State::Closed => return Err(EINVAL),
             State::Running(..) => return Ok(()),
             State::Stopped(reader) => {
+                let wishes = reader.buffer.wishes();
                 let queues = sources::selected().prepare(Request {
                     queue_length: reader.queue_length,
                     depth: inner.sizes.depth,
+                    stack_bytes: wishes.stack_bytes,
                 })?;
-                Run::start(queues, reader.buffer.clone(), self.stats.clone())?
+                Run::start(queues, wishes, reader.buffer.clone(), self.stats.clone())?
             }
         };
         if let State::Stopped(reader) = mem::replace(&mut inner.state, State::Closed) {

@@ -15,6 +15,9 @@ pub(crate) const ESCAPE: u64 = u64::MAX;
 /// cookie, region and itself.
 pub(crate) const LONGEST_RECORD: usize = 2 + 2 + 5 + 3 + 3 + 6 + 2 + 7 + 3 + 6 + 2;
 
+/// The words of a stack's record that come before the copy.
+pub(crate) const STACK_HEAD: usize = 2 + OPROFILE_STACK_REGISTERS as usize;
+
 /// A module's name, padded with zero bytes.
 pub(crate) type ModuleName = [u8; 8 * OPROFILE_MODULE_NAME_WORDS as usize];
 
@@ -269,6 +272,40 @@ impl Encoder {
         fits
     }
 
+    /// Says what is mapped at `code`, for the stack that follows. Returns whether that fitted.
+    ///
+    /// `offset` is that of a file.
+    pub(crate) fn add_stack_code(
+        &mut self,
+        buffer: &mut [u64],
+        code: Range<u64>,
+        image: Image,
+        offset: u64,
+    ) -> bool {
+        let words = match image {
+            Image::File(cookie) => [code.start, code.end, cookie, offset, 0],
+            Image::Anonymous { vdso, birth, .. } => {
+                [code.start, code.end, 0, region_kind(vdso), birth]
+            }
+            Image::Kernel | Image::Guest { .. } => return false,
+        };
+        let fits = self.has_room(buffer);
+        if fits {
+            self.record(buffer, OPROFILE_CODE_STACK_CODE, &words);
+        }
+        fits
+    }
+
+    /// Ends the last trace with its program's registers and stack. Returns whether they fitted.
+    pub(crate) fn add_stack(&mut self, buffer: &mut [u64], words: &[u64]) -> bool {
+        let fits = buffer.len().saturating_sub(self.length) >= words.len() + LONGEST_RECORD;
+        if fits {
+            self.record(buffer, OPROFILE_CODE_STACK, &[words.len() as u64]);
+            self.put(buffer, words);
+        }
+        fits
+    }
+
     fn has_room(&self, buffer: &[u64]) -> bool {
         buffer.len().saturating_sub(self.length) >= LONGEST_RECORD
     }
@@ -324,15 +361,10 @@ impl Encoder {
             } => {
                 self.record(buffer, OPROFILE_CODE_COOKIE, &[0]);
                 if self.extended {
-                    let kind = if vdso {
-                        OPROFILE_REGION_VDSO
-                    } else {
-                        OPROFILE_REGION_ANONYMOUS
-                    };
                     self.record(
                         buffer,
                         OPROFILE_CODE_REGION,
-                        &[start, end, kind.into(), birth],
+                        &[start, end, region_kind(vdso), birth],
                     );
                 }
             }
@@ -366,6 +398,13 @@ impl Encoder {
     fn put(&mut self, buffer: &mut [u64], words: &[u64]) {
         buffer[self.length..][..words.len()].copy_from_slice(words);
         self.length += words.len();
+    }
+}
+
+fn region_kind(vdso: bool) -> u64 {
+    match vdso {
+        true => OPROFILE_REGION_VDSO.into(),
+        false => OPROFILE_REGION_ANONYMOUS.into(),
     }
 }
 

@@ -100,7 +100,7 @@ impl Source for Timer {
         let queues = TimerQueues {
             interval_ns,
             intervals: [Interval::Nanoseconds(interval_ns)],
-            depth: request.depth,
+            request,
             queues: PerCpu::new(GFP_KERNEL, |_| {
                 Ok((Queue::new(request.queue_length)?, Shortfall::new()))
             })?,
@@ -112,7 +112,7 @@ impl Source for Timer {
 struct TimerQueues {
     interval_ns: u64,
     intervals: [Interval; 1],
-    depth: usize,
+    request: Request,
     queues: PerCpu<(Queue, Shortfall)>,
 }
 
@@ -206,7 +206,7 @@ impl HrTimerCallback for Ticker {
             queue.push(
                 queue::sample_of(frame, 0),
                 frame,
-                this.queues.depth,
+                &this.queues.request,
                 shortfall,
             )
         });

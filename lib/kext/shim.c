@@ -15,6 +15,7 @@
 #include <linux/pid_namespace.h>
 #include <linux/profile.h>
 #include <linux/ptrace.h>
+#include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/sched/task_stack.h>
 #include <linux/tracepoint.h>
@@ -89,6 +90,31 @@ struct task_struct *kext_find_get_task(pid_t nr)
 	return get_pid_task(find_pid_ns(nr, &init_pid_ns), PIDTYPE_PID);
 }
 EXPORT_SYMBOL_GPL(kext_find_get_task);
+
+pid_t kext_global_tgid(pid_t nr)
+{
+	struct task_struct *task;
+
+	guard(rcu)();
+	task = pid_task(find_vpid(nr), PIDTYPE_PID);
+	return task ? task->tgid : 0;
+}
+EXPORT_SYMBOL_GPL(kext_global_tgid);
+
+void kext_visit_descendants(pid_t tgid, void (*visit)(void *data, pid_t tgid), void *data)
+{
+	struct task_struct *process, *elder;
+
+	guard(rcu)();
+	for_each_process(process) {
+		elder = process;
+		while (elder->pid && elder->tgid != tgid && pid_alive(elder))
+			elder = rcu_dereference(elder->real_parent);
+		if (elder->tgid == tgid)
+			visit(data, process->tgid);
+	}
+}
+EXPORT_SYMBOL_GPL(kext_visit_descendants);
 
 unsigned long kext_task_mm_address(struct task_struct *task)
 {

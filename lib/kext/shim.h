@@ -19,6 +19,7 @@ static const gfp_t KEXT_GFP_OPTIONAL = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_
 static const unsigned long KEXT_MODULE_COMING = MODULE_STATE_COMING;
 static const unsigned long KEXT_MODULE_LIVE = MODULE_STATE_LIVE;
 static const unsigned long KEXT_MODULE_GOING = MODULE_STATE_GOING;
+static const u32 KEXT_PID_MAX_LIMIT = PID_MAX_LIMIT;
 static const u64 KEXT_MAP_FIXED = MAP_FIXED;
 static const u64 KEXT_MAP_HUGETLB = MAP_HUGETLB;
 static const u64 KEXT_MREMAP_FIXED = MREMAP_FIXED;
@@ -47,6 +48,12 @@ struct kext_registers {
 	u64 address;
 	u64 link;
 	u64 frame;
+};
+
+struct kext_user_state {
+	u64 address;
+	u64 stack;
+	u64 registers[32];	/* by their numbers in DWARF */
 };
 
 struct kext_clocks {
@@ -80,6 +87,7 @@ struct pt_regs *kext_irq_regs(void);
 bool kext_in_nmi(void);
 void kext_get_interrupted(struct pt_regs *regs, struct kext_interrupted *out);
 bool kext_get_registers(struct pt_regs *regs, bool user, struct kext_registers *out);
+bool kext_get_user_state(struct pt_regs *regs, struct kext_user_state *out);
 bool kext_read_nofault(bool user, void *to, u64 from, size_t size);
 bool kext_walk_kernel_stack(struct pt_regs *regs,
 			    bool (*visit)(void *data, u64 address, bool returns), void *data);
@@ -91,6 +99,8 @@ void kext_work_hasten(struct delayed_work *work);
 void kext_tracepoint_synchronize(void);
 
 struct task_struct *kext_find_get_task(pid_t nr);
+pid_t kext_global_tgid(pid_t nr);
+void kext_visit_descendants(pid_t tgid, void (*visit)(void *data, pid_t tgid), void *data);
 unsigned long kext_task_mm_address(struct task_struct *task);
 int kext_mm_map_count(struct mm_struct *mm);
 u64 kext_process_birth(struct task_struct *task);

@@ -11,6 +11,9 @@
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 #include <asm/irq_regs.h>
+#ifdef CONFIG_S390
+#include <asm/fpu.h>
+#endif
 
 #include "shim.h"
 
@@ -40,17 +43,23 @@ void kext_get_interrupted(struct pt_regs *regs, struct kext_interrupted *out)
 EXPORT_SYMBOL_GPL(kext_get_interrupted);
 
 /* Where the interrupt found the kernel, or else where the current task left user mode. */
+static struct pt_regs *registers_of(struct pt_regs *regs, bool user)
+{
+	if (user_mode(regs) == user)
+		return regs;
+	/* In exec, the registers and the address space belong to different programs. */
+	if (!user || !is_user_task(current) || current->in_execve)
+		return NULL;
+	regs = task_pt_regs(current);
+	/* An NMI can come before the entry into the kernel has saved them. */
+	return user_mode(regs) ? regs : NULL;
+}
+
 bool kext_get_registers(struct pt_regs *regs, bool user, struct kext_registers *out)
 {
-	if (user_mode(regs) != user) {
-		/* In exec, the registers and the address space belong to different programs. */
-		if (!user || !is_user_task(current) || current->in_execve)
-			return false;
-		regs = task_pt_regs(current);
-		/* An NMI can come before the entry into the kernel has saved them. */
-		if (!user_mode(regs))
-			return false;
-	}
+	regs = registers_of(regs, user);
+	if (!regs)
+		return false;
 	out->address = instruction_pointer(regs);
 	out->link = 0;
 	out->frame = 0;
@@ -69,6 +78,43 @@ bool kext_get_registers(struct pt_regs *regs, bool user, struct kext_registers *
 	return true;
 }
 EXPORT_SYMBOL_GPL(kext_get_registers);
+
+/* Returns false unless the current task runs 64-bit code whose registers we know. */
+bool kext_get_user_state(struct pt_regs *interrupted, struct kext_user_state *out)
+{
+	struct pt_regs *regs = registers_of(interrupted, true);
+
+	if (!regs)
+		return false;
+	out->address = instruction_pointer(regs);
+	out->stack = user_stack_pointer(regs);
+#if defined(CONFIG_S390)
+	memcpy(out->registers, regs->gprs, sizeof(regs->gprs));
+	/* A leaf function may keep its return address in a floating-point register. */
+	save_user_fpu_regs();
+	for (int i = 0; i < 16; i++) {
+		int fpr = (i & 8) | (i & 3) << 1 | (i & 4) >> 2;
+
+		out->registers[16 + i] = current->thread.ufpu.vxrs[fpr].high;
+	}
+	return true;
+#elif defined(CONFIG_ARM64)
+	memcpy(out->registers, regs->regs, sizeof(regs->regs));
+	out->registers[31] = regs->sp;
+	return !compat_user_mode(regs);
+#elif defined(CONFIG_X86_64)
+	u64 registers[] = {
+		regs->ax, regs->dx, regs->cx, regs->bx, regs->si, regs->di, regs->bp, regs->sp,
+		regs->r8, regs->r9, regs->r10, regs->r11, regs->r12, regs->r13, regs->r14, regs->r15
+	};
+
+	memcpy(out->registers, registers, sizeof(registers));
+	return user_64bit_mode(regs);
+#else
+	return false;
+#endif
+}
+EXPORT_SYMBOL_GPL(kext_get_user_state);
 
 /* arm64's link register can point at a device, and no fixup catches what a read does there. */
 static bool is_safe_to_read(const void *address)

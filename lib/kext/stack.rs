@@ -91,6 +91,46 @@ pub fn visit_callers(frame: &Frame, visit: &mut dyn FnMut(Caller) -> bool) -> bo
     true
 }
 
+/// Shows `visit`, two words at a time: the current task's next instruction in user mode, the address
+/// of its stack, 32 registers, and up to `bytes` of that stack. Shows nothing if it has no such mode.
+pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut([u64; 2])) {
+    /// It divides a page, so that a copy reaches the very end of the stack.
+    const CHUNK: u64 = 256;
+
+    let mut state = shim::kext_user_state::default();
+    // SAFETY: The registers are valid, and `state` is valid for writes.
+    if !unsafe { shim::kext_get_user_state(frame.as_raw(), &mut state) } {
+        return;
+    }
+    let mut address = state.stack & !15;
+    let end = address.saturating_add(bytes as u64) & !15;
+    visit([state.address, address]);
+    for pair in state.registers.chunks_exact(2) {
+        visit([pair[0], pair[1]]);
+    }
+    let word = |bytes: &[u8]| bytes.try_into().map_or(0, u64::from_ne_bytes);
+    let mut chunk = [0; CHUNK as usize];
+    while address < end {
+        let length = (CHUNK - address % CHUNK).min(end - address);
+        let chunk = &mut chunk[..length as usize];
+        if !Space::User.read(address, chunk) {
+            return;
+        }
+        for pair in chunk.chunks_exact(16) {
+            visit([word(&pair[..8]), word(&pair[8..])]);
+        }
+        address += length;
+    }
+}
+
+/// The address in a word of a user's stack, should that be a return address.
+#[inline]
+pub fn without_signature(word: u64) -> u64 {
+    #[cfg(CONFIG_ARM64)]
+    let word = word & !(u64::MAX << ADDRESS_BITS);
+    word
+}
+
 /// Returns whether `visit` has seen the outermost frame.
 fn visit_kernel_frames(frame: &Frame, mut visit: &mut dyn FnMut(u64) -> bool) -> bool {
     /// # Safety

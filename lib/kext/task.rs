@@ -6,6 +6,7 @@ use crate::shim;
 use core::ptr::NonNull;
 use kernel::{
     bindings,
+    ffi::c_void,
     mm::MmWithUser,
     sync::aref::ARef,
     task::{
@@ -20,6 +21,31 @@ pub fn find(tid: Pid) -> Option<ARef<Task>> {
     let task = NonNull::new(unsafe { shim::kext_find_get_task(tid) })?;
     // SAFETY: We own a reference, and `Task` is a transparent wrapper.
     Some(unsafe { ARef::from_raw(task.cast()) })
+}
+
+/// Every id is less than this.
+pub const ID_LIMIT: u32 = shim::KEXT_PID_MAX_LIMIT;
+
+/// The id in the initial pid namespace of the process whose thread the current task calls `tid`.
+pub fn global_tgid(tid: Pid) -> Option<u32> {
+    // SAFETY: Any number may be looked up.
+    let tgid = unsafe { shim::kext_global_tgid(tid) };
+    (tgid > 0).then_some(tgid as u32)
+}
+
+/// Shows `visit`, which must not sleep, the id of a process and those of its descendants.
+pub fn visit_descendants(tgid: u32, mut visit: &mut dyn FnMut(u32)) {
+    /// # Safety
+    ///
+    /// `visit` must point to such a reference, which nothing else is using.
+    unsafe extern "C" fn callback(visit: *mut c_void, tgid: Pid) {
+        // SAFETY: By the safety requirements.
+        let visit = unsafe { &mut *visit.cast::<&mut dyn FnMut(u32)>() };
+        visit(tgid as u32)
+    }
+
+    // SAFETY: `callback` is called only before this returns, while `visit` is alive.
+    unsafe { shim::kext_visit_descendants(tgid as Pid, Some(callback), (&raw mut visit).cast()) }
 }
 
 /// A task's address space. Kernel threads have none, nor do tasks late in their exit.

@@ -149,11 +149,14 @@ pub trait Sink {
     fn receive(&mut self, position: u64, samples: &[Sample]);
 
     /// Takes the sample at `position`, and its callers from the innermost on. May sleep.
+    ///
+    /// `stack` has the registers and the stack of its program, if those were asked for.
     fn receive_trace(
         &mut self,
         position: u64,
         sample: Sample,
         callers: &mut dyn Iterator<Item = Caller>,
+        stack: &mut dyn Iterator<Item = [u64; 2]>,
     );
 
     /// Takes what else there is to say of an event. Does not sleep.
@@ -240,6 +243,8 @@ pub struct Request {
     pub queue_length: usize,
     /// The most callers to take with each sample.
     pub depth: usize,
+    /// The most of the program's stack to copy along with them.
+    pub stack_bytes: usize,
 }
 
 /// A way of taking samples. The profiler never sets a knob while it is in [`Source::prepare`].

@@ -62,7 +62,7 @@ pub(super) struct Inbox {
     pub(super) queue: Queue,
     #[pin]
     pub(super) bell: Bell,
-    depth: usize,
+    request: Request,
     counts: KVVec<EventCounts>,
     /// Not while the groups are only being tried.
     is_open: Atomic<bool>,
@@ -88,7 +88,7 @@ impl Inbox {
         let inbox = pin_init!(Self {
             queue,
             bell <- Bell::new(),
-            depth: request.depth,
+            request,
             counts,
             is_open: Atomic::new(false),
             is_writing: Atomic::new(false),
@@ -164,7 +164,7 @@ impl Sampler {
         }
         inbox
             .queue
-            .push(sample, Some(frame), inbox.depth, shortfall);
+            .push(sample, Some(frame), &inbox.request, shortfall);
         let is_filling = inbox.queue.is_filling();
         inbox.is_writing.store(false, Release);
         if is_filling && !inbox.calls_for_drain.xchg(true, Relaxed) {

@@ -2,7 +2,10 @@
 
 //! The history's bounded store. Nothing here sleeps.
 
-use super::probe_flags;
+use super::{
+    family::Family,
+    probe_flags, //
+};
 use crate::space::Space;
 use kernel::{
     cpu::{
@@ -54,6 +57,7 @@ pub(super) fn space_id(mm: &Mm) -> SpaceId {
 #[derive(Clone)]
 pub(super) struct Departure {
     pub(super) process: Process,
+    pub(super) is_wanted: bool,
     pub(super) left: Left,
 }
 
@@ -171,6 +175,7 @@ impl<K: Ord + Copy, T: Clone> Timelines<K, T> {
 }
 
 pub(super) struct Records {
+    pub(super) family: Option<Family>,
     versions: Timelines<SpaceId, Version>,
     departures: Timelines<u32, Departure>,
     /// These save copying a space again. They last until the next sweep at most.
@@ -184,8 +189,9 @@ pub(super) struct Records {
 }
 
 impl Records {
-    pub(super) fn new() -> Result<Self> {
+    pub(super) fn new(family: Option<Family>) -> Result<Self> {
         Ok(Self {
+            family,
             versions: Timelines(RBTree::new()),
             departures: Timelines(RBTree::new()),
             present: RBTree::new(),
@@ -193,6 +199,11 @@ impl Records {
             blind_until: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
             now: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
         })
+    }
+
+    /// Whether the reader wants the samples that this process is leaving now.
+    pub(super) fn wants(&self, tgid: u32) -> bool {
+        self.family.as_ref().is_none_or(|family| family.has(tgid))
     }
 
     fn bytes(&self) -> usize {
@@ -315,9 +326,9 @@ impl Records {
             .0
             .get(&tid)
             .and_then(|timeline| timeline.last());
-        if let Some(Departure { process, left }) = last.map(|record| record.value.clone()) {
-            let left = left.for_good();
-            self.add_departure(queues, tid, Departure { process, left });
+        if let Some(mut departure) = last.map(|record| record.value.clone()) {
+            departure.left = departure.left.for_good();
+            self.add_departure(queues, tid, departure);
         }
     }
 

@@ -50,7 +50,15 @@
 #define OPROFILE_CODE_GROUP_SWITCH	0x105	/* group from 1, or 0 for none */
 #define OPROFILE_CODE_COUNTER		0x106	/* counter number, perf's type and config, count */
 
+/* Sent only after OPROFILE_IOC_COPY_STACKS, at the end of a trace. */
+#define OPROFILE_CODE_STACK_CODE	0x107	/* start, end, cookie, offset or kind, birth */
+#define OPROFILE_CODE_STACK		0x108	/* number of words, and those words */
+
 #define OPROFILE_MODULE_NAME_WORDS	7	/* padded with zero bytes */
+
+/* A stack's words are the next instruction, the copy's address, these registers, and the copy. */
+#define OPROFILE_STACK_REGISTERS	32	/* by their numbers in DWARF */
+#define OPROFILE_MAX_STACK_BYTES	65536
 
 #define OPROFILE_SOURCE_TIMER		0	/* the unit is a nanosecond */
 #define OPROFILE_SOURCE_HARDWARE	1	/* the unit is a cycle */
@@ -154,11 +162,23 @@ struct oprofile_read {
 	__u64 modules_gone;	/* the number that have been unloaded since */
 };
 
+#define OPROFILE_FOLLOW_ALL		0
+#define OPROFILE_FOLLOW_PROCESS		1	/* and its descendants */
+#define OPROFILE_FOLLOW_COMMAND		2	/* its next child, from exec on, and so on */
+
+/* Whose samples are wanted. The others count as filtered. */
+struct oprofile_follow {
+	__u64 kind;		/* OPROFILE_FOLLOW_* */
+	__u64 pid;		/* in the caller's namespace */
+};
+
 #define OPROFILE_IOC_MAGIC		0xbe
 #define OPROFILE_IOC_NR_EXTEND		0x20
 #define OPROFILE_IOC_NR_TAKE_FILE	0x21
 #define OPROFILE_IOC_NR_TAKE_BOOKS	0x22
 #define OPROFILE_IOC_NR_LAST_READ	0x23
+#define OPROFILE_IOC_NR_FOLLOW		0x24
+#define OPROFILE_IOC_NR_COPY_STACKS	0x25
 
 /* Switches this open file to the extended stream of the given version. */
 #define OPROFILE_IOC_EXTEND	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND, __u64)
@@ -171,5 +191,11 @@ struct oprofile_read {
 
 #define OPROFILE_IOC_LAST_READ	\
 	_IOR(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_LAST_READ, struct oprofile_read)
+
+/* These hold from the next start, until the file is closed. The second takes a number of bytes. */
+#define OPROFILE_IOC_FOLLOW	\
+	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FOLLOW, struct oprofile_follow)
+#define OPROFILE_IOC_COPY_STACKS	\
+	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_COPY_STACKS, __u64)
 
 #endif

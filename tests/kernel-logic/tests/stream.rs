@@ -225,6 +225,36 @@ fn modules_come_and_go_in_order_and_one_that_has_not_fitted_is_admitted() {
     );
 }
 
+proptest! {
+    #[test]
+    fn a_stack_arrives_whole_or_not_at_all(
+        stack in prop::collection::vec(prop_oneof![Just(ESCAPE), any::<u64>()], STACK_HEAD..200),
+        room in 100..400usize,
+    ) {
+        let (mut encoder, mut words) = (Encoder::default(), vec![0; room]);
+        encoder.extend();
+        let vdso = Image::Anonymous { start: 50, end: 60, vdso: true, birth: 7 };
+        prop_assert!(encoder.begin_trace(&mut words, &FILE_SAMPLE));
+        prop_assert!(encoder.add_stack_code(&mut words, 10..20, Image::File(3), 1000));
+        prop_assert!(encoder.add_stack_code(&mut words, 50..60, vdso, 50));
+        let has_fitted = encoder.add_stack(&mut words, &stack);
+        prop_assert!(has_fitted || stack.len() + 100 > room);
+        match &decode(&words[..encoder.length()])[1..] {
+            [Item::Stack(decoded)] if has_fitted => {
+                prop_assert_eq!([decoded.address, decoded.start], &stack[..2]);
+                prop_assert_eq!(decoded.registers, &stack[2..STACK_HEAD]);
+                let bytes = stack[STACK_HEAD..].iter().flat_map(|word| word.to_ne_bytes());
+                prop_assert_eq!(&decoded.bytes, &Vec::from_iter(bytes));
+                prop_assert_eq!(decoded.locate(19), Some((tools::Image::File(3), 1009)));
+                prop_assert_eq!(decoded.locate(20), None);
+                let region = tools::Region { start: 50, end: 60, vdso: true, birth: 7 };
+                prop_assert_eq!(decoded.locate(51), Some((tools::Image::Anonymous(Some(region)), 51)));
+            }
+            rest => prop_assert!(rest.is_empty() && !has_fitted),
+        }
+    }
+}
+
 fn decode(words: &[u64]) -> Vec<Item> {
     let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
     let (mut decoder, mut items) = (tools::Decoder::new(&bytes), Vec::new());

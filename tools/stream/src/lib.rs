@@ -8,6 +8,10 @@ pub mod uapi {
     include!(concat!(env!("OUT_DIR"), "/uapi.rs"));
 }
 
+mod stack;
+
+pub use stack::{Code, Stack};
+
 use std::ops::Range;
 use uapi::*;
 
@@ -150,6 +154,8 @@ pub struct Sample {
 pub enum Item {
     /// Samples, or a caller.
     Sample(Sample),
+    /// The end of the last sample's trace.
+    Stack(Stack),
     /// Later samples may lie in this module.
     ModuleIn {
         /// Its name.
@@ -201,6 +207,8 @@ pub struct Decoder<'a> {
     tracing: bool,
     /// The last address of the trace so far.
     callee: Option<(Image, u64)>,
+    /// For its stack.
+    code: Vec<Code>,
 }
 
 impl<'a> Decoder<'a> {
@@ -304,7 +312,12 @@ impl<'a> Decoder<'a> {
             OPROFILE_CODE_MODULE => return Ok(Some(Item::ModulesChanged)),
             OPROFILE_CODE_MODULE_IN => return self.new_module().map(Some),
             OPROFILE_CODE_MODULE_OUT => return Ok(Some(Item::ModuleOut(self.word()?))),
-            OPROFILE_CODE_TRACE => (self.tracing, self.callee) = (true, None),
+            OPROFILE_CODE_TRACE => {
+                (self.tracing, self.callee) = (true, None);
+                self.code.clear();
+            }
+            OPROFILE_CODE_STACK_CODE => self.stack_code()?,
+            OPROFILE_CODE_STACK => return Ok(Some(Item::Stack(self.stack()?))),
             OPROFILE_CODE_TASK => {
                 let (tid, executable) = (self.word()?, self.word()?);
                 if (self.word()?, self.code()?) != (ESCAPE, OPROFILE_CODE_TGID) {

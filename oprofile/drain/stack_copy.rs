@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Passing on a program's stack, with the mappings that the reader needs to unwind it.
+
+use super::image_of;
+use crate::{
+    event_buffer::Writer,
+    history::Context,
+    stream::STACK_HEAD, //
+};
+use kernel::prelude::*;
+use kext::stack::without_signature;
+
+/// Those nearest to the sample come first, and the unwinding ends at one that is left out.
+const MOST_MAPPINGS: usize = 32;
+
+/// Room for one.
+pub(super) struct StackCopy(KVVec<u64>);
+
+impl StackCopy {
+    pub(super) fn new(bytes: usize) -> Result<Self> {
+        let words = if bytes > 0 { STACK_HEAD + bytes / 8 } else { 0 };
+        Ok(Self(KVVec::from_elem(0, words, GFP_KERNEL)?))
+    }
+
+    /// Returns `false` if there is a stack, and it has not reached the event buffer.
+    pub(super) fn pass_on(
+        &mut self,
+        stack: &mut dyn Iterator<Item = [u64; 2]>,
+        context: &Context,
+        writer: &mut Writer<'_>,
+    ) -> bool {
+        let pairs = self.0.chunks_exact_mut(2).zip(stack);
+        let length = 2 * pairs
+            .map(|(room, pair)| room.copy_from_slice(&pair))
+            .count();
+        let (words, Some(space)) = (&self.0[..length], &context.space) else {
+            return length == 0;
+        };
+        // Any word may be a return address.
+        let mappings = (words.iter().filter(|word| **word != 0))
+            .filter_map(|word| space.mapping_at(without_signature(*word)));
+        let (mut told, mut count) = ([0; MOST_MAPPINGS], 0);
+        for mapping in mappings {
+            if count == MOST_MAPPINGS {
+                break;
+            }
+            if !told[..count].contains(&mapping.range.start) {
+                told[count] = mapping.range.start;
+                count += 1;
+                let Ok((image, offset)) = image_of(mapping, context, writer) else {
+                    continue;
+                };
+                if !writer.add_stack_code(mapping.range.clone(), image, offset) {
+                    return false;
+                }
+            }
+        }
+        words.is_empty() || writer.add_stack(words)
+    }
+}
