@@ -11,7 +11,6 @@ use rustix::{
     process::{pidfd_open, pidfd_send_signal, Pid, PidfdFlags, Signal},
 };
 use std::{
-    fs, io,
     os::{fd::OwnedFd, unix::fs::MetadataExt},
     thread,
     time::{Duration, Instant},
@@ -116,9 +115,7 @@ impl Daemon {
         self.signal(Signal::TERM)?;
         self.wait_until("exit", || !self.is_alive())?;
         // OProfile's own daemon leaves the buffer open in its child, opjitconv.
-        let is_busy = |error: io::Error| error.kind() == io::ErrorKind::ResourceBusy;
-        let is_free = || !fs::File::open(oprofilefs::path("buffer")).is_err_and(is_busy);
-        self.wait_until("let go of the event buffer", is_free)
+        self.wait_until("let go of the event buffer", || !oprofilefs::has_reader())
     }
 
     fn signal(&self, signal: Signal) -> Result<()> {

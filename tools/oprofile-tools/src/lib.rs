@@ -2,16 +2,23 @@
 
 //! What the commands share.
 
+pub mod counter_setup;
 pub mod counters;
 pub mod daemon;
+pub mod daemon_options;
 pub mod daemonrc;
 pub mod encoding;
 pub mod event;
 pub mod number;
 pub mod oprofilefs;
+mod printing;
+pub mod rates;
+pub mod recording;
+pub mod refusal;
 pub mod script;
+pub mod sending;
 pub mod sudo;
-pub mod text;
+pub mod waiting;
 
 use clap::error::ErrorKind;
 use rustix::{
@@ -20,10 +27,11 @@ use rustix::{
 };
 use std::{
     env,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::File,
     io::{self, Write},
     os::unix::process::ExitStatusExt,
+    path::{self, PathBuf},
     process::{ExitCode, ExitStatus},
 };
 
@@ -60,14 +68,14 @@ pub fn finish(command: &str, result: anyhow::Result<()>) -> ExitCode {
     };
     match result {
         Err(error) if !is_closed_pipe(&error) => {
-            eprintln!("{command}: {error:#}");
+            tell!("{command}: {error:#}");
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,
     }
 }
 
-/// Gives a child a signal that we have got, unless it is a Ctrl-C, which has reached both.
+/// Gives a child a signal that we have got, unless a key has sent it to both.
 ///
 /// Many programs take a second one for the order to stop without cleaning up.
 pub fn pass_on(signal: i32, child: Pid) {
@@ -78,10 +86,22 @@ pub fn pass_on(signal: i32, child: Pid) {
         front == Some(getpgrp())
     };
     let signal = Signal::from_named_raw(signal);
-    if let Some(signal) = signal.filter(|signal| *signal != Signal::INT || !is_in_front()) {
+    if let Some(signal) =
+        signal.filter(|signal| ![Signal::INT, Signal::QUIT].contains(signal) || !is_in_front())
+    {
         // It may have ended by now.
         let _ = kill_process(child, signal);
     }
+}
+
+/// Where a shell would find `program`.
+pub fn find_program(program: &OsStr) -> Option<PathBuf> {
+    if program.as_encoded_bytes().contains(&b'/') {
+        return Some(PathBuf::from(program)).filter(|path| path.is_file());
+    }
+    let places = env::var_os("PATH").unwrap_or("/bin:/usr/bin".into());
+    let mut paths = env::split_paths(&places).flat_map(|place| path::absolute(place.join(program)));
+    paths.find(|path| path.is_file())
 }
 
 /// A child's status as our own. A signal comes out as it does in a shell.

@@ -49,3 +49,14 @@ fn unsigned(digits: &str, radix: u32) -> Option<u64> {
     let number = u64::from_str_radix(digits, radix).ok();
     number.filter(|_| !digits.starts_with('+'))
 }
+
+/// Hertz, with or without a unit.
+pub fn parse_rate(text: &str) -> Result<u64> {
+    let lower = text.trim().to_ascii_lowercase();
+    let number = lower.strip_suffix("hz").unwrap_or(&lower);
+    let (number, factor) = number.strip_suffix('k').map_or((number, 1), |k| (k, 1000));
+    match number.trim().parse::<u64>().map(|n| n.checked_mul(factor)) {
+        Ok(Some(hertz @ 1..)) => Ok(hertz),
+        _ => anyhow::bail!("{text:?} is no rate; give a whole number of Hz, such as 4000 or 4kHz"),
+    }
+}

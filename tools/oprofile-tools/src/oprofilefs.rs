@@ -17,6 +17,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// The knob that chooses the sampling facility.
+pub const HARDWARE: &str = "hwsampling/hwsampler";
+/// That of the most callers.
+pub const DEPTH: &str = "backtrace_depth";
+
 const MOUNT_POINT: &str = "/dev/oprofile";
 
 const MODULES: (&str, &str) = match CAN_OVERFLOW {
@@ -99,6 +104,11 @@ pub fn write(name: &str, value: u64) -> io::Result<()> {
         .write(true)
         .open(path(name))?
         .write_all(value.to_string().as_bytes())
+}
+
+/// Whether a daemon has the event buffer open.
+pub fn has_reader() -> bool {
+    fs::File::open(path("buffer")).is_err_and(|error| error.kind() == io::ErrorKind::ResourceBusy)
 }
 
 /// The CPUs that have statistics, in rising order.

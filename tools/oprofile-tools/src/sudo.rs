@@ -7,6 +7,7 @@ use oprofile_store::{SessionDir, DEFAULT_SESSION_DIR};
 use std::{
     env,
     fs::Metadata,
+    io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -50,4 +51,18 @@ pub fn allowed_session(wanted: &Path, uid: u32, saved: &SessionDir) -> Result<Pa
          make, or have root choose this one"
     );
     Ok(real.iter().chain(rest).collect())
+}
+
+/// Whether nobody but root can change what is in `directory`, or put another in its place.
+pub fn is_roots_alone(directory: &Path) -> io::Result<bool> {
+    const STICKY: u32 = 0o1000;
+    for (level, path) in directory.canonicalize()?.ancestors().enumerate() {
+        let found = path.metadata()?;
+        let others = if found.gid() == 0 { 0o002 } else { 0o022 };
+        let is_guarded = found.mode() & others == 0 || level > 0 && found.mode() & STICKY != 0;
+        if found.uid() != 0 || !is_guarded {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

@@ -56,6 +56,6 @@ proptest! {
 
     #[test]
     fn any_name_prints_on_one_line(name: Vec<u8>) {
-        prop_assert!(!oprofile_tools::text::printable(&name).contains(char::is_control));
+        prop_assert!(!oprofile_report::text::printable(&name).contains(char::is_control));
     }
 }

@@ -5,7 +5,7 @@
 use crate::{ImageName, Locator};
 use oprofile_store::{Build, BuildId, Image, Manifest, Profile, SessionDir};
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -84,6 +84,17 @@ impl Names {
         self.0
             .get(filed)
             .map_or_else(|| filed.into(), ImageName::of_build)
+    }
+}
+
+/// Gives all copies of a build the first of their paths, wherever each machine has kept it.
+pub(crate) fn unite(mut names: Vec<&mut ImageName>) {
+    names.sort();
+    let mut first = HashMap::new();
+    for name in names.into_iter().filter(|name| name.has_file()) {
+        if let Some(id) = name.build_id().cloned() {
+            name.call_as(first.entry(id).or_insert(name.clone()));
+        }
     }
 }
 

@@ -2,11 +2,11 @@
 
 //! What the command lines of the report tools share.
 
-use crate::{List, Request, SearchPaths, SymbolFilter};
+use crate::{progress, List, Request, SearchPaths, SymbolFilter};
 use anyhow::Result;
 use clap::{Arg, ArgAction, Args, Parser, ValueEnum};
 use log::{Level, LevelFilter, Log, Metadata, Record};
-use oprofile_store::DEFAULT_SESSION_DIR;
+use oprofile_store::{DEFAULT_SESSION_DIR, LOCAL_SESSION_DIR};
 use oprofile_symbols::Demangling;
 use std::{
     ffi::OsString,
@@ -110,8 +110,7 @@ impl ProfileOptions {
             .clone()
             .unwrap_or_default()
             .choices("--verbose")?;
-        log::set_boxed_logger(Box::new(Messages(topics)))?;
-        log::set_max_level(LevelFilter::Debug);
+        log_topics(topics)?;
         Request::parse(&self.words)
     }
 
@@ -138,8 +137,19 @@ impl ProfileOptions {
     }
 }
 
+/// Sends warnings to standard error from here on.
+pub fn show_warnings() -> Result<()> {
+    log_topics(Vec::new())
+}
+
+fn log_topics(topics: Vec<Topic>) -> Result<()> {
+    log::set_boxed_logger(Box::new(Messages(topics)))?;
+    log::set_max_level(LevelFilter::Debug);
+    Ok(())
+}
+
 fn default_session_dir() -> PathBuf {
-    let local = std::path::absolute("oprofile_data")
+    let local = std::path::absolute(LOCAL_SESSION_DIR)
         .ok()
         .filter(|local| local.is_dir());
     local.unwrap_or_else(|| DEFAULT_SESSION_DIR.into())
@@ -216,7 +226,7 @@ impl Log for Messages {
                 ""
             };
             // A report does not fail for want of a reader of its warnings.
-            let _ = writeln!(io::stderr(), "{prefix}{}", record.args());
+            let _ = progress::suspended(|| writeln!(io::stderr(), "{prefix}{}", record.args()));
         }
     }
 

@@ -2,7 +2,7 @@
 
 //! Samples by function.
 
-use crate::{place::function_at, Arrangement, Counts, Images, List, Place};
+use crate::{place::function_at, progress, Arrangement, Counts, Images, List, Place};
 use std::{collections::BTreeMap, os::unix::ffi::OsStrExt, rc::Rc};
 
 /// Which functions count. A name may be given as the file has it, or as the report shows it.
@@ -15,7 +15,8 @@ pub struct SymbolFilter {
 }
 
 impl SymbolFilter {
-    pub(crate) fn allows(&self, place: &Place) -> bool {
+    /// Whether its samples count.
+    pub fn allows(&self, place: &Place) -> bool {
         let is_in = |names: &List| {
             names.iter().map(|name| name.as_bytes()).any(|name| {
                 place.symbol().is_some_and(|symbol| symbol.raw_name == name)
@@ -64,10 +65,12 @@ impl FunctionProfile {
         with_details: bool,
     ) -> Self {
         let mut rows: BTreeMap<Place, Row> = BTreeMap::new();
-        for (column, file) in arrangement
-            .files()
-            .filter(|(_, file)| file.callee.is_none())
-        {
+        let files = Vec::from_iter(
+            arrangement
+                .files()
+                .filter(|(_, file)| file.callee.is_none()),
+        );
+        for (column, file) in progress::over("Naming functions", files.into_iter()) {
             let code = images.of_samples(file);
             let mut samples = (file.counts())
                 .map(|(key, count)| (function_at(&code, key), key, count))

@@ -3,7 +3,7 @@
 //! What reports call an image.
 
 use crate::{builds::Recorded, text::printable_os};
-use oprofile_store::Image;
+use oprofile_store::{BuildId, Image};
 use std::{
     cmp::Ordering,
     ffi::OsStr,
@@ -83,6 +83,17 @@ impl ImageName {
 
     pub(crate) fn recorded(&self) -> Option<&Recorded> {
         self.1.as_deref()
+    }
+
+    /// That of the build that was sampled, if it is on record.
+    pub fn build_id(&self) -> Option<&BuildId> {
+        let id = self.recorded().map(|recorded| &recorded.build.id);
+        id.filter(|id| **id != BuildId::unknown())
+    }
+
+    /// Takes the text of another name of its build.
+    pub(crate) fn call_as(&mut self, other: &Self) {
+        self.0 = Rc::clone(&other.0);
     }
 
     /// Without its mark.

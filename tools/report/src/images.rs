@@ -36,14 +36,23 @@ impl LoadedImage {
         self.table().map_or(&[], |table| table.symbols())
     }
 
+    /// The time of the build that was sampled, if it has one.
+    pub fn built_at(&self) -> Option<u64> {
+        let recorded = self.name.recorded().map(|recorded| recorded.build.mtime);
+        recorded.or(self.mtime).filter(|time| *time != 0)
+    }
+
     pub(crate) fn table(&self) -> Option<&SymbolTable> {
         let listed = self.listing.as_ref().map(|(_, table)| table);
         self.binary.as_ref().map(Binary::table).or(listed)
     }
 
     pub(crate) fn function_name(&self, index: usize) -> &str {
-        let demangle = || printable(&self.demangling.apply(&self.symbols()[index].raw_name));
-        self.function_names[index].get_or_init(demangle)
+        self.function_names[index].get_or_init(|| self.shown(&self.symbols()[index].raw_name))
+    }
+
+    pub(crate) fn shown(&self, raw_name: &[u8]) -> String {
+        printable(&self.demangling.apply(raw_name))
     }
 }
 
@@ -97,8 +106,12 @@ impl Images {
         if *name == file.image {
             return Some(self.of_samples(file));
         }
-        let image = self.load(name, file.samples.header.callee_is_kernel);
-        Some((image, !self.changed.contains(name)))
+        Some(self.named(name, file.samples.header.callee_is_kernel))
+    }
+
+    /// The same for any image.
+    pub fn named(&mut self, name: &ImageName, is_kernel: bool) -> (Rc<LoadedImage>, bool) {
+        (self.load(name, is_kernel), !self.changed.contains(name))
     }
 
     fn listing(&mut self, name: &ImageName) -> Option<(PathBuf, SymbolTable)> {

@@ -38,8 +38,8 @@ pub struct Found {
 /// Looks for images.
 #[derive(Debug)]
 pub struct Locator {
-    archive: Option<PathBuf>,
-    /// Its roots are the archive and the user's root or, without either, `/`.
+    archives: Vec<PathBuf>,
+    /// Its roots are the archives and the user's root or, without either, `/`.
     search: DebugSearch,
     /// The installed modules of each kernel release that has been asked about.
     modules: RefCell<HashMap<String, FileIndex>>,
@@ -52,18 +52,19 @@ pub(crate) fn under(root: &Path, inner: &Path) -> PathBuf {
 
 impl Locator {
     /// Lists the files of the image path.
-    pub fn new(archive: Option<&Path>, paths: &SearchPaths) -> Result<Self> {
+    pub fn new(archives: &[PathBuf], paths: &SearchPaths) -> Result<Self> {
         let resolve = |what: &str, path: &Path| {
             path.canonicalize()
                 .with_context(|| format!("cannot use {path:?} as the {what}"))
         };
-        let archive = archive.map(|path| resolve("archive", path)).transpose()?;
+        let archives = archives.iter().map(|path| resolve("archive", path));
+        let archives = archives.collect::<Result<Vec<_>>>()?;
         let root = paths.root.as_deref().map(|path| resolve("root", path));
         let mut search = DebugSearch {
             debuginfod: Debuginfod::from_environment().into(),
             ..DebugSearch::default()
         };
-        search.roots.extend(archive.clone());
+        search.roots.extend(archives.clone());
         search.roots.extend(root.transpose()?);
         if search.roots.is_empty() {
             search.roots.push("/".into());
@@ -81,19 +82,27 @@ impl Locator {
             add_files(&mut search.files, places);
         }
         Ok(Self {
-            archive,
+            archives,
             search,
             modules: RefCell::default(),
         })
     }
 
-    /// The archive's directory.
-    pub fn archive(&self) -> Option<&Path> {
-        self.archive.as_deref()
+    /// The archives' directories.
+    pub fn archives(&self) -> &[PathBuf] {
+        &self.archives
     }
 
     pub(crate) fn debug_search(&self) -> &DebugSearch {
         &self.search
+    }
+
+    /// Where to read a source file: in an archive or under the root if it is there, or else here.
+    pub fn source(&self, path: &Path) -> PathBuf {
+        let mut places = self.search.roots.iter().map(|root| under(root, path));
+        places
+            .find(|place| path.is_absolute() && place.is_file())
+            .unwrap_or(path.into())
     }
 
     /// What the profiled machine called `path`, which may be in the archive or under the root.
@@ -212,7 +221,7 @@ impl Locator {
         let mut paths: Vec<_> = paths.filter_map(|path| regular_file(path)).collect();
         paths.sort();
         paths.dedup();
-        let is_archived = |path: &PathBuf| self.archive().is_some_and(|top| path.starts_with(top));
+        let is_archived = |path: &PathBuf| self.archives.iter().any(|top| path.starts_with(top));
         if prefers_archive && paths.iter().any(is_archived) {
             paths.retain(is_archived);
         }

@@ -52,7 +52,11 @@ const CAUSES: [(&str, &str); 11] = [
 ];
 
 /// The same for what only a call graph lacks.
-const CALL_GRAPH_CAUSES: [(&str, &str); 2] = [
+const CALL_GRAPH_CAUSES: [(&str, &str); 3] = [
+    (
+        Page::CUT_SHORT,
+        "stacks were cut short by the depth, the size of the copy or code without .eh_frame",
+    ),
     (
         "bt_lost_no_mapping",
         "call chains were cut short at an address that lies in no mapping",

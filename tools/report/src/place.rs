@@ -28,6 +28,15 @@ pub(crate) fn function_at(
 }
 
 impl Place {
+    /// That of `key` in an image as [`Images`](crate::Images) gives it, whoever has run it.
+    pub fn at(code: &(Rc<LoadedImage>, bool), key: u64) -> Self {
+        Self {
+            image: Rc::clone(&code.0),
+            application: code.0.name.clone(),
+            function: function_at(code, key),
+        }
+    }
+
     /// Its function.
     pub fn symbol(&self) -> Option<&Symbol> {
         self.image.symbols().get(self.function?)
@@ -65,6 +74,22 @@ impl Place {
     pub fn location_of(&self, key: u64) -> Option<Location> {
         let binary = self.function.and(self.image.binary.as_ref())?;
         binary.location(self.address_of(key))
+    }
+
+    /// The functions that are inlined at one of its samples from the innermost on, and then its
+    /// own. Each has a name that is safe to show, and the line that it has reached.
+    pub fn frames_of(&self, key: u64) -> Vec<(String, Option<Location>)> {
+        let binary = self.function.and(self.image.binary.as_ref());
+        let mut frames = binary.map_or_else(Vec::new, |binary| binary.frames(self.address_of(key)));
+        let own = (
+            self.name().into(),
+            frames.pop().and_then(|frame| frame.location),
+        );
+        let inlined = frames.into_iter().map(|frame| {
+            let name = frame.raw_name.as_deref().unwrap_or(b"(inlined)");
+            (self.image.shown(name), frame.location)
+        });
+        inlined.chain([own]).collect()
     }
 
     fn identity(&self) -> (&ImageName, &ImageName, Option<usize>) {

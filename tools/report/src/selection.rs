@@ -5,19 +5,11 @@
 use crate::{
     builds::{self, Names},
     image_filter::ImageFilter,
-    locator::under,
-    losses, ImageName, Locator, SearchPaths, Specification,
+    losses, progress, sessions, ImageName, Locator, SearchPaths, Specification,
 };
 use anyhow::{anyhow, bail, ensure, Result};
 use oprofile_store::{arc_ends, Books, Error, Image, Profile, SampleFile, SampleName, SessionDir};
-use std::{
-    collections::BTreeSet,
-    ffi::OsStr,
-    io,
-    os::unix::ffi::OsStrExt,
-    path::{Path, PathBuf},
-    rc::Rc,
-};
+use std::{collections::HashMap, io, os::unix::ffi::OsStrExt, path::PathBuf, rc::Rc};
 
 /// Which kinds of files a report can use.
 #[derive(Clone, Copy, Debug)]
@@ -43,13 +35,15 @@ pub struct SelectedFile {
     pub callee: Option<ImageName>,
     /// Its contents.
     pub samples: SampleFile,
+    /// An index into the selection's.
+    profile: usize,
 }
 
 impl SelectedFile {
     fn unread(
         path: PathBuf,
         name: SampleName,
-        profile: &Profile,
+        (index, profile): (usize, &Profile),
         names: &Names,
         locator: &Locator,
     ) -> Self {
@@ -68,6 +62,7 @@ impl SelectedFile {
             callee: name.callee.as_ref().map(image_name),
             name,
             samples: SampleFile::default(),
+            profile: index,
         }
     }
 
@@ -129,25 +124,29 @@ pub struct Selection {
     pub counters: Books,
     /// The CPU that has them, or nothing.
     pub processor: String,
+    /// The names of the images that callers lie in, by their profile and what they are filed under.
+    pub(crate) callers: HashMap<(usize, Image), ImageName>,
     damaged: usize,
 }
 
 impl Selection {
     /// Warns of lost samples and of damaged files. It is an error to select nothing.
     pub fn load(specification: &Specification, paths: &SearchPaths, scope: Scope) -> Result<Self> {
-        let locator = Rc::new(Locator::new(specification.archive.as_deref(), paths)?);
-        let session = session_in(locator.archive(), &paths.session_dir)?;
+        let locator = Rc::new(Locator::new(&specification.archives(), paths)?);
+        let found = sessions::profiles(specification, locator.archives(), &paths.session_dir)?;
+        let (sessions, profiles): (Vec<_>, _) = found.into_iter().unzip();
         let mut selection = Self {
             files: Vec::new(),
-            profiles: profiles(specification, &session)?,
-            session,
+            profiles,
+            session: sessions[0].clone(),
+            callers: HashMap::new(),
             locator,
             counters: Books::default(),
             processor: String::new(),
             damaged: 0,
         };
 
-        let mut files = selection.list(scope)?;
+        let mut files = selection.list(&sessions, scope)?;
         let accounts = &mut selection.counters.0;
         accounts.retain(|account| {
             account.is_counter() && specification.allows_event(&account.as_event())
@@ -156,8 +155,15 @@ impl Selection {
         for account in accounts {
             account.cpus.retain(|&cpu, _| specification.allows_cpu(cpu));
         }
+        if selection.locator.archives().len() > 1 {
+            builds::unite(files.iter_mut().flat_map(SelectedFile::names).collect());
+        }
         let names = files.iter_mut().flat_map(SelectedFile::names);
         builds::tell_apart(names.collect(), &selection.locator);
+        for file in files.iter().filter(|file| file.callee.is_some()) {
+            let filed = (file.profile, file.name.image.clone());
+            selection.callers.insert(filed, file.image.clone());
+        }
         let wanted = ImageFilter::new(specification, &files, &selection.locator);
         files.retain(|file| {
             specification.allows(&file.name)
@@ -166,7 +172,7 @@ impl Selection {
                 && (scope.dependents || !file.is_dependent())
         });
         files.sort_by(|left, right| left.path.as_os_str().cmp(right.path.as_os_str()));
-        for file in files {
+        for file in progress::over("Reading samples", files.into_iter()) {
             log::debug!(target: "sfile", "reading {:?}", file.path);
             match SampleFile::read(&file.path) {
                 Ok(samples) => selection.files.push(SelectedFile { samples, ..file }),
@@ -196,26 +202,27 @@ impl Selection {
 
     /// The profiles that [`Selection::load`] would search.
     pub fn profiles_of(specification: &Specification, paths: &SearchPaths) -> Result<Vec<Profile>> {
-        let session = session_in(specification.archive.as_deref(), &paths.session_dir)?;
-        profiles(specification, &session)
+        let found =
+            sessions::profiles(specification, &specification.archives(), &paths.session_dir)?;
+        Ok(found.into_iter().map(|(_, profile)| profile).collect())
     }
 
-    fn list(&mut self, scope: Scope) -> Result<Vec<SelectedFile>> {
+    fn list(&mut self, sessions: &[SessionDir], scope: Scope) -> Result<Vec<SelectedFile>> {
         let mut files = Vec::new();
-        for profile in &self.profiles {
+        for (index, (profile, session)) in self.profiles.iter().zip(sessions).enumerate() {
             // Without it, no name could be trusted.
             let manifest = profile.manifest().map_err(explain_manifest)?;
             losses::warn(profile, manifest.as_ref(), scope.arcs);
             let manifest = manifest.unwrap_or_default();
             self.counters.add(&manifest.books);
             self.processor.clone_from(&manifest.machine.model);
-            let names = Names::new(manifest, profile, &self.session);
+            let names = Names::new(manifest, profile, session);
             for entry in profile.names() {
                 match entry {
                     Ok((path, name)) => files.push(SelectedFile::unread(
                         path,
                         name,
-                        profile,
+                        (index, profile),
                         &names,
                         &self.locator,
                     )),
@@ -226,17 +233,9 @@ impl Selection {
                 }
             }
         }
-        let paths: Vec<_> = self
-            .profiles
-            .iter()
-            .map(|profile| format!("{:?}", profile.path()))
-            .collect();
-        ensure!(
-            !files.is_empty() || self.damaged > 0,
-            "No sample file found in {}. Run opcontrol --start, then a program, then \
-             opcontrol --dump; an idle machine gives no samples",
-            paths.join(" or ")
-        );
+        if files.is_empty() && self.damaged == 0 {
+            bail!(sessions::explain_emptiness(&self.profiles, &self.session));
+        }
         Ok(files)
     }
 
@@ -260,37 +259,4 @@ fn explain_manifest(error: Error) -> anyhow::Error {
         _ => "Move it away to get the counts, with images known by their times",
     };
     anyhow!("{error}. {remedy}")
-}
-
-fn session_in(archive: Option<&Path>, directory: &Path) -> Result<SessionDir> {
-    // An archive has the session under its real path, but may come from a machine with other links.
-    let absolute = std::path::absolute(directory)?;
-    let real = directory
-        .canonicalize()
-        .unwrap_or_else(|_| absolute.clone());
-    Ok(SessionDir::new(match archive {
-        Some(archive) if under(archive, &absolute).is_dir() => under(archive, &absolute),
-        Some(archive) => under(archive, &real),
-        None => real,
-    }))
-}
-
-fn profiles(specification: &Specification, session: &SessionDir) -> Result<Vec<Profile>> {
-    let directory = |name: &OsStr| {
-        let path = match name.as_bytes() {
-            [b'.' | b'/', ..] => name.into(),
-            _ => session.samples().join(name),
-        };
-        path.canonicalize().unwrap_or(path)
-    };
-    let directories: BTreeSet<_> = specification
-        .sessions()
-        .into_iter()
-        .map(directory)
-        .collect();
-    ensure!(
-        !directories.is_empty(),
-        "No session given: session-exclude: leaves none; name another with session:"
-    );
-    Ok(directories.into_iter().map(Profile::new).collect())
 }

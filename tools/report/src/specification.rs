@@ -2,13 +2,13 @@
 
 //! The words of a command line that say which samples are wanted.
 
-use crate::List;
+use crate::{Glob, List};
 use anyhow::{bail, ensure, Context, Result};
 use oprofile_store::{Event, SampleName};
 use std::{
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 /// One profile, or two to compare.
@@ -64,7 +64,7 @@ impl Request {
 /// Which sample files are wanted. An empty list allows everything.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Specification {
-    pub(crate) archive: Option<PathBuf>,
+    archive: OsString,
     sessions: List,
     excluded_sessions: List,
     /// The words without a tag, which name applications and their libraries alike.
@@ -110,7 +110,7 @@ impl Specification {
         };
         let list = List::from(value);
         match tag {
-            b"archive" => self.archive = (!value.is_empty()).then(|| value.into()),
+            b"archive" => self.archive = value.into(),
             b"session" => self.sessions = list,
             b"session-exclude" => self.excluded_sessions = list,
             b"image" => self.applications = list,
@@ -131,18 +131,30 @@ impl Specification {
         Ok(true)
     }
 
+    /// A path that has a comma in it needs no escape, if it is the only one.
+    pub(crate) fn archives(&self) -> Vec<PathBuf> {
+        match Path::new(&self.archive) {
+            whole if whole.exists() => vec![whole.into()],
+            _ => List::from(&*self.archive)
+                .iter()
+                .map(PathBuf::from)
+                .collect(),
+        }
+    }
+
+    pub(crate) fn excludes_session(&self, name: &OsStr) -> bool {
+        self.excluded_sessions
+            .iter()
+            .any(|excluded| Glob::new(excluded).matches(name))
+    }
+
     /// The names or paths of the profiles to read.
     pub fn sessions(&self) -> Vec<&OsStr> {
         let mut sessions: Vec<&OsStr> = self.sessions.iter().map(AsRef::as_ref).collect();
         if sessions.is_empty() {
             sessions.push("current".as_ref());
         }
-        sessions.retain(|&name| {
-            !self
-                .excluded_sessions
-                .iter()
-                .any(|excluded| excluded == name)
-        });
+        sessions.retain(|name| !self.excludes_session(name));
         sessions
     }
 

@@ -30,6 +30,7 @@ impl Class {
             "sample_filtered" | Page::FILTERED_BY_IMAGE => Self::Filtered,
             Page::GAPS
             | "backtrace_aborted"
+            | Page::CUT_SHORT
             | "bt_lost_no_mapping"
             | "counter_throttled"
             | "counter_unavailable" => Self::Incident,
@@ -99,6 +100,8 @@ impl Page {
     pub const FILTERED_BY_IMAGE: &str = "sample_filtered_image";
     /// Samples that the daemon could not store.
     pub const UNWRITTEN: &str = "sample_lost_unwritten";
+    /// Stacks that could not be unwound to their end.
+    pub const CUT_SHORT: &str = "backtrace_cut_short";
     /// Occasions on which an unknown number of samples went missing.
     pub const GAPS: &str = "sampling_gaps";
     /// The cause of a gap that the kernel cannot tell of.

@@ -3,7 +3,7 @@
 //! What a profile knows beyond OProfile's format: its books, its machine and its builds.
 
 use crate::{Books, Image};
-use serde::{Deserialize, Serialize};
+use serde::{de::DeserializeOwned, Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt};
 
 /// The version that is written, and the latest that is read.
@@ -84,7 +84,7 @@ pub struct Manifest {
     pub builds: BTreeMap<Image, Build>,
 }
 
-/// Why a manifest cannot be read.
+/// Why a manifest, or a file of stacks, cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum ManifestError {
     /// It is of a later version.
@@ -102,33 +102,37 @@ struct Versioned<T> {
     contents: T,
 }
 
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8], version: u32) -> Result<T, ManifestError> {
+    #[derive(Deserialize)]
+    struct Head {
+        version: u32,
+    }
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    match serde_json::from_slice::<Head>(bytes)?.version {
+        found if found == version => Ok(serde_json::from_slice(bytes)?),
+        other => Err(ManifestError::Version(other)),
+    }
+}
+
+pub(crate) fn encode(contents: &impl Serialize, version: u32) -> Vec<u8> {
+    let versioned = Versioned { version, contents };
+    let mut bytes = serde_json::to_vec(&versioned).expect("each key is text or a number");
+    bytes.push(b'\n');
+    bytes
+}
+
 impl Manifest {
     /// The most builds that the daemon puts into one. It holds them all in memory at each write.
     pub const MOST_BUILDS: usize = 100_000;
 
     /// The inverse of [`Manifest::encode`].
     pub fn decode(bytes: &[u8]) -> Result<Self, ManifestError> {
-        #[derive(Deserialize)]
-        struct Head {
-            version: u32,
-        }
-
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        match serde_json::from_slice::<Head>(bytes)?.version {
-            VERSION => Ok(serde_json::from_slice(bytes)?),
-            other => Err(ManifestError::Version(other)),
-        }
+        decode(bytes, VERSION)
     }
 
     /// Its JSON.
     pub fn encode(&self) -> Vec<u8> {
-        let versioned = Versioned {
-            version: VERSION,
-            contents: self,
-        };
-        let mut bytes = serde_json::to_vec(&versioned).expect("each key is text or a number");
-        bytes.push(b'\n');
-        bytes
+        encode(self, VERSION)
     }
 
     /// Finds the name to file `build` under, and the time for its sample files.

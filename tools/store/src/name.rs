@@ -13,6 +13,7 @@ use std::{
 
 const DEPENDENT: &str = "{dep}";
 const CALLEE: &str = "{cg}";
+const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 const ALL: &str = "all";
 const ROOT: &str = "{root}";
 const KERNEL: &str = "{kern}";
@@ -123,7 +124,6 @@ impl Image {
 /// As its part of a path, with `%` escapes for what is not plain ASCII.
 impl Serialize for Image {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
         let mut path = PathBuf::new();
         self.push_to(&mut path);
         serializer.collect_str(&percent_encode(path.as_os_str().as_bytes(), ESCAPED))
@@ -263,6 +263,25 @@ impl SampleName {
             tid: number_or_all(tid)?,
             cpu: number_or_all(cpu)?,
         })
+    }
+}
+
+/// As its path, with the same escapes as an image.
+impl Serialize for SampleName {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&percent_encode(
+            self.to_path().as_os_str().as_bytes(),
+            ESCAPED,
+        ))
+    }
+}
+
+impl<'de> Deserialize<'de> for SampleName {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let bytes: Vec<u8> = percent_decode_str(&text).collect();
+        let name = Self::parse(OsStr::from_bytes(&bytes).as_ref());
+        name.ok_or_else(|| de::Error::custom(format!("{text:?} names no sample file")))
     }
 }
 

@@ -43,7 +43,7 @@ impl Profile {
         &self.tree
     }
 
-    fn write(&self, path: &Path, contents: &[u8]) -> Result<(), Error> {
+    pub(crate) fn write(&self, path: &Path, contents: &[u8]) -> Result<(), Error> {
         self.tree
             .write(&self.path, path, contents)
             .map_err(at(path))

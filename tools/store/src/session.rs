@@ -15,6 +15,8 @@ use std::{
 
 /// Where sessions are kept unless the user says otherwise.
 pub const DEFAULT_SESSION_DIR: &str = "/var/lib/oprofile";
+/// Where operf keeps its own, within the current directory.
+pub const LOCAL_SESSION_DIR: &str = "oprofile_data";
 
 /// What went wrong with which file.
 #[derive(Debug, thiserror::Error)]

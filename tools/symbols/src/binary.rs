@@ -4,7 +4,7 @@
 
 use crate::{
     compressed, debug_file::DebugLink, lines::Lines, Architecture, DebugSearch, Debuginfod, Elf,
-    Error, Keys, Location, Symbol, SymbolTable,
+    Error, Frame, Keys, Location, Symbol, SymbolTable,
 };
 use object::{Object, ObjectKind, ReadRef};
 use std::{
@@ -113,6 +113,16 @@ impl Binary {
 
     /// The source line of the code at `address`.
     pub fn location(&self, address: u64) -> Option<Location> {
+        self.lines()?.find(address)
+    }
+
+    /// The functions that are inlined there from the innermost on, and then the one that holds them.
+    pub fn frames(&self, address: u64) -> Vec<Frame> {
+        self.lines()
+            .map_or_else(Vec::new, |lines| lines.frames(address))
+    }
+
+    fn lines(&self) -> Option<&Lines> {
         let load = || {
             let downloaded = self
                 .debuginfod
@@ -126,7 +136,7 @@ impl Binary {
                 .inspect_err(|error| log::warn!("{path:?} gives no source lines: {error}"))
                 .ok()
         };
-        self.lines.get_or_init(load).as_ref()?.find(address)
+        self.lines.get_or_init(load).as_ref()
     }
 
     /// The code of one of its functions, with the padding after it.

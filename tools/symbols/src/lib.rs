@@ -15,7 +15,9 @@ mod kallsyms;
 mod kernel;
 mod lines;
 mod listing;
+mod rationed;
 mod table;
+mod unwind;
 
 pub use binary::{Binary, Target};
 pub use build_id::{identify, identify_notes, identify_path};
@@ -25,10 +27,11 @@ pub use demangle::Demangling;
 pub use jit::{DumpCursor, MapCursor};
 pub use kallsyms::Kallsyms;
 pub use kernel::{running_kernel_id, running_kernel_start, KernelText, LoadedModule};
-pub use lines::Location;
+pub use lines::{Frame, Location};
 pub use listing::{Listed, Listing};
 pub use object::Architecture;
 pub use table::{Keys, Symbol, SymbolTable};
+pub use unwind::{unwind, FrameTable, Snapshot, Unwound};
 
 use object::ReadCache;
 use std::{
@@ -56,6 +59,9 @@ pub enum Error {
     /// It is ELF, but no kernel or module.
     #[error("it has no .text section")]
     NoText,
+    /// It is ELF, but of no use for unwinding.
+    #[error("it is of another build or machine, or its .eh_frame is too long")]
+    NoFrames,
     /// Its debug information is damaged.
     #[error("its debug information is not valid: {0}")]
     Dwarf(#[from] gimli::Error),
@@ -67,7 +73,8 @@ fn open(path: &Path) -> Result<ReadCache<File>, Error> {
     open_regular(path).map(ReadCache::new)
 }
 
-fn open_regular(path: &Path) -> Result<File, Error> {
+/// Refuses a device or a FIFO.
+pub fn open_regular(path: &Path) -> Result<File, Error> {
     // Opening a FIFO would hang, and so would reading some files in `/proc`, which have no length.
     // Its owner can change what the path leads to, so only the file that was looked at is opened.
     let mut options = File::options();

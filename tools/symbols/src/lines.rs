@@ -22,6 +22,22 @@ pub struct Location {
     pub line: u32,
 }
 
+/// One of the functions that an instruction belongs to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    /// As the file has it.
+    pub raw_name: Option<Vec<u8>>,
+    /// The instruction's line, or that of the call of the next inner function.
+    pub location: Option<Location>,
+}
+
+fn owned(location: addr2line::Location<'_>) -> Option<Location> {
+    Some(Location {
+        file: location.file?.into(),
+        line: location.line.unwrap_or(0),
+    })
+}
+
 pub(crate) struct Lines(addr2line::Context<EndianRcSlice<RunTimeEndian>>);
 
 impl Lines {
@@ -34,11 +50,20 @@ impl Lines {
     pub fn find(&self, address: u64) -> Option<Location> {
         // addr2line adds 1 to the address.
         let address = (address < u64::MAX).then_some(address)?;
-        let location = self.0.find_location(address).ok()??;
-        Some(Location {
-            file: location.file?.into(),
-            line: location.line.unwrap_or(0),
-        })
+        owned(self.0.find_location(address).ok()??)
+    }
+
+    /// The inlined functions from the innermost on, and then the one that holds them.
+    pub fn frames(&self, address: u64) -> Vec<Frame> {
+        let found = (address < u64::MAX).then(|| self.0.find_frames(address).skip_all_loads());
+        let Some(Ok(mut frames)) = found else {
+            return Vec::new();
+        };
+        let frames = std::iter::from_fn(|| frames.next().ok()?).map(|frame| Frame {
+            raw_name: frame.function.map(|function| function.name.bytes().into()),
+            location: frame.location.and_then(owned),
+        });
+        frames.collect()
     }
 }
 

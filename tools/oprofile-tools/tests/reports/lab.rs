@@ -37,7 +37,7 @@ pub struct Outcome {
 pub struct Lab {
     directory: TempDir,
     /// Where the code lies in the files `program` and `lib.so`.
-    text: u64,
+    pub text: u64,
 }
 
 impl Lab {
@@ -101,6 +101,7 @@ impl Lab {
     }
 
     pub fn rename(&self, from: &str, to: &str) {
+        let (from, to) = (&self.expand(from), &self.expand(to));
         fs::create_dir_all(self.path(to).parent().unwrap()).unwrap();
         fs::rename(self.path(from), self.path(to)).unwrap();
     }

@@ -8,6 +8,7 @@ use oprofile_events::{
     perf::{Attributes, Counter, Flag, Reading},
     Catalogue, Event, Metric,
 };
+use oprofile_tools::tell;
 use rustix::io::Errno;
 use std::{collections::BTreeSet, fs, io, mem};
 
@@ -172,7 +173,7 @@ impl Counters {
         ensure!(!open.is_empty(), "the processes have ended");
         let is_missing = |index: &usize| open.iter().all(|open| open.event != *index);
         if let missing @ 1.. = (0..events.len()).filter(is_missing).count() {
-            eprintln!(
+            tell!(
                 "ocount: some metrics are left out, because {missing} of their events cannot be \
                  counted here. On IBM Z, authorize the extended counter set."
             );

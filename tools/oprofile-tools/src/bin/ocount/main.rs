@@ -5,26 +5,22 @@
 mod arguments;
 mod counting;
 mod output;
-mod waiting;
 
 use anyhow::{Context, Result};
 use arguments::Arguments;
 use counting::{Counters, Place, Wanted};
 use oprofile_events::Catalogue;
 use oprofile_report::text::printable_os;
+use oprofile_tools::{tell, waiting::Waiter};
 use output::Results;
 use rustix::process::{getrlimit, setrlimit, Resource, Rlimit};
 use std::{
-    env,
-    ffi::OsStr,
     fs::File,
     io::{self, BufWriter, Write},
     mem,
-    path::{self, PathBuf},
     process::{self, ExitCode},
     time::{Instant, UNIX_EPOCH},
 };
-use waiting::Waiter;
 
 fn main() -> ExitCode {
     match run(&oprofile_tools::parse_arguments()) {
@@ -33,21 +29,11 @@ fn main() -> ExitCode {
     }
 }
 
-/// Where a shell would find `program`.
-fn full_path(program: &OsStr) -> PathBuf {
-    let path = env::var_os("PATH").filter(|_| !program.as_encoded_bytes().contains(&b'/'));
-    let mut places = env::split_paths(path.as_deref().unwrap_or_default());
-    let found = places.find_map(|place| {
-        path::absolute(place.join(program))
-            .ok()
-            .filter(|path| path.is_file())
-    });
-    found.unwrap_or_else(|| program.into())
-}
-
 fn subject(arguments: &Arguments) -> String {
     match arguments.command.first() {
-        Some(program) => printable_os(full_path(program).as_os_str()),
+        Some(program) => {
+            printable_os(oprofile_tools::find_program(program).unwrap_or(program.into()))
+        }
         None if arguments.system_wide => "the whole system".into(),
         None if !arguments.cpu_list.is_empty() => "the specified CPU(s)".into(),
         None if !arguments.thread_list.is_empty() => "the specified thread(s)".into(),
@@ -58,9 +44,10 @@ fn subject(arguments: &Arguments) -> String {
 fn open(arguments: &Arguments, catalogue: &Catalogue) -> Result<Counters> {
     let events = Wanted::all(arguments, catalogue)?;
     for Wanted { label, event, .. } in events.iter().filter(|_| arguments.verbose) {
-        eprintln!(
+        tell!(
             "{label} is type {}, event {:#x}",
-            event.encoding.kind, event.encoding.config
+            event.encoding.kind,
+            event.encoding.config
         );
     }
     if arguments.command.is_empty() {
@@ -99,7 +86,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
     match arguments.command.split_first() {
         Some((program, rest)) => waiter.run(program, rest)?,
         None if intervals.is_some_and(|intervals| intervals.times.is_some()) => {}
-        None => eprintln!(
+        None => tell!(
             "ocount: Press Ctl-c or 'kill -SIGINT {}' to stop counting",
             process::id()
         ),

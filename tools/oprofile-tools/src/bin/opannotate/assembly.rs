@@ -4,11 +4,10 @@
 
 use crate::{
     listing::{Function, Listing},
-    objdump::Objdump,
     Annotation,
 };
 use anyhow::{ensure, Result};
-use oprofile_report::{Order, Row};
+use oprofile_report::{Objdump, Order, Row};
 use oprofile_symbols::Binary;
 use std::{ffi::OsStr, io::Write, slice};
 

@@ -5,7 +5,6 @@
 mod assembly;
 mod figures;
 mod listing;
-mod objdump;
 mod options;
 mod preamble;
 mod source;

@@ -63,7 +63,8 @@ fn profile_home(selection: &Selection, profile: &Profile) -> PathBuf {
 fn outside_archive(selection: &Selection, path: &Path) -> PathBuf {
     let inner = selection
         .locator
-        .archive()
+        .archives()
+        .first()
         .and_then(|top| path.strip_prefix(top).ok());
     Path::new("/").join(inner.unwrap_or(path))
 }

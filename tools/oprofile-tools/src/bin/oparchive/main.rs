@@ -56,6 +56,10 @@ fn run(options: &Options) -> Result<()> {
     };
     let paths = options.profile.search_paths("for session-dir");
     let selection = Selection::load(&specification, &paths, scope)?;
+    ensure!(
+        selection.locator.archives().len() <= 1,
+        "each archive has its own machine's files; copy them one by one"
+    );
     let members = contents::list(&selection)?;
 
     if let Some(directory) = directory {

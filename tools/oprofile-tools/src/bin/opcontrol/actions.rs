@@ -4,7 +4,7 @@
 
 use anyhow::{ensure, Context, Result};
 use oprofile_store::{Keeper, Page, SessionDir};
-use oprofile_tools::{daemon::Daemon, oprofilefs};
+use oprofile_tools::{daemon::Daemon, oprofilefs, say, tell};
 use std::{ffi::OsStr, path::Path};
 
 /// The samples of the current profile that the daemon could not store.
@@ -54,7 +54,7 @@ fn stop_with(daemon: &Daemon, session: &SessionDir) -> Result<()> {
 fn find_or_say(session: &SessionDir) -> Result<Option<Daemon>> {
     let daemon = Daemon::find(session);
     if daemon.is_none() {
-        eprintln!("Daemon not running");
+        tell!("Daemon not running");
         // Scripts take a lock that is left over for a daemon.
         session.clear_stale_lock()?;
     }
@@ -112,7 +112,7 @@ pub fn save(session: &SessionDir, name: &OsStr) -> Result<()> {
     let _lock = session.lock_samples()?;
     let current = session.current();
     if !current.path().exists() {
-        eprintln!("{:?} doesn't exist: nothing to save", current.path());
+        tell!("{:?} doesn't exist: nothing to save", current.path());
         return dumped;
     }
     session
@@ -126,7 +126,7 @@ pub fn unload() -> Result<()> {
     oprofilefs::unmount()?;
     // A built-in oprofile has no such file.
     if Path::new("/sys/module/oprofile/initstate").exists() {
-        eprintln!("Unloading oprofile module");
+        tell!("Unloading oprofile module");
         rustix::system::delete_module(c"oprofile", 0)
             .context("cannot unload oprofile; is oprofilefs mounted elsewhere too?")?;
     }

@@ -7,7 +7,7 @@ use clap::{ArgAction, ArgGroup, Args, Parser, ValueEnum};
 use oprofile_tools::{
     daemon::Topic,
     event::Source,
-    number::{parse_number, parse_range},
+    number::{parse_number, parse_range, parse_rate},
 };
 use std::{ffi::OsString, ops::Range, path::PathBuf};
 
@@ -161,6 +161,30 @@ pub struct Changes {
     /// Each CPU's buffer for hardware samples, in units of 2 MiB; 0 leaves it alone
     #[arg(long, value_name = "N", value_parser = parse_number)]
     pub s390hwsampbufsize: Option<u64>,
+    /// Copy so much of each program's stack, and unwind it by .eh_frame; or "none"
+    #[arg(long, value_name = "BYTES")]
+    pub stack_copy: Option<OsString>,
+    /// Close the profile this often, and begin another; or "none"
+    #[arg(long, value_name = "SECONDS")]
+    pub rotate: Option<OsString>,
+    /// Keep so many closed profiles [default: 60]
+    #[arg(long, value_name = "N")]
+    pub keep: Option<OsString>,
+    /// Send each closed profile to this Pyroscope server; or "none"
+    #[arg(long, value_name = "URL")]
+    pub send: Option<OsString>,
+    /// Send these NAME=VALUE pairs with it
+    #[arg(long, value_name = "LABELS")]
+    pub send_labels: Option<OsString>,
+    /// A file of HTTP headers, such as Authorization
+    #[arg(long, value_name = "FILE")]
+    pub send_headers: Option<OsString>,
+    /// The user who sends [default: nobody]
+    #[arg(long, value_name = "USER")]
+    pub send_user: Option<OsString>,
+    /// Keep so much while the server is away [default: 64]
+    #[arg(long, value_name = "MIB")]
+    pub send_spool: Option<OsString>,
     #[arg(long, hide = true, value_parser = refuse_xen)]
     pub xen: Option<String>,
     #[arg(long, hide = true, value_parser = refuse_xen)]
@@ -208,17 +232,6 @@ pub fn loosened(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
         }
     }
     result
-}
-
-/// Hertz, with or without a unit.
-pub fn parse_rate(text: &str) -> Result<u64> {
-    let lower = text.trim().to_ascii_lowercase();
-    let number = lower.strip_suffix("hz").unwrap_or(&lower);
-    let (number, factor) = number.strip_suffix('k').map_or((number, 1), |k| (k, 1000));
-    match number.trim().parse::<u64>().map(|n| n.checked_mul(factor)) {
-        Ok(Some(hertz @ 1..)) => Ok(hertz),
-        _ => bail!("{text:?} is no rate; give a whole number of Hz, such as 4000 or 4kHz"),
-    }
 }
 
 fn refuse_xen(text: &str) -> Result<String> {

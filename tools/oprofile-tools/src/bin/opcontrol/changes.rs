@@ -5,16 +5,17 @@
 use crate::{
     arguments::{Changes, Separate},
     config::*,
-    counters,
     settings::Settings,
 };
 use anyhow::{ensure, Context, Result};
 use oprofile_symbols::KernelText;
 use oprofile_tools::{
+    counter_setup,
     counters::{CounterSpec, GroupSpec, CAN_OVERFLOW, NO_OVERFLOW},
     event::{is_for_counter, EventSpec, Source},
     number::format_range,
     oprofilefs::Facility,
+    sudo, tell,
 };
 use std::{
     ffi::OsString,
@@ -24,6 +25,7 @@ use std::{
 
 pub fn record(changes: &Changes, settings: &mut Settings) -> Result<()> {
     record_kernel(changes, settings)?;
+    record_daemon_options(changes, settings)?;
     record_groups(&changes.group, settings)?;
     match changes.event.iter().any(|word| is_for_counter(word)) {
         true => record_counters(&changes.event, settings),
@@ -57,6 +59,35 @@ pub fn record(changes: &Changes, settings: &mut Settings) -> Result<()> {
     }
     if changes.xen.is_some() {
         settings.set(XENIMAGE, "none")?;
+    }
+    Ok(())
+}
+
+fn record_daemon_options(changes: &Changes, settings: &mut Settings) -> Result<()> {
+    let headers = changes
+        .send_headers
+        .as_ref()
+        .map(|path| match path == "none" {
+            true => Ok(path.clone()),
+            false => path::absolute(path).map(PathBuf::into_os_string),
+        });
+    let values = [
+        &changes.stack_copy,
+        &changes.rotate,
+        &changes.keep,
+        &changes.send,
+        &changes.send_labels,
+        &headers.transpose()?,
+        &changes.send_user,
+        &changes.send_spool,
+    ];
+    for ((key, option), value) in DAEMON_OPTIONS.into_iter().zip(values) {
+        let Some(value) = value else { continue };
+        ensure!(
+            !option.starts_with("--send") || sudo::restricted_user().is_none(),
+            "through sudo, {option} cannot be given. Have root set it"
+        );
+        settings.set(key, value)?;
     }
     Ok(())
 }
@@ -110,7 +141,7 @@ fn record_groups(words: &[String], settings: &mut Settings) -> Result<()> {
 }
 
 fn record_counters(words: &[String], settings: &mut Settings) -> Result<()> {
-    if matches!(words, [word] if is_default(word) && !counters::are_available()) {
+    if matches!(words, [word] if is_default(word) && !counter_setup::are_available()) {
         return record_event(words, settings);
     }
     for (word, index) in words.iter().zip(0..) {
@@ -174,7 +205,7 @@ fn image_filter(images: &[PathBuf]) -> Result<OsString> {
             "{path:?} cannot be listed, because of its comma; give a symbolic link to it"
         );
         if !path.exists() {
-            eprintln!("Warning: {path:?} does not exist, so it has no samples to keep yet.");
+            tell!("Warning: {path:?} does not exist, so it has no samples to keep yet.");
         }
         paths.push(path.into_os_string());
     }

@@ -2,15 +2,15 @@
 
 //! What the keys of `daemonrc` mean.
 
-use crate::arguments::parse_rate;
 use anyhow::{anyhow, ensure, Context, Result};
 use clap::ValueEnum;
 use oprofile_stream::uapi::*;
 use oprofile_tools::{
     counters::{Choice, CAN_OVERFLOW, NO_OVERFLOW},
+    daemon_options::DaemonOptions,
     daemonrc::Daemonrc,
     event::{is_for_counter, EventSpec, Source},
-    number::{parse_flag, parse_number, parse_range},
+    number::{parse_flag, parse_number, parse_range, parse_rate},
 };
 use std::{
     ffi::OsString,
@@ -42,6 +42,18 @@ pub const SEPARATIONS: [(&str, &str, &str); 4] = [
     ("SEPARATE_KERNEL", "--separate-kernel", " kernel"),
     ("SEPARATE_THREAD", "--separate-thread", " thread"),
     ("SEPARATE_CPU", "--separate-cpu", " cpu"),
+];
+
+/// Settings that go to our own daemon as they are: a key, and the option of both programs.
+pub const DAEMON_OPTIONS: [(&str, &str); 8] = [
+    ("STACK_COPY", "--stack-copy"),
+    ("ROTATE", "--rotate"),
+    ("KEEP", "--keep"),
+    ("SEND", "--send"),
+    ("SEND_LABELS", "--send-labels"),
+    ("SEND_HEADERS", "--send-headers"),
+    ("SEND_USER", "--send-user"),
+    ("SEND_SPOOL", "--send-spool"),
 ];
 
 /// A setting that is written to a knob as it is, unless it is 0.
@@ -128,6 +140,8 @@ pub struct Config {
     /// In MiB.
     pub image_cache: Option<u64>,
     pub depth: Option<u64>,
+    /// From [`DAEMON_OPTIONS`].
+    pub daemon_options: Vec<OsString>,
     pub sizes: Vec<(&'static Size, u64)>,
 }
 
@@ -188,8 +202,20 @@ impl Config {
             image_cache: value(rc, IMAGE_CACHE, "--image-cache", parse_number)?,
             depth: value(rc, CALLGRAPH, "--callgraph", parse_number)?,
             sizes,
+            daemon_options: daemon_options(rc)?,
         })
     }
+}
+
+fn daemon_options(rc: &Daemonrc) -> Result<Vec<OsString>> {
+    let option = |(key, option): (&str, &str)| {
+        let value = rc
+            .get(key)
+            .filter(|value| !value.eq_ignore_ascii_case("none"))?;
+        Some([option.as_ref(), value].join("=".as_ref()))
+    };
+    let options = Vec::from_iter(DAEMON_OPTIONS.into_iter().filter_map(option));
+    DaemonOptions::check(&options).map(|()| options)
 }
 
 /// The key of the event with this index.

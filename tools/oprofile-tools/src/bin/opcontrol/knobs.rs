@@ -7,26 +7,20 @@
 
 use crate::{
     config::{Config, CALLGRAPH, EVENT, GROUPS, GROUP_TIMEOUT, MODE, RATE, SIZES},
-    counters::{self, Setup},
-    rates::Rates,
     settings::{self, Settings},
 };
 use anyhow::{bail, ensure, Context, Result};
 use oprofile_tools::{
-    counters::CAN_OVERFLOW,
+    counter_setup::{self, Setup},
+    counters::{Choice, CounterSpec, CAN_OVERFLOW},
     daemonrc::Daemonrc,
     event::{EventSpec, Source},
-    oprofilefs::{self, Facility},
+    oprofilefs::{self, Facility, DEPTH, HARDWARE},
+    rates::Rates,
+    refusal::{NO_FACILITY, NO_STACK},
+    tell,
 };
 use std::ffi::{OsStr, OsString};
-
-pub const HARDWARE: &str = "hwsampling/hwsampler";
-pub const DEPTH: &str = "backtrace_depth";
-
-pub const NO_STACK: &str = "hardware samples have no stack, so they give no call graph. Choose \
-    the timer with --mode=timer, or give up the call graph with --callgraph=0";
-pub const NO_FACILITY: &str = "this machine offers no hardware sampling, and the kernel log says \
-    why. Choose the timer with --mode=timer";
 
 /// What was last written to each knob, and to which mount.
 const WRITTEN: &str = "/root/.oprofile/written";
@@ -94,6 +88,19 @@ fn wishes(config: &Config) -> Result<Vec<Wish>> {
     Ok(wishes)
 }
 
+/// `None` for the timer.
+fn chosen_counters(config: &Config) -> Option<Choice> {
+    let default = || Choice::Events(vec![CounterSpec::default()]);
+    match (config.mode, &config.counters) {
+        (Some(Source::Timer | Source::Hardware), _) => None,
+        (_, Some(choice)) => Some(choice.clone()),
+        (Some(Source::Counters), None) => Some(default()),
+        // Only the timer has a rate.
+        (None, None) if config.event.is_some() || config.rate.is_some() => None,
+        (None, None) => counter_setup::are_available().then(default),
+    }
+}
+
 fn asks_for_counters(settings: &Settings) -> bool {
     [EVENT, GROUPS, GROUP_TIMEOUT, MODE, RATE]
         .iter()
@@ -153,7 +160,7 @@ impl Plan {
             }
         }
         if CAN_OVERFLOW {
-            let setup = Setup::new(config)?;
+            let setup = Setup::new(chosen_counters(config), config.group_timeout_ms)?;
             let fingerprint = OsString::from(setup.fingerprint());
             // After a new mount, what the user has written beats our default.
             let is_default = config.counters.is_none()
@@ -162,7 +169,9 @@ impl Plan {
                 && config.rate.is_none();
             plan.are_counters_due = asks_for_counters(settings)
                 || (is_new_mount || before.get(COUNTERS) != Some(&fingerprint))
-                    && !(is_default && oprofilefs::read(counters::TIMER)? == 0 && is_new_mount);
+                    && !(is_default
+                        && oprofilefs::read(counter_setup::TIMER)? == 0
+                        && is_new_mount);
             plan.written.set(COUNTERS, &fingerprint)?;
             plan.counters = Some(setup);
         }
@@ -187,7 +196,10 @@ impl Plan {
     pub fn source(&self) -> Result<Source> {
         let (is_timer, other) = match self.due_counters() {
             Some(setup) => (setup.choice.is_none(), Source::Counters),
-            None if CAN_OVERFLOW => (oprofilefs::read(counters::TIMER)? != 0, Source::Counters),
+            None if CAN_OVERFLOW => (
+                oprofilefs::read(counter_setup::TIMER)? != 0,
+                Source::Counters,
+            ),
             None => (self.value(HARDWARE)? == 0, Source::Hardware),
         };
         Ok(if is_timer { Source::Timer } else { other })
@@ -242,7 +254,7 @@ impl Plan {
         for Wish { knob, value, .. } in self.due.iter().filter(|wish| wish.value > 0) {
             let taken = oprofilefs::read(knob)?;
             if taken != *value && (*knob == DEPTH || Some(*knob) == used) {
-                eprintln!("Warning: {knob} cannot be {value}. Value is set to {taken}.");
+                tell!("Warning: {knob} cannot be {value}. Value is set to {taken}.");
             }
         }
         settings::write(WRITTEN, &self.written)

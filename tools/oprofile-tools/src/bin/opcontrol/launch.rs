@@ -5,18 +5,19 @@
 use crate::{
     config::{Config, SEPARATIONS},
     knobs::Plan,
-    rates::Rates,
 };
 use anyhow::{bail, ensure, Context, Result};
 use clap::ValueEnum;
 use oprofile_store::SessionDir;
 use oprofile_symbols::KernelText;
 use oprofile_tools::{
-    counters::Choice,
+    counter_setup::Setup,
     daemon::{Daemon, Topic, KERNEL_RANGE_VARIABLE},
     event::Source,
     number::format_range,
-    oprofilefs, sudo,
+    oprofilefs,
+    rates::Rates,
+    sudo,
 };
 use std::{
     env,
@@ -53,6 +54,7 @@ pub fn daemon(
     session: &SessionDir,
     verbose: &[Topic],
 ) -> Result<Daemon> {
+    check_owner(config, session)?;
     let program = program("oprofiled")?;
     let mut command = Command::new(&program);
     let range = kernel_range(config);
@@ -67,7 +69,8 @@ pub fn daemon(
     }
     let status = command
         .args(daemon_arguments(config, session, verbose)?)
-        .args(counter_arguments(plan))
+        .args(plan.counters.iter().flat_map(Setup::daemon_arguments))
+        .args(&config.daemon_options)
         .status()
         .with_context(|| format!("cannot run {program:?}"))?;
     ensure!(status.success(), "the daemon did not start");
@@ -79,6 +82,24 @@ pub fn daemon(
         thread::sleep(Duration::from_millis(20));
     }
     bail!("the daemon did not start; see {:?}", session.log_file())
+}
+
+/// Its owner could plant tables that give away others' stacks, or profiles to send in root's name.
+fn check_owner(config: &Config, session: &SessionDir) -> Result<()> {
+    let options = config.daemon_options.iter().map(|it| it.to_string_lossy());
+    let path = session.path();
+    for option in options {
+        if let Some((name @ ("--stack-copy" | "--send"), _)) = option.split_once('=') {
+            let made = session.tree().make_directory(path);
+            made.with_context(|| format!("cannot make {path:?}"))?;
+            ensure!(
+                sudo::is_roots_alone(path)?,
+                "{name} needs a session directory that only root can change, and {path:?} is \
+                 none; choose another --session-dir, or give {name}=none"
+            );
+        }
+    }
+    Ok(())
 }
 
 fn kernel_range(config: &Config) -> Option<String> {
@@ -116,25 +137,6 @@ fn daemon_arguments(
         arguments.push(option("--verbose", topics.join(",").as_ref()));
     }
     Ok(arguments)
-}
-
-/// What our own daemon names the counters' files after.
-fn counter_arguments(plan: &Plan) -> Vec<String> {
-    match plan
-        .counters
-        .as_ref()
-        .and_then(|setup| setup.choice.as_ref())
-    {
-        Some(Choice::Events(events)) => events
-            .iter()
-            .map(|event| format!("--counter={event}"))
-            .collect(),
-        Some(Choice::Groups(groups)) => groups
-            .iter()
-            .map(|group| format!("--group={group}"))
-            .collect(),
-        None => Vec::new(),
-    }
 }
 
 /// What OProfile's own daemon names its files after.

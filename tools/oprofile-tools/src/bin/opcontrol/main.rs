@@ -2,22 +2,12 @@
 
 //! `opcontrol`: starts, stops and sets up the profiler.
 
-/// Prints a line. An action goes on even if nobody is listening.
-macro_rules! say {
-    ($($text:tt)*) => {{
-        use std::io::Write;
-        let _ = writeln!(std::io::stdout(), $($text)*);
-    }};
-}
-
 mod actions;
 mod arguments;
 mod changes;
 mod config;
-mod counters;
 mod knobs;
 mod launch;
-mod rates;
 mod settings;
 mod start;
 mod status;

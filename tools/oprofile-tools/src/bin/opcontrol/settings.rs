@@ -5,7 +5,7 @@
 use crate::config::{boot_id, Config, KERNEL_RANGE, KERNEL_RANGE_BOOT, SESSION_DIR};
 use anyhow::{Context, Result};
 use oprofile_store::{write_atomically, SessionDir, Tree, DEFAULT_SESSION_DIR};
-use oprofile_tools::{daemon::Daemon, daemonrc::Daemonrc};
+use oprofile_tools::{daemon::Daemon, daemonrc::Daemonrc, tell};
 use std::{
     ffi::OsString,
     fs::{self, File, Permissions},
@@ -126,9 +126,7 @@ impl Settings {
         if settings != before {
             write(path, &settings)?;
             if path == PENDING && self.any_is_given() {
-                eprintln!(
-                    "The daemon is running: the new settings apply after opcontrol --shutdown."
-                );
+                tell!("The daemon is running: the new settings apply after opcontrol --shutdown.");
             }
         }
         Ok(())

@@ -4,17 +4,18 @@
 
 use crate::{
     config::{Config, Kernel},
-    knobs::{Plan, NO_STACK},
+    knobs::Plan,
     launch,
     settings::Settings,
 };
-use anyhow::{anyhow, bail, Error, Result};
+use anyhow::{bail, Result};
 use oprofile_stream::uapi::OPROFILE_GAP_DROPPED;
 use oprofile_tools::{
     daemon::{Daemon, Topic},
     oprofilefs::{self, Facility, Gap},
+    refusal::explain,
+    say, tell,
 };
-use rustix::io::Errno;
 use std::io;
 
 /// Nothing has been changed if this fails.
@@ -37,7 +38,7 @@ pub fn setup(settings: &Settings) -> Result<()> {
     let (_, plan) = check(settings)?;
     commit(&plan, settings)?;
     if let Err(obstacle) = plan.check_start() {
-        eprintln!("Warning: sampling cannot start yet: {obstacle}");
+        tell!("Warning: sampling cannot start yet: {obstacle}");
     }
     Ok(())
 }
@@ -79,7 +80,7 @@ pub fn start(settings: &Settings, verbose: &[Topic]) -> Result<()> {
             .context("sampling did not start"));
     }
     if let Some(obstacle) = Facility::obstacle() {
-        eprintln!("Warning: the timer stands in for the hardware: {obstacle}.");
+        tell!("Warning: the timer stands in for the hardware: {obstacle}.");
     }
     say!("Profiler running.");
     Ok(())
@@ -96,23 +97,4 @@ fn enable() -> io::Result<()> {
         oprofilefs::write("enable", 0)?;
     }
     oprofilefs::write("enable", 1)
-}
-
-fn explain(error: &io::Error) -> Error {
-    let cause = match Errno::from_io_error(error) {
-        Some(Errno::BUSY) => "CPU measurement is in use, probably by perf. End that",
-        Some(Errno::ACCESS) => "this partition may not sample. Authorize basic sampling",
-        Some(Errno::AGAIN) => "the sampling facility is temporarily unavailable. Try again",
-        Some(Errno::NOMEM) => "too little memory. Lower --s390hwsampbufsize or --cpu-buffer-size",
-        Some(Errno::OPNOTSUPP) if Plan::default().check_start().is_err() => {
-            return anyhow!(NO_STACK)
-        }
-        Some(Errno::OPNOTSUPP) if Facility::obstacle().is_some() => {
-            Facility::obstacle().unwrap_or_default()
-        }
-        Some(Errno::NOBUFS) => return anyhow!("the daemon is not reading; is it stopped?"),
-        Some(Errno::NOSYS) => return anyhow!("the kernel lacks CONFIG_TRACING"),
-        _ => return anyhow!("{error}. The kernel log may say why"),
-    };
-    anyhow!("{cause}, or choose the timer with --mode=timer")
 }

@@ -5,21 +5,21 @@
 use crate::{
     actions::unwritten,
     config::{Config, Kernel, SEPARATIONS, SIZES},
-    counters,
-    knobs::{Plan, DEPTH},
-    rates::Rates,
+    knobs::Plan,
     settings::Settings,
 };
 use anyhow::Result;
-use oprofile_report::{counters::WITHOUT_NMI, gaps};
+use oprofile_report::{counters::WITHOUT_NMI, gaps, text::printable};
 use oprofile_store::{Keeper, SessionDir};
 use oprofile_stream::{gap_name, uapi::OPROFILE_MAX_DEPTH};
 use oprofile_tools::{
+    counter_setup,
     counters::{Choice, CounterSpec, CAN_OVERFLOW},
     daemon::Daemon,
     event::Source,
-    oprofilefs::{self, Facility, Gap},
-    text::printable,
+    oprofilefs::{self, Facility, Gap, DEPTH},
+    rates::Rates,
+    say,
 };
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
@@ -132,6 +132,9 @@ fn show_settings(config: &Config, plan: &Plan) -> Result<()> {
     say!("Image filter: {}", or_none(images));
     let depth = plan.value(DEPTH)?.min(OPROFILE_MAX_DEPTH.into());
     say!("Call-graph depth: {depth}");
+    for option in &config.daemon_options {
+        say!("Daemon option: {}", text(option));
+    }
 
     let [.., tables] = &SIZES;
     for size in &SIZES {
@@ -192,7 +195,7 @@ pub fn list_sources() -> Result<()> {
             "hardware: not available: {}",
             Facility::obstacle().unwrap_or("the kernel log says why")
         );
-    } else if CAN_OVERFLOW && counters::are_available() {
+    } else if CAN_OVERFLOW && counter_setup::are_available() {
         say!("counters: {}", state(Source::Counters));
         say!("  Events: as --list-events shows them");
         say!("  Sees callers; and in NMI, code that runs with interrupts off.");

@@ -2,6 +2,7 @@
 
 //! `opreport`: shows where the samples of a profile lie.
 
+mod export;
 mod field;
 mod options;
 mod sheet;
@@ -14,6 +15,7 @@ use oprofile_report::{
     command, compare, heading, Arrangement, CallGraph, FunctionProfile, Images, Order, Scope,
     Selection, Specification,
 };
+use oprofile_tools::tell;
 use options::Options;
 use std::{
     fs::File,
@@ -23,7 +25,13 @@ use std::{
 use table::Table;
 
 fn main() -> ExitCode {
-    oprofile_tools::finish("opreport", run(&command::parse()))
+    match run(&command::parse()) {
+        Err(error) if error.is::<export::Growth>() => {
+            tell!("{error}");
+            ExitCode::from(export::Growth::STATUS)
+        }
+        result => oprofile_tools::finish("opreport", result),
+    }
 }
 
 fn run(options: &Options) -> Result<()> {
@@ -43,7 +51,7 @@ fn run(options: &Options) -> Result<()> {
         profiles.iter().for_each(sheet::note_idle_time);
     }
     let scope = Scope {
-        arcs: options.callgraph,
+        arcs: options.callgraph || options.is_export(),
         dependents: !options.exclude_dependent,
     };
     let arrange = |specification: &Specification| -> Result<Arrangement> {
@@ -53,6 +61,9 @@ fn run(options: &Options) -> Result<()> {
 
     let first = arrange(&request.first)?;
     let second = request.second.as_ref().map(arrange).transpose()?;
+    if options.is_export() {
+        return export::write(options, &first, second.as_ref());
+    }
     if let Some(second) = &second {
         first.ensure_comparable(second)?;
     }

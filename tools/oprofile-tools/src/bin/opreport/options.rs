@@ -3,12 +3,29 @@
 //! The command line.
 
 use anyhow::{ensure, Result};
-use clap::Parser;
+use clap::{Parser, ValueEnum};
+use oprofile_export::statistics::Confidence;
 use oprofile_report::{
     command::{percentage, ProfileOptions, SymbolOptions},
     List, Merge, Order, SortKey,
 };
 use std::ffi::OsString;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    /// OProfile's tables
+    Text,
+    /// One page with a flame graph, functions, code, CPUs and losses
+    Html,
+    /// Everything, for programs
+    Json,
+    /// A row for each function
+    Csv,
+    /// A line for each stack, for flame-graph tools
+    Folded,
+    /// For go tool pprof
+    Pprof,
+}
 
 /// Shows a profile by image, by function or by call. { A } { B } compares two.
 #[derive(Parser)]
@@ -47,6 +64,15 @@ pub struct Options {
     /// Write XML
     #[arg(short = 'X', long)]
     pub xml: bool,
+    /// What to write
+    #[arg(long, default_value = "text", ignore_case = true)]
+    pub format: Format,
+    /// Give each share its bounds, and mark the changes that exceed sampling noise [default: 95]
+    #[arg(long, value_name = "PERCENT", num_args = 0..=1, require_equals = true, default_missing_value = "95")]
+    pub confidence: Option<Confidence>,
+    /// Exit with 2 if a function's share has grown by more percentage points, and beyond noise
+    #[arg(long, value_name = "POINTS", value_parser = percentage)]
+    pub fail_on_growth: Option<f64>,
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     pub output_file: Option<OsString>,
@@ -74,6 +100,47 @@ pub struct Options {
 impl Options {
     pub fn lists_functions(&self) -> bool {
         self.symbols || self.details || self.callgraph
+    }
+
+    /// Whether the output is one that OProfile does not have.
+    pub fn is_export(&self) -> bool {
+        self.format != Format::Text || self.confidence.is_some() || self.fail_on_growth.is_some()
+    }
+
+    fn check_export(&self, is_comparison: bool) -> Result<()> {
+        let is_table = matches!(self.format, Format::Text | Format::Csv);
+        for (option, is_given) in [
+            ("--books", self.books),
+            ("--xml", self.xml),
+            ("--accumulated", self.accumulated),
+            (
+                "--debug-info",
+                self.debug_info && self.format == Format::Text,
+            ),
+            (
+                "--long-filenames",
+                self.long_filenames && self.format == Format::Text,
+            ),
+            ("--show-address", self.show_address && is_table),
+            ("--sort", !self.sort.is_empty() || self.reverse_sort),
+            ("--details", self.details && is_table),
+            ("--callgraph", self.callgraph && is_table),
+            ("--threshold", self.threshold > 0.0 && !is_table),
+        ] {
+            ensure!(
+                !is_given,
+                "{option} does not go with this --format, or with --confidence; leave it out"
+            );
+        }
+        ensure!(
+            !matches!(self.format, Format::Folded | Format::Pprof) || !is_comparison && self.confidence.is_none(),
+            "this format has no room for a comparison or for bounds; choose text, csv, json or html"
+        );
+        ensure!(
+            is_comparison || self.fail_on_growth.is_none(),
+            "--fail-on-growth needs two profiles: {{ BEFORE }} {{ AFTER }}"
+        );
+        Ok(())
     }
 
     pub fn shows_addresses(&self) -> bool {
@@ -114,6 +181,9 @@ impl Options {
 
     /// Refuses options that do not go together.
     pub fn check(&self, is_comparison: bool) -> Result<()> {
+        if self.is_export() {
+            return self.check_export(is_comparison);
+        }
         let comparison = ("a comparison", is_comparison);
         let callgraph = ("--callgraph", self.callgraph);
         let details = ("--details", self.details);

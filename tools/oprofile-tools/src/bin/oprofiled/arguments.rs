@@ -8,6 +8,7 @@ use oprofile_store::DEFAULT_SESSION_DIR;
 use oprofile_tools::{
     counters::{CounterSpec, GroupSpec},
     daemon::{Topic, KERNEL_RANGE_VARIABLE},
+    daemon_options::DaemonOptions,
     number::{parse_flag, parse_range},
 };
 use std::{env, ops::Range, path::PathBuf};
@@ -50,6 +51,17 @@ pub struct Arguments {
     /// The same for a group
     #[arg(long, value_name = "GROUP")]
     pub group: Vec<GroupSpec>,
+    #[command(flatten)]
+    pub options: DaemonOptions,
+    /// Keep only the samples of this process and its descendants
+    #[arg(long, value_name = "PID")]
+    pub follow: Option<u32>,
+    /// The same for the next program that a child of this process runs
+    #[arg(long, value_name = "PID", conflicts_with = "follow")]
+    pub follow_command_of: Option<u32>,
+    /// End when the parent process does
+    #[arg(long, hide = true, requires = "detached")]
+    pub tied: bool,
     /// What to log
     #[arg(short = 'V', long, value_name = "TOPICS", value_delimiter = ',')]
     pub verbose: Vec<Topic>,

@@ -20,6 +20,8 @@ const EXTEND: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_EXTEND as u8)
 const TAKE_FILE: Opcode = opcode::read::<oprofile_file>(MAGIC, OPROFILE_IOC_NR_TAKE_FILE as u8);
 const TAKE_BOOKS: Opcode = opcode::read::<oprofile_books>(MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS as u8);
 const LAST_READ: Opcode = opcode::read::<oprofile_read>(MAGIC, OPROFILE_IOC_NR_LAST_READ as u8);
+const FOLLOW: Opcode = opcode::write::<oprofile_follow>(MAGIC, OPROFILE_IOC_NR_FOLLOW as u8);
+const COPY_STACKS: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_COPY_STACKS as u8);
 
 /// A file that the kernel has held for us. The descriptors are `O_PATH`.
 pub struct Taken {
@@ -60,6 +62,23 @@ impl EventBuffer {
             bytes: vec![0; usize::try_from(size)? * size_of::<u64>()],
             length: 0,
         })
+    }
+
+    /// Asks for the samples of one family only. `kind` is one of `OPROFILE_FOLLOW_*`.
+    pub fn follow(&self, kind: u32, pid: u32) -> Result<()> {
+        let wanted = oprofile_follow {
+            kind: kind.into(),
+            pid: pid.into(),
+        };
+        // SAFETY: This ioctl reads that structure.
+        unsafe { ioctl(&self.file, Setter::<FOLLOW, _>::new(wanted)) }
+            .with_context(|| format!("cannot follow process {pid}"))
+    }
+
+    pub fn copy_stacks(&self, bytes: u64) -> Result<()> {
+        // SAFETY: This ioctl reads a `u64`.
+        unsafe { ioctl(&self.file, Setter::<COPY_STACKS, u64>::new(bytes)) }
+            .context("the oprofile module cannot copy stacks")
     }
 
     /// Waits for samples or a dump.

@@ -14,6 +14,8 @@ use crate::{
     naming::{FileId, Namer},
     places::Places,
     sorting::{Batch, Sorted, Sorter},
+    stacks::StackCounts,
+    unwinding::Unwinder,
 };
 use anyhow::{anyhow, Context, Result};
 use foldhash::HashMap;
@@ -39,6 +41,7 @@ const WEIGHT_OF_A_FILE: usize = 100;
 pub struct Filer {
     session: SessionDir,
     places: Places,
+    unwinder: Unwinder,
     events: Events,
     separation: Separation,
     wanted: Vec<PathBuf>,
@@ -72,6 +75,7 @@ impl Filer {
                 jits: Default::default(),
                 guests: Default::default(),
             },
+            unwinder: Unwinder::new(&session),
             session,
             separation: arguments.separation,
             wanted: wanted.collect::<Result<_, _>>()?,
@@ -99,6 +103,7 @@ impl Filer {
         }
         let sorter = Sorter {
             places: &mut self.places,
+            unwinder: &mut self.unwinder,
             events: &self.events,
             separation: self.separation,
             verbosity: &self.verbosity,
@@ -115,7 +120,10 @@ impl Filer {
         let is_due = buffer.was_dumped()
             || !self.places.modules.is_settled()
             || self.last_filing.elapsed() >= LONGEST_WAIT
-            || files.sum::<usize>() + WEIGHT_OF_A_FILE * self.images_taken >= MOST_WAITING;
+            || files.sum::<usize>()
+                + self.waiting.stacks.weight()
+                + WEIGHT_OF_A_FILE * self.images_taken
+                >= MOST_WAITING;
         if is_due {
             self.file(buffer, &profile);
         }
@@ -140,12 +148,16 @@ impl Filer {
         }
         self.had_manifest = !matches!(manifest, Ok(None));
 
-        let Sorted { files, mut books } = mem::take(&mut self.waiting);
+        let Sorted {
+            files,
+            stacks,
+            mut books,
+        } = mem::take(&mut self.waiting);
         if let Err(error) = take_books(buffer, &self.events, &mut books) {
             log(format_args!("{error:#}"));
         }
         let mut manifest = manifest.ok().map(Option::unwrap_or_default);
-        self.store(files, profile, manifest.as_mut(), &mut books);
+        self.store(files, stacks, profile, manifest.as_mut(), &mut books);
         self.book(&books, profile, manifest);
 
         self.places.jits.catch_up(profile);
@@ -176,6 +188,7 @@ impl Filer {
     fn store(
         &mut self,
         sorted: HashMap<FileId, Batch>,
+        stacks: StackCounts,
         profile: &Profile,
         manifest: Option<&mut Manifest>,
         books: &mut Books,
@@ -198,6 +211,7 @@ impl Filer {
                     .inspect_err(|error| log(format_args!("{error}")))
                     .is_ok());
 
+        let mut written = HashMap::default();
         for (
             (
                 file,
@@ -219,6 +233,7 @@ impl Filer {
                     self.verbosity
                         .log(Topic::Sfile, format_args!("{total} {what} for {path:?}"));
                     profile.add_counts(&name, &header, counts)?;
+                    written.extend((stacks.weight() > 0).then_some((file, (name, header))));
                     Ok(Page::RECORDED)
                 }
             });
@@ -228,6 +243,12 @@ impl Filer {
             });
             for (cpu, samples) in samples_by_cpu {
                 accounts::page(books, &self.events, file.source, cpu).count(fate, samples);
+            }
+        }
+        let stacks = stacks.named(&written);
+        if !stacks.files.is_empty() {
+            if let Err(error) = profile.add_stacks(&stacks) {
+                log(format_args!("some samples have lost their stacks: {error}"));
             }
         }
     }

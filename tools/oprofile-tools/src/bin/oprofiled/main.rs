@@ -6,6 +6,7 @@ mod accounts;
 mod arguments;
 mod buffer;
 mod cache;
+mod courier;
 mod events;
 mod files;
 mod filing;
@@ -16,10 +17,13 @@ mod launch;
 mod log;
 mod modules;
 mod naming;
+mod periods;
 mod places;
 mod signals;
 mod sorting;
+mod stacks;
 mod tenancy;
+mod unwinding;
 
 use anyhow::{ensure, Context, Result};
 use arguments::Arguments;
@@ -27,9 +31,12 @@ use buffer::EventBuffer;
 use filing::Filer;
 use log::log;
 use oprofile_store::SessionDir;
+use oprofile_stream::uapi::{OPROFILE_FOLLOW_COMMAND, OPROFILE_FOLLOW_PROCESS};
 use oprofile_tools::oprofilefs;
+use periods::Periods;
+use rustix::process::{set_parent_process_death_signal, Signal};
 use signals::Request;
-use std::{path, process::ExitCode};
+use std::{collections::BTreeSet, path, process::ExitCode, time::Duration};
 
 fn main() -> ExitCode {
     let arguments: Arguments = oprofile_tools::parse_arguments();
@@ -41,15 +48,33 @@ fn main() -> ExitCode {
     }
 }
 
+fn open_buffer(arguments: &Arguments) -> Result<EventBuffer> {
+    let buffer = EventBuffer::open()?;
+    if let Some(pid) = arguments.follow {
+        buffer.follow(OPROFILE_FOLLOW_PROCESS, pid)?;
+    }
+    if let Some(pid) = arguments.follow_command_of {
+        buffer.follow(OPROFILE_FOLLOW_COMMAND, pid)?;
+    }
+    if let Some(bytes) = arguments.options.stack_copy {
+        buffer.copy_stacks(bytes)?;
+    }
+    Ok(buffer)
+}
+
 fn serve(arguments: &Arguments) -> Result<()> {
+    if arguments.tied {
+        set_parent_process_death_signal(Some(Signal::TERM))?;
+    }
     let session = SessionDir::new(path::absolute(&arguments.session_dir)?);
     // Only one process can open the buffer, so from here on the session is ours.
-    let mut buffer = EventBuffer::open()?;
+    let mut buffer = open_buffer(arguments)?;
     tenancy::prepare(&session)?;
     let mut filer = Filer::new(session.clone(), &buffer, arguments)?;
     // Behind a crowd of busy processes, we would wake too late to empty the buffer.
     let _ = rustix::process::setpriority_process(None, -15);
-    let requests = signals::watch()?;
+    let mut periods = Periods::new(&session, &arguments.options)?;
+    let requests = signals::watch(arguments.options.rotate.map(Duration::from_secs))?;
     // A log that cannot be opened must not leave a lock behind.
     let log_file = log::open(&session)?;
     tenancy::take_over(&session)?;
@@ -66,9 +91,17 @@ fn serve(arguments: &Arguments) -> Result<()> {
             store_a_read(&mut filer)?;
             tenancy::confirm_dump(&session);
         }
-        for request in requests.try_iter() {
+        // After a hold-up, a row of empty periods would push the real ones out.
+        for request in BTreeSet::from_iter(requests.try_iter()) {
             match request {
                 Request::Exit => break 'serving,
+                Request::ClosePeriod => {
+                    oprofilefs::write("dump", 1).context("cannot dump")?;
+                    store_a_read(&mut filer)?;
+                    periods.iter_mut().for_each(|periods| periods.close(&filer));
+                    // That read may have taken the wake-up of another's dump.
+                    oprofilefs::write("dump", 1).context("cannot dump")?;
+                }
                 Request::LogStatistics => log::statistics(filer.totals),
                 Request::ReopenLog => log::open(&session)
                     .and_then(log::redirect)
@@ -89,6 +122,9 @@ fn serve(arguments: &Arguments) -> Result<()> {
         filer.is_settled(),
         "the last samples are neither stored nor in the books"
     );
+    if let Some(periods) = periods {
+        periods.finish(&filer);
+    }
     tenancy::leave(&session)?;
     Ok(copied?)
 }

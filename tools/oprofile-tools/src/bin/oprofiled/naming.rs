@@ -63,6 +63,11 @@ impl FileId {
         Some((file, callee.map_or(key, |(_, to)| arc_key(key, to))))
     }
 
+    /// Where its samples or its callers lie.
+    pub fn place(&self) -> Place {
+        self.code.place
+    }
+
     pub fn has_arcs(&self) -> bool {
         self.callee.is_some()
     }

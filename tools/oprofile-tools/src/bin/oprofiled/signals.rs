@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Signals, which wake the reader and are then acted on between two reads.
+//! Signals and the clock, which wake the reader and are then acted on between two reads.
 
 use crate::log::log;
 use anyhow::Result;
@@ -10,21 +10,27 @@ use signal_hook::{
     iterator::Signals,
 };
 use std::{
-    sync::mpsc::{self, Receiver},
+    sync::mpsc::{self, Receiver, SendError, Sender},
     thread,
+    time::{Duration, Instant},
 };
 
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Request {
     Exit,
     ReopenLog,
     LogStatistics,
+    ClosePeriod,
 }
 
-pub fn watch() -> Result<Receiver<Request>> {
+pub fn watch(period: Option<Duration>) -> Result<Receiver<Request>> {
     // OProfile's opcontrol sends the last two at each start and stop.
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGALRM, SIGUSR1, SIGUSR2])?;
     let (sender, receiver) = mpsc::channel();
+    if let Some(period) = period {
+        let sender = sender.clone();
+        thread::spawn(move || keep_time(period, &sender));
+    }
     thread::spawn(move || {
         for signal in signals.forever() {
             let request = match signal {
@@ -33,13 +39,30 @@ pub fn watch() -> Result<Receiver<Request>> {
                 SIGALRM => Request::LogStatistics,
                 _ => continue,
             };
-            if sender.send(request).is_err() {
+            if ask(&sender, request).is_err() {
                 return;
-            }
-            if let Err(error) = oprofilefs::write("dump", 1) {
-                log(format_args!("cannot wake the reader: {error}"));
             }
         }
     });
     Ok(receiver)
+}
+
+fn keep_time(period: Duration, sender: &Sender<Request>) -> Result<(), SendError<Request>> {
+    let mut deadline = Instant::now() + period;
+    loop {
+        thread::sleep(deadline.saturating_duration_since(Instant::now()));
+        ask(sender, Request::ClosePeriod)?;
+        // Those that were missed are not made up for.
+        while deadline <= Instant::now() {
+            deadline += period;
+        }
+    }
+}
+
+fn ask(sender: &Sender<Request>, request: Request) -> Result<(), SendError<Request>> {
+    sender.send(request)?;
+    if let Err(error) = oprofilefs::write("dump", 1) {
+        log(format_args!("cannot wake the reader: {error}"));
+    }
+    Ok(())
 }

@@ -10,10 +10,12 @@ use crate::{
     log::{log, Totals, Verbosity},
     naming::FileId,
     places::Places,
+    stacks::StackCounts,
+    unwinding::{Site, Unwinder},
 };
 use foldhash::HashMap;
 use oprofile_store::{Books, Page};
-use oprofile_stream::{Decoder, Image, Item, Sample};
+use oprofile_stream::{Decoder, Image, Item, Sample, Stack};
 use oprofile_symbols::LoadedModule;
 use oprofile_tools::daemon::Topic;
 
@@ -28,12 +30,14 @@ pub struct Batch {
 #[derive(Default)]
 pub struct Sorted {
     pub files: HashMap<FileId, Batch>,
+    pub stacks: StackCounts,
     /// Of the samples that belong in none.
     pub books: Books,
 }
 
 pub struct Sorter<'a> {
     pub places: &'a mut Places,
+    pub unwinder: &'a mut Unwinder,
     pub events: &'a Events,
     pub separation: Separation,
     pub verbosity: &'a Verbosity,
@@ -45,19 +49,31 @@ impl Sorter<'_> {
     pub fn sort(mut self, buffer: &EventBuffer) {
         let (mut items, before) = (buffer.items(), self.totals.samples);
         self.places.modules.begin_read();
+        let (mut last, mut callers) = (None, Vec::new());
         while let Some(item) = items.next() {
-            if !matches!(item, Ok(Item::Sample(_))) {
+            match &item {
+                Ok(Item::Sample(caller)) if caller.callee.is_some() => {
+                    callers.push((caller.image, caller.address));
+                    continue;
+                }
+                Ok(Item::Stack(stack)) => self.unwind(last.as_ref(), stack, &mut callers),
+                _ => {}
+            }
+            self.sort_trace(last.as_ref(), &mut callers);
+            if !matches!(item, Ok(Item::Sample(_) | Item::Stack(_))) {
                 self.verbosity.log(Topic::Module, format_args!("{item:x?}"));
             }
             let modules = &mut self.places.modules;
             match item {
-                Ok(Item::Sample(sample)) => self.sort_run(&sample, &mut items),
+                Ok(Item::Sample(sample)) => self.sort_run(last.insert(sample), &mut items),
+                Ok(Item::Stack(_)) => {}
                 Ok(Item::ModuleIn { name, code }) => modules.add(LoadedModule { name, code }),
                 Ok(Item::ModuleOut(start)) => modules.remove(start),
                 Ok(Item::ModulesChanged) => modules.doubt_all(),
                 Err(error) => log(format_args!("the rest of a read is lost: {error}")),
             }
         }
+        self.sort_trace(last.as_ref(), &mut callers);
         self.places.modules.confirm(buffer);
         self.totals.reads += 1;
         let samples = self.totals.samples - before;
@@ -65,18 +81,60 @@ impl Sorter<'_> {
             .log(Topic::Misc, format_args!("Read {samples} samples."));
     }
 
+    fn unwind(&mut self, sample: Option<&Sample>, stack: &Stack, callers: &mut Vec<Site>) {
+        let Some((sample, source)) = sample.and_then(|sample| Some((sample, sample.source?)))
+        else {
+            return;
+        };
+        if !self.unwinder.complete(sample, stack, callers, self.places) {
+            let page = accounts::page(&mut self.sorted.books, self.events, source, sample.cpu);
+            page.count(Page::CUT_SHORT, 1);
+        }
+    }
+
+    /// Counts the `callers` of a sample, in pairs and as a whole, and takes them away.
+    fn sort_trace(&mut self, sample: Option<&Sample>, callers: &mut Vec<Site>) {
+        let Some(sample) = sample.filter(|_| !callers.is_empty()) else {
+            return;
+        };
+        let (mut callee, mut sites) = ((sample.image, sample.address), Vec::new());
+        for (image, address) in callers.drain(..) {
+            let arc = Sample {
+                image,
+                address,
+                callee: Some(callee),
+                ..*sample
+            };
+            self.verbosity.log(Topic::Arcs, format_args!("{arc:x?}"));
+            let Some((file, key)) = FileId::of(&arc, self.places, self.separation) else {
+                break;
+            };
+            *self
+                .sorted
+                .files
+                .entry(file)
+                .or_default()
+                .counts
+                .entry(key)
+                .or_default() += 1;
+            sites.extend(self.places.find(image, address, sample.task));
+            callee = (image, address);
+        }
+        if let Some((file, key)) = FileId::of(sample, self.places, self.separation) {
+            self.sorted.stacks.add(file, (key, sites));
+        }
+    }
+
     /// Counts `first`, and those of `rest` that follow it into the same file.
     fn sort_run(&mut self, first: &Sample, rest: &mut Decoder<'_>) {
-        let (topic, mut samples) = match first.callee {
-            Some(_) => (Topic::Arcs, 0),
-            None => (Topic::Samples, first.count),
-        };
-        self.verbosity.log(topic, format_args!("{first:x?}"));
+        let mut samples = first.count;
+        self.verbosity
+            .log(Topic::Samples, format_args!("{first:x?}"));
         if let Some((file, key)) = FileId::of(first, self.places, self.separation) {
             let batch = self.sorted.files.entry(file).or_default();
             *batch.counts.entry(key).or_default() += first.count;
 
-            let extent = match self.verbosity.wants(topic) {
+            let extent = match self.verbosity.wants(Topic::Samples) {
                 true => 0..0,
                 false => self.places.extent(first.image, first.address),
             };

@@ -112,7 +112,7 @@ fn target(
 fn run() -> Result<ExitCode> {
     let mut arguments = Arguments::parse(env::args_os().skip(1))?;
     if arguments.wants_help {
-        print!("{HELP}");
+        oprofile_tools::say!("{}", HELP.trim_end());
     }
     let source = arguments.script.as_ref().map(|(script, ..)| script);
     let (name, bytes) = read(source)?;

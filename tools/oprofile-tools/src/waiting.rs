@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Waiting for the end of an interval, or of the counting.
+//! Waiting for the end of an interval, or of a measurement.
 
 use anyhow::{Context, Result};
 use rustix::process::{kill_process, Pid, Signal};
 use signal_hook::{
-    consts::{SIGCHLD, SIGINT, SIGTERM},
+    consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM},
     iterator::Signals,
 };
 use std::{
@@ -20,16 +20,21 @@ use std::{
 /// Nothing tells us of the end of another's thread.
 const LOOK_FOR_TASKS: Duration = Duration::from_millis(100);
 
+/// Takes the signals that end a measurement, and passes them on to its command.
 pub struct Waiter {
     signals: Receiver<i32>,
     child: Option<Child>,
-    /// Counting ends with the last of these, if there are any.
+    /// It ends with the last of these, if there are any.
     tasks: Vec<i32>,
 }
 
 impl Waiter {
+    /// From here on, those signals do not end this process.
     pub fn new(tasks: Vec<i32>) -> Result<Self> {
-        let mut watched = Signals::new([SIGCHLD, SIGINT, SIGTERM])?;
+        let mut watched = Signals::new([SIGCHLD, SIGINT, SIGQUIT, SIGTERM])?;
+        if !is_ignored(SIGHUP) {
+            watched.add_signal(SIGHUP)?;
+        }
         let (sender, signals) = mpsc::channel();
         thread::spawn(move || watched.forever().try_for_each(|signal| sender.send(signal)));
         Ok(Self {
@@ -39,13 +44,14 @@ impl Waiter {
         })
     }
 
+    /// Starts the command.
     pub fn run(&mut self, program: &OsString, arguments: &[OsString]) -> Result<()> {
         let child = Command::new(program).args(arguments).spawn();
         self.child = Some(child.with_context(|| format!("cannot run {program:?}"))?);
         Ok(())
     }
 
-    /// Returns whether counting is to go on.
+    /// Returns whether the measurement is to go on.
     pub fn wait(&mut self, until: Option<Instant>) -> Result<bool> {
         loop {
             let left = until.map_or(Duration::MAX, |until| {
@@ -58,12 +64,12 @@ impl Waiter {
             };
             let signal = self.signals.recv_timeout(nap).ok();
             let is_over = match (&mut self.child, signal) {
-                (Some(child), Some(signal @ (SIGINT | SIGTERM))) => {
-                    oprofile_tools::pass_on(signal, Pid::from_child(child));
+                (Some(child), Some(signal @ (SIGHUP | SIGINT | SIGQUIT | SIGTERM))) => {
+                    crate::pass_on(signal, Pid::from_child(child));
                     false
                 }
                 (Some(child), _) => child.try_wait()?.is_some(),
-                (None, Some(SIGINT | SIGTERM)) => true,
+                (None, Some(SIGHUP | SIGINT | SIGQUIT | SIGTERM)) => true,
                 (None, _) => !self.tasks.is_empty() && !self.tasks.iter().any(is_alive),
             };
             if is_over || until.is_some_and(|until| Instant::now() >= until) {
@@ -72,7 +78,7 @@ impl Waiter {
         }
     }
 
-    /// The command's status. One that outlasts the counting is ended, and has none.
+    /// The command's status. One that outlasts the measurement is ended, and has none.
     pub fn finish(mut self) -> Result<Option<ExitStatus>> {
         let Some(child) = &mut self.child else {
             return Ok(None);
@@ -83,6 +89,15 @@ impl Waiter {
         }
         Ok(status)
     }
+}
+
+/// As under nohup.
+fn is_ignored(signal: i32) -> bool {
+    let status = fs::read("/proc/self/status").unwrap_or_default();
+    let status = String::from_utf8_lossy(&status);
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }
 
 /// A zombie is not, unless it leads other threads.

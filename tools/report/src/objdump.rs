@@ -2,8 +2,8 @@
 
 //! Running a disassembler that knows an image's machine.
 
+use crate::text::printable;
 use anyhow::{bail, ensure, Context, Result};
-use oprofile_report::text::printable;
 use oprofile_symbols::{Architecture, Binary};
 use std::{
     env,

@@ -2,24 +2,23 @@
 
 //! Checking the counters' settings against the machine, and writing them to oprofilefs.
 
-use crate::config::Config;
+use crate::{
+    counters::{Choice, Counter, CounterSpec},
+    oprofilefs,
+};
 use anyhow::{anyhow, bail, ensure, Context, Error, Result};
 use oprofile_events::{
     perf::{self, Attributes, Flag},
     Catalogue,
 };
 use oprofile_stream::uapi::{OPROFILE_DEFAULT_GROUP_TIMEOUT_MS, OPROFILE_MAX_COUNTERS};
-use oprofile_tools::{
-    counters::{Choice, Counter, CounterSpec},
-    event::Source,
-    oprofilefs,
-};
 use rustix::io::Errno;
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
     io,
 };
 
+/// The knob that chooses the timer.
 pub const TIMER: &str = "timer/enabled";
 
 /// All that the settings ask of the counters' files.
@@ -31,16 +30,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn new(config: &Config) -> Result<Self> {
-        let default = || Choice::Events(vec![CounterSpec::default()]);
-        let choice = match (config.mode, &config.counters) {
-            (Some(Source::Timer | Source::Hardware), _) => None,
-            (_, Some(choice)) => Some(choice.clone()),
-            (Some(Source::Counters), None) => Some(default()),
-            // Only the timer has a rate.
-            (None, None) if config.event.is_some() || config.rate.is_some() => None,
-            (None, None) => are_available().then(default),
-        };
+    /// Looks the events up. Without a `choice`, the timer is used.
+    pub fn new(choice: Option<Choice>, timeout_ms: Option<u64>) -> Result<Self> {
         let resolve = |choice: &Choice| choice.resolve(&Catalogue::open(None)?);
         Ok(Self {
             groups: choice
@@ -49,8 +40,7 @@ impl Setup {
                 .transpose()?
                 .unwrap_or_default(),
             choice,
-            timeout_ms: (config.group_timeout_ms)
-                .unwrap_or(OPROFILE_DEFAULT_GROUP_TIMEOUT_MS.into()),
+            timeout_ms: timeout_ms.unwrap_or(OPROFILE_DEFAULT_GROUP_TIMEOUT_MS.into()),
         })
     }
 
@@ -66,6 +56,7 @@ impl Setup {
         self.groups.iter().try_for_each(|group| check_group(group))
     }
 
+    /// Writes it to the files.
     pub fn apply(&self) -> Result<()> {
         let write = |knob: &str, value: u64| {
             oprofilefs::write(knob, value).with_context(|| {
@@ -111,6 +102,21 @@ impl Setup {
             }
         }
         Ok(())
+    }
+
+    /// What our own daemon names the counters' files after.
+    pub fn daemon_arguments(&self) -> Vec<String> {
+        match &self.choice {
+            Some(Choice::Events(events)) => events
+                .iter()
+                .map(|event| format!("--counter={event}"))
+                .collect(),
+            Some(Choice::Groups(groups)) => groups
+                .iter()
+                .map(|group| format!("--group={group}"))
+                .collect(),
+            None => Vec::new(),
+        }
     }
 
     /// Why a start has failed, if the kernel blames a counter.

@@ -2,23 +2,29 @@
 
 //! Between a source's intervals and samples a second.
 
-use crate::knobs::NO_FACILITY;
+use crate::{event::Source, oprofilefs::Facility, refusal::NO_FACILITY};
 use anyhow::{ensure, Context, Result};
 use oprofile_stream::uapi::{OPROFILE_MAX_TIMER_NS, OPROFILE_MIN_TIMER_NS};
-use oprofile_tools::{event::Source, oprofilefs::Facility};
 use std::ops::RangeInclusive;
 
+/// What one source offers.
 pub struct Rates {
+    /// Not the counters, which have no rate.
     pub source: Source,
     /// The file that holds the interval.
     pub knob: &'static str,
+    /// That of an interval.
     pub unit: &'static str,
+    /// How many of those make a second.
     pub units_per_second: u64,
+    /// Those that it can take.
     pub intervals: RangeInclusive<u64>,
 }
 
 impl Rates {
+    /// The facility's file.
     pub const HARDWARE_KNOB: &str = "hwsampling/hw_interval";
+    /// The timer's.
     pub const TIMER_KNOB: &str = "timer/interval_ns";
 
     /// Those of each source that this machine has.
@@ -40,6 +46,7 @@ impl Rates {
         Ok(hardware.into_iter().chain([timer]))
     }
 
+    /// Fails if the machine lacks that source.
     pub fn of(source: Source) -> Result<Self> {
         ensure!(
             source != Source::Counters,
@@ -60,6 +67,7 @@ impl Rates {
         self.units_per_second.div_ceil(longest)..=self.units_per_second / shortest
     }
 
+    /// Fails unless that rate is possible.
     pub fn check(&self, hertz: u64) -> Result<()> {
         let (least, most) = self.hertz().into_inner();
         ensure!(

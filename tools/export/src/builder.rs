@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Naming the samples of an arrangement.
+
+use crate::{interner::Interner, listings, *};
+use oprofile_report::{
+    gaps, progress,
+    text::{base_name, printable},
+    Arrangement, CallStack, Column, Id, ImageName, Images, Locator, Place, SelectedFile,
+    SymbolFilter,
+};
+use oprofile_store::{Account, Books, Class, Header, Machine, Page};
+use std::collections::{BTreeMap, HashMap};
+
+/// Has what a [`Document`] needs, and the images that it came from.
+#[derive(Default)]
+pub struct Builder {
+    events: Interner<oprofile_store::Event, Event>,
+    processes: Interner<ImageName, String>,
+    images: Interner<ImageName, Image>,
+    places: Interner<(usize, Option<usize>), (Place, usize)>,
+    /// Each is a function and a key.
+    sites: Interner<(usize, u64), (usize, u64)>,
+    /// The counts of the keys are 0.
+    samples: BTreeMap<Sample, u64>,
+    books: Vec<Sheet>,
+}
+
+impl Builder {
+    /// Takes the samples that lie in the functions of `filter`.
+    pub fn new(arrangement: &Arrangement, images: &mut Images, filter: &SymbolFilter) -> Self {
+        let (mut builder, mut stacks) = (Self::default(), arrangement.selection.stacks());
+        let files = Vec::from_iter(arrangement.files());
+        // This tells which images have changed, before any is taken for a caller.
+        for (_, file) in progress::over("Reading images", files.iter()) {
+            images.of_samples(file);
+        }
+        for (column, file) in files {
+            let stacks = stacks.remove(&file.path).unwrap_or_default();
+            builder.add(file, &arrangement.columns[column], stacks, images, filter);
+        }
+        let manifests = arrangement
+            .selection
+            .profiles
+            .iter()
+            .filter_map(|profile| profile.manifest().ok()?);
+        let mut machines = BTreeMap::<_, (Machine, Books)>::new();
+        for manifest in manifests {
+            let machine = machines.entry(manifest.machine.host.clone()).or_default();
+            machine.0 = manifest.machine;
+            machine.1.add(&manifest.books);
+        }
+        for (machine, books) in machines.values() {
+            builder
+                .books
+                .extend(books.0.iter().map(|account| sheet(machine, account)));
+        }
+        builder
+    }
+
+    fn add(
+        &mut self,
+        file: &SelectedFile,
+        column: &Column,
+        stacks: HashMap<CallStack, u64>,
+        images: &mut Images,
+        filter: &SymbolFilter,
+    ) {
+        let one = |id| match id {
+            Id::One(number) => Some(number),
+            Id::Merged | Id::All => None,
+        };
+        let (code, header) = (images.of_samples(file), &file.samples.header);
+        let kind = oprofile_store::Event {
+            unit_mask: one(column.unit_mask).unwrap_or(0),
+            ..file.name.event.clone()
+        };
+        let template = Sample {
+            event: self.events.index(kind.clone(), || event(&kind, header)),
+            process: self
+                .processes
+                .index(file.application.clone(), || file.application.to_string()),
+            pid: one(column.tgid),
+            tid: one(column.tid),
+            cpu: one(column.cpu),
+            ..Sample::default()
+        };
+        // The sample file decides how many there are. What has no stack stands alone.
+        let mut stackless: BTreeMap<u64, u64> = file.counts().collect();
+        let mut stacks = Vec::from_iter(stacks);
+        stacks.sort();
+        for ((key, _), count) in &mut stacks {
+            let left = stackless.entry(*key).or_default();
+            *count = (*count).min(*left);
+            *left -= *count;
+        }
+        let alone = stackless
+            .into_iter()
+            .map(|(key, count)| ((key, Vec::new()), count));
+        for ((key, callers), count) in stacks.into_iter().chain(alone) {
+            let place = Place::at(&code, key);
+            if count == 0 || !filter.allows(&place) {
+                self.events.values[template.event].left_out += count;
+                continue;
+            }
+            let mut stack = vec![self.site(place, header.is_kernel, key)];
+            for caller in callers {
+                let place = Place::at(&images.named(&caller.image, caller.is_kernel), caller.key);
+                stack.push(self.site(place, caller.is_kernel, caller.key));
+            }
+            *self
+                .samples
+                .entry(Sample { stack, ..template })
+                .or_default() += count;
+        }
+    }
+
+    fn site(&mut self, place: Place, is_kernel: bool, key: u64) -> usize {
+        let name = &place.image.name;
+        let image = self.images.index(name.clone(), || Image {
+            path: name.to_string(),
+            build_id: name.build_id().map(ToString::to_string),
+            is_kernel,
+        });
+        let function = self
+            .places
+            .index((image, place.function), || (place, image));
+        self.sites.index((function, key), || (function, key))
+    }
+
+    /// Looks up the lines, and the source and assembly of so many of the largest functions.
+    pub fn finish(self, listed: usize, locator: &Locator) -> Document {
+        let (places, mut events) = (self.places.values, self.events.values);
+        let function = |(place, image): &(Place, usize)| Function {
+            name: place.name().into(),
+            is_nameless: place.function.is_none(),
+            image: *image,
+            start: place.location().map(source_line),
+            samples: vec![0; events.len()],
+            with_callees: vec![0; events.len()],
+            bounds: Vec::new(),
+        };
+        let mut functions =
+            Vec::from_iter(progress::over("Finding functions", places.iter()).map(function));
+        let location = |&(function, key): &(usize, u64)| {
+            let place = &places[function].0;
+            let frame = |(name, location): (_, Option<_>)| Frame {
+                name,
+                source: location.map(source_line),
+            };
+            let frames = match place.function {
+                Some(_) => place.frames_of(key),
+                // Viewers tell frames apart by their names alone.
+                None => vec![(
+                    format!("[{}]", base_name(&place.image.name.to_string())),
+                    None,
+                )],
+            };
+            let frames = frames.into_iter().map(frame).collect();
+            Location {
+                function,
+                address: place.address_of(key),
+                frames,
+            }
+        };
+        let locations =
+            Vec::from_iter(progress::over("Finding lines", self.sites.values.iter()).map(location));
+
+        let samples = Vec::from_iter(
+            self.samples
+                .into_iter()
+                .map(|(sample, count)| Sample { count, ..sample }),
+        );
+        for &Sample {
+            event,
+            count,
+            ref stack,
+            ..
+        } in &samples
+        {
+            let mut passed = Vec::from_iter(stack.iter().map(|site| locations[*site].function));
+            events[event].samples += count;
+            functions[passed[0]].samples[event] += count;
+            // A recursion counts once.
+            passed.sort_unstable();
+            passed.dedup();
+            for function in passed {
+                functions[function].with_callees[event] += count;
+            }
+        }
+        let mut document = Document {
+            version: VERSION,
+            has_stacks: samples.iter().any(|sample| sample.stack.len() > 1),
+            events,
+            processes: self.processes.values,
+            images: self.images.values,
+            functions,
+            locations,
+            samples,
+            books: self.books,
+            ..Document::default()
+        };
+        document.listings =
+            listings::of_largest(&document, listed, locator, |function| &places[function].0);
+        document
+    }
+}
+
+fn source_line(location: oprofile_symbols::Location) -> SourceLine {
+    SourceLine {
+        file: printable(location.file.as_bytes()),
+        line: location.line,
+    }
+}
+
+fn event(event: &oprofile_store::Event, header: &Header) -> Event {
+    let (unit, per_microsecond) = match &*event.name {
+        oprofile_store::Event::TIMER => ("nanoseconds", 1000.0),
+        oprofile_store::Event::HARDWARE => ("cycles", header.mhz),
+        _ => ("events", 0.0),
+    };
+    Event {
+        name: title(event),
+        interval: event.count,
+        unit,
+        nanoseconds: Some(event.count as f64 * 1000.0 / per_microsecond)
+            .filter(|time| time.is_normal() && *time > 0.0),
+        ..Event::default()
+    }
+}
+
+fn title(event: &oprofile_store::Event) -> String {
+    let title = printable(event.title().as_bytes());
+    match event.unit_mask {
+        // A name with a colon has its mask.
+        mask if mask == 0 || title.contains(':') => title,
+        mask => format!("{title}:{mask:#x}"),
+    }
+}
+
+fn sheet(machine: &Machine, account: &Account) -> Sheet {
+    let cpu = |(&cpu, page): (&u64, &Page)| {
+        let causes = |class| {
+            let counts = page
+                .counts
+                .iter()
+                .filter(|(name, _)| Class::of(name) == class);
+            counts
+                .map(|(name, count)| (printable(name.as_bytes()), *count))
+                .collect()
+        };
+        Cpu {
+            cpu,
+            seconds: page.sampled_ns as f64 / 1e9,
+            taken: page.taken(),
+            recorded: page.total(Class::Recorded),
+            idle: page.total(Class::Idle),
+            filtered: page.total(Class::Filtered),
+            lost: page.total(Class::Lost),
+            losses: causes(Class::Lost),
+            incidents: causes(Class::Incident),
+        }
+    };
+    Sheet {
+        host: printable(machine.host.as_bytes()),
+        machine: printable(machine.model.as_bytes()),
+        kernel: printable(machine.kernel.as_bytes()),
+        event: title(&account.as_event()),
+        begin_ms: account.begin_ns.map(|ns| ns / 1_000_000),
+        end_ms: account.end_ns.map(|ns| ns / 1_000_000),
+        cpus: account.cpus.iter().map(cpu).collect(),
+        gaps: gaps::of_books(&Books(vec![account.clone()])),
+    }
+}

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The lines that flame-graph tools read: `OUTER;INNER COUNT`.
+
+use crate::Document;
+use anyhow::Result;
+use oprofile_report::text::base_name;
+use std::{collections::BTreeMap, io::Write};
+
+/// Each begins with the process and, unless there are stacks, the image.
+pub fn write(out: &mut impl Write, document: &Document) -> Result<()> {
+    document.only_event("--format=folded")?;
+    let mut lines = BTreeMap::<_, u64>::new();
+    for sample in &document.samples {
+        let mut names = vec![base_name(&document.processes[sample.process])];
+        for location in sample
+            .stack
+            .iter()
+            .rev()
+            .map(|location| &document.locations[*location])
+        {
+            let image = &document.images[document.functions[location.function].image];
+            names.extend((!document.has_stacks).then(|| base_name(&image.path)));
+            names.extend(location.frames.iter().rev().map(|frame| &*frame.name));
+        }
+        // The format has no escape.
+        let line = Vec::from_iter(names.iter().map(|name| name.replace(';', ":"))).join(";");
+        *lines.entry(line).or_default() += sample.count;
+    }
+    Ok(lines
+        .iter()
+        .try_for_each(|(line, count)| writeln!(out, "{line} {count}"))?)
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+// What each CPU has done, and what was lost.
+/* global make, plainTable, functionRows, whole, percent */
+/* exported cpusView, lossesView */
+
+const NO_BOOKS = "This profile has no books: OProfile's own daemon keeps none.";
+
+/** @type {Record<string, string>} */
+const CAUSES = {
+  sample_lost_overflow: "A CPU's buffer was full. Raise hw_sdbt_blocks or cpu_buffer_size.",
+  event_lost_overflow: "The event buffer was full. Raise buffer_size.",
+  sample_lost_no_mm: "Their address space is not known.",
+  sample_lost_no_mapping: "They lie in no mapping.",
+  sample_lost_no_cookie: "There were too many files at once.",
+  sample_lost_unwritten: "They could not be stored. oprofiled.log says why.",
+  sample_invalid_eip: "They were invalid.",
+  sampling_gaps: "Times that an unknown number of samples went missing.",
+  backtrace_aborted: "Stacks that a full buffer has cut. Their samples are kept.",
+  backtrace_cut_short: "Stacks that could not be unwound to their end. Their samples are kept.",
+  bt_lost_no_mapping: "Stacks that led out of the code. Their samples are kept.",
+  counter_throttled: "Times that the kernel throttled the counter.",
+  counter_unavailable: "Times that no counter was free.",
+};
+
+/** @param {Profile["books"][0]} sheet */
+function sheetTitle({ event, host, machine }) {
+  return make("h2", "", `${event} on ${[host, machine].filter(Boolean).join(", ")}`);
+}
+
+/** @param {Choice} choice @returns {View} */
+function cpusView({ profile, event }) {
+  const element = make("section");
+  const samples = profile.samples.filter((sample) => sample.event === event && sample.cpu !== undefined);
+  /** @param {number} cpu */
+  const hottest = (cpu) => {
+    const rows = functionRows(profile, samples.filter((sample) => sample.cpu === cpu)).sort((left, right) => right.own - left.own);
+    const total = rows.reduce((sum, row) => sum + row.own, 0);
+    return rows.slice(0, 3).filter((row) => row.own).map((row) => `${row.name} (${percent(row.own, total)})`).join(", ");
+  };
+  const sheets = profile.books.filter((sheet) => sheet.event === profile.events[event].name);
+  // A sample does not say which host it is from.
+  const hasFunctions = samples.length > 0 && new Set(sheets.map((sheet) => sheet.host)).size === 1;
+  for (const sheet of sheets) {
+    const titles = ["CPU", "Seconds", "Taken", "Recorded", "Busy", "Lost", ...(hasFunctions ? ["Largest functions"] : [])];
+    const rows = sheet.cpus.map(({ cpu, seconds, taken, recorded, idle, lost }) => {
+      const cells = [String(cpu), seconds.toFixed(2), whole(taken), whole(recorded), percent(taken - idle, taken), whole(lost)];
+      return hasFunctions ? [...cells, hottest(cpu)] : cells;
+    });
+    element.append(sheetTitle(sheet), plainTable(titles, rows, 6));
+  }
+  if (!profile.books.length) element.append(make("p", "", NO_BOOKS));
+  const more = samples.length
+    ? "Choose a CPU above to limit the flame graph and the functions to it."
+    : "For the functions of each CPU, profile with operf --separate-cpu or opcontrol --separate=cpu.";
+  element.append(make("p", "", more));
+  return { element, search() {} };
+}
+
+/** @param {Choice} choice @returns {View} */
+function lossesView({ profile }) {
+  const element = make("section", "", make("p", "", profile.books.length ? "Each sample that was taken is recorded, idle, filtered or lost." : NO_BOOKS));
+  for (const sheet of profile.books) {
+    /** @type {("taken" | "recorded" | "idle" | "filtered" | "lost")[]} */
+    const fates = ["taken", "recorded", "idle", "filtered", "lost"];
+    const sums = fates.map((fate) => whole(sheet.cpus.reduce((sum, cpu) => sum + cpu[fate], 0)));
+    element.append(sheetTitle(sheet), plainTable(["Taken", "Recorded", "Idle", "Filtered", "Lost"], [sums]));
+    const rows = sheet.cpus.flatMap(({ cpu, losses, incidents }) =>
+      Object.entries({ ...losses, ...incidents }).map(([cause, count]) => [String(cpu), whole(count), cause, CAUSES[cause] || ""]),
+    );
+    element.append(rows.length ? plainTable(["CPU", "Count", "Cause", ""], rows, 2) : make("p", "", "Nothing was lost."));
+    element.append(...sheet.gaps.map((gap) => make("p", "bad", `Gap ${gap}`)));
+  }
+  return { element, search() {} };
+}

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The source and the instructions of the largest functions.
+
+use crate::{Document, Instruction, ListedLine, Listing, SourceLine};
+use anyhow::{ensure, Context, Result};
+use oprofile_report::{progress, text::printable, Locator, Objdump, Place};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    fs,
+    os::unix::fs::MetadataExt,
+    path::Path,
+};
+
+/// Lines around one that has samples.
+const CONTEXT: u32 = 4;
+const LONGEST_SOURCE: u64 = 16 << 20;
+const LONGEST_LINE: usize = 400;
+const MOST_CODE: u64 = 64 << 10;
+
+pub(crate) fn of_largest<'a>(
+    document: &Document,
+    most: usize,
+    locator: &Locator,
+    place_of: impl Fn(usize) -> &'a Place,
+) -> Vec<Listing> {
+    let largest = (0..document.events.len())
+        .flat_map(|event| document.ranking(event, 0.0).into_iter().take(most));
+    let mut wanted = BTreeMap::from_iter(largest.map(|function| (function, BTreeSet::new())));
+    for sample in &document.samples {
+        let location = &document.locations[sample.stack[0]];
+        if let Some(lines) = wanted.get_mut(&location.function) {
+            lines.extend(
+                location
+                    .frames
+                    .iter()
+                    .filter_map(|frame| frame.source.as_ref()),
+            );
+        }
+    }
+    let (mut sources, mut objdumps) = (HashMap::new(), HashMap::new());
+    let listing = |(function, lines): (usize, BTreeSet<&SourceLine>)| {
+        let (place, mut notes) = (place_of(function), BTreeSet::new());
+        if lines.is_empty() {
+            notes.insert(
+                "There are no source lines; build it with -g, or set DEBUGINFOD_URLS.".to_owned(),
+            );
+        }
+        let mut source = BTreeMap::new();
+        for SourceLine { file, line } in lines.into_iter().filter(|source| source.line > 0) {
+            let text = sources
+                .entry(file.clone())
+                .or_insert_with(|| read_source(&locator.source(file.as_ref())));
+            notes.extend(
+                text.as_ref()
+                    .err()
+                    .map(|error| format!("{file} cannot be read: {error}.")),
+            );
+            if is_newer(&locator.source(file.as_ref()), place) {
+                notes.insert(format!(
+                    "{file} is newer than the build; its lines may have moved."
+                ));
+            }
+            let around = if text.is_ok() { CONTEXT } else { 0 };
+            for near in line.saturating_sub(around).max(1)..=line.saturating_add(around) {
+                let found = text
+                    .as_ref()
+                    .ok()
+                    .and_then(|text| text.get(near as usize - 1));
+                if found.is_some() || near == *line {
+                    source.insert(
+                        SourceLine {
+                            file: file.clone(),
+                            line: near,
+                        },
+                        found.cloned().unwrap_or_default(),
+                    );
+                }
+            }
+        }
+        let objdump = objdumps
+            .entry(document.functions[function].image)
+            .or_insert_with(|| {
+                let binary = place.image.binary.as_ref();
+                Objdump::find(
+                    binary
+                        .context("its image's file is not at hand; the kernel's needs --vmlinux")?,
+                )
+            });
+        let assembly = objdump.as_ref().map_err(|error| format!("{error:#}"));
+        let assembly = assembly
+            .and_then(|objdump| disassemble(objdump, place).map_err(|error| format!("{error:#}")));
+        notes.extend(
+            assembly
+                .as_ref()
+                .err()
+                .map(|error| format!("There are no instructions: {error}.")),
+        );
+        Listing {
+            function,
+            source: source
+                .into_iter()
+                .map(|(source, text)| ListedLine { source, text })
+                .collect(),
+            assembly: assembly.unwrap_or_default(),
+            notes: notes.into_iter().collect(),
+        }
+    };
+    progress::over("Listing functions", wanted.into_iter())
+        .map(listing)
+        .collect()
+}
+
+fn is_newer(source: &Path, place: &Place) -> bool {
+    let times = fs::metadata(source).ok().zip(place.image.built_at());
+    times.is_some_and(|(source, built)| source.mtime() > built as i64)
+}
+
+fn shown(line: &[u8]) -> String {
+    let line = line.trim_ascii_end();
+    let mut text = String::new();
+    for (index, piece) in line[..line.len().min(LONGEST_LINE)]
+        .split(|byte| *byte == b'\t')
+        .enumerate()
+    {
+        text.extend((index > 0).then_some('\t'));
+        text += &printable(piece);
+    }
+    text
+}
+
+fn read_source(path: &Path) -> Result<Vec<String>> {
+    // Debug information can name anything, and a FIFO or a file in /proc may never end.
+    let file = fs::metadata(path)?;
+    ensure!(
+        file.is_file() && (1..=LONGEST_SOURCE).contains(&file.len()),
+        "it is not a regular file of up to 16 MiB"
+    );
+    let bytes = fs::read(path)?;
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    Ok(bytes
+        .split_inclusive(|byte| *byte == b'\n')
+        .map(shown)
+        .collect())
+}
+
+fn disassemble(objdump: &Objdump<'_>, place: &Place) -> Result<Vec<Instruction>> {
+    let symbol = place
+        .symbol()
+        .context("these samples lie in no known function")?;
+    let length = symbol.keys.end - symbol.keys.start;
+    ensure!(
+        length <= MOST_CODE,
+        "it is longer than 64 KiB; use opannotate -a"
+    );
+    let start = format!("--start-address={}", symbol.address);
+    let stop = format!("--stop-address={}", symbol.address.saturating_add(length));
+    let mut instructions = Vec::new();
+    objdump.run(
+        &[start.as_ref(), stop.as_ref(), "--demangle".as_ref()],
+        |line| {
+            let line = shown(&line);
+            instructions.extend(line.split_once(":\t").and_then(|(address, text)| {
+                let address = u64::from_str_radix(address.trim(), 16).ok()?;
+                Some(Instruction {
+                    address,
+                    text: text.into(),
+                })
+            }));
+        },
+    )?;
+    Ok(instructions)
+}

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Tables of shares with their bounds.
+
+use crate::{document::percent, Comparison, Document};
+use oprofile_report::text::{aligned, base_name};
+use std::io::{self, Write};
+
+/// `rows` have figures, an image and a function. The first is the heading.
+fn write_table(
+    out: &mut impl Write,
+    rows: Vec<(Vec<String>, &str, &str)>,
+    has_heading: bool,
+) -> io::Result<()> {
+    let width = rows
+        .iter()
+        .map(|(_, image, _)| image.chars().count())
+        .max()
+        .unwrap_or(0);
+    let figures = aligned(&Vec::from_iter(
+        rows.iter().map(|(figures, ..)| figures.clone()),
+    ));
+    for (figures, (_, image, name)) in figures.iter().zip(&rows).skip((!has_heading).into()) {
+        writeln!(out, "{figures}  {image:width$}  {name}")?;
+    }
+    Ok(())
+}
+
+fn heading(words: &str) -> (Vec<String>, &'static str, &'static str) {
+    (
+        words.split(',').map(String::from).collect(),
+        "image name",
+        "symbol name",
+    )
+}
+
+/// The functions with at least `threshold` per cent, or the changes of so many points.
+pub fn write(
+    out: &mut impl Write,
+    document: &Document,
+    threshold: f64,
+    has_heading: bool,
+) -> io::Result<()> {
+    if let Some(comparison) = &document.comparison {
+        return write_comparison(out, comparison, threshold, has_heading);
+    }
+    for (index, event) in document.events.iter().enumerate() {
+        if let Some(confidence) = document.confidence.filter(|_| has_heading) {
+            writeln!(
+                out,
+                "{} samples of {}, with bounds at {confidence} % confidence",
+                event.samples, event.name
+            )?;
+        }
+        let mut rows = vec![heading("samples,%,low,high")];
+        for function in document
+            .ranking(index, threshold)
+            .iter()
+            .map(|function| &document.functions[*function])
+        {
+            let (samples, [low, high]) = (function.samples[index], function.bounds[index]);
+            let shares =
+                [percent(samples, event.samples), low, high].map(|share| format!("{share:.2}"));
+            let image = base_name(&document.images[function.image].path);
+            rows.push((
+                [&[samples.to_string()], &shares[..]].concat(),
+                image,
+                &function.name,
+            ));
+        }
+        write_table(out, rows, has_heading)?;
+    }
+    Ok(())
+}
+
+fn write_comparison(
+    out: &mut impl Write,
+    comparison: &Comparison,
+    threshold: f64,
+    has_heading: bool,
+) -> io::Result<()> {
+    let Comparison {
+        confidence,
+        samples: [before, after],
+        ..
+    } = comparison;
+    if has_heading {
+        writeln!(out, "{before} samples before and {after} after, with bounds that all hold at {confidence} % confidence")?;
+    }
+    let mut rows = vec![heading("before %,after %,points,low,high,verdict")];
+    for change in comparison.reaching(threshold) {
+        let shares = change.shares.map(|share| format!("{share:.2}"));
+        let points = [change.points, change.bounds[0], change.bounds[1]]
+            .map(|points| format!("{points:+.2}"));
+        rows.push((
+            [&shares[..], &points, &[change.verdict.word().into()]].concat(),
+            &change.image,
+            &change.name,
+        ));
+    }
+    write_table(out, rows, has_heading)
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! The command line, which is that of OProfile 1.x.
+
+use clap::{ArgAction, ArgGroup, Parser, ValueEnum};
+use oprofile_store::LOCAL_SESSION_DIR;
+use oprofile_tools::{
+    number::{parse_number, parse_rate},
+    recording::Wanted,
+};
+use std::{ffi::OsString, path::PathBuf, process};
+
+/// Profiles a command and its descendants, a running process, or the whole system.
+#[derive(Parser)]
+#[command(
+    name = "operf",
+    version,
+    args_override_self = true,
+    disable_version_flag = true,
+    group(ArgGroup::new("subject").required(true))
+)]
+pub struct Arguments {
+    /// Profile everything, until Ctrl-C
+    #[arg(short, long, group = "subject")]
+    system_wide: bool,
+    /// Profile this process and its descendants, until it ends or Ctrl-C
+    #[arg(short, long, group = "subject", value_parser = clap::value_parser!(i32).range(1..))]
+    pub pid: Option<i32>,
+    /// NAME[:COUNT[:MASK[:KERNEL[:USER]]]], with commas between several [default: the best source]
+    #[arg(short, long, value_delimiter = ',')]
+    events: Vec<String>,
+    /// Samples a second on each CPU [default: 4000, or 1000 with --callgraph]
+    #[arg(short, long, value_name = "HZ", value_parser = parse_rate)]
+    rate: Option<u64>,
+    /// Record who has called, in any program that has .eh_frame
+    #[arg(short = 'g', long)]
+    pub callgraph: bool,
+    /// Unwind so much of each stack
+    #[arg(long, value_name = "BYTES", default_value = "16384", requires = "callgraph", value_parser = parse_number)]
+    stack_copy: u64,
+    /// The running kernel's image, for its lines and instructions
+    #[arg(short = 'k', long, value_name = "FILE")]
+    vmlinux: Option<PathBuf>,
+    /// Where to keep the profile
+    #[arg(short = 'd', long, value_name = "DIR", default_value = LOCAL_SESSION_DIR)]
+    pub session_dir: PathBuf,
+    /// Add to the last profile, rather than keep it as session:previous
+    #[arg(short, long)]
+    pub append: bool,
+    /// Give each CPU sample files of its own
+    #[arg(short = 'c', long)]
+    separate_cpu: bool,
+    /// Give each thread sample files of its own
+    #[arg(short = 't', long)]
+    separate_thread: bool,
+    /// Has no effect: there is nothing to convert
+    #[arg(short, long)]
+    lazy_conversion: bool,
+    /// What the daemon is to log at length
+    #[arg(short = 'V', long, value_name = "TOPICS", value_delimiter = ',')]
+    verbose: Vec<Topic>,
+    #[arg(short, long, hide = true, action = ArgAction::HelpShort)]
+    usage: Option<bool>,
+    /// Show the version
+    #[arg(short = 'v', long, action = ArgAction::Version)]
+    version: Option<bool>,
+    /// The command, and its arguments
+    #[arg(group = "subject", trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Topic {
+    Debug,
+    Record,
+    Convert,
+    Misc,
+    Sfile,
+    Arcs,
+    All,
+}
+
+impl Topic {
+    fn of_the_daemon(self) -> &'static str {
+        match self {
+            Self::Debug | Self::Misc => "misc",
+            Self::Record => "samples",
+            Self::Convert | Self::Sfile => "sfile",
+            Self::Arcs => "arcs",
+            Self::All => "all",
+        }
+    }
+}
+
+impl Arguments {
+    pub fn wanted(&self) -> Wanted {
+        Wanted {
+            events: self.events.clone(),
+            rate: self.rate,
+            stack_copy: self.callgraph.then_some(self.stack_copy),
+        }
+    }
+
+    pub fn for_the_daemon(&self) -> Vec<OsString> {
+        let mut words = vec![
+            format!("--separate-cpu={}", u8::from(self.separate_cpu)),
+            format!("--separate-thread={}", u8::from(self.separate_thread)),
+        ];
+        words.extend(self.pid.map(|pid| format!("--follow={pid}")));
+        words.extend(
+            self.command
+                .first()
+                .map(|_| format!("--follow-command-of={}", process::id())),
+        );
+        words.extend(
+            self.verbose
+                .iter()
+                .map(|topic| format!("--verbose={}", topic.of_the_daemon())),
+        );
+        let kernel = match &self.vmlinux {
+            Some(path) => ["--vmlinux=".as_ref(), path.as_os_str()].join("".as_ref()),
+            None => "--no-vmlinux".into(),
+        };
+        words
+            .into_iter()
+            .map(OsString::from)
+            .chain([kernel])
+            .collect()
+    }
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! `operf`: takes a profile in one command.
+
+mod arguments;
+mod summary;
+
+use anyhow::{ensure, Context, Result};
+use arguments::Arguments;
+use oprofile_report::command;
+use oprofile_store::SessionDir;
+use oprofile_tools::{
+    recording::{Plan, Recording},
+    sudo, tell,
+    waiting::Waiter,
+};
+use std::{
+    env, fs,
+    io::ErrorKind,
+    os::unix::fs::fchown,
+    path,
+    process::{self, ExitCode},
+    time::Instant,
+};
+
+fn main() -> ExitCode {
+    run(&oprofile_tools::parse_arguments())
+        .unwrap_or_else(|error| oprofile_tools::finish("operf", Err(error)))
+}
+
+fn run(arguments: &Arguments) -> Result<ExitCode> {
+    command::show_warnings()?;
+    // A mistake must not cost the last profile.
+    if let Some(program) = arguments.command.first() {
+        ensure!(
+            oprofile_tools::find_program(program).is_some(),
+            "cannot run {program:?}: there is no such program"
+        );
+    }
+    if let Some(pid) = arguments.pid {
+        ensure!(
+            fs::exists(format!("/proc/{pid}"))?,
+            "there is no process {pid}"
+        );
+    }
+    let plan = Plan::new(&arguments.wanted())?;
+    let session = SessionDir::new(path::absolute(&arguments.session_dir)?);
+    make_for_user(&session)?;
+
+    let mut waiter = Waiter::new(Vec::from_iter(arguments.pid))?;
+    let recording =
+        Recording::start(
+            &plan,
+            &session,
+            &arguments.for_the_daemon(),
+            || match arguments.append {
+                true => Ok(()),
+                false => keep_as_previous(&session),
+            },
+        )?;
+    match arguments.command.split_first() {
+        // A Ctrl-C during the start has not reached it.
+        Some(_) if !waiter.wait(Some(Instant::now()))? => return Ok(ExitCode::from(130)),
+        Some((program, rest)) => waiter.run(program, rest)?,
+        None => tell!(
+            "operf: Press Ctl-c or 'kill -SIGINT {}' to stop profiling",
+            process::id()
+        ),
+    }
+    waiter.wait(None)?;
+    let stopped = recording.stop();
+    let status = waiter.finish()?;
+    // Standard output is the command's.
+    tell!("{}", summary::text(&session, arguments).trim_end());
+    match (stopped, status) {
+        (Err(error), Some(status)) if !status.success() => log::warn!("{error:#}"),
+        (stopped, _) => stopped?,
+    }
+    Ok(status.map_or(ExitCode::SUCCESS, oprofile_tools::exit_code))
+}
+
+/// The daemon gives the samples to the directory's owner, who then needs no sudo for a report.
+fn make_for_user(session: &SessionDir) -> Result<()> {
+    let path = session.path();
+    let is_new = path.symlink_metadata().is_err();
+    let made = session.tree().make_directory(path).and_then(|directory| {
+        let group = env::var("SUDO_GID").ok().and_then(|id| id.parse().ok());
+        sudo::user()
+            .filter(|_| is_new)
+            .map_or(Ok(()), |user| fchown(directory, Some(user), group))
+    });
+    made.with_context(|| format!("cannot make {path:?}; choose another --session-dir"))
+}
+
+fn keep_as_previous(session: &SessionDir) -> Result<()> {
+    let _lock = session.lock_samples()?;
+    let (tree, current, previous) = (
+        session.tree(),
+        session.current(),
+        session.profile("previous".as_ref()),
+    );
+    if current.names().next().is_none() {
+        return Ok(current.reset()?);
+    }
+    let moved = match tree.remove_all(previous.path()) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+        _ => tree.rename(current.path(), previous.path()),
+    };
+    moved.with_context(|| format!("cannot make {:?}", previous.path()))
+}

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! What operf says at the end.
+
+use crate::arguments::Arguments;
+use anyhow::Result;
+use oprofile_report::{
+    text::{base_name, printable, printable_os},
+    Arrangement, FunctionProfile, Images, Merge, Row, Scope, SearchPaths, Selection, Specification,
+    SymbolFilter,
+};
+use oprofile_store::{Class, Page, SessionDir, LOCAL_SESSION_DIR};
+use oprofile_symbols::{Demangling, Location};
+use std::{
+    cmp::Reverse,
+    collections::BTreeMap,
+    fmt::{self, Write},
+};
+
+const ROWS: usize = 5;
+
+pub fn text(session: &SessionDir, arguments: &Arguments) -> String {
+    let mut text = String::new();
+    match write(&mut text, session, arguments) {
+        Ok(()) => text,
+        Err(error) => format!("{text}operf: {error:#}\n"),
+    }
+}
+
+fn write(out: &mut String, session: &SessionDir, arguments: &Arguments) -> Result<()> {
+    for account in session.current().manifest()?.unwrap_or_default().books.0 {
+        let (page, event) = (
+            account.total(),
+            printable(account.as_event().title().as_bytes()),
+        );
+        let (recorded, lost) = (page.total(Class::Recorded), page.total(Class::Lost));
+        write!(out, "operf: {recorded} samples of {event}, {lost} lost")?;
+        if arguments.callgraph {
+            let cut = page.counts.get(Page::CUT_SHORT).unwrap_or(&0);
+            write!(out, ", {cut} stacks cut short")?;
+        }
+        writeln!(out)?;
+    }
+
+    let paths = SearchPaths {
+        session_dir: session.path().into(),
+        ..SearchPaths::default()
+    };
+    let scope = Scope {
+        arcs: false,
+        dependents: true,
+    };
+    let selection = Selection::load(&Specification::default(), &paths, scope)?;
+    let arrangement = Arrangement::new(selection, &[Merge::Lib, Merge::Cpu, Merge::Tgid]);
+    let mut images = Images::new(&arrangement.selection.locator, Demangling::Smart);
+    let functions = FunctionProfile::new(&arrangement, &mut images, &SymbolFilter::default(), true);
+    for (index, column) in arrangement.columns.iter().enumerate() {
+        if arrangement.columns.len() > 1 {
+            writeln!(out, "{}:{}", column.title(), column.count)?;
+        }
+        write_largest(out, &functions, index)?;
+    }
+
+    let option = match arguments.session_dir.as_os_str() == LOCAL_SESSION_DIR {
+        true => String::new(),
+        false => format!(" --session-dir={:?}", arguments.session_dir),
+    };
+    Ok(writeln!(
+        out,
+        "See more with: opreport{option} -l, or --format=html -o profile.html"
+    )?)
+}
+
+fn write_largest(out: &mut String, functions: &FunctionProfile, column: usize) -> fmt::Result {
+    let rows = functions.rows.iter();
+    let mut rows = Vec::from_iter(rows.filter(|row| row.counts.get(column) > 0));
+    rows.sort_by_key(|row| Reverse(row.counts.get(column)));
+    for row in rows.into_iter().take(ROWS) {
+        let percent = row.counts.percent(&functions.total, column);
+        let image = printable_os(row.place.image.name.part(false));
+        write!(out, "{percent:5.1} %  {}  ({image}", row.place.name())?;
+        if let Some(Location { file, line }) = hottest_line(row, column) {
+            write!(out, ", {}:{line}", printable(base_name(&file).as_bytes()))?;
+        }
+        writeln!(out, ")")?;
+    }
+    Ok(())
+}
+
+fn hottest_line(row: &Row, column: usize) -> Option<Location> {
+    let mut lines = BTreeMap::<_, u64>::new();
+    for (key, counts) in &row.details {
+        if let Some(location) = row
+            .place
+            .location_of(*key)
+            .filter(|location| location.line > 0)
+        {
+            *lines.entry(location).or_default() += counts.get(column);
+        }
+    }
+    lines
+        .into_iter()
+        .max_by_key(|(_, samples)| *samples)
+        .map(|(location, _)| location)
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! `--format`, `--confidence` and `--fail-on-growth`.
+
+use crate::options::{Format, Options};
+use anyhow::{ensure, Result};
+use oprofile_export::{csv, folded, html, pprof, text, Builder, Comparison, Document};
+use oprofile_report::{command, Arrangement, Images};
+use std::{
+    fmt,
+    io::{self, IsTerminal, Write},
+};
+
+/// The functions of each event whose source and assembly go into a page.
+const LISTED: usize = 100;
+
+/// A line for each function that has grown too much.
+#[derive(Debug)]
+pub struct Growth(Vec<String>);
+
+impl Growth {
+    /// A job can tell it from an error.
+    pub const STATUS: u8 = 2;
+}
+
+impl fmt::Display for Growth {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0.join("\n"))
+    }
+}
+
+impl std::error::Error for Growth {}
+
+fn document(options: &Options, arrangement: &Arrangement, listed: usize) -> Document {
+    let mut images = Images::new(
+        &arrangement.selection.locator,
+        options.functions.demangling(),
+    );
+    Builder::new(arrangement, &mut images, &options.functions.filter())
+        .finish(listed, &arrangement.selection.locator)
+}
+
+fn has_rows(document: &Document, threshold: f64) -> bool {
+    match &document.comparison {
+        Some(comparison) => comparison.reaching(threshold).next().is_some(),
+        None => {
+            (0..document.events.len()).any(|event| !document.ranking(event, threshold).is_empty())
+        }
+    }
+}
+
+fn encode(options: &Options, document: &Document) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    match options.format {
+        Format::Text => text::write(&mut out, document, options.threshold, !options.no_header)?,
+        Format::Csv => csv::write(&mut out, document, options.threshold, !options.no_header)?,
+        Format::Html => html::write(&mut out, document)?,
+        Format::Json => writeln!(out, "{}", serde_json::to_string(document)?)?,
+        Format::Folded => folded::write(&mut out, document)?,
+        Format::Pprof => out = pprof::Profile::from(document).pack()?,
+    }
+    Ok(out)
+}
+
+pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement>) -> Result<()> {
+    let is_on_terminal =
+        command::path_of(&options.output_file).is_none() && io::stdout().is_terminal();
+    ensure!(
+        !(is_on_terminal && matches!(options.format, Format::Html | Format::Pprof)),
+        "this format is not for a terminal; give -o FILE"
+    );
+    let listed = if options.format == Format::Html {
+        LISTED
+    } else {
+        0
+    };
+    let mut shown = document(options, second.unwrap_or(first), listed);
+    if let Some(confidence) = options.confidence {
+        shown.add_bounds(confidence);
+    }
+    if second.is_some() {
+        let confidence = options.confidence.unwrap_or_default();
+        shown.comparison = Some(Comparison::new(
+            &document(options, first, 0),
+            &shown,
+            confidence,
+        )?);
+    }
+    ensure!(
+        has_rows(&shown, 0.0),
+        "no sample lies in the chosen functions; loosen --include-symbols or --exclude-symbols"
+    );
+    if !has_rows(&shown, options.threshold) {
+        log::warn!("no row reaches {}; lower --threshold", options.threshold);
+    }
+    // Only now, so that a mistake leaves an earlier report as it is.
+    let bytes = encode(options, &shown)?;
+    let mut out = crate::output(options)?;
+    match out.write_all(&bytes).and_then(|()| out.flush()) {
+        // The verdict below must not depend on a reader.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+        written => written?,
+    }
+    [first]
+        .into_iter()
+        .chain(second)
+        .try_for_each(|it| it.selection.ensure_complete())?;
+
+    let Some((comparison, points)) = shown.comparison.as_ref().zip(options.fail_on_growth) else {
+        return Ok(());
+    };
+    let lines = Vec::from_iter(comparison.grown_past(points).map(|change| {
+        let [before, after] = change.shares;
+        format!(
+            "opreport: {} in {} has grown from {before:.2} % to {after:.2} %",
+            change.name, change.image
+        )
+    }));
+    ensure!(lines.is_empty(), Growth(lines));
+    Ok(())
+}

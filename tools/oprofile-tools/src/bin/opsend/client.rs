@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Pyroscope's `POST /ingest`, and what its answers mean.
+
+use crate::spool::Part;
+use oprofile_report::text::printable;
+use oprofile_tools::sending::{Labels, Server};
+use std::{io::Read, time::Duration};
+use ureq::{http::HeaderMap, Agent};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+pub enum Outcome {
+    Accepted,
+    /// Another try would fare no better.
+    Refused(String),
+    /// With the least time to wait.
+    Later(String, Duration),
+}
+
+pub struct Client {
+    agent: Agent,
+    url: String,
+    series: String,
+    headers: HeaderMap,
+}
+
+impl Client {
+    pub fn new(server: &Server, labels: &Labels, headers: HeaderMap) -> Self {
+        // A redirection could take the headers' secrets elsewhere.
+        let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_global(Some(TIMEOUT));
+        #[cfg(feature = "http")]
+        let config = {
+            use ureq::tls::{RootCerts, TlsConfig};
+            config.tls_config(
+                TlsConfig::builder()
+                    .root_certs(RootCerts::PlatformVerifier)
+                    .build(),
+            )
+        };
+        Self {
+            agent: config.build().new_agent(),
+            url: format!("{server}/ingest"),
+            series: labels.series(&rustix::system::uname().nodename().to_string_lossy()),
+            headers,
+        }
+    }
+
+    pub fn send(&self, part: &Part) -> Outcome {
+        let mut request = (self.agent.post(&self.url))
+            .query("name", &self.series)
+            .query("from", part.seconds.0.to_string())
+            .query("until", part.seconds.1.to_string())
+            .query("format", "pprof")
+            .query("spyName", "hwsampler")
+            .content_type("application/octet-stream");
+        for (name, value) in &self.headers {
+            request = request.header(name, value);
+        }
+        let response = match request.send(&part.bytes[..]) {
+            Ok(response) if response.status().is_success() => return Outcome::Accepted,
+            Ok(response) => response,
+            Err(error) => {
+                return Outcome::Later(
+                    format!("cannot reach {}: {error}", self.url),
+                    Duration::ZERO,
+                )
+            }
+        };
+        let (status, wait) = (response.status(), response.headers().get("retry-after"));
+        let wait = wait.and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+        let mut message = Vec::new();
+        // The status is enough to go by.
+        let _ = response
+            .into_body()
+            .into_reader()
+            .take(1000)
+            .read_to_end(&mut message);
+        let cause = format!("{status}: {}", printable(message.trim_ascii()));
+        // The server answers 422 both to a bad profile and when its storage is away.
+        let is_storage = ["unavailable", "deadline", "timeout", "connection refused"];
+        let is_storage = is_storage
+            .iter()
+            .any(|word| cause.to_lowercase().contains(word));
+        match status.as_u16() {
+            422 if is_storage => Outcome::Later(cause, Duration::ZERO),
+            400 | 413 | 422 => Outcome::Refused(cause),
+            408 | 429 | 500.. => Outcome::Later(cause, Duration::from_secs(wait.unwrap_or(0))),
+            _ => Outcome::Later(cause + ". Check the URL and the headers", Duration::ZERO),
+        }
+    }
+}

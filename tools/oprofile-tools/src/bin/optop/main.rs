@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! `optop`: shows where the samples lie, as they come.
+
+mod feed;
+mod screen;
+mod state;
+
+use anyhow::{ensure, Context, Result};
+use clap::Parser;
+use feed::Feed;
+use oprofile_store::{SessionDir, DEFAULT_SESSION_DIR};
+use oprofile_tools::{
+    daemon::Daemon,
+    number::parse_rate,
+    recording::{Plan, Recording, Wanted},
+};
+use ratatui::{crossterm::event, DefaultTerminal};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use state::State;
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::ExitCode,
+    sync::{
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, Receiver},
+        Arc,
+    },
+    thread,
+    time::Duration,
+};
+
+const LOOK_FOR_NEWS: Duration = Duration::from_millis(100);
+
+/// Shows the busiest functions, images and CPUs. It watches the running daemon, or else takes a
+/// profile of its own, which it does not keep.
+#[derive(Parser)]
+#[command(name = "optop", version)]
+struct Arguments {
+    /// Seconds between updates
+    #[arg(short, long, value_name = "SECONDS", default_value = "1", value_parser = parse_delay)]
+    delay: Duration,
+    /// Watch the daemon of this directory [default: /var/lib/oprofile]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["event", "rate"])]
+    session_dir: Option<PathBuf>,
+    /// NAME[:COUNT[:MASK[:KERNEL[:USER]]]], for a profile of its own
+    #[arg(short, long)]
+    event: Option<String>,
+    /// Samples a second on each CPU, for that [default: 4000]
+    #[arg(short, long, value_name = "HZ", value_parser = parse_rate)]
+    rate: Option<u64>,
+}
+
+fn parse_delay(text: &str) -> Result<Duration> {
+    let seconds = text
+        .trim()
+        .parse()
+        .ok()
+        .filter(|seconds| (0.1..=3600.0).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .context("give a number from 0.1 to 3600")
+}
+
+fn main() -> ExitCode {
+    oprofile_tools::finish("optop", run(&oprofile_tools::parse_arguments()))
+}
+
+fn run(arguments: &Arguments) -> Result<()> {
+    ensure!(
+        io::stdout().is_terminal(),
+        "this needs a terminal; in a script, use operf and opreport"
+    );
+    oprofile_report::progress::hide();
+    let is_over = Arc::new(AtomicBool::new(false));
+    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&is_over))?;
+    }
+    let session = SessionDir::new(
+        arguments
+            .session_dir
+            .clone()
+            .unwrap_or(DEFAULT_SESSION_DIR.into()),
+    );
+    let has_wishes = arguments.event.is_some() || arguments.rate.is_some();
+    if Daemon::find(&session).is_some() && !has_wishes {
+        return watch(session, arguments.delay, &is_over);
+    }
+    ensure!(
+        arguments.session_dir.is_none(),
+        "no daemon is running in {:?}; start one, or leave out --session-dir",
+        session.path()
+    );
+    let plan = Plan::new(&Wanted {
+        events: Vec::from_iter(arguments.event.clone()),
+        rate: arguments.rate,
+        stack_copy: None,
+    })?;
+    let directory = tempfile::Builder::new().prefix("optop-").tempdir()?;
+    let session = SessionDir::new(directory.path());
+    let words = ["--no-vmlinux", "--separate-cpu=1"].map(Into::into);
+    let recording = Recording::start(&plan, &session, &words, || Ok(()))?;
+    watch(session, arguments.delay, &is_over).and(recording.stop())
+}
+
+fn watch(session: SessionDir, delay: Duration, is_over: &AtomicBool) -> Result<()> {
+    // A dump takes a while, and the keys must not wait for it.
+    let (sender, updates) = mpsc::sync_channel(1);
+    thread::spawn(move || {
+        let mut feed = Feed::new(session);
+        while feed
+            .next()
+            .transpose()
+            .is_none_or(|update| sender.send(update).is_ok())
+        {
+            thread::sleep(delay);
+        }
+    });
+    let result = show(&mut ratatui::try_init()?, &updates, is_over);
+    // The terminal may have gone.
+    let _ = ratatui::try_restore();
+    result
+}
+
+fn show(
+    terminal: &mut DefaultTerminal,
+    updates: &Receiver<Result<feed::Update>>,
+    is_over: &AtomicBool,
+) -> Result<()> {
+    let (mut state, mut has_changed) = (State::default(), true);
+    while !is_over.load(Ordering::Relaxed) && !state.is_over {
+        for update in updates.try_iter() {
+            state.take(update?);
+            has_changed = true;
+        }
+        if has_changed {
+            terminal.draw(|frame| screen::draw(frame, &mut state))?;
+        }
+        has_changed = event::poll(LOOK_FOR_NEWS)?;
+        if let Some(event::Event::Key(key)) = has_changed.then(event::read).transpose()? {
+            state.press(key);
+        }
+    }
+    Ok(())
+}

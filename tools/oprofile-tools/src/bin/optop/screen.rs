@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Drawing.
+
+use crate::{
+    feed::{Counts, Figure, Spot},
+    state::{State, View},
+};
+use oprofile_report::text::base_name;
+use ratatui::{
+    layout::{Constraint, Layout},
+    style::{Style, Stylize},
+    text::{Line, Span},
+    widgets::{Cell, Row, Table},
+    Frame,
+};
+use std::{cmp::Reverse, collections::BTreeMap, env};
+
+const KEYS: &str = "f functions  i images  c CPUs  e next event  p pause  arrows scroll  q quit";
+
+/// The columns of figures come first.
+struct Contents {
+    titles: &'static [&'static str],
+    figures: usize,
+    rows: Vec<Vec<String>>,
+}
+
+fn percent(part: u64, whole: u64) -> String {
+    format!("{:.1}", part as f64 * 100.0 / whole.max(1) as f64)
+}
+
+/// From the largest on.
+fn ranked<'a, K: Ord>(counts: &'a Counts, key: impl Fn(&'a Spot) -> Option<K>) -> Vec<(K, u64)> {
+    let mut sums = BTreeMap::new();
+    for (key, count) in counts
+        .spots
+        .iter()
+        .filter_map(|(spot, count)| Some((key(spot)?, count)))
+    {
+        *sums.entry(key).or_default() += count;
+    }
+    let mut sums = Vec::from_iter(sums);
+    sums.sort_by_key(|(_, count)| Reverse(*count));
+    sums
+}
+
+fn contents(counts: &Counts, view: View) -> Contents {
+    let total = counts.spots.values().sum();
+    let row = |count: u64, words: &[&str]| {
+        let figures = [percent(count, total), count.to_string()].into_iter();
+        Vec::from_iter(figures.chain(words.iter().map(|word| word.to_string())))
+    };
+    match view {
+        View::Functions => Contents {
+            titles: &["%", "samples", "function", "image"],
+            figures: 2,
+            rows: (ranked(counts, |spot| Some((&spot.function, &spot.image))).into_iter())
+                .map(|((function, image), count)| row(count, &[function, base_name(image)]))
+                .collect(),
+        },
+        View::Images => Contents {
+            titles: &["%", "samples", "image"],
+            figures: 2,
+            rows: ranked(counts, |spot| Some(&spot.image))
+                .into_iter()
+                .map(|(image, count)| row(count, &[image]))
+                .collect(),
+        },
+        View::Cpus => Contents {
+            titles: &["CPU", "busy %", "taken", "lost", "largest function"],
+            figures: 4,
+            rows: counts
+                .cpus
+                .keys()
+                .filter(|(_, figure)| *figure == Figure::Taken)
+                .map(|(cpu, _)| cpu_row(counts, *cpu))
+                .collect(),
+        },
+    }
+}
+
+fn cpu_row(counts: &Counts, cpu: u64) -> Vec<String> {
+    let [taken, idle, lost] =
+        [Figure::Taken, Figure::Idle, Figure::Lost].map(|figure| counts.cpus[&(cpu, figure)]);
+    let largest = match ranked(counts, |spot| {
+        (spot.cpu == Some(cpu)).then_some(&spot.function)
+    })
+    .first()
+    {
+        Some((function, _)) => function,
+        None if counts.spots.keys().any(|spot| spot.cpu.is_none()) => {
+            "(needs opcontrol --separate=cpu)"
+        }
+        None => "",
+    };
+    vec![
+        cpu.to_string(),
+        percent(taken.saturating_sub(idle), taken),
+        taken.to_string(),
+        lost.to_string(),
+        largest.into(),
+    ]
+}
+
+fn heading(state: &State) -> Line<'static> {
+    let Some((event, counts)) = state.shown() else {
+        return "optop".bold().into();
+    };
+    let times = counts
+        .cpus
+        .iter()
+        .filter(|((_, figure), _)| *figure == Figure::Nanoseconds);
+    let seconds = times.map(|(_, time)| *time).max().unwrap_or(0).max(1) as f64 / 1e9;
+    let (taken, idle) = (counts.sum(Figure::Taken), counts.sum(Figure::Idle));
+    let has_colour = env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let alarm = match (state.lost + state.gaps, has_colour) {
+        (0, _) => Style::new(),
+        (_, true) => Style::new().red().bold(),
+        (_, false) => Style::new().bold(),
+    };
+    let gaps = if state.gaps > 0 {
+        format!(", {} gaps", state.gaps)
+    } else {
+        String::new()
+    };
+    Line::from(vec![
+        "optop".bold(),
+        format!(
+            "  {event}  {:.0} samples/s  {} % idle  ",
+            taken as f64 / seconds,
+            percent(idle, taken)
+        )
+        .into(),
+        Span::styled(
+            format!(
+                "{} lost, {} in all{gaps}",
+                counts.sum(Figure::Lost),
+                state.lost
+            ),
+            alarm,
+        ),
+        if state.is_paused { "  paused" } else { "" }.bold(),
+    ])
+}
+
+pub fn draw(frame: &mut Frame<'_>, state: &mut State) {
+    let parts = [
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Length(1),
+    ];
+    let [top, middle, bottom] = Layout::vertical(parts).areas(frame.area());
+    frame.render_widget(heading(state), top);
+    frame.render_widget(KEYS.dim(), bottom);
+
+    let found = state
+        .shown()
+        .map(|(_, counts)| contents(counts, state.view));
+    let Some(Contents {
+        titles,
+        figures,
+        rows,
+    }) = found.filter(|contents| !contents.rows.is_empty())
+    else {
+        let why = match state.shown().map(|(_, counts)| counts.sum(Figure::Taken)) {
+            _ if state.update.is_none() => "Waiting for the first samples.",
+            None | Some(0) => "No samples. If sampling is stopped, run opcontrol --start.",
+            Some(_) => "No samples of code: the CPUs were idle, or ran none that is wanted.",
+        };
+        return frame.render_widget(why, middle);
+    };
+    state.scrolled = state.scrolled.min(
+        rows.len()
+            .saturating_sub(usize::from(middle.height).max(2) - 1),
+    );
+    let row = |cells: Vec<String>| {
+        Row::new(
+            cells
+                .into_iter()
+                .enumerate()
+                .map(|(column, text)| match column < figures {
+                    true => Cell::from(Line::from(text).right_aligned()),
+                    false => Cell::from(text),
+                }),
+        )
+    };
+    let widths = (0..titles.len()).map(|column| match column.checked_sub(figures) {
+        None => Constraint::Length(8),
+        Some(0) => Constraint::Fill(2),
+        Some(_) => Constraint::Fill(1),
+    });
+    let header = row(titles.iter().map(|title| title.to_string()).collect()).reversed();
+    let rows = rows
+        .into_iter()
+        .skip(state.scrolled)
+        .take(middle.height.into())
+        .map(row);
+    frame.render_widget(
+        Table::new(rows, widths).header(header).column_spacing(2),
+        middle,
+    );
+}

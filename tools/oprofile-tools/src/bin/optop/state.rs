@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! What is on the screen, and what the keys do to it.
+
+use crate::feed::{Counts, Figure, Update};
+use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum View {
+    #[default]
+    Functions,
+    Images,
+    Cpus,
+}
+
+#[derive(Default)]
+pub struct State {
+    /// `None` until the first.
+    pub update: Option<Update>,
+    pub view: View,
+    /// The rows above the first in sight.
+    pub scrolled: usize,
+    /// Since the beginning, of all events.
+    pub lost: u64,
+    pub gaps: u64,
+    pub is_paused: bool,
+    pub is_over: bool,
+    event: usize,
+}
+
+impl Counts {
+    /// Over all CPUs.
+    pub fn sum(&self, wanted: Figure) -> u64 {
+        self.cpus
+            .iter()
+            .filter(|((_, figure), _)| *figure == wanted)
+            .map(|(_, count)| count)
+            .sum()
+    }
+}
+
+impl State {
+    pub fn take(&mut self, update: Update) {
+        for counts in update.values() {
+            self.lost += counts.sum(Figure::Lost);
+            self.gaps += counts.sum(Figure::Gaps);
+        }
+        if !self.is_paused {
+            self.update = Some(update);
+        }
+    }
+
+    /// The event that is shown.
+    pub fn shown(&self) -> Option<(&String, &Counts)> {
+        let events = self.update.as_ref()?;
+        events.iter().nth(self.event.checked_rem(events.len())?)
+    }
+
+    pub fn press(&mut self, key: KeyEvent) {
+        let view = self.view;
+        match key.code {
+            KeyCode::Char('c') if key.modifiers == KeyModifiers::CONTROL => self.is_over = true,
+            KeyCode::Char('q') | KeyCode::Esc => self.is_over = true,
+            KeyCode::Char('f') => self.view = View::Functions,
+            KeyCode::Char('i') => self.view = View::Images,
+            KeyCode::Char('c') => self.view = View::Cpus,
+            KeyCode::Char('e') => self.event += 1,
+            KeyCode::Char('p' | ' ') => self.is_paused = !self.is_paused,
+            KeyCode::Down | KeyCode::Char('j') => self.scrolled += 1,
+            KeyCode::Up | KeyCode::Char('k') => self.scrolled = self.scrolled.saturating_sub(1),
+            KeyCode::PageDown => self.scrolled += 20,
+            KeyCode::PageUp => self.scrolled = self.scrolled.saturating_sub(20),
+            _ => {}
+        }
+        if self.view != view {
+            self.scrolled = 0;
+        }
+    }
+}

@@ -1,0 +1,322 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Finding a program's callers in a copy of its stack, by `.eh_frame`.
+
+mod signals;
+
+use crate::{rationed::Rationed, Architecture, Error};
+use gimli::{
+    BaseAddresses, CfaRule, CieOrFde, EhFrame, EhFrameOffset, EndianSlice, Endianity,
+    EvaluationResult, Register, RegisterRule, RunTimeEndian, UnwindContext, UnwindExpression,
+    UnwindSection, Value, Vendor,
+};
+use object::{Object, ObjectSection, ObjectSegment};
+use signals::Trampoline;
+use std::{collections::HashMap, fs::File, ops::Range, rc::Rc};
+
+const REGISTERS: usize = 32;
+// Any user can make the daemon read a file, so both memory and work are bounded.
+const MOST_READ: u64 = 256 << 20;
+const LONGEST_TABLE: u64 = 64 << 20;
+const LONGEST_COMMON_ENTRY: usize = 256;
+const LONGEST_ENTRY: usize = 64 << 10;
+const MOST_SEGMENTS: usize = 64;
+const MOST_OPERATIONS: u32 = 100;
+
+/// A thread at one moment.
+pub struct Snapshot<'a> {
+    /// Its next instruction.
+    pub address: u64,
+    /// By their numbers in DWARF.
+    pub registers: [u64; REGISTERS],
+    /// Where `stack` was.
+    pub start: u64,
+    /// The innermost part of its stack.
+    pub stack: &'a [u8],
+}
+
+/// What has been found out.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Unwound {
+    /// An address within each call, innermost first.
+    pub calls: Vec<u64>,
+    /// Whether the last lies in a function that has no caller.
+    pub is_whole: bool,
+}
+
+/// What differs between machines.
+#[derive(Clone, Copy)]
+struct Conventions {
+    stack_pointer: usize,
+    /// How far a frame's address lies above the caller's stack pointer.
+    bias: u64,
+    /// Leaves out the signature of a return address.
+    address_mask: u64,
+}
+
+/// The `.eh_frame` of one image.
+pub struct FrameTable {
+    bytes: Vec<u8>,
+    bases: BaseAddresses,
+    endian: RunTimeEndian,
+    architecture: Architecture,
+    conventions: Conventions,
+    /// The file offsets of each segment, and its address.
+    segments: Vec<(Range<u64>, u64)>,
+    /// The first address of each entry, and its offset. Static programs often have no such index.
+    entries: Vec<(u64, usize)>,
+    trampolines: Vec<Trampoline>,
+}
+
+/// One function's registers. Those that its callees have not kept are unknown.
+#[derive(Clone)]
+struct State {
+    address: u64,
+    registers: [Option<u64>; REGISTERS],
+    /// Rather than waiting for a call to return.
+    is_interrupted: bool,
+}
+
+impl State {
+    fn get(&self, register: Register) -> Option<u64> {
+        *self.registers.get(usize::from(register.0))?
+    }
+
+    /// A call can be a function's last instruction, and would then return into the next.
+    fn site(&self) -> u64 {
+        self.address.wrapping_sub((!self.is_interrupted).into())
+    }
+}
+
+enum Step {
+    Caller(Box<State>),
+    Outermost,
+}
+
+impl FrameTable {
+    /// Reads that of `file`, if `is_right` accepts its build id.
+    pub fn load(file: File, is_right: impl FnOnce(&str) -> bool) -> Result<Self, Error> {
+        if !is_right(&crate::identify(&file)?) {
+            return Err(Error::NoFrames);
+        }
+        let data = Rationed::new(file, MOST_READ);
+        let elf = object::File::parse(&data)?;
+        let (stack_pointer, bias, address_mask) = match elf.architecture() {
+            Architecture::S390x => (15, 160, u64::MAX),
+            Architecture::Aarch64 => (31, 0, (1 << 48) - 1),
+            Architecture::X86_64 => (7, 0, u64::MAX),
+            _ => return Err(Error::NoFrames),
+        };
+        // arm64's vDSO has none, but has a trampoline.
+        let (bytes, address) = match elf.section_by_name(".eh_frame") {
+            Some(section) if section.size() > LONGEST_TABLE => return Err(Error::NoFrames),
+            Some(section) => (section.data()?, section.address()),
+            None => (&[][..], 0),
+        };
+        let segments = elf.segments().take(MOST_SEGMENTS).map(|segment| {
+            let (offset, length) = segment.file_range();
+            (offset..offset.saturating_add(length), segment.address())
+        });
+        let mut table = Self {
+            bytes: bytes.into(),
+            bases: BaseAddresses::default().set_eh_frame(address),
+            endian: match elf.is_little_endian() {
+                true => RunTimeEndian::Little,
+                false => RunTimeEndian::Big,
+            },
+            architecture: elf.architecture(),
+            conventions: Conventions {
+                stack_pointer,
+                bias,
+                address_mask,
+            },
+            segments: segments.collect(),
+            entries: Vec::new(),
+            trampolines: Trampoline::all_of(&elf),
+        };
+        table.entries = table.index();
+        Ok(table)
+    }
+
+    /// The memory that it takes.
+    pub fn size(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.entries[..]) + size_of_val(&self.segments[..])
+    }
+
+    fn section(&self) -> EhFrame<EndianSlice<'_, RunTimeEndian>> {
+        let mut section = EhFrame::new(&self.bytes, self.endian);
+        section.set_address_size(8);
+        if self.architecture == Architecture::Aarch64 {
+            section.set_vendor(Vendor::AArch64);
+        }
+        section
+    }
+
+    fn index(&self) -> Vec<(u64, usize)> {
+        let section = self.section();
+        let (mut entries, mut index) = (section.entries(&self.bases), Vec::new());
+        let mut common = HashMap::new();
+        while let Ok(Some(entry)) = entries.next() {
+            match entry {
+                CieOrFde::Cie(entry) if entry.entry_len() <= LONGEST_COMMON_ENTRY => {
+                    common.insert(entry.offset(), entry);
+                }
+                CieOrFde::Fde(partial) if partial.entry_len() <= LONGEST_ENTRY => {
+                    let entry = partial.parse(|_, _, EhFrameOffset(offset)| {
+                        common.get(&offset).cloned().ok_or(gimli::Error::NotCieId)
+                    });
+                    index.extend(entry.map(|entry| (entry.initial_address(), entry.offset())));
+                }
+                _ => {}
+            }
+        }
+        index.sort_unstable();
+        index
+    }
+
+    fn address_of(&self, offset: u64) -> Option<u64> {
+        let (offsets, first) = self
+            .segments
+            .iter()
+            .find(|(offsets, _)| offsets.contains(&offset))?;
+        first.checked_add(offset - offsets.start)
+    }
+
+    fn trampoline_at(&self, offset: u64) -> Option<&Trampoline> {
+        let address = self.address_of(offset)?;
+        self.trampolines
+            .iter()
+            .find(|it| it.addresses.contains(&address))
+    }
+
+    /// `offset` is the place of `state`'s site in the file.
+    fn step(
+        &self,
+        offset: u64,
+        state: &State,
+        snapshot: &Snapshot<'_>,
+        context: &mut UnwindContext<usize>,
+    ) -> Option<Step> {
+        let address = self.address_of(offset)?;
+        let read = |address: u64| {
+            let offset = usize::try_from(address.checked_sub(snapshot.start)?).ok()?;
+            Some(
+                self.endian
+                    .read_u64(snapshot.stack.get(offset..)?.get(..8)?),
+            )
+        };
+        if let Some(trampoline) = self.trampoline_at(offset) {
+            let stack_pointer = state.registers[self.conventions.stack_pointer]?;
+            return Some(Step::Caller(
+                trampoline.interrupted(stack_pointer, read)?.into(),
+            ));
+        }
+
+        let position = self.entries.partition_point(|(start, _)| *start <= address);
+        let (section, offset) = (self.section(), self.entries[position.checked_sub(1)?].1);
+        let entry = section
+            .fde_from_offset(&self.bases, EhFrameOffset(offset), EhFrame::cie_from_offset)
+            .ok()?;
+        let row = entry
+            .unwind_info_for_address(&section, &self.bases, context, address)
+            .ok()?;
+
+        let evaluate = |expression: UnwindExpression<usize>, first: Option<u64>| {
+            let mut evaluation = expression
+                .get(&section)
+                .ok()?
+                .evaluation(entry.cie().encoding());
+            evaluation.set_max_iterations(MOST_OPERATIONS);
+            first
+                .into_iter()
+                .for_each(|first| evaluation.set_initial_value(first));
+            let mut need = evaluation.evaluate();
+            loop {
+                need = match need.ok()? {
+                    EvaluationResult::Complete => {
+                        return evaluation.value_result()?.to_u64(!0).ok()
+                    }
+                    EvaluationResult::RequiresRegister { register, .. } => {
+                        evaluation.resume_with_register(Value::Generic(state.get(register)?))
+                    }
+                    EvaluationResult::RequiresMemory {
+                        address, size: 8, ..
+                    } => evaluation.resume_with_memory(Value::Generic(read(address)?)),
+                    _ => return None,
+                };
+            }
+        };
+        let frame = match *row.cfa() {
+            CfaRule::RegisterAndOffset { register, offset } => {
+                state.get(register)?.checked_add_signed(offset)?
+            }
+            CfaRule::Expression(expression) => evaluate(expression, None)?,
+        };
+        let recover = |register: Register| match row.register(register) {
+            RegisterRule::Undefined | RegisterRule::SameValue => state.get(register),
+            RegisterRule::Offset(offset) => read(frame.checked_add_signed(offset)?),
+            RegisterRule::ValOffset(offset) => frame.checked_add_signed(offset),
+            RegisterRule::Register(other) => state.get(other),
+            RegisterRule::Expression(expression) => read(evaluate(expression, Some(frame))?),
+            RegisterRule::ValExpression(expression) => evaluate(expression, Some(frame)),
+            _ => None,
+        };
+
+        // gimli reads no rule as "undefined". A function that has made a call has a rule for its
+        // return address, unless it has none.
+        let link = entry.cie().return_address_register();
+        if !state.is_interrupted && row.register(link) == RegisterRule::Undefined {
+            return Some(Step::Outermost);
+        }
+        let Conventions {
+            stack_pointer,
+            bias,
+            address_mask,
+        } = self.conventions;
+        let mut caller = State {
+            address: recover(link)? & address_mask,
+            registers: std::array::from_fn(|number| recover(Register(number as u16))),
+            is_interrupted: entry.is_signal_trampoline(),
+        };
+        if !caller.is_interrupted
+            || row.register(Register(stack_pointer as u16)) == RegisterRule::Undefined
+        {
+            caller.registers[stack_pointer] = frame.checked_sub(bias);
+        }
+        // Only a leaf can do without a frame, so anything else would go round in circles.
+        let has_risen = caller.registers[stack_pointer] > state.registers[stack_pointer];
+        match caller.address {
+            0 => Some(Step::Outermost),
+            _ => (has_risen || state.is_interrupted).then(|| Step::Caller(caller.into())),
+        }
+    }
+}
+
+/// Finds up to `most` calls. `locate` gives the table of an address, and its offset in that file.
+pub fn unwind(
+    snapshot: &Snapshot<'_>,
+    most: usize,
+    mut locate: impl FnMut(u64) -> Option<(Rc<FrameTable>, u64)>,
+) -> Unwound {
+    let mut state = State {
+        address: snapshot.address,
+        registers: snapshot.registers.map(Some),
+        is_interrupted: true,
+    };
+    let (mut calls, mut context) = (Vec::new(), UnwindContext::new());
+    loop {
+        let found = locate(state.site());
+        match found.and_then(|(table, offset)| table.step(offset, &state, snapshot, &mut context)) {
+            Some(Step::Caller(caller)) if calls.len() < most => state = *caller,
+            step => {
+                let is_whole = matches!(step, Some(Step::Outermost));
+                return Unwound { calls, is_whole };
+            }
+        }
+        // No call lies before the code that a handler returns to.
+        let next = locate(state.address);
+        state.is_interrupted |=
+            next.is_some_and(|(table, offset)| table.trampoline_at(offset).is_some());
+        calls.push(state.site());
+    }
+}

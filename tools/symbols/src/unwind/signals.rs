@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Passing through a signal's frame, which the vDSOs of s390x and arm64 do not describe.
+
+use super::{State, REGISTERS};
+use crate::Architecture;
+use object::{Object, ObjectSymbol};
+use std::ops::Range;
+
+/// A vDSO has fewer.
+const MOST_SYMBOLS: usize = 64;
+
+/// The code that a signal's handler returns to.
+pub(super) struct Trampoline {
+    pub addresses: Range<u64>,
+    architecture: Architecture,
+    /// How far above the stack pointer the kernel has saved the registers.
+    distance: u64,
+}
+
+impl Trampoline {
+    pub fn all_of<'a>(elf: &impl Object<'a>) -> Vec<Self> {
+        let architecture = elf.architecture();
+        let trampolines = elf
+            .dynamic_symbols()
+            .take(MOST_SYMBOLS)
+            .filter_map(|symbol| {
+                let distance = match (architecture, symbol.name().ok()?) {
+                    (Architecture::S390x, "__kernel_sigreturn") => 176,
+                    (Architecture::S390x, "__kernel_rt_sigreturn") => 336,
+                    (Architecture::Aarch64, "__kernel_rt_sigreturn") => 312,
+                    _ => return None,
+                };
+                let addresses = symbol.address()..symbol.address().checked_add(symbol.size())?;
+                Some(Self {
+                    addresses,
+                    architecture,
+                    distance,
+                })
+            });
+        trampolines.take(2).collect()
+    }
+
+    /// The code that the signal has interrupted.
+    pub fn interrupted(
+        &self,
+        stack_pointer: u64,
+        read: impl Fn(u64) -> Option<u64>,
+    ) -> Option<State> {
+        let word =
+            |index: usize| read(stack_pointer.checked_add(self.distance + 8 * index as u64)?);
+        let (address, registers): (_, [_; REGISTERS]) = match self.architecture {
+            // The status word, the general registers, nine other words, and the floating-point ones.
+            Architecture::S390x => (
+                word(1),
+                std::array::from_fn(|number| match number {
+                    0..16 => word(2 + number),
+                    _ => word(27 + (number & 8 | (number & 3) << 1 | (number & 4) >> 2)),
+                }),
+            ),
+            _ => (word(REGISTERS), std::array::from_fn(word)),
+        };
+        Some(State {
+            address: address?,
+            registers,
+            is_interrupted: true,
+        })
+    }
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Unwinding made-up stacks of an s390x program.
+
+use oprofile_symbols::{unwind, FrameTable, Snapshot, Unwound};
+use proptest::prelude::*;
+use std::{fs, io::Write, process::Command, rc::Rc, sync::LazyLock};
+
+/// File offsets, which serve as addresses too.
+const START: u64 = 0x1000;
+const FRAMED: u64 = 0x1010;
+const LEAF: u64 = 0x1020;
+const BARE: u64 = 0x1030;
+const STACK: u64 = 0x8000;
+
+const SOURCE: &str = include_str!("fixtures/frames.s");
+static PROGRAM: LazyLock<Vec<u8>> = LazyLock::new(|| assemble(SOURCE));
+
+fn assemble(source: &str) -> Vec<u8> {
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("frames.s"), source).unwrap();
+    let script =
+        "s390x-linux-gnu-as frames.s && s390x-linux-gnu-ld -Ttext=0x1001000 -o frames a.out";
+    let status = Command::new("sh")
+        .args(["-c", script])
+        .current_dir(&directory)
+        .status();
+    assert!(status.unwrap().success());
+    fs::read(directory.path().join("frames")).unwrap()
+}
+
+fn load(bytes: &[u8]) -> Option<Rc<FrameTable>> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, bytes).unwrap();
+    FrameTable::load(file.reopen().unwrap(), |_| true)
+        .ok()
+        .map(Rc::new)
+}
+
+/// `saved` has the return address that each frame of `framed` has saved.
+fn run(
+    table: &Rc<FrameTable>,
+    address: u64,
+    link: (usize, u64),
+    saved: &[u64],
+    most: usize,
+) -> Unwound {
+    let mut stack = vec![0; 160];
+    for link in saved {
+        stack.extend([&[0; 112][..], &link.to_be_bytes(), &[0; 40]].concat());
+    }
+    let mut registers = [0; 32];
+    (registers[15], registers[link.0]) = (STACK, link.1);
+    let snapshot = Snapshot {
+        address,
+        registers,
+        start: STACK,
+        stack: &stack,
+    };
+    unwind(&snapshot, most, |address| Some((Rc::clone(table), address)))
+}
+
+#[test]
+fn a_stack_is_whole_only_if_it_reaches_a_function_without_a_caller() {
+    let table = load(&PROGRAM).unwrap();
+    let found = |address, link, saved: &[u64], most| {
+        let Unwound { calls, is_whole } = run(&table, address, link, saved, most);
+        (calls, is_whole)
+    };
+    // The first return address lies just beyond its function.
+    let (link, saved, calls) = (
+        (14, LEAF),
+        [FRAMED + 4, START + 6],
+        vec![LEAF - 1, FRAMED + 3, START + 5],
+    );
+    assert_eq!(found(LEAF, link, &saved, 3), (calls.clone(), true));
+    assert_eq!(
+        found(LEAF + 8, (16, LEAF), &saved, 3),
+        (calls.clone(), true)
+    );
+    assert_eq!(found(LEAF, link, &saved, 2), (calls[..2].into(), false));
+    assert_eq!(
+        found(LEAF, link, &saved[..1], 9),
+        (calls[..2].into(), false)
+    );
+    assert_eq!(found(BARE, link, &saved, 9), (vec![], false));
+}
+
+#[test]
+fn another_build_is_refused() {
+    let own = || fs::File::open(std::env::current_exe().unwrap()).unwrap();
+    assert!(FrameTable::load(own(), |_| true).is_ok());
+    assert!(FrameTable::load(own(), |_| false).is_err());
+}
+
+#[test]
+fn a_sparse_file_cannot_fill_the_memory() {
+    let mut program = PROGRAM.clone();
+    let headers = u64::from_be_bytes(program[40..48].try_into().unwrap()) as usize;
+    let mut sections = program[headers..].chunks_mut(64);
+    let symbols = sections.find(|section| section[4..8] == [0, 0, 0, 2]);
+    symbols.unwrap()[32..40].copy_from_slice(&(24u64 << 24).to_be_bytes());
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(&program).unwrap();
+    file.set_len(1 << 29).unwrap();
+    assert!(FrameTable::load(file, |_| true).is_err());
+}
+
+#[test]
+fn an_endless_entry_is_not_run() {
+    let padded = SOURCE.replace(
+        ".cfi_offset",
+        ".rept 70000\n.cfi_escape 0\n.endr\n.cfi_offset",
+    );
+    let table = load(&assemble(&padded)).unwrap();
+    let Unwound { calls, is_whole } = run(&table, LEAF, (14, LEAF), &[START + 6], 9);
+    assert_eq!((calls, is_whole), (vec![LEAF - 1], false));
+}
+
+proptest! {
+    #[test]
+    fn a_damaged_table_and_a_forged_stack_come_to_an_end(
+        damage in prop::collection::vec((0x1040..0x10b0usize, any::<u8>()), 0..4),
+        saved in prop::collection::vec(prop_oneof![START..BARE, any::<u64>()], 0..9),
+        address in START..BARE,
+    ) {
+        let mut program = PROGRAM.clone();
+        damage.into_iter().for_each(|(offset, byte)| program[offset] = byte);
+        let unwound = run(&load(&program).unwrap(), address, (14, FRAMED + 4), &saved, 20);
+        prop_assert!(unwound.calls.len() <= 20);
+    }
+}
