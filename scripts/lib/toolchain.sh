@@ -40,10 +40,8 @@ configure_root() {
 	ln -s g++ "$ROOT/usr/bin/c++"
 	ln -s mawk "$ROOT/usr/bin/awk"
 	ln -s which.debianutils "$ROOT/usr/bin/which"
-	mkdir -p "$ROOT"/{cache,src,etc/ssl/certs} "$WORK/home"
-	touch "$ROOT"/etc/{hosts,resolv.conf} "$ROOT/var/lib/dpkg/status"
+	touch "$ROOT/var/lib/dpkg/status"
 	cat "$ROOT"/usr/share/ca-certificates/mozilla/*.crt >"$ROOT/etc/ssl/certs/ca-certificates.crt"
-	echo 'root:x:0:0::/cache/home:/bin/bash' >"$ROOT/etc/passwd"
 
 	mirror=$(grep -m1 -oE '[a-z+]+://[^ ]+' "$ROOT/etc/apt/sources.list")
 	sed -i 's/\[signed-by=[^]]*\] //' "$ROOT/etc/apt/sources.list"
@@ -58,20 +56,30 @@ configure_root() {
 	END
 }
 
-make_toolchain() {
+# make_root FOLDER NAME: unpacks the packages in scripts/config/NAME.packages there.
+make_root() {
 	local helper=$WORK/mmdebstrap packages modules
-	rm -rf "$ROOT" "$helper"
+	rm -rf "$1" "$helper"
 	fetch_mmdebstrap "$helper"
-	packages=$(sed 's/#.*//' "$TOP/scripts/config/toolchain.packages" | xargs)
+	packages=$(sed 's/#.*//' "$TOP/scripts/config/$2.packages" | xargs)
 	modules=$(printf '%s:' "$helper"/usr/share/perl/* "$helper"/usr/lib/*/perl/*)
 	PATH=$PATH:/usr/sbin:$helper/usr/bin PERL5LIB=$modules$helper/usr/share/perl5 \
 		"$helper/usr/bin/mmdebstrap" --mode=chrootless --variant=extract \
 		--skip=check/chrootless --include="$packages" \
 		--keyring="${DEBIAN_KEYRING:-$helper/usr/share/keyrings/debian-archive-keyring.gpg}" \
-		"$DEBIAN_SUITE" "$ROOT" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
-	configure_root
+		"$DEBIAN_SUITE" "$1" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
 	rm -rf "$helper"
+	mkdir -p "$1"/{cache,src,etc/ssl/certs} "$WORK/home"
+	touch "$1"/etc/{hosts,resolv.conf,ssl/certs/ca-certificates.crt}
+	echo 'root:x:0:0::/cache/home:/bin/bash' >"$1/etc/passwd"
 }
+
+make_toolchain() {
+	make_root "$ROOT" toolchain
+	configure_root
+}
+
+make_viewers() { make_root "$WORK/viewers" viewers; }
 
 download_sources() { in_root scripts/steps/download; }
 
@@ -80,4 +88,10 @@ need_toolchain() {
 	step "$WORK/toolchain.stamp" made "Making the Debian toolchain" "1 min" make_toolchain
 	step "$WORK/download.stamp" "$(key scripts/steps/download)" \
 		"Downloading Linux, QEMU and the guest's libraries" "15 s" download_sources
+}
+
+need_viewers() {
+	need_toolchain
+	step "$WORK/viewers.stamp" "$(key scripts/config/viewers.packages)" \
+		"Downloading Chromium, Go and tmux for the tests" "2 min" make_viewers
 }

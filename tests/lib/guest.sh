@@ -285,6 +285,26 @@ check_fallback() {
 	equal "samples in the books" "$(sheet taken all)" "$(stat_of sample_received)"
 }
 
+# The value of every setting in oprofilefs.
+all_knobs() { find $FS/ -type f -perm -200 ! -name buffer ! -name dump -exec grep -H '' {} +; }
+
+# stacks PATTERN: the samples of the stacks in /tmp/stacks that match, outermost frame first.
+stacks() { awk -v pattern="$1" '$1 ~ pattern { print $NF }' /tmp/stacks | sum; }
+
+# check_unwinding SAMPLES: operf has the calls of "ordinary", with so many samples for a part.
+check_unwinding() {
+	opreport --format=folded >/tmp/stacks
+	while read -r parts calls; do
+		within "$calls" "$(stacks "$calls")" "$parts * $1 * 0.95" "$parts * $1 * 1.05"
+	done <<-'END'
+		2 ^ordinary;_start;.*;main;sort_rows;.*qsort.*;compare_rows;checksum;inlined_mix$
+		3 ^ordinary;_start;.*;main;parse;crowded_leaf$
+		1 ^ordinary;_start;.*;main;.*(raise|gsignal);.*;on_signal;checksum;inlined_mix$
+		1 ^ordinary;.*;serve;checksum;inlined_mix$
+	END
+	equal "samples in stacks" "$(stacks .)" "$(sheet recorded all)"
+}
+
 # stop_in_a_write SESSION: asks for a dump, and stops the daemon while it has a file half done.
 stop_in_a_write() {
 	local daemon

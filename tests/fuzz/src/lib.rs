@@ -4,7 +4,7 @@
 
 use oprofile_events::Catalogue;
 use oprofile_report::{gaps, text::printable, Glob, Request};
-use oprofile_store::{Books, Event, Image, Manifest, SampleFile, SampleName};
+use oprofile_store::{Books, Event, Image, Manifest, SampleFile, SampleName, Stacks};
 use oprofile_stream::{Decoder, Item};
 use oprofile_symbols::{DumpCursor, Listed, Listing, MapCursor};
 use oprofile_tools::{
@@ -13,6 +13,7 @@ use oprofile_tools::{
     encoding::decoded,
     event::EventSpec,
     script::{analyse, excerpt, position, Translator},
+    sending::{parse_headers, Labels},
 };
 use std::{
     ffi::{OsStr, OsString},
@@ -76,6 +77,13 @@ fn sample_file(bytes: &[u8]) {
 
 /// The same, and its figures can be added up and shown.
 fn manifest(bytes: &[u8]) {
+    if let Ok(stacks) = Stacks::decode(bytes) {
+        for (name, chains) in &stacks.files {
+            assert!(name.to_path().iter().all(|part| part != ".."));
+            let mut callers = chains.iter().flat_map(|chain| &chain.callers);
+            assert!(callers.all(|(image, _)| stacks.images.get(*image).is_some()));
+        }
+    }
     let Ok(manifest) = Manifest::decode(bytes) else {
         return;
     };
@@ -95,6 +103,8 @@ fn manifest(bytes: &[u8]) {
 
 /// Saving changes no setting, and neither does an editor.
 fn daemonrc(bytes: &[u8]) {
+    std::hint::black_box(parse_headers(bytes).is_ok());
+    round_trip::<Labels>(&String::from_utf8_lossy(bytes));
     let Ok(settings) = Daemonrc::parse(bytes) else {
         return;
     };

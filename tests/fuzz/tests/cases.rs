@@ -5,6 +5,7 @@
 use std::{fs, path::Path};
 
 #[test]
+#[allow(clippy::print_stdout)]
 fn every_case_passes() {
     for (name, check) in parser_checks::ALL {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR"))

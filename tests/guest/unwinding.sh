@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# The daemon unwinds programs without a back chain, and counts the stacks that it cannot finish.
+# vm: --icount --cpus 1
+
+. /share/guest.sh
+
+# A part is 20 million instructions, and so 40 samples.
+operf --callgraph --rate=2000 workloads/ordinary 20
+check_unwinding 40
+within "samples in the vDSO" "$(stacks '_start;.*;main;read_clock;.*__kernel_clock_gettime')" 3 1e4
+# The loader's entry point is not described.
+within "stacks cut short" "$(booked backtrace_cut_short) + $(booked backtrace_aborted)" 0 8
+list_arcs >/tmp/arcs
+within "parse > crowded_leaf" "$(arc parse crowded_leaf)" 114 126
+equal "samples lost" "$(sheet lost all)" 0
+
+contains "$(operf -g --rate=2000 workloads/ordinary 20 deep 2>&1)" ', 4[0-9] stacks cut short$'
+contains "$(opreport -c 2>&1)" '^warning: 4[0-9] stacks were cut short'
+opreport --format=folded >/tmp/stacks
+within "samples of what the copy holds" "$(stacks '^ordinary(;descend){13,15};checksum')" 38 42
+operf -g --rate=2000 --stack-copy=65536 workloads/ordinary 20 deep
+opreport --format=folded >/tmp/stacks
+within "samples of the whole" "$(stacks ';main(;descend){41};checksum')" 38 42
+
+# Through the kernel, from opcontrol, and from a program that has gone before its samples are read.
+cp workloads/calls-unchained workloads/gone
+opcontrol --no-vmlinux --mode=timer --rate=2000 --callgraph=64 --stack-copy=4096 --session-dir=/tmp/s \
+	--buffer-size=1000000 --cpu-buffer-size=100000 --start
+paused sh -c 'workloads/gone 3 kernel && rm workloads/gone'
+opcontrol --shutdown
+opreport --session-dir=/tmp/s --format=folded >/tmp/stacks
+within "samples through the kernel" "$(stacks ';main;enter_kernel;system_call;.*__schedule$')" 5 1e4
+
+# Where a queue has no room for stacks, the samples stay.
+opcontrol --reset
+opcontrol --cpu-buffer-size=200 --start
+workloads/ordinary 20
+opcontrol --shutdown
+named checksum 160 --session-dir=/tmp/s
+within "stacks left out" "$(stat_of backtrace_aborted)" 280 1e4
