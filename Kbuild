@@ -6,7 +6,8 @@ CONFIG_HWSAMPLER := $(if $(CONFIG_S390),m)
 CONFIG_OPROFILE := m
 endif
 
-kext-objects := $(addprefix lib/kext/,shim.o stack.o $(if $(CONFIG_PERF_EVENTS),perf.o))
+kext-objects := $(addprefix lib/kext/,fs.o mm.o path.o shim.o stack.o task.o)
+kext-objects += $(if $(CONFIG_PERF_EVENTS),lib/kext/perf.o)
 hwsampler-crates := hwsampler/hwsampler.o lib/kext/kext.o
 glue-crates := oprofile_glue/oprofile_glue.o lib/source/sample_source.o
 hwsampler-y := $(hwsampler-crates) $(kext-objects) lib/kext/s390/shim.o hwsampler/exports.o
@@ -20,7 +21,7 @@ obj-$(CONFIG_HWSAMPLER) += hwsampler.o
 obj-$(CONFIG_OPROFILE) += oprofile_glue.o
 glue := oprofile_glue/oprofile_glue
 else
-oprofile-y += lib/kext/kext.o $(kext-objects) lib/source/sample_source.o
+oprofile-y += lib/kext/kext.o $(kext-objects) lib/kext/thread.o lib/source/sample_source.o
 endif
 obj-$(CONFIG_OPROFILE) += oprofile.o
 

@@ -49,7 +49,7 @@ pub use sampler::{
     Drained,
     Reach,
     Sampler,
-    MAX_TABLES, //
+    RING_LENGTHS, //
 };
 pub use sampling::{
     Listener,

@@ -22,6 +22,7 @@ use crate::{
     },
     table::BLOCKS_PER_TABLE, //
 };
+use core::ops::RangeInclusive;
 use kernel::{
     cpu::CpuId,
     page::PAGE_SIZE,
@@ -41,8 +42,8 @@ use kext::cpu::{
     PerCpu, //
 };
 
-/// The most tables that one CPU's ring may have: 2 GiB of blocks.
-pub const MAX_TABLES: usize = 1024;
+/// The blocks that one CPU's ring may have: up to 2 GiB.
+pub const RING_LENGTHS: RangeInclusive<usize> = 2..=1024 * BLOCKS_PER_TABLE;
 
 /// A pause may restart the interval, so pauses in quick succession would stop all sampling.
 const INTERVALS_BETWEEN_PAUSES: u64 = 20;
@@ -105,7 +106,7 @@ impl Sampler {
     pub fn new(config: Config) -> Result<Arc<Self>> {
         let capabilities = capabilities()?;
         if capabilities.clamp(config.interval) != config.interval
-            || !(2..=MAX_TABLES * BLOCKS_PER_TABLE).contains(&config.blocks)
+            || !RING_LENGTHS.contains(&config.blocks)
         {
             return Err(EINVAL);
         }

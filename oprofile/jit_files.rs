@@ -79,7 +79,10 @@ impl JitFiles {
 
     /// `None` if no files are wanted.
     fn name_for_current<'a>(&self, name: &'a mut [u8], stem: &str, kind: &str) -> Option<&'a CStr> {
-        let tgid = self.is_wanted.load(Relaxed).then(task::current_own_tgid)?;
+        let tgid = self
+            .is_wanted
+            .load(Relaxed)
+            .then(|| current!().tgid_nr_ns(None))?;
         write!(Formatter::new(name), "{stem}-{tgid}.{kind}").ok()?;
         CStr::from_bytes_until_nul(name).ok()
     }

@@ -2,7 +2,6 @@
 
 //! A queue of samples with one writer, in an interrupt or an NMI, and one reader.
 
-use crate::stream::STACK_HEAD;
 use kernel::{
     bitfield,
     num::Bounded,
@@ -169,10 +168,14 @@ impl Queue {
         })
     }
 
-    fn slot(&self, position: u64) -> &Slot {
+    fn index(&self, position: u64) -> usize {
         // It is never empty. objtool does not know the panic that `%` would call.
         let index = (position as usize).checked_rem(self.slots.len());
-        &self.slots[index.unwrap_or(0)]
+        index.unwrap_or(0)
+    }
+
+    fn slot(&self, position: u64) -> &Slot {
+        &self.slots[self.index(position)]
     }
 
     pub(crate) fn position(&self) -> u64 {
@@ -225,14 +228,21 @@ impl Queue {
         shortfall: &Shortfall,
     ) -> u64 {
         // The last eighth is for samples, which matter more than their stacks.
-        if 1 + STACK_HEAD / 2 + bytes / size_of::<Slot>() + self.slots.len() / 8 > room {
+        if 1 + stack::HEAD_WORDS / 2 + bytes / size_of::<Slot>() + self.slots.len() / 8 > room {
             shortfall.traces.add(1, Relaxed);
             return 0;
         }
         let mut length = 0;
         stack::visit_user_stack(frame, bytes, &mut |words| {
-            length += 1;
-            self.slot(position + length).store_words(words);
+            // To find each slot by itself would cost several times as much as to fill it.
+            let (before, after) = self.slots.split_at(self.index(position + 1 + length));
+            for (pair, slot) in words
+                .chunks_exact(2)
+                .zip(Iterator::chain(after.iter(), before))
+            {
+                slot.store_words([pair[0], pair[1]]);
+            }
+            length += words.len() as u64 / 2;
         });
         self.slot(position).store_words([length, 0]);
         length + u64::from(length > 0)

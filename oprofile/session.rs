@@ -6,7 +6,8 @@ use crate::{
     event_buffer::EventBuffer,
     run::Run,
     sources,
-    stats::Stats, //
+    stats::Stats,
+    uapi, //
 };
 use core::mem;
 use kernel::{
@@ -38,9 +39,9 @@ pub(crate) struct Sizes {
 
 impl Sizes {
     const DEFAULT: Self = Self {
-        buffer: 131072,
-        watershed: 32768,
-        cpu_buffer: 8192,
+        buffer: uapi::OPROFILE_DEFAULT_BUFFER_SIZE as usize,
+        watershed: uapi::OPROFILE_DEFAULT_WATERSHED as usize,
+        cpu_buffer: uapi::OPROFILE_DEFAULT_CPU_BUFFER_SIZE as usize,
         depth: 0,
     };
 }

@@ -8,7 +8,7 @@ use hwsampler::{
     Capabilities,
     Config,
     BLOCKS_PER_TABLE,
-    MAX_TABLES, //
+    RING_LENGTHS, //
 };
 use kernel::{
     prelude::*,
@@ -81,7 +81,7 @@ const TABLES_KNOB: Knob = Knob {
 };
 
 fn set_blocks(blocks: u64) -> Result {
-    if !(2..=(MAX_TABLES * BLOCKS_PER_TABLE) as u64).contains(&blocks) {
+    if !RING_LENGTHS.contains(&(blocks as usize)) {
         return Err(EINVAL);
     }
     BLOCKS.store(blocks as usize, Relaxed);

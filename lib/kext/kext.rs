@@ -21,7 +21,7 @@ mod remap;
 pub mod s390;
 pub mod stack;
 pub mod task;
-#[cfg(CONFIG_PERF_EVENTS)]
+#[cfg(not(CONFIG_S390))]
 pub mod thread;
 pub mod ticks;
 mod tracepoint;

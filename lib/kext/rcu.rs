@@ -7,7 +7,6 @@ use core::{
     ptr, //
 };
 use kernel::{
-    bindings,
     prelude::*,
     sync::{
         atomic::{
@@ -55,11 +54,9 @@ impl<T: Send + Sync> Slot<T> {
             .value
             .xchg(value.map_or(ptr::null_mut(), KBox::into_raw), Full);
         if !old.is_null() {
+            rcu::synchronize_rcu();
             // SAFETY: By the type invariants we own it, and nobody has it after the grace period.
-            unsafe {
-                bindings::synchronize_rcu();
-                drop(KBox::from_raw(old));
-            }
+            drop(unsafe { KBox::from_raw(old) });
         }
     }
 }

@@ -104,7 +104,6 @@ void kext_visit_descendants(pid_t tgid, void (*visit)(void *data, pid_t tgid), v
 unsigned long kext_task_mm_address(struct task_struct *task);
 int kext_mm_map_count(struct mm_struct *mm);
 u64 kext_process_birth(struct task_struct *task);
-pid_t kext_current_own_tgid(void);
 uid_t kext_current_fsuid(void);
 struct file *kext_mm_get_exe_file(struct mm_struct *mm);
 struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long from,

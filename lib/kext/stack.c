@@ -12,7 +12,7 @@
 #include <linux/vmalloc.h>
 #include <asm/irq_regs.h>
 #ifdef CONFIG_S390
-#include <asm/fpu.h>
+#include <linux/fpu.h>
 #endif
 
 #include "shim.h"

@@ -91,9 +91,13 @@ pub fn visit_callers(frame: &Frame, visit: &mut dyn FnMut(Caller) -> bool) -> bo
     true
 }
 
-/// Shows `visit`, two words at a time: the current task's next instruction in user mode, the address
-/// of its stack, 32 registers, and up to `bytes` of that stack. Shows nothing if it has no such mode.
-pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut([u64; 2])) {
+/// The words that [`visit_user_stack`] shows before the stack.
+pub const HEAD_WORDS: usize = 2 + REGISTERS;
+const REGISTERS: usize = 32;
+
+/// Shows `visit`, in pairs of words: the current task's next instruction in user mode, the address
+/// of its stack, its registers, and up to `bytes` of that stack. Shows nothing if it has no such mode.
+pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut(&[u64])) {
     /// It divides a page, so that a copy reaches the very end of the stack.
     const CHUNK: u64 = 256;
 
@@ -104,21 +108,16 @@ pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut([u64;
     }
     let mut address = state.stack & !15;
     let end = address.saturating_add(bytes as u64) & !15;
-    visit([state.address, address]);
-    for pair in state.registers.chunks_exact(2) {
-        visit([pair[0], pair[1]]);
-    }
-    let word = |bytes: &[u8]| bytes.try_into().map_or(0, u64::from_ne_bytes);
-    let mut chunk = [0; CHUNK as usize];
+    visit(&[state.address, address]);
+    visit(&state.registers as &[u64; REGISTERS]);
+    let mut chunk = [0u64; CHUNK as usize / 8];
     while address < end {
         let length = (CHUNK - address % CHUNK).min(end - address);
-        let chunk = &mut chunk[..length as usize];
-        if !Space::User.read(address, chunk) {
+        let chunk = &mut chunk[..length as usize / 8];
+        if !Space::User.read(address, chunk.as_mut_bytes()) {
             return;
         }
-        for pair in chunk.chunks_exact(16) {
-            visit([word(&pair[..8]), word(&pair[8..])]);
-        }
+        visit(chunk);
         address += length;
     }
 }

@@ -84,12 +84,6 @@ impl Process {
     }
 }
 
-/// What `getpid` would tell the current task.
-pub fn current_own_tgid() -> Pid {
-    // SAFETY: It only reads the current task.
-    unsafe { shim::kext_current_own_tgid() }
-}
-
 /// The owner of the files that the current task makes, in the initial user namespace.
 pub fn current_fsuid() -> u32 {
     // SAFETY: It only reads the current task.

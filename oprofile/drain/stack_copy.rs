@@ -11,6 +11,8 @@ use crate::{
 use kernel::prelude::*;
 use kext::stack::without_signature;
 
+static_assert!(STACK_HEAD == kext::stack::HEAD_WORDS);
+
 /// Those nearest to the sample come first, and the unwinding ends at one that is left out.
 const MOST_MAPPINGS: usize = 32;
 

@@ -17,6 +17,11 @@
 #define OPROFILE_MAX_CPU_BUFFER_SIZE	0x100000
 #define OPROFILE_MAX_DEPTH		256
 
+/* The defaults of buffer_size, buffer_watershed and cpu_buffer_size */
+#define OPROFILE_DEFAULT_BUFFER_SIZE	131072
+#define OPROFILE_DEFAULT_WATERSHED	32768
+#define OPROFILE_DEFAULT_CPU_BUFFER_SIZE	8192
+
 /* Limits of timer/interval_ns. Any faster, and a CPU would do little but take interrupts. */
 #define OPROFILE_MIN_TIMER_NS		10000
 #define OPROFILE_MAX_TIMER_NS		1000000000

@@ -15,6 +15,7 @@ use kernel::{
             Full,
             Release, //
         },
+        rcu,
         Arc, //
     }, //
 };
@@ -107,12 +108,10 @@ impl<T: Handler> Registration<T> {
 
 impl<T: Handler> Drop for Registration<T> {
     fn drop(&mut self) {
-        // SAFETY: By the type invariants, `callback` is registered. Handlers run under RCU, and
-        // unregistering does not wait for them.
-        unsafe {
-            bindings::unregister_external_irq(CODE, self.callback);
-            bindings::synchronize_rcu();
-        }
+        // SAFETY: By the type invariants, `callback` is registered.
+        unsafe { bindings::unregister_external_irq(CODE, self.callback) };
+        // Handlers run under RCU, and unregistering does not wait for them.
+        rcu::synchronize_rcu();
         HANDLER.store(ptr::null_mut(), Release);
     }
 }

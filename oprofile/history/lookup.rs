@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Asking the history about a sample. Unlike recording, this may sleep.
+
+use super::{
+    records::{
+        space_id,
+        Left,
+        Past,
+        Place,
+        Version, //
+    },
+    History, //
+};
+use crate::{
+    space::{
+        Space,
+        View, //
+    },
+    stats::Fate, //
+};
+use kernel::{
+    cpu::CpuId,
+    mm::MmWithUser,
+    prelude::*,
+    sync::{
+        atomic::Relaxed,
+        Arc, //
+    },
+    task::Pid,
+    time::{
+        delay::fsleep,
+        Delta, //
+    }, //
+};
+use kext::{
+    mm::LockedMm,
+    task::Process, //
+};
+
+/// For how long a drain waits for an mmap lock, which its process can hold for ever.
+const PATIENCE_MS: u32 = 1000;
+
+/// What is known about a thread's samples, from some place on.
+pub(crate) struct Context {
+    pub(crate) tid: u32,
+    /// All zero if it is not known.
+    pub(crate) process: Process,
+    /// `None` for a kernel thread, and wherever the history has a hole.
+    pub(crate) space: Option<View>,
+    /// What becomes of them if the reader does not want them, or may not.
+    pub(crate) refusal: Option<Fate>,
+    /// The position on the same CPU at which this stops being true.
+    pub(crate) until: u64,
+}
+
+impl History {
+    /// The context of the sample that thread `tid` left at `position` on `cpu`. May sleep.
+    pub(crate) fn context(&self, tid: u32, cpu: CpuId, position: u64) -> Context {
+        let place = Place { cpu, position };
+        // The live state is always read first: what changes after that leaves a record.
+        let task = kext::task::find(tid as Pid);
+        let live_mm = task.as_deref().and_then(kext::task::mm);
+        // If the process ends meanwhile, its tearing down is not for us to wait for.
+        let live_mm = live_mm.map(MmWithUser::into_mmput_async);
+        let live = task.as_deref().map(Process::of);
+
+        let (departure, past, wants_live) = {
+            let records = self.records.lock();
+            (
+                records.departure_after(tid, place),
+                records.departure_before(tid, place),
+                records.wants(live.unwrap_or_default().tgid),
+            )
+        };
+        let mut is_wanted = wants_live;
+        let (process, (space, until)) = match (departure, live_mm, past) {
+            (Some((departure, leaves)), _, _) => {
+                let (space, until) = self.space_left(&departure.left, place);
+                is_wanted = departure.is_wanted;
+                (departure.process, (space, until.min(leaves)))
+            }
+            (None, Some(mm), _) => (live.unwrap_or_default(), self.live_space(&mm, place)),
+            // A thread goes on running in the kernel for a while after its exit is recorded.
+            (None, None, Some(past)) if live.is_none_or(|live| live.tgid == past.process.tgid) => {
+                is_wanted = past.is_wanted;
+                (past.process, self.space_left(&past.left.for_good(), place))
+            }
+            (None, None, _) => (live.unwrap_or_default(), (None, u64::MAX)),
+        };
+
+        // Read last: a record may have failed while the live space was being copied.
+        let blind_until = self.records.lock().blind_until(cpu);
+        let blind = position < blind_until;
+        Context {
+            tid,
+            process,
+            space: space.filter(|_| !blind),
+            refusal: match self.follow {
+                Some(_) if blind => Some(Fate::NoSpace),
+                _ => (!is_wanted).then_some(Fate::Filtered),
+            },
+            until: if blind { until.min(blind_until) } else { until },
+        }
+    }
+
+    /// The space at `place`, and the position at which that changed.
+    fn space_left(&self, left: &Left, place: Place) -> (Option<View>, u64) {
+        match left {
+            Left::Nothing => (None, u64::MAX),
+            Left::Gone(space) => {
+                let replaced = KVec::new();
+                (
+                    space.clone().map(|later| View { replaced, later }),
+                    u64::MAX,
+                )
+            }
+            Left::Abandoned(id, _) => view(self.records.lock().past(*id, place), None),
+            Left::InUse(mm) => match mm.mmget_not_zero().map(MmWithUser::into_mmput_async) {
+                Some(mm) => self.live_space(&mm, place),
+                None => {
+                    // Holding the mm keeps its id from reuse, so its last version is its own.
+                    let (records, id) = (self.records.lock(), space_id(mm));
+                    let last = match records.last_version(id) {
+                        Some(Version::Whole(space)) => space.clone(),
+                        _ => None,
+                    };
+                    view(records.past(id, place), last)
+                }
+            },
+        }
+    }
+
+    fn live_space(&self, mm: &MmWithUser, place: Place) -> (Option<View>, u64) {
+        let id = space_id(mm);
+        for _ in 0..PATIENCE_MS {
+            let (past, present) = {
+                let records = self.records.lock();
+                (records.past(id, place), records.present(id))
+            };
+            if past.whole.is_some() || present.is_some() {
+                return view(past, present);
+            }
+            let copy = |mm: &LockedMm<'_>| self.present(mm, GFP_KERNEL | __GFP_NOWARN);
+            if let Some(present) = LockedMm::try_with(mm, copy) {
+                return view(self.records.lock().past(id, place), present);
+            }
+            self.wanted.store(id.0, Relaxed);
+            if self.is_impatient.load(Relaxed) {
+                break;
+            }
+            fsleep(Delta::from_millis(1));
+        }
+        self.is_impatient.store(true, Relaxed);
+        (None, u64::MAX)
+    }
+}
+
+/// `present` is the space after all the records of `past`.
+fn view(past: Past, present: Option<Arc<Space>>) -> (Option<View>, u64) {
+    let both = past.replaced.zip(past.whole.unwrap_or(present));
+    (
+        both.map(|(replaced, later)| View { replaced, later }),
+        past.until,
+    )
+}
