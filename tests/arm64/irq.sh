@@ -10,3 +10,4 @@ check_masked 0 0
 equal delivery "$(cat $FS/counters/delivery)" irq
 contains "$(opcontrol --status)" '^Delivery: IRQ.*irqchip.gicv3_pseudo_nmi=1'
 contains "$(opreport 2>&1)" '^Samples were delivered by IRQ.*CONFIG_NMI_PROFILING'
+refused '^NMI: no: boot with irqchip.gicv3_pseudo_nmi=1' opcontrol --check

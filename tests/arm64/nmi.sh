@@ -35,3 +35,4 @@ done
 within "samples in the profiler" "$(reported oprofile)" 20 1e6
 # That is more than one CPU can carry, but all is accounted for.
 check_counter_books
+contains "$(opcontrol --check || echo failed)" '^NMI: yes'

@@ -6,8 +6,9 @@
 
 . /share/guest.sh
 
-refused 'no counters that interrupt.*--mode=timer' opcontrol --event=CPU_CYCLES:100000
+refused 'no counters that interrupt.*-e TIMER' opcontrol --event=CPU_CYCLES:100000
 contains "$(opcontrol --list-sources)" '^counters: not available'
 profile_of ./program 100
 check_split TIMER
 check_nothing_lost
+refused '^Counters: no: .*no PMU.*--mode=timer' opcontrol --check

@@ -14,9 +14,10 @@ refused 'Invalid argument' put hwsampling/hwsampler 1
 refused 'Invalid argument' put timer/enabled 0
 echo 0 >$FS/hwsampling/hwsampler
 
+refused '^Hardware sampling: no: .*only a logical partition' opcontrol --check
 equal ophelp "$(ophelp)" 'Using timer interrupt.'
 contains "$(opcontrol --list-sources)" '^hardware: not available'
-refused 'no hardware sampling.*--mode=timer' opcontrol --mode=hardware
+refused 'no hardware sampling.*-e TIMER' opcontrol --mode=hardware
 refused 'no hardware sampling' opcontrol --no-vmlinux --event=HWSAMPLING:100000 --start
 
 check_fallback 'no sampling facility'

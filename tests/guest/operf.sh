@@ -68,6 +68,7 @@ operf -e HWSAMPLING:$CYCLES_10KHZ:0:0:1 -t -c -d /tmp/other -k /boot/vmlinux wor
 operf -a -e HWSAMPLING:$CYCLES_10KHZ:0:0:1 -t -c -d /tmp/other workloads/lives-a alone 1
 named work_a 90 --session-dir=/tmp/other --merge=tgid cpu:0
 refused 'no such program' operf ./missing
+refused 'not executable' operf workloads/ordinary.c
 refused 'no process 99999' operf --pid 99999
 refused 'no stack' operf -g -e HWSAMPLING true
 refused 'No event named' operf -e CYCLES true

@@ -22,10 +22,10 @@ const KERNEL_AND_USER: c_int = 0x1 | 0x8;
 /// An event's index has room for no more.
 const MAX_PMUS: c_int = 1024;
 /// C fills a word of bit fields from its first byte on.
-const FIRST_FLAG: u32 = if cfg!(target_endian = "big") {
-    1 << 31
+const FLAGS: [u32; 2] = if cfg!(target_endian = "big") {
+    [1 << 31, 1 << 30]
 } else {
-    1
+    [1, 2]
 };
 
 #[repr(C)]
@@ -131,29 +131,34 @@ struct Pmu {
 /// Those of processors, and not of the parts around them.
 fn core_pmus() -> Vec<Pmu> {
     let _lock = lock();
-    // SAFETY: It can be repeated. Zero is a valid `PmuInfo`, and the names that it gets are static.
-    let describe = |number| unsafe {
-        let mut info: PmuInfo = mem::zeroed();
-        (pfm_get_pmu_info(number, &mut info) == SUCCESS).then_some(())?;
-        // The 970's tables state neither their kind nor their eight counters.
-        if owned(info.name).starts_with("ppc970") {
-            (info.kind, info.counters) = (PMU_TYPE_CORE, 8);
-        }
-        (info.kind == PMU_TYPE_CORE).then(|| Pmu {
-            processor: Processor {
-                name: owned(info.name),
-                description: owned(info.description),
-                counters: usize::try_from(info.counters + info.fixed_counters).unwrap_or(0),
-            },
-            first_event: info.first_event,
-            is_present: info.flags & FIRST_FLAG != 0,
-            is_default: info.flags & FIRST_FLAG.rotate_left(if FIRST_FLAG == 1 { 1 } else { 31 })
-                != 0,
-        })
-    };
     // SAFETY: We hold the lock. If this fails, so does each later call.
     unsafe { pfm_initialize() };
-    (1..MAX_PMUS).filter_map(describe).collect()
+    (1..MAX_PMUS).filter_map(core_pmu).collect()
+}
+
+/// The caller holds the lock.
+fn core_pmu(number: c_int) -> Option<Pmu> {
+    // SAFETY: Zero is a valid `PmuInfo`, and the library checks the number. Its texts are static.
+    let (mut info, name, description) = unsafe {
+        let mut info: PmuInfo = mem::zeroed();
+        (pfm_get_pmu_info(number, &mut info) == SUCCESS).then_some(())?;
+        let (name, description) = (owned(info.name), owned(info.description));
+        (info, name, description)
+    };
+    // The 970's tables state neither their kind nor their eight counters.
+    if name.starts_with("ppc970") {
+        (info.kind, info.counters) = (PMU_TYPE_CORE, 8);
+    }
+    (info.kind == PMU_TYPE_CORE).then(|| Pmu {
+        processor: Processor {
+            name,
+            description,
+            counters: usize::try_from(info.counters + info.fixed_counters).unwrap_or(0),
+        },
+        first_event: info.first_event,
+        is_present: info.flags & FLAGS[0] != 0,
+        is_default: info.flags & FLAGS[1] != 0,
+    })
 }
 
 pub(crate) struct Library {
@@ -219,27 +224,35 @@ impl Library {
     }
 }
 
+/// # Safety
+///
+/// Zero must be a valid `T`, and `fill` must leave static C strings if it succeeds.
+unsafe fn describe<T>(fill: impl FnOnce(&mut Info<T>) -> c_int) -> Option<(Entry, T)> {
+    // SAFETY: By the safety requirements.
+    let mut info: Info<T> = unsafe { mem::zeroed() };
+    (fill(&mut info) == SUCCESS).then_some(())?;
+    // SAFETY: By the safety requirements.
+    let (name, description) = unsafe { (owned(info.name), owned(info.description)) };
+    let entry = Entry {
+        name,
+        description,
+        code: info.code,
+        masks: Vec::new(),
+    };
+    Some((entry, info.rest))
+}
+
 /// The caller holds the lock.
 fn entry(index: c_int) -> Option<Entry> {
-    // SAFETY: Zero is a valid `Info`, the library checks each index, and its texts are static.
-    unsafe {
-        let mut event: Info<EventRest> = mem::zeroed();
-        (pfm_get_event_info(index, OS_NONE, &mut event) == SUCCESS).then_some(())?;
-        let masks = (0..event.rest.attributes).filter_map(|attribute| {
-            let mut mask: Info<AttributeRest> = mem::zeroed();
-            let result = pfm_get_event_attr_info(index, attribute, OS_NONE, &mut mask);
-            (result == SUCCESS && mask.rest.kind == ATTRIBUTE_UNIT_MASK).then(|| Entry {
-                name: owned(mask.name),
-                description: owned(mask.description),
-                code: mask.code,
-                masks: Vec::new(),
-            })
-        });
-        Some(Entry {
-            name: owned(event.name),
-            description: owned(event.description),
-            code: event.code,
-            masks: masks.collect(),
-        })
-    }
+    // SAFETY: The rest is integers, the library checks the index, and its texts are static.
+    let (event, rest) = unsafe { describe(|info| pfm_get_event_info(index, OS_NONE, info)) }?;
+    let attributes = (0..rest.attributes).filter_map(|attribute| {
+        // SAFETY: The same.
+        unsafe { describe(|info| pfm_get_event_attr_info(index, attribute, OS_NONE, info)) }
+    });
+    let masks = attributes.filter(|(_, rest)| rest.kind == ATTRIBUTE_UNIT_MASK);
+    Some(Entry {
+        masks: masks.map(|(mask, _)| mask).collect(),
+        ..event
+    })
 }

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 /// A spreadsheet would take a name that begins with one of these for a formula.
 ///
 /// One that splits at semicolons sees a cell begin after each of those too.
-pub fn as_text(name: &str) -> String {
+fn as_text(name: &str) -> String {
     let guard = |cell: &str| match cell
         .trim_start_matches([' ', '"'])
         .starts_with(['=', '+', '-', '@', '\t', '\r'])

@@ -8,6 +8,7 @@ use oprofile_report::{progress, text::printable, Locator, Objdump, Place};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     fs,
+    io::Read,
     os::unix::fs::MetadataExt,
     path::Path,
 };
@@ -130,13 +131,13 @@ fn shown(line: &[u8]) -> String {
 }
 
 fn read_source(path: &Path) -> Result<Vec<String>> {
-    // Debug information can name anything, and a FIFO or a file in /proc may never end.
-    let file = fs::metadata(path)?;
+    // Debug information can name anything.
+    let (file, mut bytes) = (oprofile_symbols::open_regular(path)?, Vec::new());
     ensure!(
-        file.is_file() && (1..=LONGEST_SOURCE).contains(&file.len()),
-        "it is not a regular file of up to 16 MiB"
+        file.metadata()?.len() <= LONGEST_SOURCE,
+        "it is longer than 16 MiB"
     );
-    let bytes = fs::read(path)?;
+    file.take(LONGEST_SOURCE).read_to_end(&mut bytes)?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     Ok(bytes
         .split_inclusive(|byte| *byte == b'\n')

@@ -4,9 +4,9 @@
 
 use crate::{
     counters::{Choice, Counter, CounterSpec},
-    oprofilefs,
+    oprofilefs::{self, set},
 };
-use anyhow::{anyhow, bail, ensure, Context, Error, Result};
+use anyhow::{anyhow, bail, ensure, Error, Result};
 use oprofile_events::{
     perf::{self, Attributes, Flag},
     Catalogue,
@@ -20,6 +20,18 @@ use std::{
 
 /// The knob that chooses the timer.
 pub const TIMER: &str = "timer/enabled";
+
+/// Those of a numbered directory.
+pub(crate) const COUNTER_FILES: [&str; 8] = [
+    "type",
+    "event",
+    "unit_mask",
+    "extra",
+    "count",
+    "kernel",
+    "user",
+    "enabled",
+];
 
 /// All that the settings ask of the counters' files.
 pub struct Setup {
@@ -58,26 +70,21 @@ impl Setup {
 
     /// Writes it to the files.
     pub fn apply(&self) -> Result<()> {
-        let write = |knob: &str, value: u64| {
-            oprofilefs::write(knob, value).with_context(|| {
-                format!("cannot write {value} to {knob}; is another daemon sampling?")
-            })
-        };
         let specs = match &self.choice {
-            None => return write(TIMER, 1),
+            None => return set(TIMER, 1),
             Some(Choice::Events(_)) => &[][..],
             Some(Choice::Groups(specs)) => specs,
         };
         // This forgets all groups but the first.
-        write("groups/count", 0)?;
-        (0..OPROFILE_MAX_COUNTERS).try_for_each(|number| write(&format!("{number}/enabled"), 0))?;
-        write("groups/count", specs.len() as u64)?;
-        write("groups/timeout_ms", self.timeout_ms)?;
+        set("groups/count", 0)?;
+        (0..OPROFILE_MAX_COUNTERS).try_for_each(|number| set(&format!("{number}/enabled"), 0))?;
+        set("groups/count", specs.len() as u64)?;
+        set("groups/timeout_ms", self.timeout_ms)?;
         for (index, group) in self.groups.iter().enumerate().rev() {
-            write("groups/selected", index as u64 + 1)?;
+            set("groups/selected", index as u64 + 1)?;
             if let Some(spec) = specs.get(index) {
-                write("groups/trigger", spec.trigger as u64)?;
-                write("groups/overflows", spec.overflows)?;
+                set("groups/trigger", spec.trigger as u64)?;
+                set("groups/overflows", spec.overflows)?;
             }
             for Counter {
                 number,
@@ -86,18 +93,19 @@ impl Setup {
                 ..
             } in group
             {
-                for (file, value) in [
-                    ("type", event.encoding.kind.into()),
-                    ("event", event.encoding.config),
-                    // The code holds it already.
-                    ("unit_mask", 0),
-                    ("extra", event.encoding.config1),
-                    ("count", spec.count),
-                    ("kernel", spec.kernel.into()),
-                    ("user", spec.user.into()),
-                    ("enabled", 1),
-                ] {
-                    write(&format!("{number}/{file}"), value)?;
+                let values: [u64; COUNTER_FILES.len()] = [
+                    event.encoding.kind.into(),
+                    event.encoding.config,
+                    // The code holds the unit mask already.
+                    0,
+                    event.encoding.config1,
+                    spec.count,
+                    spec.kernel.into(),
+                    spec.user.into(),
+                    1,
+                ];
+                for (file, value) in COUNTER_FILES.iter().zip(values) {
+                    set(&format!("{number}/{file}"), value)?;
                 }
             }
         }
@@ -163,7 +171,7 @@ fn check_group(group: &[Counter]) -> Result<()> {
             Err(error) if is_forbidden(&error) => return Ok(()),
             Err(_) if !are_available() => bail!(
                 "this machine has no counters that interrupt, which is usual in a virtual \
-                 machine. Choose the timer with --mode=timer"
+                 machine. Choose the timer with -e TIMER"
             ),
             Err(error) => bail!(
                 "this CPU cannot sample {}: {error}. Choose another event, or other KERNEL and \

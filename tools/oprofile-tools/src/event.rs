@@ -34,7 +34,7 @@ impl Source {
     }
 
     /// The inverse of [`Source::event_name`], in any letter case.
-    pub fn of_event(name: &str) -> Result<Self> {
+    fn of_event(name: &str) -> Result<Self> {
         let is_named = |source: &Self| source.event_name().eq_ignore_ascii_case(name.trim());
         let source = [Self::Hardware, Self::Timer].into_iter().find(is_named);
         source.with_context(|| {

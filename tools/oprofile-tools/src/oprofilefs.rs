@@ -2,7 +2,6 @@
 
 //! The profiler's files in `/dev/oprofile`.
 
-use crate::counters::CAN_OVERFLOW;
 use anyhow::{bail, Context, Result};
 use oprofile_stream::uapi::OPROFILE_SUPER_MAGIC;
 use rustix::{
@@ -12,7 +11,6 @@ use rustix::{
 use std::{
     fs::{self, OpenOptions},
     io::{self, Write},
-    ops::RangeInclusive,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -24,9 +22,9 @@ pub const DEPTH: &str = "backtrace_depth";
 
 const MOUNT_POINT: &str = "/dev/oprofile";
 
-const MODULES: (&str, &str) = match CAN_OVERFLOW {
-    true => ("oprofile.ko", "it"),
-    false => (
+const MODULES: (&str, &str) = match cfg!(target_arch = "s390x") {
+    false => ("oprofile.ko", "it"),
+    true => (
         "hwsampler.ko, oprofile_glue.ko and oprofile.ko",
         "them in that order",
     ),
@@ -38,7 +36,7 @@ pub fn path(name: &str) -> PathBuf {
 }
 
 /// Whether it is mounted. Asking does not set off an automount.
-pub fn is_mounted() -> bool {
+fn is_mounted() -> bool {
     let mounts = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
     mounts.lines().any(|line| {
         line.split(' ')
@@ -54,10 +52,16 @@ pub fn mount() -> Result<()> {
     if rustix::fs::statfs(path("enable")).is_ok_and(|fs| fs.f_type as u32 == OPROFILE_SUPER_MAGIC) {
         return Ok(());
     }
-    fs::create_dir_all(MOUNT_POINT).with_context(|| format!("cannot make {MOUNT_POINT}"))?;
+    // An automount that has failed is there, but cannot be looked at.
+    match fs::create_dir(MOUNT_POINT) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+        made => made.with_context(|| format!("cannot make {MOUNT_POINT}"))?,
+    }
+    let is_known =
+        || fs::read_to_string("/proc/filesystems").is_ok_and(|all| all.contains("oprofilefs"));
     let flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
     match rustix::mount::mount("nodev", MOUNT_POINT, "oprofilefs", flags, None) {
-        Err(Errno::NODEV) => bail!(
+        Err(errno) if errno != Errno::PERM && !is_known() => bail!(
             "Kernel doesn't support oprofile. Install {} where modprobe looks, or insmod {}",
             MODULES.0,
             MODULES.1
@@ -106,6 +110,12 @@ pub fn write(name: &str, value: u64) -> io::Result<()> {
         .write_all(value.to_string().as_bytes())
 }
 
+/// The same for a setting, with a message.
+pub fn set(knob: &str, value: u64) -> Result<()> {
+    write(knob, value)
+        .with_context(|| format!("cannot write {value} to {knob}; is another daemon sampling?"))
+}
+
 /// Whether a daemon has the event buffer open.
 pub fn has_reader() -> bool {
     fs::File::open(path("buffer")).is_err_and(|error| error.kind() == io::ErrorKind::ResourceBusy)
@@ -148,40 +158,4 @@ pub fn gaps() -> Vec<Gap> {
         })
     };
     cpus().into_iter().filter_map(of).collect()
-}
-
-/// What the sampling facility offers.
-#[derive(Clone, Debug)]
-pub struct Facility {
-    /// The cycles that can lie between two samples.
-    pub intervals: RangeInclusive<u64>,
-    /// The CPUs' speed.
-    pub cycles_per_second: u64,
-}
-
-impl Facility {
-    /// Why an IBM Z cannot sample by hardware, and the remedy.
-    pub fn obstacle() -> Option<&'static str> {
-        let errno = read("hwsampling/hw_unavailable")
-            .ok()
-            .filter(|errno| (1..4096).contains(errno))?;
-        Some(match Errno::from_raw_os_error(errno as i32) {
-            Errno::NODEV => "there is no sampling facility; only a logical partition has one",
-            Errno::ACCESS => "this partition may not sample; authorize basic sampling in its activation profile",
-            Errno::AGAIN => "the sampling facility is temporarily unavailable; try again later",
-            _ => "the sampling facility has an unknown entry size or no interval; a newer driver is needed",
-        })
-    }
-
-    /// `None` if this machine has none, or may not use it.
-    pub fn query() -> Result<Option<Self>> {
-        if CAN_OVERFLOW {
-            return Ok(None);
-        }
-        let facility = Self {
-            intervals: read("hwsampling/hw_min_interval")?..=read("hwsampling/hw_max_interval")?,
-            cycles_per_second: read("hwsampling/hw_cycles_per_us")? * 1_000_000,
-        };
-        Ok((*facility.intervals.start() > 0).then_some(facility))
-    }
 }

@@ -2,7 +2,7 @@
 
 //! Between a source's intervals and samples a second.
 
-use crate::{event::Source, oprofilefs::Facility, refusal::NO_FACILITY};
+use crate::{event::Source, facility::Facility, refusal::NO_FACILITY};
 use anyhow::{ensure, Context, Result};
 use oprofile_stream::uapi::{OPROFILE_MAX_TIMER_NS, OPROFILE_MIN_TIMER_NS};
 use std::ops::RangeInclusive;
@@ -50,7 +50,7 @@ impl Rates {
     pub fn of(source: Source) -> Result<Self> {
         ensure!(
             source != Source::Counters,
-            "a counter has no rate, but a COUNT of events. Give that in --event, or choose the timer with --mode=timer"
+            "a counter has no rate, but a COUNT of events. Give that in -e, or choose the timer with -e TIMER"
         );
         let found = Self::available()?.find(|rates| rates.source == source);
         found.context(NO_FACILITY)

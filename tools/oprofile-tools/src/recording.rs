@@ -9,14 +9,15 @@ use crate::{
     counters::{Choice, CounterSpec, CAN_OVERFLOW},
     daemon::Daemon,
     event::{is_for_counter, EventSpec, Source},
-    oprofilefs::{self, Facility, DEPTH, HARDWARE},
+    facility::Facility,
+    oprofilefs::{self, DEPTH, HARDWARE},
     rates::Rates,
     refusal,
 };
 use anyhow::{bail, ensure, Context, Result};
 use knobs::Knobs;
 use oprofile_store::SessionDir;
-use oprofile_stream::uapi::OPROFILE_MAX_DEPTH;
+use oprofile_stream::uapi::{self, OPROFILE_MAX_DEPTH};
 use std::{
     env,
     ffi::OsString,
@@ -35,9 +36,12 @@ const SIZES_WITH_STACKS: [(&str, u64); 3] = [
     ("cpu_buffer_size", 1 << 17),
 ];
 const SIZES: [(&str, u64); 3] = [
-    ("buffer_size", 131_072),
-    ("buffer_watershed", 32_768),
-    ("cpu_buffer_size", 8192),
+    ("buffer_size", uapi::OPROFILE_DEFAULT_BUFFER_SIZE as u64),
+    ("buffer_watershed", uapi::OPROFILE_DEFAULT_WATERSHED as u64),
+    (
+        "cpu_buffer_size",
+        uapi::OPROFILE_DEFAULT_CPU_BUFFER_SIZE as u64,
+    ),
 ];
 
 /// What is to be sampled.
@@ -164,8 +168,7 @@ impl Plan {
                 .counters
                 .as_ref()
                 .and_then(|setup| setup.explain(&error));
-            let cause = blamed.unwrap_or_else(|| refusal::explain(&error));
-            anyhow::anyhow!(cause.to_string().replace("--mode=timer", "--events=TIMER"))
+            blamed.unwrap_or_else(|| refusal::explain(&error))
         };
         self.choose_source(knobs)?;
         match (

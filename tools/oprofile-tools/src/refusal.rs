@@ -2,7 +2,10 @@
 
 //! Why sampling cannot start.
 
-use crate::oprofilefs::{self, Facility, DEPTH, HARDWARE};
+use crate::{
+    facility::Facility,
+    oprofilefs::{self, DEPTH, HARDWARE},
+};
 use anyhow::{anyhow, Error};
 use rustix::io::Errno;
 use std::io;
@@ -12,7 +15,7 @@ pub const NO_STACK: &str = "hardware samples have no stack, so they give no call
     the timer with --mode=timer, or give up the call graph with --callgraph=0";
 /// It is asked for, and there is none.
 pub const NO_FACILITY: &str = "this machine offers no hardware sampling, and the kernel log says \
-    why. Choose the timer with --mode=timer";
+    why. Choose the timer with -e TIMER";
 
 /// Why a write of 1 to `enable` has failed, and the remedy.
 pub fn explain(error: &io::Error) -> Error {
@@ -30,5 +33,5 @@ pub fn explain(error: &io::Error) -> Error {
         Some(Errno::NOSYS) => return anyhow!("the kernel lacks CONFIG_TRACING"),
         _ => return anyhow!("{error}. The kernel log may say why"),
     };
-    anyhow!("{cause}, or choose the timer with --mode=timer")
+    anyhow!("{cause}, or choose the timer with -e TIMER")
 }

@@ -65,7 +65,7 @@ impl Waiter {
             let signal = self.signals.recv_timeout(nap).ok();
             let is_over = match (&mut self.child, signal) {
                 (Some(child), Some(signal @ (SIGHUP | SIGINT | SIGQUIT | SIGTERM))) => {
-                    crate::pass_on(signal, Pid::from_child(child));
+                    crate::child::pass_on(signal, Pid::from_child(child));
                     false
                 }
                 (Some(child), _) => child.try_wait()?.is_some(),

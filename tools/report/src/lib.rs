@@ -12,7 +12,6 @@
 mod arrangement;
 mod builds;
 mod call_graph;
-pub mod command;
 mod comparison;
 pub mod counters;
 mod counts;

@@ -53,10 +53,6 @@ pub(crate) fn under(root: &Path, inner: &Path) -> PathBuf {
 impl Locator {
     /// Lists the files of the image path.
     pub fn new(archives: &[PathBuf], paths: &SearchPaths) -> Result<Self> {
-        let resolve = |what: &str, path: &Path| {
-            path.canonicalize()
-                .with_context(|| format!("cannot use {path:?} as the {what}"))
-        };
         let archives = archives.iter().map(|path| resolve("archive", path));
         let archives = archives.collect::<Result<Vec<_>>>()?;
         let root = paths.root.as_deref().map(|path| resolve("root", path));
@@ -258,4 +254,10 @@ fn is_module_file(file: &OsStr, module: &OsStr) -> bool {
             .map(as_loaded)
             .eq(module.as_bytes().iter().map(as_loaded))
     })
+}
+
+/// The real path of something that the user has named.
+pub(crate) fn resolve(what: &str, path: &Path) -> Result<PathBuf> {
+    path.canonicalize()
+        .with_context(|| format!("cannot use {path:?} as the {what}"))
 }

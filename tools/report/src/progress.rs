@@ -45,6 +45,6 @@ fn bar(title: &'static str, length: u64) -> ProgressBar {
 }
 
 /// Takes the bars off the screen while `print` runs.
-pub(crate) fn suspended<R>(print: impl FnOnce() -> R) -> R {
+pub fn suspended<R>(print: impl FnOnce() -> R) -> R {
     BARS.suspend(print)
 }

@@ -2,7 +2,11 @@
 
 //! Finding the profiles that a specification asks for.
 
-use crate::{locator::under, text::printable_os, Glob, Specification};
+use crate::{
+    locator::{resolve, under},
+    text::printable_os,
+    Glob, Specification,
+};
 use anyhow::{ensure, Result};
 use oprofile_store::{Class, Profile, SessionDir, DEFAULT_SESSION_DIR, LOCAL_SESSION_DIR};
 use std::{
@@ -19,6 +23,9 @@ pub(crate) fn profiles(
     archives: &[PathBuf],
     directory: &Path,
 ) -> Result<Vec<(SessionDir, Profile)>> {
+    for archive in archives {
+        resolve("archive", archive)?;
+    }
     // An archive has the session under its real path, but may come from a machine with other links.
     let absolute = std::path::absolute(directory)?;
     let real = directory

@@ -73,7 +73,7 @@ fn open(path: &Path) -> Result<ReadCache<File>, Error> {
     open_regular(path).map(ReadCache::new)
 }
 
-/// Refuses a device or a FIFO.
+/// Refuses a device, a FIFO and an empty file.
 pub fn open_regular(path: &Path) -> Result<File, Error> {
     // Opening a FIFO would hang, and so would reading some files in `/proc`, which have no length.
     // Its owner can change what the path leads to, so only the file that was looked at is opened.

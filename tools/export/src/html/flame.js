@@ -25,11 +25,12 @@ function flameTree({ profile, samples, total }) {
     };
     descend("process " + sample.process, baseName(profile.processes[sample.process]), "", "group", -1);
     for (const location of sample.stack.map((index) => profile.locations[index]).reverse()) {
-      const { name, image } = profile.functions[location.function];
+      const { image } = profile.functions[location.function];
+      const [own, ...inlined] = [...location.frames].reverse();
       if (!profile.has_stacks) descend("image " + image, images[image], "", "group", -1);
       const kind = profile.images[image].is_kernel ? "kernel" : "user";
-      descend("function " + location.function, name, images[image], kind, location.function);
-      for (const frame of location.frames.slice(0, -1).reverse()) {
+      descend("function " + location.function, own.name, images[image], kind, location.function);
+      for (const frame of inlined) {
         descend("inlined " + frame.name, frame.name, images[image], "inlined", location.function);
       }
     }

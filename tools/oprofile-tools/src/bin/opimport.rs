@@ -4,8 +4,9 @@
 
 use anyhow::{ensure, Context, Result};
 use clap::Parser;
-use oprofile_report::{command, is_same_file};
+use oprofile_report::is_same_file;
 use oprofile_store::{write_atomically, Abi, Header, SampleFile};
+use oprofile_tools::command_line;
 use std::{
     fs,
     io::{self, ErrorKind, Write},
@@ -44,7 +45,7 @@ impl Options {
 }
 
 fn main() -> ExitCode {
-    oprofile_tools::finish("opimport", run(&command::parse()))
+    oprofile_tools::finish("opimport", run(&command_line::parse_loosely()))
 }
 
 fn run(options: &Options) -> Result<()> {

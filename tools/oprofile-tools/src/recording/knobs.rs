@@ -2,24 +2,12 @@
 
 //! Changing knobs for a while.
 
-use crate::{counter_setup::TIMER, oprofilefs};
+use crate::{
+    counter_setup::{COUNTER_FILES, TIMER},
+    oprofilefs,
+};
 use anyhow::{Context, Result};
 use oprofile_stream::uapi::OPROFILE_MAX_COUNTERS;
-
-const COUNTER_FILES: [&str; 8] = [
-    "type",
-    "event",
-    "unit_mask",
-    "extra",
-    "count",
-    "kernel",
-    "user",
-    "enabled",
-];
-
-fn write(knob: &str, value: u64) -> Result<()> {
-    oprofilefs::write(knob, value).with_context(|| format!("cannot write {value} to {knob}"))
-}
 
 /// The writes that undo our changes, which dropping it makes. The last comes first.
 #[derive(Default)]
@@ -30,7 +18,7 @@ impl Knobs {
         for (knob, value) in wishes {
             let before = oprofilefs::read(knob)?;
             if before != value {
-                write(knob, value)?;
+                oprofilefs::set(knob, value)?;
                 self.0.push((knob.into(), before));
             }
         }
@@ -43,7 +31,7 @@ impl Knobs {
         let (count, selected) = (present("groups/count")?, present("groups/selected")?);
         let mut writes = vec![count.clone(), present("groups/timeout_ms")?];
         for group in 1..=count.1.max(1) {
-            write("groups/selected", group)?;
+            oprofilefs::set("groups/selected", group)?;
             for knob in ["selected", "trigger", "overflows"] {
                 writes.push(present(&format!("groups/{knob}"))?);
             }
@@ -64,7 +52,7 @@ impl Knobs {
             .0
             .drain(..)
             .rev()
-            .map(|(knob, value)| write(&knob, value));
+            .map(|(knob, value)| oprofilefs::set(&knob, value));
         let undone = Vec::from_iter(undone).into_iter().collect::<Result<()>>();
         undone.context("a setting is not as it was")
     }

@@ -113,7 +113,9 @@ fn moved_sources_are_searched_for_and_missing_ones_list_their_functions() {
         "{outcome:?}"
     );
     assert!(
-        outcome.err.contains("not a regular file; if it has moved"),
+        outcome
+            .err
+            .contains("not a regular file, or empty; if it has moved"),
         "{outcome:?}"
     );
 }

@@ -345,11 +345,11 @@ fn archives_are_merged_by_build_and_not_by_path() {
         rows[1].starts_with("30 30.0000 server") && rows[1].ends_with(" leaf"),
         "{rows:?}"
     );
+    lab.refuses("oparchive -o all archive:one,two", "one by one");
     lab.rename(
         "two/DIR/session/samples/current",
         "two/DIR/session/samples/saved",
     );
     lab.refuses("opreport archive:one,two", "such as session:saved");
     lab.refuses("opreport archive:one,four", "\"four\" as the archive");
-    lab.refuses("oparchive -o all archive:one,two", "one by one");
 }

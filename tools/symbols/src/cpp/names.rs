@@ -314,7 +314,7 @@ impl<'a> Parser<'a> {
         Some(self.add(Node::Template(name, arguments)))
     }
 
-    pub fn template_argument(&mut self) -> Option<Id> {
+    fn template_argument(&mut self) -> Option<Id> {
         if self.eat("X") {
             let value = self.expression()?;
             self.expect("E").and(Some(value))

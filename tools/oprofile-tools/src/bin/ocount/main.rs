@@ -11,7 +11,7 @@ use arguments::Arguments;
 use counting::{Counters, Place, Wanted};
 use oprofile_events::Catalogue;
 use oprofile_report::text::printable_os;
-use oprofile_tools::{tell, waiting::Waiter};
+use oprofile_tools::{command_line, tell, waiting::Waiter};
 use output::Results;
 use rustix::process::{getrlimit, setrlimit, Resource, Rlimit};
 use std::{
@@ -23,7 +23,7 @@ use std::{
 };
 
 fn main() -> ExitCode {
-    match run(&oprofile_tools::parse_arguments()) {
+    match run(&command_line::parse()) {
         Ok(status) => status,
         Err(error) => oprofile_tools::finish("ocount", Err(error)),
     }
@@ -32,7 +32,7 @@ fn main() -> ExitCode {
 fn subject(arguments: &Arguments) -> String {
     match arguments.command.first() {
         Some(program) => {
-            printable_os(oprofile_tools::find_program(program).unwrap_or(program.into()))
+            printable_os(oprofile_tools::child::find_program(program).unwrap_or(program.into()))
         }
         None if arguments.system_wide => "the whole system".into(),
         None if !arguments.cpu_list.is_empty() => "the specified CPU(s)".into(),
@@ -124,5 +124,5 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
     }
     Ok(waiter
         .finish()?
-        .map_or(ExitCode::SUCCESS, oprofile_tools::exit_code))
+        .map_or(ExitCode::SUCCESS, oprofile_tools::child::exit_code))
 }

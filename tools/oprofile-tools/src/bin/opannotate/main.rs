@@ -12,7 +12,8 @@ mod source_paths;
 
 use anyhow::Result;
 use figures::Figures;
-use oprofile_report::{command, Arrangement, FunctionProfile, Images, Row, Scope, Selection};
+use oprofile_report::{Arrangement, FunctionProfile, Images, Row, Scope, Selection};
+use oprofile_tools::command_line;
 use options::Options;
 use std::{
     io::{self, BufWriter, Write},
@@ -28,7 +29,7 @@ pub struct Annotation<'a> {
 }
 
 fn main() -> ExitCode {
-    oprofile_tools::finish("opannotate", run(&command::parse()))
+    oprofile_tools::finish("opannotate", run(&command_line::parse_loosely()))
 }
 
 fn run(options: &Options) -> Result<()> {

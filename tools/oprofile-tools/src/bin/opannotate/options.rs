@@ -4,10 +4,8 @@
 
 use anyhow::{ensure, Result};
 use clap::Parser;
-use oprofile_report::{
-    command::{path_of, percentage, ProfileOptions, SymbolOptions},
-    List, Merge,
-};
+use oprofile_report::{List, Merge};
+use oprofile_tools::report_options::{path_of, percentage, ProfileOptions, SymbolOptions};
 use std::{
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,

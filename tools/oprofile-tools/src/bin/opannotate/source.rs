@@ -5,16 +5,15 @@
 use crate::{figures::Figures, preamble::comment, source_paths, Annotation};
 use anyhow::{ensure, Result};
 use oprofile_report::{
-    command::path_of,
     is_same_file,
     text::{printable_line, printable_os},
     Counts, OutputTree, Row,
 };
 use oprofile_symbols::Location;
+use oprofile_tools::report_options::path_of;
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, HashMap},
-    fs,
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
@@ -167,9 +166,8 @@ impl SourceFile<'_> {
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {
-    // Debug information can name anything, and a FIFO or a device may never end.
-    if !path.metadata()?.is_file() {
-        return Err(io::Error::other("not a regular file"));
-    }
-    fs::read(path)
+    // Debug information can name anything.
+    let mut file = oprofile_symbols::open_regular(path).map_err(io::Error::other)?;
+    let mut bytes = Vec::new();
+    io::copy(&mut file, &mut bytes).map(|_| bytes)
 }

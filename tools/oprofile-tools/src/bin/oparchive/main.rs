@@ -7,12 +7,12 @@ mod contents;
 use anyhow::{ensure, Context, Result};
 use clap::Parser;
 use contents::Member;
-use oprofile_report::{
-    command::{self, ProfileOptions},
-    text::printable_os,
-    OutputTree, Scope, Selection,
-};
+use oprofile_report::{text::printable_os, OutputTree, Scope, Selection};
 use oprofile_store::DEFAULT_SESSION_DIR;
+use oprofile_tools::{
+    command_line,
+    report_options::{path_of, ProfileOptions},
+};
 use std::{
     ffi::OsString,
     fs::File,
@@ -40,12 +40,12 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    oprofile_tools::finish("oparchive", run(&command::parse()))
+    oprofile_tools::finish("oparchive", run(&command_line::parse_loosely()))
 }
 
 fn run(options: &Options) -> Result<()> {
     let specification = options.profile.begin()?.single()?;
-    let directory = command::path_of(&options.output_directory).filter(|_| !options.list_files);
+    let directory = path_of(&options.output_directory).filter(|_| !options.list_files);
     ensure!(
         directory.is_some() || options.list_files,
         "give --output-directory=DIR, or --list-files"

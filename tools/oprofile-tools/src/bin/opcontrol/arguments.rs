@@ -11,7 +11,8 @@ use oprofile_tools::{
 };
 use std::{ffi::OsString, ops::Range, path::PathBuf};
 
-const WITHOUT_SETTINGS: [&str; 10] = [
+const WITHOUT_SETTINGS: [&str; 11] = [
+    "check",
     "init",
     "dump",
     "stop",
@@ -71,6 +72,9 @@ pub struct Arguments {
     /// Show the daemon's state, the settings, the source, the rate and the losses
     #[arg(long, group = "action")]
     pub status: bool,
+    /// Say whether hardware sampling, counters and NMI can be had, and if not, what to do
+    #[arg(long, group = "action")]
+    pub check: bool,
     /// List the events
     #[arg(short, long, group = "action")]
     pub list_events: bool,
@@ -78,6 +82,9 @@ pub struct Arguments {
     #[arg(long, group = "action")]
     pub list_sources: bool,
 
+    /// Take --no-vmlinux unless a choice is saved, as the service does
+    #[arg(long, requires = "starting")]
+    pub unattended: bool,
     /// Where to keep samples [default: /var/lib/oprofile]
     #[arg(long, value_name = "DIR")]
     pub session_dir: Option<PathBuf>,

@@ -13,8 +13,8 @@ use oprofile_tools::{
     counter_setup,
     counters::{CounterSpec, GroupSpec, CAN_OVERFLOW, NO_OVERFLOW},
     event::{is_for_counter, EventSpec, Source},
+    facility::Facility,
     number::format_range,
-    oprofilefs::Facility,
     sudo, tell,
 };
 use std::{

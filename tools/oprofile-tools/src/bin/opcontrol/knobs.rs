@@ -9,13 +9,14 @@ use crate::{
     config::{Config, CALLGRAPH, EVENT, GROUPS, GROUP_TIMEOUT, MODE, RATE, SIZES},
     settings::{self, Settings},
 };
-use anyhow::{bail, ensure, Context, Result};
+use anyhow::{bail, ensure, Result};
 use oprofile_tools::{
     counter_setup::{self, Setup},
     counters::{Choice, CounterSpec, CAN_OVERFLOW},
     daemonrc::Daemonrc,
     event::{EventSpec, Source},
-    oprofilefs::{self, Facility, DEPTH, HARDWARE},
+    facility::Facility,
+    oprofilefs::{self, DEPTH, HARDWARE},
     rates::Rates,
     refusal::{NO_FACILITY, NO_STACK},
     tell,
@@ -26,7 +27,7 @@ use std::ffi::{OsStr, OsString};
 const WRITTEN: &str = "/root/.oprofile/written";
 const MOUNT: &str = "MOUNT";
 const COUNTERS: &str = "COUNTERS";
-const DEFAULT_WATERSHED: u64 = 32768;
+const DEFAULT_WATERSHED: u64 = oprofile_stream::uapi::OPROFILE_DEFAULT_WATERSHED as u64;
 
 /// A value that the settings want in a knob.
 struct Wish {
@@ -245,9 +246,7 @@ impl Plan {
     pub fn apply(&self) -> Result<()> {
         self.due_counters().map_or(Ok(()), Setup::apply)?;
         for Wish { knob, value, .. } in &self.due {
-            oprofilefs::write(knob, *value).with_context(|| {
-                format!("cannot write {value} to {knob}; is another daemon sampling?")
-            })?;
+            oprofilefs::set(knob, *value)?;
         }
         // The source that is not in use may have narrower limits, which is no news.
         let used = Rates::of(self.source()?).map(|rates| rates.knob).ok();

@@ -5,6 +5,7 @@
 mod actions;
 mod arguments;
 mod changes;
+mod check;
 mod config;
 mod knobs;
 mod launch;
@@ -14,14 +15,16 @@ mod status;
 
 use anyhow::{bail, ensure, Result};
 use arguments::Arguments;
+use config::Kernel;
 use oprofile_store::{SessionDir, DEFAULT_SESSION_DIR};
-use oprofile_tools::{daemon::Daemon, oprofilefs, sudo};
+use oprofile_tools::{command_line, daemon::Daemon, oprofilefs, sudo};
 use settings::Settings;
 use std::{env, path, process::ExitCode};
 
 fn main() -> ExitCode {
-    let arguments: Arguments = oprofile_tools::parse_words(arguments::loosened(env::args_os()));
+    let arguments: Arguments = command_line::parse_words(arguments::loosened(env::args_os()));
     let result = match rustix::process::geteuid().is_root() {
+        _ if arguments.check => check::run(),
         true => run(&arguments),
         false => run_unprivileged(&arguments),
     };
@@ -38,7 +41,7 @@ fn run_unprivileged(arguments: &Arguments) -> Result<()> {
         _ if arguments.list_events => launch::become_ophelp(),
         _ if arguments.list_sources => status::list_sources(),
         _ => bail!(
-            "only root can control the profiler. Normal users are limited to --dump, \
+            "only root can control the profiler. Normal users are limited to --check, --dump, \
              --list-events and --list-sources"
         ),
     }
@@ -82,6 +85,9 @@ fn run(arguments: &Arguments) -> Result<()> {
 fn run_mounted(arguments: &Arguments, mut settings: Settings) -> Result<()> {
     oprofilefs::mount()?;
     changes::record(&arguments.changes, &mut settings)?;
+    if arguments.unattended && matches!(settings.next_config()?.kernel, Kernel::NotChosen) {
+        settings.set(config::VMLINUX, "none")?;
+    }
     match arguments {
         Arguments { init: true, .. } => Ok(()),
         Arguments { status: true, .. } => status::status(&settings),

@@ -12,7 +12,8 @@ use anyhow::{bail, Result};
 use oprofile_stream::uapi::OPROFILE_GAP_DROPPED;
 use oprofile_tools::{
     daemon::{Daemon, Topic},
-    oprofilefs::{self, Facility, Gap},
+    facility::Facility,
+    oprofilefs::{self, Gap},
     refusal::explain,
     say, tell,
 };

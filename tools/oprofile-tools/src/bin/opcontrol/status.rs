@@ -17,7 +17,8 @@ use oprofile_tools::{
     counters::{Choice, CounterSpec, CAN_OVERFLOW},
     daemon::Daemon,
     event::Source,
-    oprofilefs::{self, Facility, Gap, DEPTH},
+    facility::Facility,
+    oprofilefs::{self, Gap, DEPTH},
     rates::Rates,
     say,
 };

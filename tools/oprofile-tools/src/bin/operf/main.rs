@@ -7,9 +7,9 @@ mod summary;
 
 use anyhow::{ensure, Context, Result};
 use arguments::Arguments;
-use oprofile_report::command;
 use oprofile_store::SessionDir;
 use oprofile_tools::{
+    command_line, messages,
     recording::{Plan, Recording},
     sudo, tell,
     waiting::Waiter,
@@ -24,17 +24,16 @@ use std::{
 };
 
 fn main() -> ExitCode {
-    run(&oprofile_tools::parse_arguments())
-        .unwrap_or_else(|error| oprofile_tools::finish("operf", Err(error)))
+    run(&command_line::parse()).unwrap_or_else(|error| oprofile_tools::finish("operf", Err(error)))
 }
 
 fn run(arguments: &Arguments) -> Result<ExitCode> {
-    command::show_warnings()?;
+    messages::show_warnings()?;
     // A mistake must not cost the last profile.
     if let Some(program) = arguments.command.first() {
         ensure!(
-            oprofile_tools::find_program(program).is_some(),
-            "cannot run {program:?}: there is no such program"
+            oprofile_tools::child::find_program(program).is_some(),
+            "cannot run {program:?}: there is no such program, or it is not executable"
         );
     }
     if let Some(pid) = arguments.pid {
@@ -76,7 +75,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
         (Err(error), Some(status)) if !status.success() => log::warn!("{error:#}"),
         (stopped, _) => stopped?,
     }
-    Ok(status.map_or(ExitCode::SUCCESS, oprofile_tools::exit_code))
+    Ok(status.map_or(ExitCode::SUCCESS, oprofile_tools::child::exit_code))
 }
 
 /// The daemon gives the samples to the directory's owner, who then needs no sudo for a report.

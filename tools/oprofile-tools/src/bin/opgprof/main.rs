@@ -8,10 +8,13 @@ use anyhow::{bail, Context, Result};
 use clap::Parser;
 use gmon::{Arcs, Histogram};
 use oprofile_report::{
-    command::{self, percentage, ProfileOptions},
     Arrangement, FunctionProfile, Images, Merge, Scope, SelectedFile, Selection, SymbolFilter,
 };
 use oprofile_symbols::{Demangling, SymbolTable};
+use oprofile_tools::{
+    command_line,
+    report_options::{percentage, ProfileOptions},
+};
 use std::{
     collections::BTreeSet,
     fs::File,
@@ -35,7 +38,7 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    oprofile_tools::finish("opgprof", run(&command::parse()))
+    oprofile_tools::finish("opgprof", run(&command_line::parse_loosely()))
 }
 
 fn run(options: &Options) -> Result<()> {

@@ -3,10 +3,7 @@
 //! The kinds of machine, and their events.
 
 use anyhow::{bail, Result};
-use oprofile_tools::{
-    event::Source,
-    oprofilefs::{self, Facility},
-};
+use oprofile_tools::{event::Source, facility::Facility, oprofilefs};
 
 /// OProfile's types: the name in `cpu_type`, the one for people, and the least interval.
 const TYPES: [(&str, &str, u64); 3] = [

@@ -9,6 +9,7 @@ use anyhow::{bail, ensure, Context, Result};
 use clap::{ArgGroup, Parser};
 use machine::Machine;
 use oprofile_tools::{
+    command_line,
     counters::{CAN_OVERFLOW, NO_OVERFLOW},
     event::{EventSpec, Source},
 };
@@ -75,7 +76,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let answer = answer(&oprofile_tools::parse_arguments());
+    let answer = answer(&command_line::parse());
     let printed = answer.and_then(|text| Ok(io::stdout().write_all(text.as_bytes())?));
     oprofile_tools::finish("ophelp", printed)
 }

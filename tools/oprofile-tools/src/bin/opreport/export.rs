@@ -5,7 +5,8 @@
 use crate::options::{Format, Options};
 use anyhow::{ensure, Result};
 use oprofile_export::{csv, folded, html, pprof, text, Builder, Comparison, Document};
-use oprofile_report::{command, Arrangement, Images};
+use oprofile_report::{Arrangement, Images};
+use oprofile_tools::report_options::path_of;
 use std::{
     fmt,
     io::{self, IsTerminal, Write},
@@ -63,8 +64,7 @@ fn encode(options: &Options, document: &Document) -> Result<Vec<u8>> {
 }
 
 pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement>) -> Result<()> {
-    let is_on_terminal =
-        command::path_of(&options.output_file).is_none() && io::stdout().is_terminal();
+    let is_on_terminal = path_of(&options.output_file).is_none() && io::stdout().is_terminal();
     ensure!(
         !(is_on_terminal && matches!(options.format, Format::Html | Format::Pprof)),
         "this format is not for a terminal; give -o FILE"

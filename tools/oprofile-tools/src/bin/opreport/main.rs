@@ -12,10 +12,10 @@ mod xml;
 
 use anyhow::{Context, Result};
 use oprofile_report::{
-    command, compare, heading, Arrangement, CallGraph, FunctionProfile, Images, Order, Scope,
-    Selection, Specification,
+    compare, heading, Arrangement, CallGraph, FunctionProfile, Images, Order, Scope, Selection,
+    Specification,
 };
-use oprofile_tools::tell;
+use oprofile_tools::{command_line, report_options::path_of, tell};
 use options::Options;
 use std::{
     fs::File,
@@ -25,7 +25,7 @@ use std::{
 use table::Table;
 
 fn main() -> ExitCode {
-    match run(&command::parse()) {
+    match run(&command_line::parse_loosely()) {
         Err(error) if error.is::<export::Growth>() => {
             tell!("{error}");
             ExitCode::from(export::Growth::STATUS)
@@ -98,7 +98,7 @@ fn run(options: &Options) -> Result<()> {
 }
 
 fn output(options: &Options) -> Result<Box<dyn Write>> {
-    Ok(match command::path_of(&options.output_file) {
+    Ok(match path_of(&options.output_file) {
         Some(path) => {
             Box::new(File::create(path).with_context(|| format!("cannot write {path:?}"))?)
         }

@@ -5,10 +5,8 @@
 use anyhow::{ensure, Result};
 use clap::{Parser, ValueEnum};
 use oprofile_export::statistics::Confidence;
-use oprofile_report::{
-    command::{percentage, ProfileOptions, SymbolOptions},
-    List, Merge, Order, SortKey,
-};
+use oprofile_report::{List, Merge, Order, SortKey};
+use oprofile_tools::report_options::{percentage, ProfileOptions, SymbolOptions};
 use std::ffi::OsString;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -5,7 +5,7 @@
 use crate::events::Events;
 use oprofile_store::{Books, Machine, Page, Usage};
 use oprofile_stream::{gap_name, uapi::oprofile_books, Error, Source};
-use oprofile_tools::oprofilefs::Facility;
+use oprofile_tools::facility::Facility;
 use std::fs;
 
 pub fn page<'a>(books: &'a mut Books, events: &Events, source: Source, cpu: u64) -> &'a mut Page {

@@ -2,22 +2,22 @@
 
 //! Which build of which file each cookie stands for, found out while the kernel still holds it.
 
-use crate::{buffer::Taken, cache::Cache, log::log};
+use crate::{
+    buffer::Taken,
+    cache::Cache,
+    handles::{link_to, reopen_regular},
+    log::log,
+    vdso,
+};
 use oprofile_store::{BuildId, Image, SessionDir};
 use oprofile_stream::uapi::{oprofile_file, OPROFILE_MAX_COOKIES};
-use rustix::fs::{openat2, MemfdFlags, Mode, OFlags, ResolveFlags, CWD};
+use rustix::fs::{openat2, Mode, OFlags, ResolveFlags, CWD};
 use std::{
     collections::BTreeMap,
     ffi::OsStr,
     fs::{self, File, Metadata},
-    io::{self, Write},
-    os::{
-        fd::AsRawFd,
-        unix::{
-            ffi::OsStrExt,
-            fs::{FileExt, MetadataExt, OpenOptionsExt},
-        },
-    },
+    io,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Component, Path, PathBuf},
 };
 
@@ -97,7 +97,7 @@ impl Files {
     /// All programs have the same one as this daemon.
     pub fn vdso(&mut self) -> Identity {
         if self.vdso.is_none() {
-            let copy = own_vdso().ok();
+            let copy = vdso::copy().ok();
             self.vdso = copy
                 .and_then(|copy| Some((build_id(&copy)?, copy)))
                 .map(|(id, copy)| {
@@ -129,7 +129,7 @@ impl Files {
                 .metadata()
                 .is_ok_and(|now| is_as_mapped(&now, mapped))
         };
-        let file = open_regular(handle).ok().filter(|_| is_sound());
+        let file = reopen_regular(handle).ok().filter(|_| is_sound());
         let Some((id, file)) = file.and_then(|file| Some((build_id(&file)?, file))) else {
             if is_there && is_sound() {
                 (identity.id, identity.is_at_home) = (None, true);
@@ -170,23 +170,6 @@ impl Files {
     }
 }
 
-fn link_to(handle: &File) -> PathBuf {
-    format!("/proc/self/fd/{}", handle.as_raw_fd()).into()
-}
-
-/// Opens what an `O_PATH` descriptor stands for. To open a device or a FIFO could do anything.
-pub fn open_regular(handle: &File) -> io::Result<File> {
-    if !handle.metadata()?.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let mut options = File::options();
-    // A lease would make it wait.
-    options
-        .read(true)
-        .custom_flags(OFlags::NONBLOCK.bits() as i32);
-    options.open(link_to(handle))
-}
-
 fn build_id(file: &File) -> Option<BuildId> {
     oprofile_symbols::identify(file).ok()?.try_into().ok()
 }
@@ -210,7 +193,7 @@ fn id_at(path: &Path, size: u64) -> Option<BuildId> {
     let handle = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()?;
     let handle =
         Some(File::from(handle)).filter(|file| file.metadata().is_ok_and(|it| it.len() == size));
-    build_id(&open_regular(&handle?).ok()?)
+    build_id(&reopen_regular(&handle?).ok()?)
 }
 
 fn is_same_file(path: &Path, handle: &File) -> bool {
@@ -237,22 +220,6 @@ fn is_of_the_system(path: &Path) -> bool {
 fn is_public(path: &Path) -> bool {
     let allows = |path: &Path, bit| path.metadata().is_ok_and(|file| file.mode() & bit != 0);
     allows(path, 0o004) && path.ancestors().skip(1).all(|parent| allows(parent, 0o001))
-}
-
-fn own_vdso() -> io::Result<File> {
-    let maps = fs::read_to_string("/proc/self/maps")?;
-    let line = maps.lines().find(|line| line.ends_with(" [vdso]"));
-    let bounds = line.unwrap_or_default().split(['-', ' ']).take(2);
-    let bounds: Vec<_> = bounds
-        .flat_map(|hex| u64::from_str_radix(hex, 16))
-        .collect();
-    let [start, end] = bounds[..] else {
-        return Err(io::ErrorKind::NotFound.into());
-    };
-    let mut bytes = vec![0; (end - start) as usize];
-    File::open("/proc/self/mem")?.read_exact_at(&mut bytes, start)?;
-    let mut copy = File::from(rustix::fs::memfd_create("vdso", MemfdFlags::CLOEXEC)?);
-    copy.write_all(&bytes).map(|()| copy)
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 //! A living process's files are reached through `/proc`. The kernel hands over those of one that
 //! has ended.
 
-use crate::{buffer::Taken, files::open_regular, log::log};
+use crate::{buffer::Taken, handles::reopen_regular, log::log};
 use anyhow::{ensure, Context, Result};
 use oprofile_store::{BuildId, Profile};
 use oprofile_stream::uapi::OPROFILE_FILE_JIT_DUMP;
@@ -121,7 +121,7 @@ impl Cursors {
     }
 
     fn try_to_absorb(&mut self, process: Process, offer: &Offer, profile: &Profile) -> Result<()> {
-        let file = open_regular(&offer.handle)?;
+        let file = reopen_regular(&offer.handle)?;
         let metadata = file.metadata()?;
         // Files in `/proc` have no length, and can tell root more than they tell the process.
         if metadata.len() == 0 {

@@ -11,6 +11,7 @@ mod events;
 mod files;
 mod filing;
 mod guests;
+mod handles;
 mod jit;
 mod kernel;
 mod launch;
@@ -24,6 +25,7 @@ mod sorting;
 mod stacks;
 mod tenancy;
 mod unwinding;
+mod vdso;
 
 use anyhow::{ensure, Context, Result};
 use arguments::Arguments;
@@ -32,14 +34,14 @@ use filing::Filer;
 use log::log;
 use oprofile_store::SessionDir;
 use oprofile_stream::uapi::{OPROFILE_FOLLOW_COMMAND, OPROFILE_FOLLOW_PROCESS};
-use oprofile_tools::oprofilefs;
+use oprofile_tools::{command_line, oprofilefs};
 use periods::Periods;
 use rustix::process::{set_parent_process_death_signal, Signal};
 use signals::Request;
 use std::{collections::BTreeSet, path, process::ExitCode, time::Duration};
 
 fn main() -> ExitCode {
-    let arguments: Arguments = oprofile_tools::parse_arguments();
+    let arguments: Arguments = command_line::parse();
     if arguments.detached {
         oprofile_tools::finish("oprofiled", serve(&arguments))
     } else {

@@ -8,7 +8,10 @@ mod spool;
 use anyhow::{ensure, Context, Result};
 use clap::Parser;
 use client::{Client, Outcome};
-use oprofile_tools::sending::{self, Account, Labels, Server};
+use oprofile_tools::{
+    command_line, messages,
+    sending::{self, Account, Labels, Server},
+};
 use rustix::{
     process::{geteuid, Gid, Uid},
     thread::{set_no_new_privs, set_thread_gid, set_thread_groups, set_thread_uid},
@@ -48,11 +51,11 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    oprofile_tools::finish("opsend", run(&oprofile_tools::parse_arguments()))
+    oprofile_tools::finish("opsend", run(&command_line::parse()))
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
-    oprofile_report::command::show_warnings()?;
+    messages::show_warnings()?;
     let headers = arguments
         .headers
         .as_deref()

@@ -8,9 +8,11 @@ mod tapset;
 
 use anyhow::{anyhow, ensure, Context, Result};
 use arguments::{Arguments, Script};
+use clap::{Arg, Command};
 use oprofile_events::{Catalogue, Encoding};
 use oprofile_tools::{
     encoding::decoded,
+    manual, say,
     script::{analyse, excerpt, position, Mistake, Point, Translator},
 };
 use std::{
@@ -23,19 +25,24 @@ use std::{
 };
 use tapset::Target;
 
-const HELP: &str = "\
-Usage: opstap [--target-cpu NAME] [STAP OPTIONS] FILE|-|-e SCRIPT [ARGUMENTS]
-
-Runs stap, with these additions:
+const ADDITIONS: &str = "\
+Scripts can use these:
 
   probe perfmon.EVENT[.MASK][.user|.kernel].sample(N)     runs every N events
   probe perfctr.EVENT[.MASK][.user|.kernel][.task].setup  runs once, and has a `token`
   perfctr_start(token), perfctr_stop, perfctr_reset, perfctr_query
-  printf(\"%.3f\", thousandths), printf(\"%*f\", value, scale), decimal(value, scale[, places])
+  printf(\"%.3f\", thousandths), printf(\"%*f\", value, scale), decimal(value, scale[, places])";
 
-  --target-cpu NAME  compile for that CPU; ophelp --list-cpu-types lists them
-
-";
+/// For the help alone: clap cannot pass options on that it does not know.
+fn definition() -> Command {
+    let target = Arg::new("target-cpu").long("target-cpu").value_name("NAME");
+    let words = Arg::new("STAP ARGUMENTS").num_args(0..);
+    Command::new("opstap")
+        .about("Runs stap, with probes and functions for performance counters")
+        .arg(target.help("Compile for that CPU; ophelp --list-cpu-types lists them"))
+        .arg(words.help("stap's options; FILE, - or -e SCRIPT; and the script's arguments"))
+        .after_help(ADDITIONS)
+}
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| oprofile_tools::finish("opstap", Err(error)))
@@ -110,9 +117,10 @@ fn target(
 }
 
 fn run() -> Result<ExitCode> {
+    manual::generate_if_asked(&definition());
     let mut arguments = Arguments::parse(env::args_os().skip(1))?;
     if arguments.wants_help {
-        oprofile_tools::say!("{}", HELP.trim_end());
+        say!("{}", definition().render_help());
     }
     let source = arguments.script.as_ref().map(|(script, ..)| script);
     let (name, bytes) = read(source)?;

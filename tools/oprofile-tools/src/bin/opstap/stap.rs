@@ -38,7 +38,7 @@ pub fn run(
     let pid = Pid::from_child(&stap);
     thread::spawn(move || {
         for signal in signals.forever() {
-            oprofile_tools::pass_on(signal, pid);
+            oprofile_tools::child::pass_on(signal, pid);
         }
     });
 
@@ -54,5 +54,5 @@ pub fn run(
             line.clear();
         }
     }
-    Ok(oprofile_tools::exit_code(stap.wait()?))
+    Ok(oprofile_tools::child::exit_code(stap.wait()?))
 }

@@ -184,8 +184,14 @@ impl Feed {
                 .entry(printable(file.name.event.title().as_bytes()))
                 .or_default();
             let (code, image) = (images.of_samples(file), file.image.to_string());
+            // Names are slow to compare, and a function has many addresses.
+            let mut functions = BTreeMap::new();
             for (key, count) in file.counts() {
-                let function = Place::at(&code, key).name().into();
+                let place = Place::at(&code, key);
+                functions.entry(place.function).or_insert((place, 0)).1 += count;
+            }
+            for (place, count) in functions.into_values() {
+                let function = place.name().into();
                 *counts
                     .spots
                     .entry(Spot {

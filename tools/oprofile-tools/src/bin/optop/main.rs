@@ -11,6 +11,7 @@ use clap::Parser;
 use feed::Feed;
 use oprofile_store::{SessionDir, DEFAULT_SESSION_DIR};
 use oprofile_tools::{
+    command_line,
     daemon::Daemon,
     number::parse_rate,
     recording::{Plan, Recording, Wanted},
@@ -64,7 +65,7 @@ fn parse_delay(text: &str) -> Result<Duration> {
 }
 
 fn main() -> ExitCode {
-    oprofile_tools::finish("optop", run(&oprofile_tools::parse_arguments()))
+    oprofile_tools::finish("optop", run(&command_line::parse()))
 }
 
 fn run(arguments: &Arguments) -> Result<()> {

@@ -2,61 +2,16 @@
 
 //! What the command lines of the report tools share.
 
-use crate::{progress, List, Request, SearchPaths, SymbolFilter};
+use crate::messages;
 use anyhow::Result;
-use clap::{Arg, ArgAction, Args, Parser, ValueEnum};
-use log::{Level, LevelFilter, Log, Metadata, Record};
+use clap::{Args, ValueEnum};
+use oprofile_report::{text::printable_os, List, Request, SearchPaths, SymbolFilter};
 use oprofile_store::{DEFAULT_SESSION_DIR, LOCAL_SESSION_DIR};
 use oprofile_symbols::Demangling;
 use std::{
     ffi::OsString,
-    io::{self, Write},
     path::{Path, PathBuf},
 };
-
-/// Scripts take the word after `oprofile` for the version whose behaviour they may expect.
-const VERSION: &str = concat!(
-    "oprofile 0.9.9 compatible, hwsampler ",
-    env!("CARGO_PKG_VERSION")
-);
-
-/// Parses the command line as OProfile does: of repeated options the last holds, a value may begin
-/// with a dash, and a mistake exits with 1.
-pub fn parse<T: Parser>() -> T {
-    let command = T::command();
-    let name = format!("{}:", command.get_name());
-    let help = Arg::new("help").short('?').short_alias('h').long("help");
-    let version = Arg::new("version").short('v').long("version");
-    let command = command
-        .mut_args(|argument| {
-            let needs_value = !argument.is_positional()
-                && argument.get_action().takes_values()
-                && argument.get_num_args().is_none();
-            let is_list = argument.get_default_values() == [""];
-            argument
-                .allow_hyphen_values(needs_value)
-                .hide_default_value(is_list)
-        })
-        .args_override_self(true)
-        .disable_help_flag(true)
-        .disable_version_flag(true)
-        .display_name(name)
-        .version(VERSION)
-        .arg(
-            help.visible_alias("usage")
-                .action(ArgAction::HelpShort)
-                .help("Show this"),
-        )
-        .arg(version.action(ArgAction::Version).help("Show the version"));
-    let parsed = command
-        .try_get_matches()
-        .and_then(|matches| T::from_arg_matches(&matches));
-    parsed.unwrap_or_else(|error| {
-        // There is nowhere to report a failure to print.
-        let _ = error.print();
-        std::process::exit(error.use_stderr().into())
-    })
-}
 
 /// Reads a threshold.
 pub fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -110,7 +65,7 @@ impl ProfileOptions {
             .clone()
             .unwrap_or_default()
             .choices("--verbose")?;
-        log_topics(topics)?;
+        messages::show_topics(topics)?;
         Request::parse(&self.words)
     }
 
@@ -119,7 +74,7 @@ impl ProfileOptions {
     pub fn search_paths(&self, purpose: &str) -> SearchPaths {
         let paths = self.quiet_search_paths();
         if path_of(&self.session_dir).is_none() {
-            let shown = crate::text::printable_os(&paths.session_dir);
+            let shown = printable_os(&paths.session_dir);
             log::info!("Using {shown}/samples/ {purpose}");
         }
         paths
@@ -135,17 +90,6 @@ impl ProfileOptions {
             root: path_of(&self.root).map(PathBuf::from),
         }
     }
-}
-
-/// Sends warnings to standard error from here on.
-pub fn show_warnings() -> Result<()> {
-    log_topics(Vec::new())
-}
-
-fn log_topics(topics: Vec<Topic>) -> Result<()> {
-    log::set_boxed_logger(Box::new(Messages(topics)))?;
-    log::set_max_level(LevelFilter::Debug);
-    Ok(())
 }
 
 fn default_session_dir() -> PathBuf {
@@ -194,41 +138,4 @@ impl SymbolOptions {
             Style::Smart => Demangling::Smart,
         }
     }
-}
-
-/// OProfile's topics, which are the targets of our debug messages.
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Topic {
-    All,
-    Arcs,
-    Bfd,
-    Debug,
-    Level1,
-    Sfile,
-    Stats,
-    Xml,
-}
-
-struct Messages(Vec<Topic>);
-
-impl Log for Messages {
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.level() <= Level::Info
-            || self.0.contains(&Topic::All)
-            || Topic::from_str(metadata.target(), false).is_ok_and(|topic| self.0.contains(&topic))
-    }
-
-    fn log(&self, record: &Record<'_>) {
-        if self.enabled(record.metadata()) {
-            let prefix = if record.level() == Level::Warn {
-                "warning: "
-            } else {
-                ""
-            };
-            // A report does not fail for want of a reader of its warnings.
-            let _ = progress::suspended(|| writeln!(io::stderr(), "{prefix}{}", record.args()));
-        }
-    }
-
-    fn flush(&self) {}
 }

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Files that the kernel has handed over as `O_PATH` descriptors.
+
+use rustix::fs::OFlags;
+use std::{
+    fs::File,
+    io,
+    os::{fd::AsRawFd, unix::fs::OpenOptionsExt},
+    path::PathBuf,
+};
+
+pub fn link_to(handle: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", handle.as_raw_fd()).into()
+}
+
+/// Opens what an `O_PATH` descriptor stands for. To open a device or a FIFO could do anything.
+pub fn reopen_regular(handle: &File) -> io::Result<File> {
+    if !handle.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut options = File::options();
+    // A lease would make it wait.
+    options
+        .read(true)
+        .custom_flags(OFlags::NONBLOCK.bits() as i32);
+    options.open(link_to(handle))
+}
