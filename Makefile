@@ -9,8 +9,14 @@ SOAK_SECONDS ?= 1800
 SEED ?= 390
 PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
+OUT := $(CURDIR)/build
+MODULES_OUT := $(OUT)/modules
+NATIVE := build/native$(addprefix -,$(FEATURES))
+PROGRAMS := $(NATIVE)/bin
+KBUILD_OURS = +$(MAKE) -C '$(KDIR)' M='$(CURDIR)' MO='$(MODULES_OUT)'
 
-.PHONY: help demo demo-systemtap test test-all test-stock check fuzz soak bench tools modules install install-units format clean
+.PHONY: help demo demo-systemtap test test-all test-stock check fuzz soak bench tools html native install
+.PHONY: modules modules_install deb deb-modules selftest selftest-programs format clean
 
 help:
 	@echo 'make demo     set up, and profile a program in an emulated IBM Z'
@@ -18,15 +24,21 @@ help:
 	@echo '              set up, and read counters from SystemTap in an emulated Arm'
 	@echo 'make test     run the linters, the host tests and the guest tests'
 	@echo 'make check    run the part of that which needs no guest'
-	@echo 'make test-all run those, the long ones, and those of further kernels, SystemTap and faults'
+	@echo 'make test-all run those, the long ones, and those of further kernels, SystemTap, faults and packages'
 	@echo 'make test-stock OPROFILE=PREFIX'
 	@echo '              compare with your own OProfile 0.9.9 for s390x'
 	@echo 'make fuzz     fuzz each parser for FUZZ_SECONDS'
 	@echo 'make soak     do random things to oprofilefs for SOAK_SECONDS, from SEED'
 	@echo 'make bench    measure what a sample costs, beside perf'
 	@echo 'make tools    build the tools for this machine, into build/bin'
+	@echo 'make html     build the manual, into build/html'
+	@echo 'make native   build the tools with the cargo of this machine'
+	@echo 'make install  install those, their man pages and the units under DESTDIR and PREFIX'
 	@echo 'make modules  build the modules for the kernel in KDIR, into build/modules'
-	@echo 'make install  install the tools and the automount unit under PREFIX'
+	@echo 'make modules_install'
+	@echo '              install those under DESTDIR'
+	@echo 'make deb      pack the tools, and the modules for KDIR or the emulator, into build/deb'
+	@echo 'make selftest compare a real IBM Z with the emulator'
 	@echo 'make format   format the Rust sources'
 	@echo 'make clean    remove build/, but not the cache'
 
@@ -40,7 +52,7 @@ test:
 	@tests/run check guest
 
 test-all:
-	@tests/run check guest kernels arm64 systemtap faults long
+	@tests/run check guest kernels arm64 systemtap faults packages long
 
 test-stock:
 	@tests/run stock
@@ -60,18 +72,47 @@ bench:
 tools:
 	@scripts/build tools
 
-modules:
-	@mkdir -p build/modules
-	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' MO='$(CURDIR)/build/modules' modules
+html:
+	@scripts/build viewers
+	@scripts/in-root --viewers tests/check/manual
 
-install: install-units
+native: $(NATIVE)/bin/opreport
+
+# A file, so that "sudo make install" needs no cargo after "make native".
+$(NATIVE)/bin/opreport: $(shell find include tools -name target -prune -o -type f -print)
+	@packaging/preflight tools
 	cargo install --locked --no-track --force --path tools/oprofile-tools \
-		--features '$(FEATURES)' --target-dir build/install --root '$(DESTDIR)$(PREFIX)'
+		--features '$(FEATURES)' --target-dir '$(OUT)/cargo-native' --root '$(NATIVE)'
+	@touch '$@'
 
-install-units:
-	install -Dm644 -t '$(DESTDIR)$(UNITDIR)' systemd/dev-oprofile.*
-	install -d '$(DESTDIR)$(UNITDIR)/sysinit.target.wants'
-	ln -sf ../dev-oprofile.automount '$(DESTDIR)$(UNITDIR)/sysinit.target.wants/'
+install: $(PROGRAMS)/opreport
+	packaging/install '$(PROGRAMS)' '$(DESTDIR)' '$(PREFIX)' '$(UNITDIR)'
+
+modules:
+	@packaging/preflight modules '$(KDIR)'
+	@mkdir -p '$(MODULES_OUT)'
+	$(KBUILD_OURS) modules
+
+modules_install:
+	@test -f '$(MODULES_OUT)/oprofile.ko' || { echo 'run "make modules" first' >&2; exit 1; }
+	$(KBUILD_OURS) $(if $(DESTDIR),INSTALL_MOD_PATH='$(abspath $(DESTDIR))') modules_install
+
+deb: $(if $(filter file,$(origin KDIR)),,deb-modules)
+	@scripts/build debs $(if $(filter file,$(origin KDIR)),modules_deb)
+	@ls build/deb/*.deb
+
+deb-modules: modules
+	packaging/deb-modules '$(KDIR)' '$(MODULES_OUT)' '$(OUT)/deb'
+
+selftest: selftest-programs
+	@$(if $(filter 0,$(shell id -u)),,sudo) selftest/run '$(OUT)/selftest'
+
+selftest-programs: modules
+	@grep -qx CONFIG_S390=y '$(KDIR)/.config' || { echo 'the selftest is for IBM Z' >&2; exit 1; }
+	@mkdir -p '$(OUT)/selftest'
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)/selftest' MO='$(OUT)/selftest' HWSAMPLER_OBJ='$(MODULES_OUT)' \
+		KBUILD_EXTRA_SYMBOLS='$(MODULES_OUT)/Module.symvers' modules
+	$(CROSS_COMPILE)gcc -O1 -Wall -Wextra -o '$(OUT)/selftest/workload' selftest/workload.c
 
 format:
 	@scripts/build toolchain

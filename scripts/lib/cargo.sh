@@ -1,17 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=bash
 #
-# In the toolchain root: cargo's settings. Programs are static, so that they run outside the root.
+# In the toolchain root: cargo's settings. Unless $LINKING says otherwise, programs are static,
+# so that they run outside the root.
 
 # shellcheck source=scripts/lib/arch.sh
 . /src/scripts/lib/arch.sh
 
 export CARGO_TARGET_DIR=/src/build/cargo LIBRARY_PATH=/cache/libpfm-host
 
-# cargo_static s390x|arm64|host ARG...: also sets $PROGRAMS, the folder of the results.
-cargo_static() {
+# cargo_release s390x|arm64|host ARG...: also sets $PROGRAMS, the folder of the results.
+cargo_release() {
 	use_arch "$1"
-	local flags="-C target-feature=+crt-static -L /cache/libpfm-$1" target=$MACHINE-unknown-linux-gnu
+	local flags="${LINKING:--C target-feature=+crt-static} -L /cache/libpfm-$1" target=$MACHINE-unknown-linux-gnu
 	[[ $1 == host ]] || flags+=" --sysroot /cache/sysroot-$1/usr -C linker=$CROSS-gcc"
 	RUSTFLAGS=$flags cargo build --manifest-path /src/tools/Cargo.toml --locked --release \
 		--features oprofile-tools/libpfm --target "$target" "${@:2}"

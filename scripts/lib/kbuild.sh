@@ -22,7 +22,7 @@ kbuild() {
 		KBUILD_BUILD_USER=hwsampler KBUILD_BUILD_HOST=guest "$@"
 }
 
-# build_external DIR [MAKE_ARG...]: builds our modules with M=, and the test module against them.
+# build_external DIR [MAKE_ARG...]: builds our modules with M=, and the tests' modules against them.
 build_external() {
 	local out=$1
 	shift
@@ -30,4 +30,7 @@ build_external() {
 	kbuild M=/src MO="$out/ours" "$@" modules
 	kbuild M=/src/tests/modules MO="$out/tests" HWSAMPLER_OBJ="$out/ours" \
 		KBUILD_EXTRA_SYMBOLS="$out/ours/Module.symvers" "$@" modules
+	[[ $GUEST != s390x ]] ||
+		make KDIR="$OBJECTS" OUT="$out" MODULES_OUT="$out/ours" ARCH="$LINUX_ARCH" \
+			CROSS_COMPILE="$CROSS-" "$@" -o modules selftest-programs
 }

@@ -77,7 +77,7 @@ need_external() {
 	local kernel=${1:-s390x}
 	need_kernel "$kernel"
 	step "$BUILD/stamps/external-$kernel" \
-		"$(kernel_inputs "$kernel" scripts/steps/external tests/modules)" \
+		"$(kernel_inputs "$kernel" scripts/steps/external selftest tests/modules)" \
 		"Building the modules with M=, and the test modules" "30 s" build_external "$kernel"
 }
 
@@ -109,7 +109,7 @@ need_guest() {
 	need_tools "$arch"
 	need_workloads "$arch"
 	step "$BUILD/stamps/initramfs-$kernel" \
-		"$(key scripts/steps/initramfs scripts/guest/init &&
+		"$(key scripts/steps/initramfs scripts/guest/{init,run-command} &&
 			cat "$BUILD"/stamps/{"kernel-$kernel","tools-$arch","workloads-$arch"} \
 				"$WORK/perf-$arch.stamp")" \
 		"Packing the guest's files" "2 s" pack_initramfs "$kernel"
@@ -147,6 +147,47 @@ need_fuzzer() {
 		"Building the fuzzer" "4 min" build_fuzzer
 }
 
+pack_tools() { in_root scripts/steps/deb-tools; }
+need_debs() {
+	need_libpfm host
+	need_libpfm s390x
+	step "$BUILD/stamps/deb-tools" \
+		"$(inputs scripts/{steps/{deb-tools,libpfm},lib/cargo.sh} Documentation examples include packaging tools) ${DEBEMAIL-}" \
+		"Packing the tools for this machine and for s390x" "8 min" pack_tools
+}
+
+pack_modules() { in_root scripts/steps/deb-modules "$1"; }
+# need_modules_deb [KERNEL]
+need_modules_deb() {
+	local kernel=${1:-s390x}
+	need_kernel "$kernel"
+	step "$BUILD/stamps/deb-modules-$kernel" \
+		"$(kernel_inputs "$kernel" scripts/steps/deb-modules Makefile packaging) ${DEBEMAIL-}" \
+		"Packing the modules for the $kernel kernel" "30 s" pack_modules "$kernel"
+}
+
+pack_plain_root() { in_root scripts/steps/plain-root "$1"; }
+# need_plain_root ARCH
+need_plain_root() {
+	need_kernel "$1"
+	[[ $1 != arm64 ]] || need_debian
+	step "$BUILD/stamps/plain-root-$1" \
+		"$(inputs scripts/{steps/plain-root,guest,config/debian.packages} && cat "$BUILD/stamps/kernel-$1")" \
+		"Packing a guest with nothing of ours" "5 s" pack_plain_root "$1"
+}
+
+need_packages() {
+	need_debs
+	need_lintian
+	need_qemu
+	need_modules_deb s390x
+	need_plain_root s390x
+	need_qemu arm64
+	need_tools host
+	need_tools arm64
+	need_modules_deb arm64
+	need_plain_root arm64
+}
 need_builtin() { need_guest s390x-builtin; }
 need_unpatched() { need_guest s390x-unpatched; }
 need_debug() {

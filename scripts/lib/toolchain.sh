@@ -56,7 +56,7 @@ configure_root() {
 	END
 }
 
-# make_root FOLDER NAME: unpacks the packages in scripts/config/NAME.packages there.
+# make_root FOLDER NAME [OPTION...]: unpacks the packages in scripts/config/NAME.packages there.
 make_root() {
 	local helper=$WORK/mmdebstrap packages modules
 	rm -rf "$1" "$helper"
@@ -65,7 +65,7 @@ make_root() {
 	modules=$(printf '%s:' "$helper"/usr/share/perl/* "$helper"/usr/lib/*/perl/*)
 	PATH=$PATH:/usr/sbin:$helper/usr/bin PERL5LIB=$modules$helper/usr/share/perl5 \
 		"$helper/usr/bin/mmdebstrap" --mode=chrootless --variant=extract \
-		--skip=check/chrootless --include="$packages" \
+		--skip=check/chrootless --include="$packages" "${@:3}" \
 		--keyring="${DEBIAN_KEYRING:-$helper/usr/share/keyrings/debian-archive-keyring.gpg}" \
 		"$DEBIAN_SUITE" "$1" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
 	rm -rf "$helper"
@@ -79,7 +79,7 @@ make_toolchain() {
 	configure_root
 }
 
-make_viewers() { make_root "$WORK/viewers" viewers; }
+make_other_root() { make_root "$WORK/$1" "$@"; }
 
 download_sources() { in_root scripts/steps/download; }
 
@@ -90,8 +90,13 @@ need_toolchain() {
 		"Downloading Linux, QEMU and the guest's libraries" "15 s" download_sources
 }
 
-need_viewers() {
+# need_root NAME CONTENTS [OPTION...]
+need_root() {
 	need_toolchain
-	step "$WORK/viewers.stamp" "$(key scripts/config/viewers.packages)" \
-		"Downloading Chromium, Go and tmux for the tests" "2 min" make_viewers
+	step "$WORK/$1.stamp" "$(key "scripts/config/$1.packages")" \
+		"Downloading $2 for the tests" "1 min" make_other_root "$1" "${@:3}"
 }
+
+need_viewers() { need_root viewers "Chromium, Go, tmux and Sphinx"; }
+need_lintian() { need_root lintian lintian; }
+need_debian() { need_root debian "an arm64 guest with systemd" --architectures=arm64; }

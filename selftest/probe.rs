@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Tries on one CPU what the emulator's model only assumes, and logs a line for each answer.
+
+mod experiments;
+#[allow(dead_code)]
+#[path = "../hwsampler/facility.rs"]
+mod facility;
+mod rig;
+
+use experiments::{
+    Reading,
+    BLOCK_TIME, //
+};
+use facility::Alert;
+use kernel::{
+    cpu::CpuId,
+    interrupt::LocalInterruptDisabled,
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc, //
+    },
+    time::{
+        delay::fsleep,
+        Delta, //
+    }, //
+};
+use kext::{
+    cpu,
+    s390::{
+        alert::{
+            self,
+            Subclass, //
+        },
+        sampling::{
+            self,
+            Reservation, //
+        }, //
+    }, //
+};
+use rig::{
+    Memory,
+    Rig,
+    Sequel, //
+};
+
+module! {
+    type: FacilityProbe,
+    name: "facility_probe",
+    description: "Compares the sampling facility with the emulator's model of it",
+    license: "GPL",
+}
+
+const PERIOD_US: u64 = 20;
+/// An experiment keeps interrupts off for up to 524 periods.
+const LONGEST_PERIOD_NS: u64 = 40_000;
+/// A partition can lose its CPU in the middle of an experiment.
+const TRIES: usize = 5;
+
+/// The parameter of the last alert.
+struct Alerts(Atomic<u32>);
+
+impl alert::Handler for Alerts {
+    fn alert(&self, here: &LocalInterruptDisabled, parameter: u32) {
+        self.0.store(parameter, Relaxed);
+        if Alert::from(parameter).ring_is_broken() {
+            // The next experiment tries again.
+            let _ = facility::disable(here);
+        }
+    }
+}
+
+struct Bench<'a> {
+    cpu: CpuId,
+    memory: &'a Memory,
+    alerts: &'a Alerts,
+}
+
+impl Bench<'_> {
+    fn run<R: Send>(
+        &self,
+        sequel: Sequel,
+        work: impl FnOnce(&Rig<'_>) -> Result<R> + Send,
+    ) -> Result<R> {
+        cpu::run_on(self.cpu, |here| {
+            let info = facility::query(here)?;
+            let speed = info.machine.cycles_per_us().get();
+            let interval = (PERIOD_US * speed).max(info.min_interval);
+            let nanoseconds = interval
+                .saturating_mul(1000)
+                .checked_div(speed)
+                .filter(|period| *period <= LONGEST_PERIOD_NS)
+                .ok_or(ERANGE)?;
+            let rig = Rig {
+                here,
+                memory: self.memory,
+                interval,
+                period: Delta::from_nanos(nanoseconds as i64),
+            };
+            rig.reset(sequel)?;
+            work(&rig)
+        })?
+    }
+
+    /// That which follows the first block.
+    fn alert_of(&self, sequel: Sequel) -> Result<Alert> {
+        self.run(sequel, |rig| {
+            self.alerts.0.store(0, Relaxed);
+            rig.start(false).map(|()| rig.wait(BLOCK_TIME))
+        })?;
+        fsleep(Delta::from_millis(10));
+        Ok(self.alerts.0.load(Relaxed).into())
+    }
+
+    fn report_all(&self) {
+        for (name, experiment) in experiments::ALL {
+            report(name, || self.run(Sequel::SecondBlock, experiment));
+        }
+        report("block-alert", || {
+            Ok(Reading::of(
+                self.alert_of(Sequel::Alert)?.block_full(),
+                false,
+            ))
+        });
+        report("bad-address", || {
+            Ok(Reading::of(
+                self.alert_of(Sequel::Nowhere)?.invalid_address(),
+                true,
+            ))
+        });
+        report("bad-link", || {
+            Ok(Reading::of(
+                self.alert_of(Sequel::DoubleLink)?.incorrect_table_entry(),
+                true,
+            ))
+        });
+    }
+}
+
+/// Logs the reading that most tries give.
+fn report(name: &str, experiment: impl Fn() -> Result<Reading>) {
+    let readings = [(); TRIES].map(|()| experiment().unwrap_or(Reading::Neither));
+    let votes = |reading: &Reading| readings.iter().filter(|other| *other == reading).count();
+    let winner = readings.into_iter().max_by_key(votes);
+    pr_info!("{name} {}\n", winner.unwrap_or(Reading::Neither).word());
+}
+
+struct FacilityProbe;
+
+impl kernel::Module for FacilityProbe {
+    fn init(_module: &'static ThisModule) -> Result<Self> {
+        let cpu = cpu::online()
+            .next()
+            .filter(|_| sampling::installed())
+            .ok_or(ENODEV)?;
+        let reservation = Reservation::new(c"facility_probe")?;
+        let alerts = Arc::new(Alerts(Atomic::new(0)), GFP_KERNEL)?;
+        let _handler = alert::Registration::new(alerts.clone())?;
+        if Subclass::is_open() || cpu::run_on(cpu, facility::query)??.state.enabled() {
+            return Err(EBUSY);
+        }
+        let _subclass = Subclass::open();
+        let memory = Memory::new()?;
+        let bench = Bench {
+            cpu,
+            memory: &memory,
+            alerts: &alerts,
+        };
+        bench.report_all();
+
+        let last = cpu::run_on(cpu, |here| {
+            facility::disable(here).and_then(|()| facility::query(here))
+        });
+        if last??.state.enabled() {
+            return Err(EIO);
+        }
+        // Otherwise perf may have come meanwhile and saved our cursor, so four pages are given up.
+        if reservation.is_some() {
+            // SAFETY: Only that CPU's sampler has been started, and it is disabled.
+            unsafe { Memory::free(memory) };
+        }
+        Ok(Self)
+    }
+}
