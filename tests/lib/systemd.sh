@@ -10,8 +10,8 @@ daemon() { systemctl show --value -p MainPID oprofiled; }
 
 equal "the first process" "$(cat /proc/1/comm)" systemd
 cp /share/program .
-# The guest's own packages are only unpacked, so dpkg does not know of them.
-dpkg -i --force-depends /share/*.deb
+# busybox has a dpkg too. The guest's own packages are only unpacked, so Debian's does not know them.
+/usr/bin/dpkg -i --force-depends /share/*.deb
 systemd-analyze verify --man=no oprofiled.service dev-oprofile.automount
 equal "the service, unasked" "$(state oprofiled)" inactive
 
@@ -38,5 +38,5 @@ equal "the service after a crash" "$(state oprofiled) $(cat $FS/enable)" 'active
 contains "$(opcontrol --status)" '^Source: timer'
 contains "$(ls /var/lib/oprofile/samples)" '^period-'
 
-dpkg --purge hwsampler
+/usr/bin/dpkg --purge hwsampler
 equal "what is left running" "$(state dev-oprofile.automount) $(pidof oprofiled)" 'inactive '
