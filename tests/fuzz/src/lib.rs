@@ -118,18 +118,23 @@ fn daemonrc(bytes: &[u8]) {
 fn round_trip<T: FromStr<Err: Debug> + Display + Debug + PartialEq>(text: &str) -> Option<T> {
     let value: T = text.parse().ok()?;
     let saved = value.to_string();
-    // Groups are saved with spaces between them.
-    assert!(!saved.contains(char::is_whitespace), "{saved:?}");
     assert_eq!(saved.parse::<T>().unwrap(), value);
+    Some(value)
+}
+
+/// Groups are saved with spaces between them.
+fn as_one_word<T: FromStr<Err: Debug> + Display + Debug + PartialEq>(text: &str) -> Option<T> {
+    let value: T = round_trip(text)?;
+    assert!(!value.to_string().contains(char::is_whitespace), "{value}");
     Some(value)
 }
 
 /// An event or a group means the same once it has been saved.
 fn events(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    round_trip::<EventSpec>(&text);
-    let event = round_trip::<CounterSpec>(&text).map(|event| Choice::Events(vec![event]));
-    let group = round_trip::<GroupSpec>(&text).map(|group| Choice::Groups(vec![group]));
+    as_one_word::<EventSpec>(&text);
+    let event = as_one_word::<CounterSpec>(&text).map(|event| Choice::Events(vec![event]));
+    let group = as_one_word::<GroupSpec>(&text).map(|group| Choice::Groups(vec![group]));
     for choice in event.into_iter().chain(group) {
         drop(CATALOGUE.with(|catalogue| choice.resolve(catalogue)));
     }
