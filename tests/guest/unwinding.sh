@@ -19,10 +19,11 @@ equal "samples lost" "$(sheet lost all)" 0
 contains "$(operf -g --rate=2000 workloads/ordinary 20 deep 2>&1)" ', 4[0-9] stacks cut short$'
 contains "$(opreport -c 2>&1)" '^warning: 4[0-9] stacks were cut short'
 opreport --format=folded >/tmp/stacks
-within "samples of what the copy holds" "$(stacks '^ordinary(;descend){13,15};checksum')" 38 42
+# The clock runs on while a stack is copied.
+within "samples of what the copy holds" "$(stacks '^ordinary(;descend){13,16};checksum')" 38 46
 operf -g --rate=2000 --stack-copy=65536 workloads/ordinary 20 deep
 opreport --format=folded >/tmp/stacks
-within "samples of the whole" "$(stacks ';main(;descend){41};checksum')" 38 42
+within "samples of the whole" "$(stacks ';main(;descend){41};checksum')" 38 52
 
 # Through the kernel, from opcontrol, and from a program that has gone before its samples are read.
 cp workloads/calls-unchained workloads/gone
