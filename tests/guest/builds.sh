@@ -41,11 +41,13 @@ for kind in lives no-id; do
 	expect 300 300 'has gone since'
 done
 oparchive -o /tmp/archive
-mv /var/lib/oprofile/images /tmp
+# The directory stays, since the daemon may be adding to it.
+copies=$(echo /var/lib/oprofile/images/*/tmp/prog)
+for copy in $copies; do mv "$copy" "$copy.hidden"; done
 expect 0 0 'has gone since it was sampled. It keeps its counts'
 counts_kept 600
 named work_a 300 archive:/tmp/archive prog
-mv /tmp/images /var/lib/oprofile
+for copy in $copies; do mv "$copy.hidden" "$copy"; done
 
 begin "code that lies far from its place in the file"
 cp $W/scattered /tmp/prog
