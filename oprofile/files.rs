@@ -144,7 +144,12 @@ pub(crate) fn tree(session: &Arc<Session>, cpu_type: CpuType) -> Result<Director
         root.directory(set.directory, knobs(session, set.knobs)?)?;
     }
     #[cfg(not(CONFIG_S390))]
-    crate::counters::files::add_to(&mut root, session)?;
+    {
+        let session = session.clone();
+        crate::counters::files::add_to(&mut root, move |change| {
+            session.configure_stopped(|_| change())
+        })?;
+    }
     root.directory("stats", stats(session)?)?;
     Ok(root)
 }

@@ -17,14 +17,12 @@ use crate::{
         add_reading,
         add_setting, //
     },
-    session::Session,
     uapi::*, //
 };
 use core::ops::RangeInclusive;
 use kernel::{
     fs::file::Offset,
     prelude::*,
-    sync::Arc,
     uaccess::UserSliceWriter, //
 };
 use kext::fs::{
@@ -109,10 +107,13 @@ fn within(value: u64, range: RangeInclusive<u64>) -> Result<u64> {
     range.contains(&value).then_some(value).ok_or(EINVAL)
 }
 
-/// Adds what [`KNOBS`] cannot express.
-pub(crate) fn add_to(root: &mut Directory, session: &Arc<Session>) -> Result {
+/// Adds what [`KNOBS`] cannot express. `while_stopped` makes a change, or refuses to.
+pub(crate) fn add_to(
+    root: &mut Directory,
+    while_stopped: impl Fn(&dyn Fn() -> Result) -> Result + Clone + Send + Sync + 'static,
+) -> Result {
     for number in 0..COUNTERS {
-        root.directory(fmt!("{number}"), numbered(number, session)?)?;
+        root.directory(fmt!("{number}"), numbered(number, while_stopped.clone())?)?;
     }
     let mut counters = Directory::default();
     counters.file("delivery", 0o444, Delivery)?;
@@ -121,14 +122,17 @@ pub(crate) fn add_to(root: &mut Directory, session: &Arc<Session>) -> Result {
     root.directory("counters", counters)
 }
 
-fn numbered(number: usize, session: &Arc<Session>) -> Result<Directory> {
+fn numbered(
+    number: usize,
+    while_stopped: impl Fn(&dyn Fn() -> Result) -> Result + Clone + Send + Sync + 'static,
+) -> Result<Directory> {
     let mut directory = Directory::default();
     for (name, field, most) in FIELDS {
         let get = move |settings: &mut Settings| {
             let mut counter = settings.group(settings.shown).counters[number];
             *field(&mut counter)
         };
-        let session = session.clone();
+        let while_stopped = while_stopped.clone();
         add_setting(
             &mut directory,
             name,
@@ -139,7 +143,7 @@ fn numbered(number: usize, session: &Arc<Session>) -> Result<Directory> {
                     settings.is_wanted |= name == "enabled" && value == 1;
                     Ok(())
                 };
-                session.configure_stopped(|_| with(set))
+                while_stopped(&|| with(set))
             },
         )?;
     }
