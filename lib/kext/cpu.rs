@@ -13,6 +13,7 @@ use kernel::{
         nr_cpu_ids,
         CpuId, //
     },
+    cpumask::Cpumask,
     error::to_result,
     interrupt::LocalInterruptDisabled,
     prelude::*, //
@@ -25,8 +26,12 @@ pub fn ids() -> impl Iterator<Item = CpuId> {
 
 /// The CPUs that can ever come online.
 pub fn possible() -> impl Iterator<Item = CpuId> {
-    // SAFETY: A `CpuId` is a valid index into a CPU mask.
-    ids().filter(|cpu| unsafe { shim::kext_cpu_possible(cpu.as_u32()) })
+    ids().filter(|cpu| is_possible(*cpu))
+}
+
+fn is_possible(cpu: CpuId) -> bool {
+    // SAFETY: The mask is a static of the kernel.
+    unsafe { Cpumask::from_raw(&raw const bindings::__cpu_possible_mask) }.test(cpu)
 }
 
 /// The CPUs that are online. One may come or go at any moment.
@@ -36,8 +41,8 @@ pub fn online() -> impl Iterator<Item = CpuId> {
 
 /// Whether `cpu` is online at this moment.
 pub fn is_online(cpu: CpuId) -> bool {
-    // SAFETY: A `CpuId` is a valid index into a CPU mask.
-    unsafe { shim::kext_cpu_online(cpu.as_u32()) }
+    // SAFETY: The mask is a static of the kernel, which changes it atomically.
+    unsafe { Cpumask::from_raw(&raw const bindings::__cpu_online_mask) }.test(cpu)
 }
 
 /// One moment, in nanoseconds.
@@ -53,11 +58,12 @@ pub struct Clocks {
 
 /// Reads the clocks for `cpu`, from any CPU. Returns `None` for one that cannot exist.
 pub fn clocks(cpu: CpuId) -> Option<Clocks> {
+    if !is_possible(cpu) {
+        return None;
+    }
     let mut now = shim::kext_clocks::default();
-    // SAFETY: A `CpuId` is a valid index into a CPU mask, and a possible CPU has its statistics.
-    unsafe {
-        shim::kext_cpu_possible(cpu.as_u32()).then(|| shim::kext_cpu_clocks(cpu.as_u32(), &mut now))
-    }?;
+    // SAFETY: A possible CPU has its statistics, and `now` is valid for writes.
+    unsafe { shim::kext_cpu_clocks(cpu.as_u32(), &mut now) };
     Some(Clocks {
         monotonic: now.monotonic,
         real: now.real,

@@ -89,10 +89,10 @@ impl<T: Observer> Notifier<T> {
         state: c_ulong,
         module: *mut c_void,
     ) -> c_int {
-        let change = match state {
-            shim::KEXT_MODULE_COMING => Change::Coming,
-            shim::KEXT_MODULE_LIVE => Change::Live,
-            shim::KEXT_MODULE_GOING => Change::Going,
+        let change = match state as bindings::module_state {
+            bindings::module_state_MODULE_STATE_COMING => Change::Coming,
+            bindings::module_state_MODULE_STATE_LIVE => Change::Live,
+            bindings::module_state_MODULE_STATE_GOING => Change::Going,
             _ => return bindings::NOTIFY_DONE as c_int,
         };
         let mut found = shim::kext_module::default();

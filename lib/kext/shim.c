@@ -1,24 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What needs no file of its own. All shims are exported, because Rust inlines their callers. */
 
-#include <linux/cpumask.h>
 #include <linux/export.h>
 #include <linux/kernel_stat.h>
 #include <linux/tracepoint.h>
 
 #include "shim.h"
-
-bool kext_cpu_possible(unsigned int cpu)
-{
-	return cpu_possible(cpu);
-}
-EXPORT_SYMBOL_GPL(kext_cpu_possible);
-
-bool kext_cpu_online(unsigned int cpu)
-{
-	return cpu_online(cpu);
-}
-EXPORT_SYMBOL_GPL(kext_cpu_online);
 
 void kext_cpu_clocks(unsigned int cpu, struct kext_clocks *out)
 {

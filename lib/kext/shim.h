@@ -16,9 +16,6 @@
 
 static const u64 KEXT_TICK_NSEC = TICK_NSEC;
 static const gfp_t KEXT_GFP_OPTIONAL = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
-static const unsigned long KEXT_MODULE_COMING = MODULE_STATE_COMING;
-static const unsigned long KEXT_MODULE_LIVE = MODULE_STATE_LIVE;
-static const unsigned long KEXT_MODULE_GOING = MODULE_STATE_GOING;
 static const u32 KEXT_PID_MAX_LIMIT = PID_MAX_LIMIT;
 static const u64 KEXT_MAP_FIXED = MAP_FIXED;
 static const u64 KEXT_MAP_HUGETLB = MAP_HUGETLB;
@@ -77,8 +74,6 @@ struct kext_module {
 	char name[MODULE_NAME_LEN];
 };
 
-bool kext_cpu_possible(unsigned int cpu);
-bool kext_cpu_online(unsigned int cpu);
 void kext_cpu_clocks(unsigned int cpu, struct kext_clocks *out);
 unsigned long kext_local_irq_save(void);
 void kext_local_irq_restore(unsigned long flags);
