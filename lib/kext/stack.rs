@@ -107,8 +107,11 @@ pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut(&[u64
         return;
     }
     let mut address = state.stack & !15;
-    // The bottom of a frame may lie in a page that nothing has touched yet.
-    if !Space::User.read(address, &mut [0; 8]) {
+    // The bottom of a frame may lie in pages that nothing has touched yet.
+    for _ in 0..bytes.div_ceil(kernel::page::PAGE_SIZE) {
+        if Space::User.read(address, &mut [0; 8]) {
+            break;
+        }
         address = (address | (kernel::page::PAGE_SIZE as u64 - 1)).saturating_add(1) & !15;
     }
     let end = address.saturating_add(bytes as u64) & !15;

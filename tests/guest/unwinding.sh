@@ -25,6 +25,10 @@ operf -g --rate=2000 --stack-copy=65536 workloads/ordinary 20 deep
 opreport --format=folded >/tmp/stacks
 within "samples of the whole" "$(stacks ';main(;descend){41};checksum')" 38 52
 
+operf -g --rate=2000 workloads/calls-unchained 20 roomy
+opreport --format=folded >/tmp/stacks
+within "samples under untouched pages" "$(stacks ';fresh_stack;roomy;leaf$')" 38 46
+
 # Through the kernel, from opcontrol, and from a program that has gone before its samples are read.
 cp workloads/calls-unchained workloads/gone
 opcontrol --no-vmlinux --mode=timer --rate=2000 --callgraph=64 --stack-copy=4096 --session-dir=/tmp/s \

@@ -2,7 +2,7 @@
 /*
  * A program with a known call graph. It is C because stable Rust cannot make a back chain.
  *
- * Usage: calls MILLIONS [kernel|forged]
+ * Usage: calls MILLIONS [kernel|forged|roomy]
  */
 
 #include <stdio.h>
@@ -35,6 +35,24 @@ static KEEP void recurse(int depth, long part)
 		recurse(depth - 1, part);
 	else
 		leaf(part);
+}
+
+/* Never touches the lowest pages of its frame. */
+static KEEP void roomy(long part)
+{
+	char room[3 * 4096];
+
+	leaf(part);
+	asm volatile("" : : "r" (room));
+}
+
+/* Goes deeper than the loader has been. */
+static KEEP void fresh_stack(long part)
+{
+	char room[1 << 17];
+
+	roomy(part);
+	asm volatile("" : : "r" (room));
 }
 
 static KEEP void enter_kernel(long times)
@@ -72,7 +90,7 @@ int main(int argc, char **argv)
 	long part;
 
 	if (argc < 2) {
-		fputs("usage: calls MILLIONS [kernel|forged]\n", stderr);
+		fputs("usage: calls MILLIONS [kernel|forged|roomy]\n", stderr);
 		return 2;
 	}
 	part = atol(argv[1]) * 1000000;
@@ -83,6 +101,8 @@ int main(int argc, char **argv)
 		library_entry(2 * part);
 	} else if (!strcmp(argv[2], "kernel")) {
 		enter_kernel(part / 100);
+	} else if (!strcmp(argv[2], "roomy")) {
+		fresh_stack(part);
 	} else {
 		forged(part);
 	}
