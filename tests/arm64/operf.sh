@@ -25,4 +25,5 @@ check_split CPU_CYCLES
 operf -e INST_RETIRED:100000:0:0:1,CPU_CYCLES:400009 workloads/calls 5
 named leaf 500 event:INST_RETIRED
 contains "$(operf --rate=1000 ./program 5 2>&1)" 'samples of TIMER'
+refused 'TIMER cannot be sampled along with a counter' operf -e TIMER,CPU_CYCLES true
 equal settings "$(settings | md5sum)" "$before"

@@ -20,6 +20,10 @@ contains "$(opcontrol --list-sources)" '^hardware: not available'
 refused 'no hardware sampling.*-e TIMER' opcontrol --mode=hardware
 refused 'no hardware sampling' opcontrol --no-vmlinux --event=HWSAMPLING:100000 --start
 
+mkdir -p /tmp/kept/samples/previous
+refused 'no hardware sampling' operf --session-dir=/tmp/kept -e HWSAMPLING true
+equal "profiles after a refusal" "$(ls /tmp/kept/samples)" previous
+
 check_fallback 'no sampling facility'
 
 opcontrol --reset

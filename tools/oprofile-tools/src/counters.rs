@@ -2,7 +2,7 @@
 
 //! The counters' events and groups as users write them, and what those stand for.
 
-use crate::number::{parse_flag, parse_number};
+use crate::{event_parts::Parts, number::parse_number};
 use anyhow::{bail, ensure, Context, Error, Result};
 use oprofile_events::{split_group_suffix, Catalogue, Event};
 use oprofile_stream::uapi::{OPROFILE_MAX_COUNTERS, OPROFILE_MAX_GROUPS};
@@ -50,41 +50,33 @@ impl FromStr for CounterSpec {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let parts: Vec<&str> = text.split(':').map(str::trim).collect();
-        ensure!(
-            parts.len() <= 5,
-            "{text:?} has too many parts; write NAME:COUNT:MASK:KERNEL:USER"
-        );
-        let part = |index: usize| parts.get(index).copied().filter(|part| !part.is_empty());
-        let word = |index: usize| {
+        let Parts {
+            name,
+            count,
+            mask,
+            kernel,
+            user,
+        } = Parts::of(text)?;
+        let word = |word: &str| {
             let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_.-".contains(letter);
-            part(index)
-                .filter(|word| word.chars().all(is_plain))
-                .map(String::from)
+            (!word.is_empty() && word.chars().all(is_plain)).then(|| word.to_owned())
         };
-        let flag = |index: usize| part(index).map_or(Ok(true), parse_flag);
-        let count = part(1).map_or(Ok(DEFAULT_COUNT), parse_number);
+        let count = count.map_or(Ok(DEFAULT_COUNT), parse_number);
         let spec = Self {
-            name: word(0).with_context(|| {
+            name: word(name).with_context(|| {
                 format!("{text:?} does not begin with the name of one event; ophelp lists them")
             })?,
             count: count.with_context(|| format!("Invalid count in {text:?}"))?,
-            mask: part(2)
-                .map_or(Some("0".into()), |_| word(2))
-                .with_context(|| {
-                    format!("Invalid unit mask in {text:?}; give a number or a name")
-                })?,
-            kernel: flag(3).context("Invalid KERNEL flag")?,
-            user: flag(4).context("Invalid USER flag")?,
+            mask: word(mask.unwrap_or("0")).with_context(|| {
+                format!("Invalid unit mask in {text:?}; give a number or a name")
+            })?,
+            kernel,
+            user,
         };
         ensure!(
             (1..=u32::MAX.into()).contains(&spec.count),
             "Invalid count in {text:?}; give one from 1 to {}",
             u32::MAX
-        );
-        ensure!(
-            spec.kernel || spec.user,
-            "{text:?} asks for neither the kernel nor programs; set KERNEL or USER to 1"
         );
         Ok(spec)
     }

@@ -3,10 +3,11 @@
 //! Event specifications: `NAME[:COUNT[:MASK[:KERNEL[:USER]]]]`.
 
 use crate::{
-    counters::{CAN_OVERFLOW, NO_OVERFLOW},
-    number::{parse_flag, parse_number},
+    counters::{CounterSpec, CAN_OVERFLOW, NO_OVERFLOW},
+    event_parts::Parts,
+    number::parse_number,
 };
-use anyhow::{bail, ensure, Context, Error, Result};
+use anyhow::{ensure, Context, Error, Result};
 use oprofile_store::Event;
 use std::{fmt, str::FromStr};
 
@@ -58,6 +59,26 @@ pub fn is_for_counter(word: &str) -> bool {
     CAN_OVERFLOW && Source::of_event(word.split(':').next().unwrap_or_default()).is_err()
 }
 
+/// Whether `word` leaves the choice of the event to us.
+pub fn is_default(word: &str) -> bool {
+    word.trim().eq_ignore_ascii_case("default")
+}
+
+/// The counters that `words` specify. Fails if one names another source.
+pub fn parse_counters(words: &[String]) -> Result<Vec<CounterSpec>> {
+    let parse = |word: &String| {
+        ensure!(
+            is_for_counter(word),
+            "{word} cannot be sampled along with a counter; choose one of them"
+        );
+        match is_default(word) {
+            true => Ok(CounterSpec::default()),
+            false => word.parse(),
+        }
+    };
+    words.iter().map(parse).collect()
+}
+
 /// One event, as the user has asked for it. As in OProfile, the timer heeds only the name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EventSpec {
@@ -100,28 +121,24 @@ impl FromStr for EventSpec {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let parts: Vec<&str> = text.split(':').map(str::trim).collect();
-        if parts.len() > 5 {
-            bail!("{text:?} has too many parts; write NAME:COUNT:MASK:KERNEL:USER");
-        }
-        let part = |index: usize| parts.get(index).copied().filter(|part| !part.is_empty());
-        let flag = |index: usize| part(index).map_or(Ok(true), parse_flag);
-
-        let default = Self::of(Source::of_event(parts[0])?);
-        let count = part(1).map_or(Ok(default.count), parse_number);
+        let Parts {
+            name,
+            count,
+            mask,
+            kernel,
+            user,
+        } = Parts::of(text)?;
+        let default = Self::of(Source::of_event(name)?);
+        let count = count.map_or(Ok(default.count), parse_number);
         let event = Self {
             count: count.context("Invalid count")?,
-            kernel: flag(3).context("Invalid KERNEL flag")?,
-            user: flag(4).context("Invalid USER flag")?,
+            kernel,
+            user,
             ..default
         };
         ensure!(
-            part(2).is_none_or(|mask| parse_number(mask).is_ok_and(|mask| mask == 0)),
+            mask.is_none_or(|mask| parse_number(mask).is_ok_and(|mask| mask == 0)),
             "Invalid unit mask in {text:?}; the only one is 0"
-        );
-        ensure!(
-            event.kernel || event.user,
-            "{text:?} asks for neither the kernel nor programs; set KERNEL or USER to 1"
         );
         Ok(event)
     }

@@ -11,6 +11,7 @@ pub mod daemon_options;
 pub mod daemonrc;
 pub mod encoding;
 pub mod event;
+mod event_parts;
 pub mod facility;
 pub mod manual;
 pub mod messages;

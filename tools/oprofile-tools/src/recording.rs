@@ -8,7 +8,7 @@ use crate::{
     counter_setup::{self, Setup},
     counters::{Choice, CounterSpec, CAN_OVERFLOW},
     daemon::Daemon,
-    event::{is_for_counter, EventSpec, Source},
+    event::{is_default, is_for_counter, parse_counters, EventSpec, Source},
     facility::Facility,
     oprofilefs::{self, DEPTH, HARDWARE},
     rates::Rates,
@@ -79,10 +79,7 @@ impl Plan {
             "another profile is being taken; wait for its end, or run opcontrol --shutdown"
         );
         let has_stacks = wanted.stack_copy.is_some();
-        let is_default = wanted
-            .events
-            .iter()
-            .all(|word| word.trim().eq_ignore_ascii_case("default"));
+        let is_default = wanted.events.iter().all(|word| is_default(word));
         let (mut counters, mut event) = (Vec::new(), None);
         if is_default && CAN_OVERFLOW && wanted.rate.is_none() && counter_setup::are_available() {
             let usual = CounterSpec::default();
@@ -99,12 +96,8 @@ impl Plan {
             } else {
                 Source::Timer
             }));
-        } else if wanted.events.iter().all(|word| is_for_counter(word)) {
-            counters = wanted
-                .events
-                .iter()
-                .map(|word| word.parse())
-                .collect::<Result<_>>()?;
+        } else if wanted.events.iter().any(|word| is_for_counter(word)) {
+            counters = parse_counters(&wanted.events)?;
         } else {
             let events = wanted.events.iter().map(|word| word.parse());
             event = EventSpec::single(&events.collect::<Result<Vec<_>>>()?)?;
@@ -120,7 +113,9 @@ impl Plan {
             .unwrap_or(if has_stacks { RATE_WITH_STACKS } else { RATE });
         let interval = match (event, wanted.rate) {
             (None, None) => 0,
-            (Some(event), None) if source == Source::Hardware && !is_default => event.count,
+            (Some(event), None) if source == Source::Hardware && !is_default => {
+                Rates::of(source).map(|_| event.count)?
+            }
             _ => {
                 let rates = Rates::of(source)?;
                 wanted.rate.map_or(Ok(()), |hertz| rates.check(hertz))?;

@@ -11,8 +11,8 @@ use anyhow::{ensure, Context, Result};
 use oprofile_symbols::KernelText;
 use oprofile_tools::{
     counter_setup,
-    counters::{CounterSpec, GroupSpec, CAN_OVERFLOW, NO_OVERFLOW},
-    event::{is_for_counter, EventSpec, Source},
+    counters::{GroupSpec, CAN_OVERFLOW, NO_OVERFLOW},
+    event::{is_default, is_for_counter, parse_counters, EventSpec, Source},
     facility::Facility,
     number::format_range,
     sudo, tell,
@@ -111,10 +111,6 @@ fn record_kernel(changes: &Changes, settings: &mut Settings) -> Result<()> {
     Ok(())
 }
 
-fn is_default(word: &str) -> bool {
-    word.trim().eq_ignore_ascii_case("default")
-}
-
 /// The newer wish wins.
 fn forget_other_choices(settings: &mut Settings, keys: &[&str]) {
     keys.iter()
@@ -144,16 +140,7 @@ fn record_counters(words: &[String], settings: &mut Settings) -> Result<()> {
     if matches!(words, [word] if is_default(word) && !counter_setup::are_available()) {
         return record_event(words, settings);
     }
-    for (word, index) in words.iter().zip(0..) {
-        ensure!(
-            is_for_counter(word),
-            "{word} cannot be sampled along with a counter; choose one of them"
-        );
-        let event = if is_default(word) {
-            CounterSpec::default()
-        } else {
-            word.parse()?
-        };
+    for (event, index) in parse_counters(words)?.iter().zip(0..) {
         settings.set(&event_key(index), event.to_string())?;
     }
     settings.set(NR_CHOSEN, words.len().to_string())?;
