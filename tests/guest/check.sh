@@ -13,7 +13,7 @@ refused '^Modules: no: .*CONFIG_EXPOLINE' opcontrol --check
 mv /lib/hidden /lib/modules
 
 output=$(opcontrol --check)
-contains "$output" '^Hardware sampling: yes, at 30 to 250000 Hz$'
+contains "$output" '^Hardware sampling: yes, at 31 to 250000 Hz$'
 contains "$output" '^Counters: yes'
 contains "$(record -a -- opcontrol --check)" 'process [0-9]+ .perf. has perf events'
 refused '^Counters: no: .*perf_event_paranoid' su nobody -c 'opcontrol --check'

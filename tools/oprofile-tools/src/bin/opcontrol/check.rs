@@ -6,7 +6,10 @@ use anyhow::{bail, ensure, Context, Result};
 use flate2::read::GzDecoder;
 use oprofile_events::{perf, Encoding};
 use oprofile_report::text::printable;
-use oprofile_tools::{counter_setup, counters::CAN_OVERFLOW, facility::Facility, oprofilefs, say};
+use oprofile_tools::{
+    counter_setup, counters::CAN_OVERFLOW, event::Source, facility::Facility, oprofilefs,
+    rates::Rates, say,
+};
 use rustix::io::Errno;
 use std::{
     env::consts::ARCH,
@@ -48,7 +51,7 @@ fn text_of(path: impl AsRef<Path>) -> String {
 }
 
 fn release() -> String {
-    text_of("/proc/sys/kernel/osrelease").trim().into()
+    rustix::system::uname().release().to_string_lossy().into()
 }
 
 /// `None` if the kernel's configuration is not at hand.
@@ -96,14 +99,14 @@ fn hardware() -> Finding {
         (Some(obstacle), None) => bail!(obstacle),
         (None, _) => {}
     }
-    let facility = Facility::query()?.context("the kernel log says why")?;
-    let hertz = |interval| facility.cycles_per_second / interval;
-    let rates = [facility.intervals.end(), facility.intervals.start()].map(hertz);
+    let rates = Rates::of(Source::Hardware).ok();
+    let (slowest, fastest) = rates
+        .context("the kernel log says why")?
+        .hertz()
+        .into_inner();
     let rival = perf_user().map(|user| format!("; but {user} has perf events, and may hold it"));
     Ok(format!(
-        "at {} to {} Hz{}",
-        rates[0],
-        rates[1],
+        "at {slowest} to {fastest} Hz{}",
         rival.unwrap_or_default()
     ))
 }
