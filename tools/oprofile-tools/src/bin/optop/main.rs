@@ -74,6 +74,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         "this needs a terminal; in a script, use operf and opreport"
     );
     oprofile_report::progress::hide();
+    oprofile_tools::messages::show_warnings()?;
     let is_over = Arc::new(AtomicBool::new(false));
     for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&is_over))?;
@@ -106,6 +107,9 @@ fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn watch(session: SessionDir, delay: Duration, is_over: &AtomicBool) -> Result<()> {
+    // A warning would garble the screen.
+    let level = log::max_level();
+    log::set_max_level(log::LevelFilter::Off);
     // A dump takes a while, and the keys must not wait for it.
     let (sender, updates) = mpsc::sync_channel(1);
     thread::spawn(move || {
@@ -121,6 +125,7 @@ fn watch(session: SessionDir, delay: Duration, is_over: &AtomicBool) -> Result<(
     let result = show(&mut ratatui::try_init()?, &updates, is_over);
     // The terminal may have gone.
     let _ = ratatui::try_restore();
+    log::set_max_level(level);
     result
 }
 
