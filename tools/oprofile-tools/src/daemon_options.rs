@@ -3,8 +3,9 @@
 //! The options of our daemon that opcontrol passes on as they are.
 
 use crate::{
+    account::Account,
     number::parse_number,
-    sending::{self, Account, Labels, Server},
+    sending::{self, Labels, Server},
 };
 use anyhow::{anyhow, ensure, Result};
 use clap::Parser;

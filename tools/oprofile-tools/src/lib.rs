@@ -2,6 +2,7 @@
 
 //! What the commands share.
 
+pub mod account;
 pub mod child;
 pub mod command_line;
 pub mod counter_setup;

@@ -113,6 +113,11 @@ impl Page {
         *first = time_ns.min(*first);
     }
 
+    /// One count, or 0.
+    pub fn get(&self, name: &str) -> u64 {
+        self.counts.get(name).copied().unwrap_or(0)
+    }
+
     /// Adds to one count.
     pub fn count(&mut self, name: &str, more: u64) {
         if more > 0 {

@@ -9,6 +9,7 @@ mod cpp;
 mod debug_file;
 mod debuginfod;
 mod demangle;
+pub mod handles;
 mod java;
 mod jit;
 mod kallsyms;
@@ -34,12 +35,7 @@ pub use table::{Keys, Symbol, SymbolTable};
 pub use unwind::{unwind, FrameTable, Snapshot, Unwound};
 
 use object::ReadCache;
-use std::{
-    fs::File,
-    io,
-    os::{fd::AsRawFd, unix::fs::OpenOptionsExt},
-    path::Path,
-};
+use std::{fs::File, io, os::unix::fs::OpenOptionsExt, path::Path};
 
 /// Why an image gives no names.
 #[derive(Debug, thiserror::Error)]
@@ -83,6 +79,5 @@ pub fn open_regular(path: &Path) -> Result<File, Error> {
     if !metadata.is_file() || metadata.len() == 0 {
         return Err(Error::NotRegular);
     }
-    let same = format!("/proc/self/fd/{}", handle.as_raw_fd());
-    Ok(options.custom_flags(libc::O_NONBLOCK).open(same)?)
+    Ok(handles::reopen_regular(&handle)?)
 }

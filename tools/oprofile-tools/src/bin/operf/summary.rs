@@ -36,7 +36,7 @@ fn write(out: &mut String, session: &SessionDir, arguments: &Arguments) -> Resul
         let (recorded, lost) = (page.total(Class::Recorded), page.total(Class::Lost));
         write!(out, "operf: {recorded} samples of {event}, {lost} lost")?;
         if arguments.callgraph {
-            let cut = page.counts.get(Page::CUT_SHORT).unwrap_or(&0);
+            let cut = page.get(Page::CUT_SHORT);
             write!(out, ", {cut} stacks cut short")?;
         }
         writeln!(out)?;

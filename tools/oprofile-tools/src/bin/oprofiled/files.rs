@@ -2,15 +2,10 @@
 
 //! Which build of which file each cookie stands for, found out while the kernel still holds it.
 
-use crate::{
-    buffer::Taken,
-    cache::Cache,
-    handles::{link_to, reopen_regular},
-    log::log,
-    vdso,
-};
+use crate::{buffer::Taken, cache::Cache, identity::Identity, log::log, vdso};
 use oprofile_store::{BuildId, Image, SessionDir};
 use oprofile_stream::uapi::{oprofile_file, OPROFILE_MAX_COOKIES};
+use oprofile_symbols::handles::{link_to, reopen_regular};
 use rustix::fs::{openat2, Mode, OFlags, ResolveFlags, CWD};
 use std::{
     collections::BTreeMap,
@@ -24,38 +19,6 @@ use std::{
 /// The package manager has these, and debuginfod. Copying them would double the system.
 const SYSTEM: [&str; 5] = ["/usr", "/bin", "/sbin", "/lib", "/lib64"];
 const VDSO: &str = "/[vdso]";
-
-/// All that is known of some code.
-#[derive(Clone, Debug)]
-pub struct Identity {
-    pub origin: Image,
-    /// `None` if there is only the time to go by.
-    pub id: Option<BuildId>,
-    pub mtime: u64,
-    /// Whether `origin` leads to it from here.
-    pub is_at_home: bool,
-    pub is_foreign: bool,
-}
-
-impl Identity {
-    pub fn at_home(origin: Image, id: Option<BuildId>) -> Self {
-        Self {
-            origin,
-            id,
-            mtime: 0,
-            is_at_home: true,
-            is_foreign: false,
-        }
-    }
-
-    /// Of a build that has gone unseen.
-    pub fn unknown(origin: Image) -> Self {
-        Self {
-            is_at_home: false,
-            ..Self::at_home(origin, Some(BuildId::unknown()))
-        }
-    }
-}
 
 pub struct Files {
     session: SessionDir,

@@ -256,8 +256,8 @@ impl Filer {
     /// What cannot be booked now waits for the next read.
     fn book(&mut self, books: &Books, profile: &Profile, manifest: Option<Manifest>) {
         let total = books.total();
-        self.totals.filtered += total.counts.get(Page::FILTERED_BY_IMAGE).unwrap_or(&0);
-        self.totals.unwritten += total.counts.get(Page::UNWRITTEN).unwrap_or(&0);
+        self.totals.filtered += total.get(Page::FILTERED_BY_IMAGE);
+        self.totals.unwritten += total.get(Page::UNWRITTEN);
         self.unbooked.add(books);
         let Some(mut manifest) = manifest.filter(|_| !self.unbooked.0.is_empty()) else {
             return;

@@ -5,10 +5,11 @@
 //! A living process's files are reached through `/proc`. The kernel hands over those of one that
 //! has ended.
 
-use crate::{buffer::Taken, handles::reopen_regular, log::log};
+use crate::{buffer::Taken, log::log};
 use anyhow::{ensure, Context, Result};
 use oprofile_store::{BuildId, Profile};
 use oprofile_stream::uapi::OPROFILE_FILE_JIT_DUMP;
+use oprofile_symbols::handles::reopen_regular;
 use oprofile_symbols::{DumpCursor, Listed, MapCursor};
 use rustix::{
     fs::{openat, openat2, Mode, OFlags, ResolveFlags},

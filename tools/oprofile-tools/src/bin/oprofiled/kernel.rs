@@ -2,13 +2,15 @@
 
 //! The running kernel's own code.
 
-use crate::{files::Identity, log::log};
+use crate::{
+    identity::Identity,
+    listings::{length_of, read_kallsyms, save, saved_length},
+    log::log,
+};
 use anyhow::{ensure, Context, Result};
 use oprofile_store::{BuildId, Image, SessionDir};
-use oprofile_symbols::{
-    identify_path, running_kernel_id, running_kernel_start, Kallsyms, KernelText, Listing,
-};
-use std::{fs::File, io::BufReader, ops::Range, os::unix::fs::MetadataExt, path::Path};
+use oprofile_symbols::{identify_path, running_kernel_id, running_kernel_start, KernelText};
+use std::{ops::Range, os::unix::fs::MetadataExt, path::Path};
 
 pub struct Kernel {
     /// Where its code lies in this boot. Empty if that is not known.
@@ -70,38 +72,4 @@ fn from_kallsyms(session: &SessionDir, id: &BuildId) -> Option<Range<u64>> {
         Some(length_of(&listing))
     })?;
     Some(start..start.checked_add(length)?)
-}
-
-/// Empty if it cannot be read.
-pub fn read_kallsyms(with_kernel: bool) -> Kallsyms {
-    let file = File::open(Kallsyms::PATH).map(BufReader::new);
-    let read = file.and_then(|file| Kallsyms::read(file, with_kernel));
-    read.inspect_err(|error| log(format_args!("cannot read {}: {error}", Kallsyms::PATH)))
-        .unwrap_or_default()
-}
-
-/// The length of the code of a build whose functions have been saved.
-pub fn saved_length(session: &SessionDir, id: &BuildId) -> Option<u64> {
-    Some(length_of(
-        &session
-            .tree()
-            .read(&session.symbols_file(id), 1 << 30)
-            .ok()?,
-    ))
-    .filter(|&length| length > 0)
-}
-
-pub fn length_of(listing: &[u8]) -> u64 {
-    let last = listing
-        .trim_ascii_end()
-        .rsplit(|&byte| byte == b'\n')
-        .next();
-    Listing::parse(last.unwrap_or_default()).end()
-}
-
-/// A listing holds offsets, and so tells nobody where the kernel lies.
-pub fn save(session: &SessionDir, id: &BuildId, listing: &[u8]) {
-    if let Err(error) = session.write(&session.symbols_file(id), listing) {
-        log(format_args!("kernel code will lack its names: {error}"));
-    }
 }

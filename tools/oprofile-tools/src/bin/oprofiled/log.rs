@@ -9,7 +9,6 @@ use std::{
     fmt,
     fs::File,
     io::{self, Write},
-    ops::AddAssign,
 };
 
 /// Scripts look for OProfile's labels of these files in `stats`.
@@ -67,16 +66,6 @@ pub struct Totals {
     pub kernel: u64,
     pub filtered: u64,
     pub unwritten: u64,
-}
-
-impl AddAssign for Totals {
-    fn add_assign(&mut self, more: Self) {
-        self.reads += more.reads;
-        self.samples += more.samples;
-        self.kernel += more.kernel;
-        self.filtered += more.filtered;
-        self.unwritten += more.unwritten;
-    }
 }
 
 pub fn statistics(totals: Totals) {

@@ -2,7 +2,7 @@
 
 //! Which module lay where, at the point of the stream that has been reached.
 
-use crate::{buffer::EventBuffer, files::Identity, kernel};
+use crate::{buffer::EventBuffer, identity::Identity, listings};
 use oprofile_store::{BuildId, Image, SessionDir};
 use oprofile_symbols::LoadedModule;
 use std::collections::BTreeMap;
@@ -164,12 +164,12 @@ impl Modules {
             let Some((id, text)) = &module.build else {
                 continue;
             };
-            let length = kernel::saved_length(&self.session, id).or_else(|| {
-                let kallsyms = kallsyms.get_or_insert_with(|| kernel::read_kallsyms(false));
+            let length = listings::saved_length(&self.session, id).or_else(|| {
+                let kallsyms = kallsyms.get_or_insert_with(|| listings::read_kallsyms(false));
                 let listing = kallsyms.module(&module.loaded.name, *text..module.loaded.code.end);
                 let listing = listing.filter(|_| module.ask() == module.build)?;
-                kernel::save(&self.session, id, &listing);
-                Some(kernel::length_of(&listing))
+                listings::save(&self.session, id, &listing);
+                Some(listings::length_of(&listing))
             });
             // What `/proc/modules` gives reaches into code that is no module's.
             let end = &mut module.loaded.code.end;

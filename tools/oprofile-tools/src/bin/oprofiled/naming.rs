@@ -5,7 +5,7 @@
 use crate::{
     arguments::Separation,
     events::{self, Events},
-    files::Identity,
+    identity::Identity,
     places::{Place, Places},
 };
 use anyhow::{Context, Result};

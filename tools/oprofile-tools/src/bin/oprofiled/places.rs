@@ -3,8 +3,9 @@
 //! Which image an address of the stream lies in.
 
 use crate::{
-    files::{Files, Identity},
+    files::Files,
     guests::Guests,
+    identity::Identity,
     jit::{Jits, Process},
     kernel::Kernel,
     modules::Modules,

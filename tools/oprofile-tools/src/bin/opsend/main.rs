@@ -9,8 +9,9 @@ use anyhow::{ensure, Context, Result};
 use clap::Parser;
 use client::{Client, Outcome};
 use oprofile_tools::{
+    account::Account,
     command_line, messages,
-    sending::{self, Account, Labels, Server},
+    sending::{self, Labels, Server},
 };
 use rustix::{
     process::{geteuid, Gid, Uid},

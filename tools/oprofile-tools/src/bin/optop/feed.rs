@@ -150,13 +150,7 @@ impl Feed {
                     (Figure::Taken, page.taken()),
                     (Figure::Idle, page.total(Class::Idle)),
                     (Figure::Lost, page.total(Class::Lost)),
-                    (
-                        Figure::Gaps,
-                        page.counts
-                            .get(oprofile_store::Page::GAPS)
-                            .copied()
-                            .unwrap_or(0),
-                    ),
+                    (Figure::Gaps, page.get(oprofile_store::Page::GAPS)),
                 ] {
                     *counts.cpus.entry((*cpu, figure)).or_default() += count;
                 }

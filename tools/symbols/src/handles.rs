@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Files that the kernel has handed over as `O_PATH` descriptors.
+//! Files that are held by `O_PATH` descriptors.
 
-use rustix::fs::OFlags;
 use std::{
     fs::File,
     io,
@@ -10,6 +9,7 @@ use std::{
     path::PathBuf,
 };
 
+/// A path that leads to what `handle` stands for, whatever happens to its name.
 pub fn link_to(handle: &File) -> PathBuf {
     format!("/proc/self/fd/{}", handle.as_raw_fd()).into()
 }
@@ -21,8 +21,6 @@ pub fn reopen_regular(handle: &File) -> io::Result<File> {
     }
     let mut options = File::options();
     // A lease would make it wait.
-    options
-        .read(true)
-        .custom_flags(OFlags::NONBLOCK.bits() as i32);
+    options.read(true).custom_flags(libc::O_NONBLOCK);
     options.open(link_to(handle))
 }
