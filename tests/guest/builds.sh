@@ -37,6 +37,7 @@ for kind in lives no-id; do
 	run /tmp/prog
 	expect 300 300 "/tmp/prog@[0-9a-f]{8} has changed since it was sampled. The session's copy"
 	contains "$(cat /tmp/report)" ' prog +work_b$'
+	contains "$(cat /tmp/report)" ' prog@[0-9a-f]{8} +work_a$'
 	rm /tmp/prog
 	expect 300 300 'has gone since'
 done

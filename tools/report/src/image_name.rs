@@ -101,6 +101,11 @@ impl ImageName {
         self.1.as_ref().map_or_else(|| self.clone(), Self::of_build)
     }
 
+    /// Whether the selection has changed its text, to tell builds apart or to unite them.
+    pub fn is_renamed(&self) -> bool {
+        *self != self.origin()
+    }
+
     /// Appends `@MARK`.
     pub(crate) fn mark(&mut self, mark: &str) {
         self.0 = [&*self.0, mark.as_ref()].join("@".as_ref()).into();

@@ -243,13 +243,9 @@ impl<'a> Table<'a> {
     /// An image goes by the name of the file that was found for it, such as `ext4.ko`.
     fn learn_name(&mut self, name: &ImageName) {
         if !self.image_names.contains_key(name) {
-            let found = self
-                .locator
-                .find(name)
-                .map(|found| printable_os(found.path));
-            let shown = self
-                .path(&found.unwrap_or_else(|_| name.to_string()))
-                .into();
+            let found = (!name.is_renamed()).then(|| self.locator.find(name).ok());
+            let found = found.flatten().map(|found| printable_os(found.path));
+            let shown = self.path(&found.unwrap_or_else(|| name.to_string())).into();
             self.image_names.insert(name.clone(), shown);
         }
     }
