@@ -52,7 +52,7 @@ pub struct ProfileOptions {
     #[arg(num_args = 0..=1, default_missing_value = "all")]
     verbose: Option<List>,
     /// Images, and archive:, session:, session-exclude:, image:, image-exclude:, lib-image:,
-    /// event:, count:, unit-mask:, tgid:, tid: or cpu: with a comma list
+    /// event:, group:, count:, unit-mask:, tgid:, tid: or cpu: with a comma list
     #[arg(value_name = "SPECIFICATION")]
     pub words: Vec<OsString>,
 }

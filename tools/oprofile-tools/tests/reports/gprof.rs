@@ -81,3 +81,14 @@ fn it_takes_one_image_and_one_event() {
     lab.refuses("opgprof lib.so", "--image-path");
     assert_eq!(fs::read(lab.path("gmon.out")).unwrap(), earlier);
 }
+
+#[test]
+fn one_event_in_two_groups_is_two() {
+    let lab = Lab::empty();
+    for group in [1, 2] {
+        let file = format!("CPU_CYCLES@{group}.20000.0.all.all.all");
+        lab.add("program", "program", &file, &[(MAIN, 1)]);
+    }
+    lab.refuses("opgprof program", "event:CPU_CYCLES@2");
+    lab.output("opgprof program event:CPU_CYCLES@2");
+}

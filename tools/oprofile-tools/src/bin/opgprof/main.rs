@@ -88,7 +88,7 @@ fn keep_one_image(files: &mut Vec<SelectedFile>) -> Result<()> {
             format!(
                 "{} event:{} count:{}",
                 file.image,
-                event.name.escape_debug(),
+                event.title().escape_debug(),
                 event.count
             )
         };
