@@ -276,3 +276,16 @@ fn options_that_do_not_go_together_are_refused() {
         "differential profiles not allowed",
     );
 }
+
+#[test]
+fn sources_are_read_under_the_root() {
+    let lab = Lab::new();
+    let under_root = |name| format!("root{}", lab.path(name).display());
+    lab.rename("program", &under_root("program"));
+    lab.write(
+        &under_root("src/program.c"),
+        SOURCE.replace("main", "theirs"),
+    );
+    let listing = lab.run("opannotate -s -x --root root program").out;
+    assert!(listing.contains("theirs() {"), "{listing}");
+}

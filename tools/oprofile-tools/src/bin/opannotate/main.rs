@@ -12,7 +12,7 @@ mod source_paths;
 
 use anyhow::Result;
 use figures::Figures;
-use oprofile_report::{Arrangement, FunctionProfile, Images, Row, Scope, Selection};
+use oprofile_report::{Arrangement, FunctionProfile, Images, Locator, Row, Scope, Selection};
 use oprofile_tools::command_line;
 use options::Options;
 use std::{
@@ -23,6 +23,7 @@ use std::{
 /// What both kinds of output are made from.
 pub struct Annotation<'a> {
     options: &'a Options,
+    locator: &'a Locator,
     preamble: String,
     figures: Figures<'a>,
     rows: &'a [Row],
@@ -50,6 +51,7 @@ fn run(options: &Options) -> Result<()> {
         FunctionProfile::new(&arrangement, &mut images, &options.functions.filter(), true);
     let annotation = Annotation {
         options,
+        locator: &selection.locator,
         preamble,
         figures: Figures {
             total: &profile.total,

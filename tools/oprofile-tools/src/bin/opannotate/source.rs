@@ -41,7 +41,12 @@ pub fn write(out: &mut impl Write, annotation: &Annotation<'_>) -> Result<()> {
     }
     let files: Vec<_> = (files.into_iter())
         .filter(|file| file.total.reaches(options.threshold, figures.total))
-        .map(|file| (source_paths::locate(options, &file.name), file))
+        .map(|file| {
+            (
+                source_paths::locate(options, annotation.locator, &file.name),
+                file,
+            )
+        })
         .filter(|(path, _)| source_paths::is_wanted(options, path))
         .collect();
 

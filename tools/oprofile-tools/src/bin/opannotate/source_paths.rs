@@ -3,11 +3,11 @@
 //! Where a source file is now, and whether the user wants it.
 
 use crate::options::Options;
-use oprofile_report::{Glob, List};
+use oprofile_report::{Glob, List, Locator};
 use std::path::{Component, Path, PathBuf};
 
-/// Tries each search directory, and then the path that the compiler recorded.
-pub fn locate(options: &Options, recorded: &Path) -> PathBuf {
+/// Tries each search directory, the archive or the root, and then the path that the compiler recorded.
+pub fn locate(options: &Options, locator: &Locator, recorded: &Path) -> PathBuf {
     // The compiler may have known a base directory by its link or by its real name.
     let bases = (options.base_dirs.iter()).flat_map(|base| [real(base.as_ref()), base.into()]);
     let inner = bases
@@ -16,7 +16,7 @@ pub fn locate(options: &Options, recorded: &Path) -> PathBuf {
         .unwrap_or(recorded);
     let mut candidates = (options.search_dirs.iter()).map(|top| Path::new(top).join(inner));
     let moved = candidates.find(|path| path.is_file());
-    real(moved.as_deref().unwrap_or(recorded))
+    real(&moved.unwrap_or_else(|| locator.source(recorded)))
 }
 
 /// A pattern is tried on the file's name and on that of each directory above it.
