@@ -118,16 +118,9 @@ fn is_newer(source: &Path, place: &Place) -> bool {
 }
 
 fn shown(line: &[u8]) -> String {
-    let line = line.trim_ascii_end();
-    let mut text = String::new();
-    for (index, piece) in line[..line.len().min(LONGEST_LINE)]
-        .split(|byte| *byte == b'\t')
-        .enumerate()
-    {
-        text.extend((index > 0).then_some('\t'));
-        text += &printable(piece);
-    }
-    text
+    let pieces = line.trim_ascii_end().split(|byte| *byte == b'\t');
+    let text = Vec::from_iter(pieces.map(printable)).join("\t");
+    text.chars().take(LONGEST_LINE).collect()
 }
 
 fn read_source(path: &Path) -> Result<Vec<String>> {
@@ -171,4 +164,15 @@ fn disassemble(objdump: &Objdump<'_>, place: &Place) -> Result<Vec<Instruction>>
         },
     )?;
     Ok(instructions)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_line_is_cut_between_characters() {
+        let line = |letters| format!("\t{}", "é".repeat(letters));
+        assert_eq!(shown(line(LONGEST_LINE).as_bytes()), line(LONGEST_LINE - 1));
+    }
 }

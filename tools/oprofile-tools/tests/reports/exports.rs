@@ -353,3 +353,11 @@ fn archives_are_merged_by_build_and_not_by_path() {
     lab.refuses("opreport archive:one,two", "such as session:saved");
     lab.refuses("opreport archive:one,four", "\"four\" as the archive");
 }
+
+#[test]
+fn an_option_of_tables_alone_is_refused() {
+    Lab::new().refuses(
+        "opreport --format=json --global-percent",
+        "--global-percent",
+    );
+}

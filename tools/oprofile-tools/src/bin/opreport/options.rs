@@ -111,6 +111,7 @@ impl Options {
             ("--books", self.books),
             ("--xml", self.xml),
             ("--accumulated", self.accumulated),
+            ("--global-percent", self.global_percent),
             (
                 "--debug-info",
                 self.debug_info && self.format == Format::Text,
