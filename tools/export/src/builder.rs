@@ -6,8 +6,7 @@ use crate::{interner::Interner, listings, *};
 use oprofile_report::{
     gaps, progress,
     text::{base_name, printable},
-    Arrangement, CallStack, Column, Id, ImageName, Images, Locator, Place, SelectedFile,
-    SymbolFilter,
+    Arrangement, CallStack, Column, ImageName, Images, Locator, Place, SelectedFile, SymbolFilter,
 };
 use oprofile_store::{Account, Books, Class, Header, Machine, Page};
 use std::collections::{BTreeMap, HashMap};
@@ -39,18 +38,7 @@ impl Builder {
             let stacks = stacks.remove(&file.path).unwrap_or_default();
             builder.add(file, &arrangement.columns[column], stacks, images, filter);
         }
-        let manifests = arrangement
-            .selection
-            .profiles
-            .iter()
-            .filter_map(|profile| profile.manifest().ok()?);
-        let mut machines = BTreeMap::<_, (Machine, Books)>::new();
-        for manifest in manifests {
-            let machine = machines.entry(manifest.machine.host.clone()).or_default();
-            machine.0 = manifest.machine;
-            machine.1.add(&manifest.books);
-        }
-        for (machine, books) in machines.values() {
+        for (machine, books) in arrangement.selection.machines.values() {
             builder
                 .books
                 .extend(books.0.iter().map(|account| sheet(machine, account)));
@@ -66,13 +54,9 @@ impl Builder {
         images: &mut Images,
         filter: &SymbolFilter,
     ) {
-        let one = |id| match id {
-            Id::One(number) => Some(number),
-            Id::Merged | Id::All => None,
-        };
         let (code, header) = (images.of_samples(file), &file.samples.header);
         let kind = oprofile_store::Event {
-            unit_mask: one(column.unit_mask).unwrap_or(0),
+            unit_mask: column.unit_mask.number().unwrap_or(0),
             ..file.name.event.clone()
         };
         let template = Sample {
@@ -80,9 +64,9 @@ impl Builder {
             process: self
                 .processes
                 .index(file.application.clone(), || file.application.to_string()),
-            pid: one(column.tgid),
-            tid: one(column.tid),
-            cpu: one(column.cpu),
+            pid: column.tgid.number(),
+            tid: column.tid.number(),
+            cpu: column.cpu.number(),
             ..Sample::default()
         };
         // The sample file decides how many there are. What has no stack stands alone.

@@ -37,6 +37,16 @@ pub enum Id {
     All,
 }
 
+impl Id {
+    /// `None` unless it is a single one.
+    pub fn number(self) -> Option<u64> {
+        match self {
+            Self::One(number) => Some(number),
+            Self::Merged | Self::All => None,
+        }
+    }
+}
+
 impl fmt::Display for Id {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -67,7 +67,7 @@ pub(crate) struct Names(BTreeMap<Image, Rc<Recorded>>);
 
 impl Names {
     pub fn new(manifest: Manifest, profile: &Profile, session: &SessionDir) -> Self {
-        let around = profile.path().ancestors().nth(2).map(SessionDir::new);
+        let around = profile.session();
         let shelf = Rc::new(Shelf {
             profile: profile.clone(),
             sessions: [session.clone()].into_iter().chain(around).collect(),

@@ -4,10 +4,7 @@
 
 use crate::text::printable;
 use oprofile_store::{Books, Page};
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::{Duration, UNIX_EPOCH},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What is said where a daemon has died, and nobody has yet put that into the books.
 pub const DAEMON_IS_DEAD: &str =
@@ -41,7 +38,7 @@ pub fn describe<'a>(gaps: impl IntoIterator<Item = (u64, &'a str, u64)>) -> Vec<
         cpus.insert(cpu);
     }
     let line = |(cause, (time, cpus)): (&str, (u64, BTreeSet<u64>))| {
-        let time = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_nanos(time));
+        let time = crate::text::timestamp(time);
         let cpus = Vec::from_iter(cpus.iter().map(u64::to_string)).join(",");
         format!("at {time} on CPU {cpus}: {}", explain(cause))
     };

@@ -89,7 +89,7 @@ pub(crate) fn warn(profile: &Profile, manifest: Option<&Manifest>, is_call_graph
     }
 
     manifest.into_iter().for_each(explain_circumstances);
-    let session = profile.path().ancestors().nth(2).map(SessionDir::new);
+    let session = profile.session();
     let is_current = |session: &SessionDir| session.current().path() == profile.path();
     if session.is_some_and(|session| is_current(&session) && session.keeper() == Keeper::Dead) {
         log::warn!("{}", gaps::DAEMON_IS_DEAD);

@@ -8,8 +8,16 @@ use crate::{
     losses, progress, sessions, ImageName, Locator, SearchPaths, Specification,
 };
 use anyhow::{anyhow, bail, ensure, Result};
-use oprofile_store::{arc_ends, Books, Error, Image, Profile, SampleFile, SampleName, SessionDir};
-use std::{collections::HashMap, io, os::unix::ffi::OsStrExt, path::PathBuf, rc::Rc};
+use oprofile_store::{
+    arc_ends, Books, Error, Image, Machine, Manifest, Profile, SampleFile, SampleName, SessionDir,
+};
+use std::{
+    collections::{BTreeMap, HashMap},
+    io,
+    os::unix::ffi::OsStrExt,
+    path::PathBuf,
+    rc::Rc,
+};
 
 /// Which kinds of files a report can use.
 #[derive(Clone, Copy, Debug)]
@@ -124,6 +132,8 @@ pub struct Selection {
     pub counters: Books,
     /// The CPU that has them, or nothing.
     pub processor: String,
+    /// Each host's description and books, by its name.
+    pub machines: BTreeMap<String, (Machine, Books)>,
     /// The names of the images that callers lie in, by their profile and what they are filed under.
     pub(crate) callers: HashMap<(usize, Image), ImageName>,
     damaged: usize,
@@ -143,6 +153,7 @@ impl Selection {
             locator,
             counters: Books::default(),
             processor: String::new(),
+            machines: BTreeMap::new(),
             damaged: 0,
         };
 
@@ -213,6 +224,11 @@ impl Selection {
             // Without it, no name could be trusted.
             let manifest = profile.manifest().map_err(explain_manifest)?;
             losses::warn(profile, manifest.as_ref(), scope.arcs);
+            if let Some(Manifest { machine, books, .. }) = &manifest {
+                let known = self.machines.entry(machine.host.clone()).or_default();
+                known.0.clone_from(machine);
+                known.1.add(books);
+            }
             let manifest = manifest.unwrap_or_default();
             self.counters.add(&manifest.books);
             self.processor.clone_from(&manifest.machine.model);

@@ -2,7 +2,12 @@
 
 //! Showing figures as OProfile does, and names that profiled programs have chosen.
 
-use std::{ffi::OsStr, fmt::Write, os::unix::ffi::OsStrExt};
+use std::{
+    ffi::OsStr,
+    fmt::Write,
+    os::unix::ffi::OsStrExt,
+    time::{Duration, UNIX_EPOCH},
+};
 
 /// Escapes whatever could break a line, drive a terminal or reorder text.
 pub fn printable(name: &[u8]) -> String {
@@ -117,4 +122,9 @@ pub fn aligned(rows: &[Vec<String>]) -> Vec<String> {
         cells.collect::<Vec<_>>().join("  ")
     };
     rows.iter().map(line).collect()
+}
+
+/// Nanoseconds since 1970, to the second.
+pub fn timestamp(ns: u64) -> String {
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_nanos(ns)).to_string()
 }

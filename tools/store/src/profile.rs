@@ -54,6 +54,11 @@ impl Profile {
         &self.path
     }
 
+    /// The session that it lies in, going by its path.
+    pub fn session(&self) -> Option<crate::SessionDir> {
+        self.path.ancestors().nth(2).map(crate::SessionDir::new)
+    }
+
     /// The path and the name of every sample file, without reading any.
     pub fn names(&self) -> impl Iterator<Item = Result<(PathBuf, SampleName), Error>> + '_ {
         // OProfile keeps the symbols of generated code among the sample files, as `TGID.jo`.

@@ -6,10 +6,10 @@ use anyhow::{ensure, Context, Result};
 use clap::Parser;
 use oprofile_report::is_same_file;
 use oprofile_store::{write_atomically, Abi, Header, SampleFile};
-use oprofile_tools::command_line;
+use oprofile_tools::{command_line, tell};
 use std::{
     fs,
-    io::{self, ErrorKind, Write},
+    io::ErrorKind,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -38,8 +38,7 @@ struct Options {
 impl Options {
     fn say(&self, text: &str) {
         if self.verbose {
-            // The conversion does not fail for want of a reader.
-            let _ = writeln!(io::stderr(), "{text}");
+            tell!("{text}");
         }
     }
 }

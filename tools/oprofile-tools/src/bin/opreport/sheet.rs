@@ -3,15 +3,13 @@
 //! `--books`: what became of every sample.
 
 use anyhow::{Context, Result};
+use oprofile_report::text::timestamp;
 use oprofile_report::{
     gaps,
     text::{aligned, printable},
 };
 use oprofile_store::{Account, Class, Event, Machine, Page, Profile};
-use std::{
-    io::{self, Write},
-    time::{Duration, UNIX_EPOCH},
-};
+use std::io::{self, Write};
 
 const CLASSES: [Class; 4] = [Class::Recorded, Class::Idle, Class::Filtered, Class::Lost];
 
@@ -100,9 +98,8 @@ fn write_heading(out: &mut impl Write, account: &Account) -> io::Result<()> {
             "\nSource: {title}, every {interval} {unit} ({hertz:.0} Hz)"
         )?;
     }
-    let time = |ns| humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_nanos(ns));
     if let (Some(begin), Some(end)) = (account.begin_ns, account.end_ns) {
-        writeln!(out, "Time: {} to {}", time(begin), time(end))?;
+        writeln!(out, "Time: {} to {}", timestamp(begin), timestamp(end))?;
     }
     Ok(())
 }

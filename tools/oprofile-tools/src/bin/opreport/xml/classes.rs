@@ -52,7 +52,10 @@ impl<'a> Classes<'a> {
             };
             class_of[index] = intern(&mut classes, class, PartialEq::eq);
         }
-        let highest_cpu = columns.iter().filter_map(|column| number(column.cpu)).max();
+        let highest_cpu = columns
+            .iter()
+            .filter_map(|column| column.cpu.number())
+            .max();
         Self {
             arrangement,
             order,
@@ -62,7 +65,7 @@ impl<'a> Classes<'a> {
             cpus: highest_cpu.unwrap_or(0).saturating_add(1),
             has_masks: columns
                 .iter()
-                .any(|column| number(column.unit_mask) > Some(0)),
+                .any(|column| column.unit_mask.number() > Some(0)),
         }
     }
 
@@ -96,7 +99,7 @@ impl<'a> Classes<'a> {
             for (index, class) in self.classes.iter().enumerate() {
                 let tag = Tag::new("class")
                     .with("name", format_args!("c{index}"))
-                    .with_some("cpu", number(class.cpu).filter(|_| self.cpus > 1))
+                    .with_some("cpu", class.cpu.number().filter(|_| self.cpus > 1))
                     .with_some("event", (self.events.len() > 1).then_some(class.event))
                     .with_some("mask", self.has_masks.then_some(class.unit_mask));
                 writeln!(out, "{}", tag.empty())?;
@@ -134,13 +137,6 @@ impl<'a> Classes<'a> {
             writeln!(out, "{}</count>", counts.get(column))?;
         }
         Ok(())
-    }
-}
-
-fn number(id: Id) -> Option<u64> {
-    match id {
-        Id::One(number) => Some(number),
-        Id::Merged | Id::All => None,
     }
 }
 
