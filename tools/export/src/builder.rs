@@ -2,7 +2,8 @@
 
 //! Naming the samples of an arrangement.
 
-use crate::{interner::Interner, listings, *};
+use crate::{listings, *};
+use indexmap::{map::Entry, IndexMap, IndexSet};
 use oprofile_report::{
     gaps, progress,
     text::{base_name, printable},
@@ -14,12 +15,12 @@ use std::collections::{BTreeMap, HashMap};
 /// Has what a [`Document`] needs, and the images that it came from.
 #[derive(Default)]
 pub struct Builder {
-    events: Interner<oprofile_store::Event, Event>,
-    processes: Interner<ImageName, String>,
-    images: Interner<ImageName, Image>,
-    places: Interner<(usize, Option<usize>), (Place, usize)>,
+    events: IndexMap<oprofile_store::Event, Event>,
+    processes: IndexMap<ImageName, String>,
+    images: IndexMap<ImageName, Image>,
+    places: IndexMap<(usize, Option<usize>), (Place, usize)>,
     /// Each is a function and a key.
-    sites: Interner<(usize, u64), (usize, u64)>,
+    sites: IndexSet<(usize, u64)>,
     /// The counts of the keys are 0.
     samples: BTreeMap<Sample, u64>,
     books: Vec<Sheet>,
@@ -60,10 +61,10 @@ impl Builder {
             ..file.name.event.clone()
         };
         let template = Sample {
-            event: self.events.index(kind.clone(), || event(&kind, header)),
-            process: self
-                .processes
-                .index(file.application.clone(), || file.application.to_string()),
+            event: number(self.events.entry(kind.clone()), || event(&kind, header)),
+            process: number(self.processes.entry(file.application.clone()), || {
+                file.application.to_string()
+            }),
             pid: column.tgid.number(),
             tid: column.tid.number(),
             cpu: column.cpu.number(),
@@ -84,7 +85,7 @@ impl Builder {
         for ((key, callers), count) in stacks.into_iter().chain(alone) {
             let place = Place::at(&code, key);
             if count == 0 || !filter.allows(&place) {
-                self.events.values[template.event].left_out += count;
+                self.events[template.event].left_out += count;
                 continue;
             }
             let mut stack = vec![self.site(place, header.is_kernel, key)];
@@ -101,20 +102,23 @@ impl Builder {
 
     fn site(&mut self, place: Place, is_kernel: bool, key: u64) -> usize {
         let name = &place.image.name;
-        let image = self.images.index(name.clone(), || Image {
+        let image = number(self.images.entry(name.clone()), || Image {
             path: name.to_string(),
             build_id: name.build_id().map(ToString::to_string),
             is_kernel,
         });
-        let function = self
-            .places
-            .index((image, place.function), || (place, image));
-        self.sites.index((function, key), || (function, key))
+        let function = number(self.places.entry((image, place.function)), || {
+            (place, image)
+        });
+        self.sites.insert_full((function, key)).0
     }
 
     /// Looks up the lines, and the source and assembly of so many of the largest functions.
     pub fn finish(self, listed: usize, locator: &Locator) -> Document {
-        let (places, mut events) = (self.places.values, self.events.values);
+        let (places, mut events) = (
+            Vec::from_iter(self.places.into_values()),
+            Vec::from_iter(self.events.into_values()),
+        );
         let function = |(place, image): &(Place, usize)| Function {
             name: place.name().into(),
             is_nameless: place.function.is_none(),
@@ -148,7 +152,7 @@ impl Builder {
             }
         };
         let locations =
-            Vec::from_iter(progress::over("Finding lines", self.sites.values.iter()).map(location));
+            Vec::from_iter(progress::over("Finding lines", self.sites.iter()).map(location));
 
         let samples = Vec::from_iter(
             self.samples
@@ -176,8 +180,8 @@ impl Builder {
             version: VERSION,
             has_stacks: samples.iter().any(|sample| sample.stack.len() > 1),
             events,
-            processes: self.processes.values,
-            images: self.images.values,
+            processes: Vec::from_iter(self.processes.into_values()),
+            images: Vec::from_iter(self.images.into_values()),
             functions,
             locations,
             samples,
@@ -188,6 +192,13 @@ impl Builder {
             listings::of_largest(&document, listed, locator, |function| &places[function].0);
         document
     }
+}
+
+/// The index of an entry, which is made if need be.
+fn number<K, V>(entry: Entry<'_, K, V>, make: impl FnOnce() -> V) -> usize {
+    let index = entry.index();
+    entry.or_insert_with(make);
+    index
 }
 
 fn source_line(location: oprofile_symbols::Location) -> SourceLine {

@@ -10,7 +10,6 @@ pub mod csv;
 mod document;
 pub mod folded;
 pub mod html;
-mod interner;
 mod listings;
 pub mod pprof;
 pub mod statistics;

@@ -7,25 +7,26 @@ mod split;
 
 pub use messages::*;
 
-use crate::{interner::Interner, Document, Event};
+use crate::{Document, Event};
 use flate2::{read::GzDecoder, write::GzEncoder, Compression};
+use indexmap::IndexSet;
 use prost::Message;
 use std::io::{self, Read, Write};
 
 const LONGEST: u64 = 1 << 30;
 
-struct Strings(Interner<String, String>);
+struct Strings(IndexSet<String>);
 
 impl Strings {
     /// The first is empty.
     fn new() -> Self {
-        let mut strings = Self(Interner::default());
+        let mut strings = Self(IndexSet::new());
         strings.index("");
         strings
     }
 
     fn index(&mut self, text: &str) -> i64 {
-        self.0.index(text.into(), || text.into()) as i64
+        self.0.insert_full(text.into()).0 as i64
     }
 }
 
@@ -105,7 +106,7 @@ fn sample(sample: &crate::Sample, document: &Document, strings: &mut Strings) ->
 impl From<&Document> for Profile {
     fn from(document: &Document) -> Self {
         let (mut strings, mut functions, mut profile) =
-            (Strings::new(), Interner::default(), Self::default());
+            (Strings::new(), IndexSet::new(), Self::default());
         profile.sample_types = sample_types(&document.events, &mut strings);
         profile.period_type = profile.sample_types.get(1).cloned();
         profile.default_type_name = profile.period_type.as_ref().map_or(0, |first| first.name);
@@ -134,7 +135,7 @@ impl From<&Document> for Profile {
                     strings.index(source.map_or("", |source| &source.file)),
                 );
                 Line {
-                    function_id: functions.index(names, || names) as u64 + 1,
+                    function_id: functions.insert_full(names).0 as u64 + 1,
                     line: source.map_or(0, |source| source.line.into()),
                 }
             });
@@ -151,12 +152,7 @@ impl From<&Document> for Profile {
             name,
             file_name,
         };
-        profile.functions = functions
-            .values
-            .into_iter()
-            .zip(1..)
-            .map(function)
-            .collect();
+        profile.functions = functions.into_iter().zip(1..).map(function).collect();
         profile.samples = document
             .samples
             .iter()
@@ -192,7 +188,7 @@ impl From<&Document> for Profile {
                     .map(|text| strings.index(text)),
             );
         }
-        profile.strings = strings.0.values;
+        profile.strings = strings.0.into_iter().collect();
         profile
     }
 }

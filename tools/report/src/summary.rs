@@ -3,6 +3,7 @@
 //! Samples by application and image. No image is opened.
 
 use crate::{Arrangement, Counts, ImageName};
+use indexmap::IndexMap;
 use std::collections::BTreeMap;
 
 /// The samples of one program.
@@ -28,19 +29,15 @@ pub struct Summary {
 impl Summary {
     /// The largest comes first, unless `is_reversed`.
     pub fn new(arrangement: &Arrangement, is_reversed: bool) -> Self {
-        // With each image goes its turn, which settles ties.
-        let mut found: BTreeMap<&ImageName, BTreeMap<&ImageName, (usize, Counts)>> =
-            BTreeMap::new();
+        // Ties stay in the order in which the images were met.
+        let mut found = BTreeMap::<_, IndexMap<_, Counts>>::new();
         for (column, file) in arrangement
             .files()
             .filter(|(_, file)| file.callee.is_none())
         {
             let images = found.entry(&file.application).or_default();
             images.entry(&file.application).or_default();
-            let turn = images.len();
-            let (_, counts) = images
-                .entry(&file.image)
-                .or_insert((turn, Counts::default()));
+            let counts = images.entry(&file.image).or_default();
             counts.add(column, file.samples.counts.values().sum());
         }
 
@@ -51,13 +48,13 @@ impl Summary {
         let mut applications = Vec::new();
         for (name, images) in found {
             let mut images = Vec::from_iter(images);
-            images.sort_by_key(|(_, (turn, counts))| (rank(counts), *turn));
+            images.sort_by_key(|(_, counts)| rank(counts));
             applications.push(Application {
                 name: name.clone(),
-                counts: images.iter().map(|(_, (_, counts))| counts).sum(),
+                counts: images.iter().map(|(_, counts)| counts).sum(),
                 images: images
                     .into_iter()
-                    .map(|(name, (_, counts))| (name.clone(), counts))
+                    .map(|(name, counts)| (name.clone(), counts))
                     .collect(),
             });
         }

@@ -78,7 +78,7 @@ impl Profile {
         for name in part.names() {
             *name = strings.index(self.strings.get(*name as usize).map_or("", String::as_str));
         }
-        part.strings = strings.0.values;
+        part.strings = strings.0.into_iter().collect();
         part
     }
 

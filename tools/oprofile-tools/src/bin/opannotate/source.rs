@@ -4,6 +4,7 @@
 
 use crate::{figures::Figures, preamble::comment, source_paths, Annotation};
 use anyhow::{ensure, Result};
+use indexmap::IndexMap;
 use oprofile_report::{
     is_same_file,
     text::{printable_line, printable_os},
@@ -13,7 +14,7 @@ use oprofile_symbols::Location;
 use oprofile_tools::report_options::path_of;
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
@@ -87,30 +88,25 @@ fn write_tree(
 
 /// The files with samples, the largest first. As in OProfile, a tie goes to the one met last.
 fn gather(rows: &[Row]) -> Vec<SourceFile<'_>> {
-    let mut files = Vec::new();
-    let mut positions = HashMap::new();
-    let mut position = |files: &mut Vec<_>, name: String| {
-        *positions.entry(name).or_insert_with_key(|name| {
-            files.push(SourceFile {
-                name: name.into(),
-                ..SourceFile::default()
-            });
-            files.len() - 1
-        })
-    };
+    let mut files = IndexMap::<String, SourceFile<'_>>::new();
     for row in rows {
         if let Some(Location { file, line }) = row.place.location() {
-            let index = position(&mut files, file);
-            files[index].functions.entry(line).or_default().push(row);
+            let file = files.entry(file).or_default();
+            file.functions.entry(line).or_default().push(row);
         }
         for (&key, counts) in &row.details {
             if let Some(Location { file, line }) = row.place.location_of(key) {
-                let index = position(&mut files, file);
-                files[index].total += counts;
-                *files[index].lines.entry(line).or_default() += counts;
+                let file = files.entry(file).or_default();
+                file.total += counts;
+                *file.lines.entry(line).or_default() += counts;
             }
         }
     }
+    let named = |(name, file): (String, _)| SourceFile {
+        name: name.into(),
+        ..file
+    };
+    let mut files = Vec::from_iter(files.into_iter().map(named));
     files.retain(|file| !file.total.is_zero());
     files.reverse();
     files.sort_by_key(|file| Reverse(file.total.get(0)));

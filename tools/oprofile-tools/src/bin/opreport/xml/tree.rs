@@ -3,11 +3,9 @@
 //! The body of an XML report: functions within applications, or within processes and threads.
 
 use super::{classes::Classes, markup::Tag, tables::Tables, Entry};
+use indexmap::IndexMap;
 use oprofile_report::{Arrangement, Calls, Counts, Id, ImageName};
-use std::{
-    collections::HashMap,
-    io::{self, Write},
-};
+use std::io::{self, Write};
 
 /// The entries of one image.
 type Module<'e, 'a> = Vec<&'e Entry<'a>>;
@@ -188,14 +186,9 @@ fn group<'e, 'a>(
     entries: impl IntoIterator<Item = &'e Entry<'a>>,
     name: impl Fn(&'e Entry<'a>) -> &'e ImageName,
 ) -> Vec<Vec<&'e Entry<'a>>> {
-    let mut groups: Vec<Vec<_>> = Vec::new();
-    let mut positions = HashMap::new();
+    let mut groups = IndexMap::<_, Vec<_>>::new();
     for entry in entries {
-        let position = *positions.entry(name(entry)).or_insert_with(|| {
-            groups.push(Vec::new());
-            groups.len() - 1
-        });
-        groups[position].push(entry);
+        groups.entry(name(entry)).or_default().push(entry);
     }
-    groups
+    groups.into_values().collect()
 }
