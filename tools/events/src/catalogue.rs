@@ -191,12 +191,17 @@ pub fn split_group_suffix(name: &str) -> (&str, Option<u64>) {
     suffix.unwrap_or((name, None))
 }
 
+/// As C writes numbers, like the count beside it.
 fn mask_number(mask: &str) -> Option<u64> {
-    match mask.strip_prefix("0X") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None if mask.is_empty() => Some(0),
-        None => mask.parse().ok(),
-    }
+    let (digits, radix) = match mask.as_bytes() {
+        [] => return Some(0),
+        [b'0', b'X', ..] => (&mask[2..], 16),
+        [b'0', _, ..] => (mask, 8),
+        _ => (mask, 10),
+    };
+    u64::from_str_radix(digits, radix)
+        .ok()
+        .filter(|_| !digits.starts_with('+'))
 }
 
 /// Up to three, with commas between them.

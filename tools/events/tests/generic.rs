@@ -17,6 +17,7 @@ fn generic_names_and_raw_codes_need_no_table() {
             8,
         ),
         ("r11", "0", "r11", 4, 0x11),
+        ("r3c", "010", "r3c", 4, 0x83c),
         ("0x3C", "2", "r3c", 4, 0x23c),
     ] {
         let event = catalogue.resolve(name, mask).unwrap();

@@ -61,7 +61,10 @@ impl Wanted {
         };
         for name in metrics.iter().flat_map(Metric::events) {
             let is_it = |other: &Self| {
-                other.kernel && other.user && Metric::is_event(&other.event.name, name)
+                other.kernel
+                    && other.user
+                    && other.event.unit_mask == 0
+                    && Metric::is_event(&other.event.name, name)
             };
             if !all.iter().any(is_it) {
                 all.push(Self::new(&EventSpec::named(name), catalogue, true)?);

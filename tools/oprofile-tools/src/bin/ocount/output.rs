@@ -99,6 +99,7 @@ impl Results<'_> {
                 });
                 let counts: Vec<_> = rows
                     .clone()
+                    .filter(|row| row.event.event.unit_mask == 0)
                     .map(|row| (&*row.event.event.name, row.reading.events))
                     .collect();
                 let figure = |metric| {
