@@ -210,3 +210,18 @@ mod debuginfod {
         assert_unnamed(&report(&lab, "-l", "nonsense"), "is not asked again");
     }
 }
+
+#[test]
+fn an_id_of_zeros_does_not_vouch_for_a_debug_file() {
+    let lab = Lab::empty();
+    lab.binutil("ld --build-id=0x0000000000000000 -Ttext=0x1001000 -e main program.o -o program");
+    lab.binutil("objcopy --only-keep-debug program debug");
+    lab.binutil("objcopy --strip-all --add-gnu-debuglink=debug program");
+    lab.add("program", "program", ALL, &[(MAIN, 30), (LEAF, 60)]);
+    assert_eq!(lab.rows("opreport -nl"), NAMED);
+    lab.binutil("objcopy --redefine-sym=leaf=decoy debug");
+    assert_unnamed(
+        &lab.run("opreport -nl"),
+        "is not the debug file of this build",
+    );
+}
