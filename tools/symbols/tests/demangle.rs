@@ -101,6 +101,10 @@ fn smart_names_lose_their_default_arguments() {
             "vector<int>::const_iterator::operator++()",
         ),
         ("_ZNSsD1Ev", "string::~basic_string()"),
+        (
+            "_ZNSt6vectorI11my_operatorIiESaIS1_EE5clearEv",
+            "vector<my_operator<int>>::clear()",
+        ),
     ] {
         assert_eq!(shown(Demangling::Smart, name), expected);
     }

@@ -12,7 +12,8 @@ pub(crate) fn shorten(name: &str) -> String {
     let mut openings = Vec::new();
     let mut rest = name.as_str();
     while let Some(character) = rest.chars().next() {
-        let length = operator_length(rest).unwrap_or(character.len_utf8());
+        let operator = operator_length(rest).filter(|_| !text.ends_with(is_in_word));
+        let length = operator.unwrap_or(character.len_utf8());
         let token;
         (token, rest) = rest.split_at(length);
         if token == "<" {
