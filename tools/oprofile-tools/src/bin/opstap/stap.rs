@@ -3,7 +3,7 @@
 //! Running stap.
 
 use anyhow::{Context, Result};
-use oprofile_tools::script::Translator;
+use oprofile_tools::{script::Translator, waiting::is_ignored};
 use rustix::process::Pid;
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGTERM},
@@ -23,7 +23,10 @@ pub fn run(
 ) -> Result<ExitCode> {
     let program = env::var_os("OPSTAP_STAP").unwrap_or("stap".into());
     // We stay to the end, to pass on its messages and to remove our files.
-    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    if !is_ignored(SIGHUP) {
+        signals.add_signal(SIGHUP)?;
+    }
     let mut stap = Command::new(&program)
         .args(words)
         .stderr(if translator.is_some() {
