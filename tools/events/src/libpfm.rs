@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
 //! libpfm4. It has one set of tables in use, chosen once for the whole process.
+//!
+//! The `pfm-sys` crate would need libclang, and builds a copy of the library for itself.
 
 use crate::{perf::Attributes, Encoding, Entry, Processor};
 use anyhow::{ensure, Result};

@@ -3,80 +3,66 @@
 //! `perf_event_open`.
 
 use crate::Encoding;
+use perf_event_open_sys::{
+    bindings::{
+        perf_event_attr, PERF_FLAG_FD_CLOEXEC, PERF_FORMAT_TOTAL_TIME_ENABLED,
+        PERF_FORMAT_TOTAL_TIME_RUNNING,
+    },
+    perf_event_open,
+};
 use std::{
     fs::{self, File},
     io::{self, Read},
     os::fd::{AsRawFd, FromRawFd},
 };
 
-const CLOSE_ON_EXEC: libc::c_ulong = 1 << 3;
-const READ_ENABLED_AND_RUNNING_TIME: u64 = 0b11;
-
-/// The positions of bit fields in [`Attributes`].
+/// When and where a counter counts.
 #[derive(Clone, Copy)]
 pub enum Flag {
     /// It does not count yet.
-    Disabled = 0,
+    Disabled,
     /// It counts in the threads and processes that its task goes on to make.
-    Inherit = 1,
-    /// It does not count in programs.
-    ExcludeUser = 4,
-    /// It does not count in the kernel.
-    ExcludeKernel = 5,
+    Inherit,
     /// It begins to count when its task runs a program.
-    EnableOnExec = 12,
+    EnableOnExec,
 }
 
-/// `perf_event_attr`, in its eighth version.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct Attributes {
-    kind: u32,
-    size: u32,
-    config: u64,
-    period: u64,
-    sample_type: u64,
-    read_format: u64,
-    flags: u64,
-    wakeup: u64,
-    config1: u64,
-    rest: [u64; 9],
-}
+/// A `perf_event_attr` that holds no address.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub struct Attributes(perf_event_attr);
 
 impl Attributes {
     /// For an event that overflows every `period` times, or never if that is 0.
     pub fn new(encoding: Encoding, period: u64, kernel: bool, user: bool) -> Self {
-        let attributes = Self {
-            kind: encoding.kind,
-            size: size_of::<Self>() as u32,
-            config: encoding.config,
-            config1: encoding.config1,
-            period,
-            read_format: READ_ENABLED_AND_RUNNING_TIME,
-            ..Self::default()
-        };
-        attributes
-            .with(Flag::ExcludeKernel, !kernel)
-            .with(Flag::ExcludeUser, !user)
+        let Self(mut raw) = Self::default();
+        raw.type_ = encoding.kind;
+        raw.size = size_of::<Self>() as u32;
+        raw.config = encoding.config;
+        raw.config1 = encoding.config1;
+        raw.sample_period = period;
+        raw.read_format = (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING).into();
+        raw.set_exclude_kernel((!kernel).into());
+        raw.set_exclude_user((!user).into());
+        Self(raw)
     }
 
-    /// Sets `flag` if it `is_on`.
+    /// Sets `flag` if it `is_on`, and clears it otherwise.
     pub fn with(mut self, flag: Flag, is_on: bool) -> Self {
-        // C fills a word of bit fields from its first byte on.
-        let bit = match cfg!(target_endian = "big") {
-            true => u64::BITS - 1 - flag as u32,
-            false => flag as u32,
-        };
-        self.flags |= u64::from(is_on) << bit;
+        match flag {
+            Flag::Disabled => self.0.set_disabled(is_on.into()),
+            Flag::Inherit => self.0.set_inherit(is_on.into()),
+            Flag::EnableOnExec => self.0.set_enable_on_exec(is_on.into()),
+        }
         self
     }
 
     /// The event that they are for.
     pub fn encoding(&self) -> Encoding {
         Encoding {
-            kind: self.kind,
-            config: self.config,
-            config1: self.config1,
+            kind: self.0.type_,
+            config: self.0.config,
+            config1: self.0.config1,
         }
     }
 }
@@ -144,25 +130,14 @@ impl Counter {
     ) -> io::Result<Self> {
         let leader = leader.map_or(-1, |leader| leader.0.as_raw_fd());
         // The kernel may write its own size into them.
-        let mut attributes = *attributes;
-        if cfg!(target_arch = "s390x") && attributes.kind == Encoding::RAW && attributes.period == 0
-        {
-            attributes.kind = counter_facility_type().unwrap_or(Encoding::RAW);
+        let Attributes(mut raw) = *attributes;
+        if cfg!(target_arch = "s390x") && raw.type_ == Encoding::RAW && raw.sample_period == 0 {
+            raw.type_ = counter_facility_type().unwrap_or(Encoding::RAW);
         }
         // SAFETY: The attributes are as long as they say, and hold no address.
-        let result = unsafe {
-            libc::syscall(
-                libc::SYS_perf_event_open,
-                &raw mut attributes,
-                task,
-                cpu,
-                leader,
-                CLOSE_ON_EXEC,
-            )
-        };
-        match i32::try_from(result) {
+        match unsafe { perf_event_open(&mut raw, task, cpu, leader, PERF_FLAG_FD_CLOEXEC.into()) } {
             // SAFETY: The descriptor is new, and nothing else owns it.
-            Ok(descriptor @ 0..) => Ok(Self(unsafe { File::from_raw_fd(descriptor) })),
+            descriptor @ 0.. => Ok(Self(unsafe { File::from_raw_fd(descriptor) })),
             _ => Err(io::Error::last_os_error()),
         }
     }

@@ -59,14 +59,6 @@ pub fn identify(mut file: &File) -> Result<String, Error> {
 fn noted_id<Header: FileHeader>(data: &ReadCache<File>) -> Result<Option<String>, Error> {
     let header = Header::parse(data)?;
     let endian = header.endian()?;
-    let find = |mut notes: NoteIterator<'_, Header>| {
-        while let Some(note) = notes.next().ok()? {
-            if note.name() == ELF_NOTE_GNU && note.n_type(endian) == NT_GNU_BUILD_ID {
-                return telling(note.desc());
-            }
-        }
-        None
-    };
     let is_few = |count: object::Result<usize>| count.is_ok_and(|count| count <= MAX_HEADERS);
 
     let sections = is_few(header.shnum(endian, data)).then(|| header.section_headers(endian, data));
@@ -77,7 +69,19 @@ fn noted_id<Header: FileHeader>(data: &ReadCache<File>) -> Result<Option<String>
     let segments = segments.filter(|segment| segment.p_filesz(endian).into() <= MAX_NOTES_LENGTH);
     let notes = sections.filter_map(|section| section.notes(endian, data).ok()?);
     let notes = notes.chain(segments.filter_map(|segment| segment.notes(endian, data).ok()?));
-    Ok(notes.take(64).find_map(find))
+    Ok(notes.take(64).find_map(|notes| find_id(notes, endian)))
+}
+
+fn find_id<Header: FileHeader>(
+    mut notes: NoteIterator<'_, Header>,
+    endian: Header::Endian,
+) -> Option<String> {
+    while let Some(note) = notes.next().ok()? {
+        if note.name() == ELF_NOTE_GNU && note.n_type(endian) == NT_GNU_BUILD_ID {
+            return telling(note.desc());
+        }
+    }
+    None
 }
 
 /// The same for the file at `path`, which may be compressed.
@@ -89,19 +93,8 @@ pub fn identify_path(path: &Path) -> Result<String, Error> {
 }
 
 /// The build id among the running kernel's or a module's ELF notes, as sysfs shows them.
-pub fn identify_notes(mut notes: &[u8]) -> Option<String> {
-    const GNU_BUILD_ID: usize = 3;
-    loop {
-        let mut word = || {
-            let mut bytes = [0; 4];
-            io::Read::read_exact(&mut notes, &mut bytes).ok()?;
-            Some(u32::from_ne_bytes(bytes) as usize)
-        };
-        let (name_length, length, kind) = (word()?, word()?, word()?);
-        let (name, rest) = notes.split_at_checked(name_length.checked_next_multiple_of(4)?)?;
-        if name == b"GNU\0" && kind == GNU_BUILD_ID {
-            return telling(rest.get(..length)?);
-        }
-        notes = rest.get(length.checked_next_multiple_of(4)?..)?;
-    }
+pub fn identify_notes(notes: &[u8]) -> Option<String> {
+    let endian = Endianness::default();
+    let notes = NoteIterator::<FileHeader64<Endianness>>::new(endian, 4, notes);
+    find_id(notes.ok()?, endian)
 }
