@@ -2,7 +2,7 @@
 
 //! The daemon that a session's lock file names, and what it leaves behind when it dies.
 
-use crate::{session::at, Error, Page, SessionDir};
+use crate::{error::at, Error, Page, SessionDir};
 use std::{fs, os::unix::fs::MetadataExt};
 
 /// What a session's lock file says.

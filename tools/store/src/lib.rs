@@ -4,6 +4,7 @@
 
 mod abi;
 mod books;
+mod error;
 mod header;
 mod keeper;
 mod manifest;
@@ -17,12 +18,13 @@ mod tree;
 
 pub use abi::{describe_abi, Abi, AbiError};
 pub use books::{Account, Books, Class, Page, Usage};
+pub use error::Error;
 pub use header::{Header, Version};
 pub use keeper::Keeper;
 pub use manifest::{Build, BuildId, Machine, Manifest, ManifestError};
 pub use name::{Event, Image, SampleName};
 pub use profile::Profile;
 pub use sample_file::{arc_ends, arc_key, FormatError, SampleFile};
-pub use session::{write_atomically, Error, SessionDir, DEFAULT_SESSION_DIR, LOCAL_SESSION_DIR};
+pub use session::{write_atomically, SessionDir, DEFAULT_SESSION_DIR, LOCAL_SESSION_DIR};
 pub use stacks::{Chain, StackImage, Stacks};
 pub use tree::Tree;

@@ -3,7 +3,7 @@
 //! A profile: one tree of sample files.
 
 use crate::{
-    sample_file, session::at, BuildId, Error, Header, Image, Manifest, SampleFile, SampleName, Tree,
+    error::at, sample_file, BuildId, Error, Header, Image, Manifest, SampleFile, SampleName, Tree,
 };
 use std::{
     collections::{BTreeMap, HashMap},

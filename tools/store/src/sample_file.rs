@@ -2,7 +2,7 @@
 
 //! The sample file: a header, and a hash table of counts.
 
-use crate::{session::at, Error, Header, Version};
+use crate::{error::at, Error, Header, Version};
 use std::{
     collections::BTreeMap,
     fs::File,

@@ -3,8 +3,9 @@
 //! The session directory.
 
 use crate::{
+    error::at,
     name::{fileable_stand_in, is_fileable},
-    BuildId, FormatError, ManifestError, Profile, Tree,
+    BuildId, Error, Profile, Tree,
 };
 use std::{
     ffi::OsStr,
@@ -17,27 +18,6 @@ use std::{
 pub const DEFAULT_SESSION_DIR: &str = "/var/lib/oprofile";
 /// Where operf keeps its own, within the current directory.
 pub const LOCAL_SESSION_DIR: &str = "oprofile_data";
-
-/// What went wrong with which file.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The system refused.
-    #[error("{0:?}: {1}")]
-    Io(PathBuf, io::Error),
-    /// Its contents are wrong.
-    #[error("{0:?}: {1}")]
-    Format(PathBuf, FormatError),
-    /// It is a manifest that cannot be used.
-    #[error("{0:?}: {1}")]
-    Manifest(PathBuf, ManifestError),
-    /// Its path does not say what it counts.
-    #[error("{0:?}: not the name of a sample file")]
-    Name(PathBuf),
-}
-
-pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error + '_ {
-    |error| Error::Io(path.into(), error)
-}
 
 /// Replaces `path`, which lies under `top`, in one step. Makes missing directories.
 pub fn write_atomically(top: &Path, path: &Path, contents: &[u8]) -> Result<(), Error> {

@@ -2,7 +2,7 @@
 
 //! Whole call stacks, for which OProfile's format has no room: it knows only pairs of functions.
 
-use crate::{manifest, session::at, Error, Image, ManifestError, Profile, SampleName};
+use crate::{error::at, manifest, Error, Image, ManifestError, Profile, SampleName};
 use flate2::{read::GzDecoder, write::GzEncoder, Compression};
 use serde::{de, Deserialize, Serialize};
 use std::{

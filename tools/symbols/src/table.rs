@@ -2,13 +2,13 @@
 
 //! An ELF file's functions, by the keys of its sample file.
 
-use crate::{Demangling, Elf, Error};
+use crate::{Elf, Error};
 use object::{
     elf::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE},
     read::elf::{ElfFile, FileHeader, Sym},
     Object, ObjectKind, ObjectSection, ReadRef, SectionIndex, SectionKind, StringTable,
 };
-use std::{collections::HashMap, ops::Range, path::Path};
+use std::{collections::HashMap, ops::Range};
 
 /// What the keys of a sample file are offsets into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,13 +34,6 @@ pub struct Symbol {
     pub raw_name: Vec<u8>,
 }
 
-impl Symbol {
-    /// Its name, with C++ and Rust names demangled. It need not be UTF-8.
-    pub fn name(&self) -> Vec<u8> {
-        Demangling::Normal.apply(&self.raw_name)
-    }
-}
-
 /// A section of code.
 #[derive(Clone, Debug)]
 pub(crate) struct Section {
@@ -58,12 +51,6 @@ pub struct SymbolTable {
 }
 
 impl SymbolTable {
-    /// Reads the symbol table and the dynamic one.
-    pub fn load(path: &Path, keys: Keys) -> Result<Self, Error> {
-        let data = crate::open(path)?;
-        Self::read(&Elf::parse(&data)?, None, keys)
-    }
-
     /// `symbols` are in order, and do not overlap.
     pub(crate) fn of(symbols: impl Iterator<Item = Symbol>) -> Self {
         Self {

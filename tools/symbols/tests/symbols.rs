@@ -2,9 +2,13 @@
 
 //! Symbols of this very test program, and the kernel's lists.
 
-use oprofile_symbols::{Error, Keys, SymbolTable};
+use oprofile_symbols::{Binary, DebugSearch, Demangling, Error, Keys};
 use proptest::prelude::*;
-use std::{env, fs, io::Write};
+use std::{env, fs, io::Write, path::Path};
+
+fn open(path: impl AsRef<Path>) -> Result<Binary, Error> {
+    Binary::open(path.as_ref(), Keys::File, &DebugSearch::default())
+}
 
 /// The file offset that a running function was mapped from, as the kernel would report it.
 fn file_offset(address: u64) -> u64 {
@@ -26,11 +30,15 @@ fn file_offset(address: u64) -> u64 {
 
 #[test]
 fn a_running_function_is_found_by_its_file_offset() {
-    let table = SymbolTable::load(&env::current_exe().unwrap(), Keys::File).unwrap();
+    let binary = open(env::current_exe().unwrap()).unwrap();
+    let table = binary.table();
     let start = file_offset(file_offset as *const () as u64);
     let symbol = table.find(start + 2).unwrap();
     assert_eq!(
-        (symbol.name(), symbol.keys.start),
+        (
+            Demangling::Normal.apply(&symbol.raw_name),
+            symbol.keys.start
+        ),
         (b"symbols::file_offset".into(), start)
     );
     assert!(table
@@ -42,14 +50,8 @@ fn a_running_function_is_found_by_its_file_offset() {
 #[test]
 fn what_is_not_elf_is_refused() {
     let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
-    assert!(matches!(
-        SymbolTable::load(manifest.as_ref(), Keys::File),
-        Err(Error::Elf(_))
-    ));
-    assert!(matches!(
-        SymbolTable::load("/dev/zero".as_ref(), Keys::File),
-        Err(Error::NotRegular)
-    ));
+    assert!(matches!(open(manifest), Err(Error::Elf(_))));
+    assert!(matches!(open("/dev/zero"), Err(Error::NotRegular)));
 }
 
 proptest! {
@@ -67,7 +69,8 @@ proptest! {
         }
         let mut file = tempfile::NamedTempFile::new().unwrap();
         file.write_all(&bytes).unwrap();
-        let table = SymbolTable::load(file.path(), Keys::File).unwrap_or_default();
-        prop_assert!(table.find(key).is_none_or(|symbol| symbol.keys.contains(&key)));
+        if let Ok(binary) = open(file.path()) {
+            prop_assert!(binary.table().find(key).is_none_or(|symbol| symbol.keys.contains(&key)));
+        }
     }
 }

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! What can go wrong with a file of the store.
+
+use crate::{FormatError, ManifestError};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+/// What went wrong with which file.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The system refused.
+    #[error("{0:?}: {1}")]
+    Io(PathBuf, io::Error),
+    /// Its contents are wrong.
+    #[error("{0:?}: {1}")]
+    Format(PathBuf, FormatError),
+    /// It is a manifest that cannot be used.
+    #[error("{0:?}: {1}")]
+    Manifest(PathBuf, ManifestError),
+    /// Its path does not say what it counts.
+    #[error("{0:?}: not the name of a sample file")]
+    Name(PathBuf),
+}
+
+pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error + '_ {
+    |error| Error::Io(path.into(), error)
+}
