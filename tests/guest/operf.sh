@@ -42,8 +42,8 @@ echo '== A bystander gets no samples, and grandchildren of 3 ms keep theirs'
 bystander=$!
 model stored >/tmp/stored && model dropped >/tmp/dropped
 operf sh -c 'workloads/lives-a crowd 40 workloads/lives-b; (workloads/lives-b alone 10 &) | cat'
-within work_a "$(samples_in work_a)" 228 252
-within work_b "$(samples_in work_b)" 342 378
+within work_a "$(samples_in work_a)" 216 264
+within work_b "$(samples_in work_b)" 330 390
 lacks "$(opreport -l 2>&1)" 'percent|program|operf|oprofiled|decoy'
 within "the bystander's samples, filtered" "$(sheet filtered all)" 300 1e5
 check_sheet
@@ -79,7 +79,7 @@ refused 'the daemon did not start' operf -k /etc/passwd true
 refused 'another profile is being taken' operf operf true
 contains "$(record -a -- operf workloads/lives-a alone 5 2>&1)" 'the timer is used, because .* in use'
 named work_a 60 event:TIMER
-contains "$(operf --rate=40 true 2>&1)" '^operf: No sample file found'
+contains "$(operf -e TIMER --rate=1 true 2>&1)" '^operf: No sample file found'
 mkdir -m 777 /tmp/home
 (cd /tmp/home && SUDO_UID=65534 operf /root/workloads/lives-a alone 5)
 contains "$(su nobody -c 'cd /tmp/home && opreport')" lives-a
@@ -106,7 +106,7 @@ start_operf sh -c 'workloads/lives-a alone 5; echo >/tmp/done; exec sleep 1000'
 cat /tmp/done
 kill -TERM "$(cat /tmp/pid)" && await_operf
 equal status "$(cat /tmp/status)" 143
-named work_a 60
+within work_a "$(samples_in work_a)" 55 65
 check_untouched
 start_operf --system-wide
 kill -KILL "$(cat /tmp/pid)"

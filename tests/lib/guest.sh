@@ -322,13 +322,20 @@ stop_in_a_write() {
 
 # run_storm SECONDS [SEED]: four processes do random things to oprofilefs. Needs --monitor.
 run_storm() {
-	local children='' seed=${2:-390}
+	local children seed=${2:-390}
 	cat $FS/enable >/dev/null
-	for process in 1 2 3 4; do
-		storm $((seed * 4 + process)) "$1" >/tmp/storm.$process &
-		children="$children $!"
+	rm -f /tmp/storm.?
+	# On a slow host, one round can pass without a check of the state.
+	for round in 0 1 2 3 4; do
+		children=''
+		for process in 1 2 3 4; do
+			storm $(((seed + round) * 4 + process)) "$1" >>/tmp/storm.$process &
+			children="$children $!"
+		done
+		for child in $children; do wait "$child"; done
+		awk '{ all += $1; checks += $2; read += $3 } END { exit (all >= 100 && checks && read) }' \
+			/tmp/storm.? || break
 	done
-	for child in $children; do wait "$child"; done
 	within operations "$(cat /tmp/storm.? | sum)" 100 1e12
 	within "checks of the state" "$(cut -d' ' -f2 /tmp/storm.? | sum)" 1 1e12
 	within "samples read" "$(cut -d' ' -f3 /tmp/storm.? | sum)" 1 1e12
