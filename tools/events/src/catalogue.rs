@@ -24,13 +24,22 @@ pub struct Catalogue {
     own: Vec<Entry>,
 }
 
+fn generation_of(name: &str) -> Option<Generation> {
+    Generation::named(name.rsplit('/').next().unwrap_or_default().trim())
+}
+
 impl Catalogue {
+    /// Whether `name` is a generation of IBM Z, or one of its machine types.
+    pub fn is_ibm_z_name(name: &str) -> bool {
+        generation_of(name).is_some()
+    }
+
     /// That of the CPU called `name`, or of the one that we run on.
     ///
     /// A process can choose only once, and must do so before it starts a thread.
     pub fn open(name: Option<&str>) -> Result<Self> {
         let generation = match name {
-            Some(name) => Generation::named(name.rsplit('/').next().unwrap_or_default().trim()),
+            Some(name) => generation_of(name),
             None => cfg!(target_arch = "s390x").then(Generation::running),
         };
         let table = match generation {

@@ -41,9 +41,8 @@ impl Machine {
     /// Whether `cpu_type` is meant for one of these, and not for a CPU with overflowing counters.
     pub fn could_be(cpu_type: &str) -> bool {
         let name = cpu_type.trim().to_ascii_lowercase();
-        let is_later = ["z13", "z14", "z15", "z16", "z17"]
-            .iter()
-            .any(|later| name.ends_with(later));
+        let is_later =
+            Self::named(&name).is_err() && oprofile_events::Catalogue::is_ibm_z_name(&name);
         name == "timer" || name.starts_with("s390") && !is_later
     }
 
