@@ -271,6 +271,39 @@ impl Results<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{arguments::Arguments, counting::Wanted};
+    use clap::Parser;
+    use oprofile_events::{perf::Reading, Catalogue};
+
+    #[test]
+    fn a_masked_event_is_no_part_of_a_metric() {
+        let catalogue = Catalogue::open(Some("z17")).unwrap();
+        let names = "CPU_CYCLES,INSTRUCTIONS,INSTRUCTIONS";
+        let arguments = Arguments::parse_from(["ocount", "-e", names, "true"]);
+        let mut wanted = Wanted::all(&arguments, &catalogue).unwrap();
+        wanted[1].event.unit_mask = 1;
+        let row = |(event, events)| Row {
+            event,
+            place: None,
+            reading: Reading {
+                events,
+                ..Reading::default()
+            },
+        };
+        let rows: Vec<_> = wanted.into_iter().zip([400, 1, 100]).map(row).collect();
+        let results = Results {
+            subject: "true",
+            rows: &rows,
+            metrics: &catalogue.metrics(),
+            elapsed: Duration::ZERO,
+            timestamp: None,
+            has_whole_seconds: true,
+            has_command: true,
+        };
+        let figures = results.figures();
+        let ipc = figures.iter().find(|figure| figure.metric.name == "IPC");
+        assert_eq!(ipc.unwrap().value, 0.25);
+    }
 
     #[test]
     fn numbers_and_times_read_well() {
