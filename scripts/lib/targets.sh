@@ -88,7 +88,7 @@ need_tools() {
 	need_libpfm "$arch"
 	step "$BUILD/stamps/tools-$arch" \
 		"$(inputs scripts/steps/{tools,libpfm} scripts/lib/cargo.sh include tools tests/guest-tools)" \
-		"Building the tools for ${arch/host/this machine}" "2 min" build_tools "$arch"
+		"Building the tools for ${arch/host/this machine}" "4 min" build_tools "$arch"
 }
 
 build_workloads() { in_root scripts/steps/workloads "$1"; }
@@ -153,7 +153,7 @@ need_debs() {
 	need_libpfm s390x
 	step "$BUILD/stamps/deb-tools" \
 		"$(inputs scripts/{steps/{deb-tools,libpfm},lib/cargo.sh} Documentation examples include packaging tools) ${DEBEMAIL-}" \
-		"Packing the tools for this machine and for s390x" "8 min" pack_tools
+		"Packing the tools for this machine and for s390x" "10 min" pack_tools
 }
 
 pack_modules() { in_root scripts/steps/deb-modules "$1"; }
