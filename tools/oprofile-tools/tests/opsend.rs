@@ -116,18 +116,7 @@ impl Bench {
     }
 
     fn start(&self) -> Child {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_opsend"));
-        let ids = fs::read_to_string("/proc/self/uid_map").unwrap();
-        // A namespace with root alone has no other user to become, so there it gets a second one.
-        if rustix::process::geteuid().is_root() && ids.trim_end().ends_with(" 1") {
-            command = Command::new("unshare");
-            command.args([
-                "--map-user=65534",
-                "--map-group=65534",
-                env!("CARGO_BIN_EXE_opsend"),
-            ]);
-        }
-        command
+        Command::new(env!("CARGO_BIN_EXE_opsend"))
             .arg(format!(
                 "http://{}/prefix/",
                 self.listener.local_addr().unwrap()
@@ -141,8 +130,9 @@ impl Bench {
             .current_dir(&self.directory)
             .env_clear()
             .stdin(Stdio::piped())
-            .stderr(Stdio::piped());
-        command.spawn().unwrap()
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
     }
 
     /// Takes the next request. An empty `status` hangs up.
