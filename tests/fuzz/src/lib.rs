@@ -6,7 +6,9 @@ use oprofile_events::Catalogue;
 use oprofile_report::{gaps, text::printable, Glob, Request};
 use oprofile_store::{Books, Event, Image, Manifest, SampleFile, SampleName, Stacks};
 use oprofile_stream::{Decoder, Item};
-use oprofile_symbols::{DumpCursor, Listed, Listing, MapCursor};
+use oprofile_symbols::{
+    Binary, DebugSearch, DumpCursor, FrameTable, Keys, Listed, Listing, MapCursor,
+};
 use oprofile_tools::{
     counters::{Choice, CounterSpec, GroupSpec},
     daemonrc::Daemonrc,
@@ -18,7 +20,7 @@ use oprofile_tools::{
 use std::{
     ffi::{OsStr, OsString},
     fmt::{Debug, Display},
-    io::Cursor,
+    io::{Cursor, Write},
     os::unix::ffi::OsStrExt,
     path::Path,
     str::FromStr,
@@ -28,7 +30,7 @@ use std::{
 pub type Check = fn(&[u8]);
 
 /// By the names of their folders in `cases`.
-pub const ALL: [(&str, Check); 8] = [
+pub const ALL: [(&str, Check); 9] = [
     ("stream", stream),
     ("sample-file", sample_file),
     ("manifest", manifest),
@@ -37,6 +39,7 @@ pub const ALL: [(&str, Check); 8] = [
     ("specification", specification),
     ("jit", jit),
     ("script", script),
+    ("elf", elf),
 ];
 
 thread_local! {
@@ -207,5 +210,21 @@ fn script(bytes: &[u8]) {
         let message = translator.translate(&format!("at copy:{line}:{column}\n"));
         assert!(message.starts_with(&format!("at own:{line}:")), "{message}");
         translator.translate("        source: x\n");
+    }
+}
+
+/// The functions of any file are in order, and each is found by its own keys.
+fn elf(bytes: &[u8]) {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(bytes).unwrap();
+    drop(FrameTable::load(file.reopen().unwrap(), |_| true));
+    let Ok(binary) = Binary::open(file.path(), Keys::File, &DebugSearch::default()) else {
+        return;
+    };
+    let table = binary.table();
+    for (index, symbol) in table.symbols().iter().enumerate() {
+        for key in [symbol.keys.start, symbol.keys.end - 1] {
+            assert_eq!(table.position(key), Some(index));
+        }
     }
 }

@@ -6,8 +6,8 @@ use crate::{text::printable, Found, ImageName, Locator, SelectedFile};
 use oprofile_store::{BuildId, Image};
 use oprofile_symbols::{Binary, Demangling, Keys, Listing, Symbol, SymbolTable};
 use std::{
-    cell::OnceCell,
-    collections::{HashMap, HashSet},
+    cell::{Cell, OnceCell},
+    collections::HashMap,
     fs,
     os::unix::fs::MetadataExt,
     path::PathBuf,
@@ -25,6 +25,10 @@ pub struct LoadedImage {
     /// The file in which the daemon has saved its functions, and those.
     pub listing: Option<(PathBuf, SymbolTable)>,
     mtime: Option<u64>,
+    /// Whether any of its samples are of another build than its file.
+    has_changed: Cell<bool>,
+    /// The address of key 0, if it is anonymous memory.
+    start: Cell<u64>,
     demangling: Demangling,
     /// For each function, the name to show.
     function_names: Vec<OnceCell<String>>,
@@ -48,7 +52,18 @@ impl LoadedImage {
     }
 
     pub(crate) fn function_name(&self, index: usize) -> &str {
-        self.function_names[index].get_or_init(|| self.shown(&self.symbols()[index].raw_name))
+        let name = || printable(&self.symbols()[index].name(self.demangling));
+        self.function_names[index].get_or_init(name)
+    }
+
+    /// The address of `key`. Without the file that was sampled, only the key is known.
+    pub(crate) fn address_of(&self, key: u64) -> u64 {
+        match &self.binary {
+            Some(_) if self.has_changed.get() => key,
+            Some(binary) => binary.table().loaded_address(key).unwrap_or(key),
+            None if self.name.has_file() => key,
+            None => key.wrapping_add(self.start.get()),
+        }
     }
 
     pub(crate) fn shown(&self, raw_name: &[u8]) -> String {
@@ -61,7 +76,6 @@ pub struct Images {
     locator: Rc<Locator>,
     demangling: Demangling,
     loaded: HashMap<ImageName, Rc<LoadedImage>>,
-    changed: HashSet<ImageName>,
     /// All the regions of a process share one.
     listings: HashMap<PathBuf, Listing>,
 }
@@ -73,7 +87,6 @@ impl Images {
             locator: Rc::clone(locator),
             demangling,
             loaded: HashMap::new(),
-            changed: HashSet::new(),
             listings: HashMap::new(),
         }
     }
@@ -87,7 +100,8 @@ impl Images {
             Some(recorded) => recorded.build.mtime == header.mtime,
             None => header.mtime == 0 || image.mtime.is_none_or(|mtime| mtime == header.mtime),
         };
-        if !is_same && self.changed.insert(file.image.clone()) {
+        image.start.set(header.anon_start);
+        if !is_same && !image.has_changed.replace(true) {
             log::warn!(
                 "{} has changed since it was sampled; profile it again to get names. If it is a \
                  copy of that build, give it that build's time: touch -d @{}",
@@ -111,7 +125,9 @@ impl Images {
 
     /// The same for any image.
     pub fn named(&mut self, name: &ImageName, is_kernel: bool) -> (Rc<LoadedImage>, bool) {
-        (self.load(name, is_kernel), !self.changed.contains(name))
+        let image = self.load(name, is_kernel);
+        let is_same = !image.has_changed.get();
+        (image, is_same)
     }
 
     fn listing(&mut self, name: &ImageName) -> Option<(PathBuf, SymbolTable)> {
@@ -165,6 +181,8 @@ impl Images {
             binary,
             listing,
             mtime: metadata.map(|metadata| metadata.mtime() as u64),
+            has_changed: Cell::new(false),
+            start: Cell::new(0),
             demangling: self.demangling,
             function_names: Vec::new(),
         };

@@ -56,13 +56,12 @@ impl Place {
         self.symbol().map_or(0, |symbol| symbol.address)
     }
 
-    /// The address of one of its samples. Outside functions, that is the key itself.
+    /// The address of one of its samples.
     pub fn address_of(&self, key: u64) -> u64 {
-        self.symbol().map_or(key, |symbol| {
-            symbol
-                .address
-                .wrapping_add(key.wrapping_sub(symbol.keys.start))
-        })
+        match self.symbol() {
+            Some(symbol) => (symbol.address).wrapping_add(key.wrapping_sub(symbol.keys.start)),
+            None => self.image.address_of(key),
+        }
     }
 
     /// The line at which its function begins.

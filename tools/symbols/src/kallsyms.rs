@@ -2,7 +2,7 @@
 
 //! The functions of the running kernel and its modules, from `/proc/kallsyms`.
 
-use crate::Listed;
+use crate::{table::is_assembler_mark, Listed};
 use std::{
     collections::HashMap,
     io::{self, BufRead},
@@ -28,7 +28,7 @@ fn parse(line: &str) -> Option<(u64, &str, Option<&str>)> {
     let (name, module) = (words.next()?, words.next());
     let module = module.map(|module| module.trim_matches(['[', ']']));
     // On arm64 this mark lies in the section after the code.
-    ((is_code || name == "_etext") && address != 0 && !name.starts_with(".L"))
+    ((is_code || name == "_etext") && address != 0 && !is_assembler_mark(name.as_bytes()))
         .then_some((address, name, module))
 }
 
@@ -73,20 +73,30 @@ impl Kallsyms {
     }
 }
 
-/// Each function reaches to the next, and `end` says how far the last does.
+/// Whether the linker script has put it at the start or the end of a kind of code.
+fn is_boundary(name: &[u8]) -> bool {
+    let suffixes: [&[u8]; 2] = [b"_text_start", b"_text_end"];
+    matches!(name, b"_text" | b"_stext")
+        || name.starts_with(b"__") && suffixes.iter().any(|suffix| name.ends_with(suffix))
+}
+
+/// Each function reaches to the next label, and `end` says how far the last does.
 fn list(labels: &[Label], code: Range<u64>, end: impl Fn(u64) -> u64) -> Option<Vec<u8>> {
     let mut labels: Vec<_> = labels
         .iter()
         .filter(|label| code.contains(&label.0))
         .collect();
     // Of aliases, the kernel lists the best first.
-    labels.sort_by_key(|label| label.0);
+    labels.sort_by_key(|label| (label.0, is_boundary(&label.1)));
     labels.dedup_by_key(|label| label.0);
     let ends = labels.iter().skip(1).map(|next| next.0);
     let ends = ends.chain([end(labels.last()?.0)]);
 
     let mut text = Vec::new();
     for ((start, name), end) in labels.iter().copied().zip(ends) {
+        if is_boundary(name) {
+            continue;
+        }
         let listed = Listed {
             code: start - code.start..end - code.start,
             name: name.clone(),

@@ -2,6 +2,7 @@
 
 //! Names the code that samples lie in.
 
+mod aliases;
 mod binary;
 mod build_id;
 mod compressed;
@@ -9,6 +10,8 @@ mod cpp;
 mod debug_file;
 mod debuginfod;
 mod demangle;
+mod extents;
+mod frame_entries;
 pub mod handles;
 mod java;
 mod jit;

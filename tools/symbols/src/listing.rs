@@ -112,6 +112,7 @@ impl Listing {
                 address: start,
                 padded_size: end.saturating_sub(start),
                 raw_name: name.clone(),
+                folded: Vec::new(),
             }
         }))
     }

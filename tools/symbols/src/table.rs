@@ -2,13 +2,21 @@
 
 //! An ELF file's functions, by the keys of its sample file.
 
-use crate::{Elf, Error};
+use crate::{
+    aliases::{self, Linker},
+    extents::{Code, Entry},
+    frame_entries, Demangling, Elf, Error,
+};
 use object::{
-    elf::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE},
+    elf::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, VERSYM_HIDDEN},
     read::elf::{ElfFile, FileHeader, Sym},
-    Object, ObjectKind, ObjectSection, ReadRef, SectionIndex, SectionKind, StringTable,
+    Object, ObjectKind, ObjectSection, ObjectSegment, ReadRef, SectionIndex, SectionKind,
+    StringTable,
 };
 use std::{collections::HashMap, ops::Range};
+
+/// The name of folded code lists no more functions than this.
+const MOST_FOLDED: usize = 8;
 
 /// What the keys of a sample file are offsets into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +40,30 @@ pub struct Symbol {
     pub padded_size: u64,
     /// Its name in the file.
     pub raw_name: Vec<u8>,
+    /// The names of the other functions that have been folded into this code.
+    pub folded: Vec<Vec<u8>>,
+}
+
+impl Symbol {
+    /// The name in the file of each function that has this code.
+    pub fn raw_names(&self) -> impl Iterator<Item = &[u8]> {
+        let names = [&self.raw_name].into_iter().chain(&self.folded);
+        names.map(Vec::as_slice)
+    }
+
+    /// The name to show. Code that several functions share is `(folded: A | B)`.
+    pub fn name(&self, demangling: Demangling) -> Vec<u8> {
+        if self.folded.is_empty() {
+            return demangling.apply(&self.raw_name);
+        }
+        let mut names = Vec::from_iter(self.raw_names().map(|name| demangling.apply(name)));
+        names.sort();
+        if names.len() > MOST_FOLDED {
+            let rest = names.drain(MOST_FOLDED..).count();
+            names.push(format!("{rest} more").into());
+        }
+        [b"(folded: ", &*names.join(&b" | "[..]), b")"].concat()
+    }
 }
 
 /// A section of code.
@@ -43,11 +75,19 @@ pub(crate) struct Section {
     pub file_offset: u64,
 }
 
+impl Section {
+    fn addresses(&self) -> Range<u64> {
+        self.address..self.address.saturating_add(self.keys.end - self.keys.start)
+    }
+}
+
 /// The functions of one image.
 #[derive(Debug, Default)]
 pub struct SymbolTable {
     symbols: Vec<Symbol>,
     sections: Vec<Section>,
+    /// The keys of each loaded segment, and the address of the first.
+    segments: Vec<(Range<u64>, u64)>,
 }
 
 impl SymbolTable {
@@ -55,7 +95,7 @@ impl SymbolTable {
     pub(crate) fn of(symbols: impl Iterator<Item = Symbol>) -> Self {
         Self {
             symbols: symbols.collect(),
-            sections: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -65,34 +105,61 @@ impl SymbolTable {
         keys: Keys,
     ) -> Result<Self, Error> {
         let sections = code_sections(image, keys)?;
-        let mut found = Vec::new();
-        for file in debug.into_iter().chain([image]) {
-            match file {
-                Elf::Elf32(elf) => collect(elf, &sections, &mut found),
-                Elf::Elf64(elf) => collect(elf, &sections, &mut found),
-                _ => {}
-            }
+        let files = || debug.into_iter().chain([image]);
+        let (mut entries, mut has_locals) = (vec![Vec::new(); sections.len()], false);
+        for file in files() {
+            has_locals |= match file {
+                Elf::Elf32(elf) => collect(elf, &sections, &mut entries),
+                Elf::Elf64(elf) => collect(elf, &sections, &mut entries),
+                _ => false,
+            };
         }
+        let linker = files().map(Linker::of).fold(Linker::Unknown, Linker::max);
+        // A static program that no compiler had a part in may have had no local symbols to lose.
+        has_locals |= files().any(|file| file.symbol_table().is_some())
+            && image.dynamic_symbol_table().is_none()
+            && image.section_by_name(".comment").is_none();
+        let mut frames = Vec::from_iter(files().flat_map(frame_entries::function_ranges));
+        frames.sort_unstable_by_key(|frame| (frame.start, frame.end));
 
-        found.sort_by_key(|(rank, symbol)| (symbol.keys.start, *rank));
-        let mut symbols: Vec<Symbol> = Vec::new();
-        let mut sized_end = 0;
-        for (rank, symbol) in found {
-            let start = symbol.keys.start;
-            let is_alias = symbols.last().is_some_and(|last| last.keys.start == start);
-            if is_alias || rank.is_label && start < sized_end {
-                continue;
-            }
-            if let Some(last) = symbols.last_mut() {
-                last.padded_size = last.padded_size.min(start - last.keys.start);
-                last.keys.end = last.keys.end.min(start);
-            }
-            if !rank.is_label {
-                sized_end = symbol.keys.end;
-            }
-            symbols.push(symbol);
+        let mut symbols = Vec::new();
+        for (section, entries) in sections.iter().zip(entries) {
+            let addresses = section.addresses();
+            let [first, after] = [addresses.start, addresses.end]
+                .map(|address| frames.partition_point(|frame| frame.start < address));
+            let mut code = Code {
+                addresses,
+                entries,
+                frames: &frames[first..after],
+                has_locals,
+            };
+            let key = |address: u64| section.keys.start + (address - section.address);
+            symbols.extend(code.extents().into_iter().map(|extent| {
+                let Range { start, end } = extent.addresses;
+                let mut names = aliases::function_names(extent.entries, linker);
+                Symbol {
+                    keys: key(start)..key(end),
+                    address: start,
+                    padded_size: extent.padded_end - start,
+                    raw_name: names.remove(0),
+                    folded: names,
+                }
+            }));
         }
-        Ok(Self { symbols, sections })
+        symbols.sort_by_key(|symbol| symbol.keys.start);
+        // The sections of a damaged file can overlap.
+        symbols.dedup_by(|next, last| next.keys.start < last.keys.end);
+
+        let segments = image.segments().filter(|_| keys == Keys::File);
+        let segments = segments.map(|segment| {
+            let (offset, length) = segment.file_range();
+            (offset..offset.saturating_add(length), segment.address())
+        });
+        Ok(Self {
+            symbols,
+            sections,
+            segments: segments.collect(),
+        })
     }
 
     /// The functions, in the order of their keys.
@@ -100,7 +167,7 @@ impl SymbolTable {
         &self.symbols
     }
 
-    /// The index of the function at `key`. One without a size reaches to the next.
+    /// The index of the function at `key`.
     pub fn position(&self, key: u64) -> Option<usize> {
         let after = self
             .symbols
@@ -121,74 +188,86 @@ impl SymbolTable {
         section.address.checked_add(key - section.keys.start)
     }
 
+    /// The address of `key` wherever the file is loaded, even if it has no section headers.
+    pub fn loaded_address(&self, key: u64) -> Option<u64> {
+        self.address(key).or_else(|| {
+            let (keys, first) = self.segments.iter().find(|(keys, _)| keys.contains(&key))?;
+            first.checked_add(key - keys.start)
+        })
+    }
+
     pub(crate) fn section(&self, key: u64) -> Option<&Section> {
         let mut sections = self.sections.iter();
         sections.find(|section| section.keys.contains(&key))
     }
 }
 
-/// Of aliases, the least is the one that a programmer would know.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
-    is_label: bool,
-    is_local: bool,
-    is_reserved: bool,
-    is_weak: bool,
-}
-
-/// Adds the functions of `elf`, which is the image or its debug file, to `found`.
+/// Adds the symbols of `elf`, which is the image or its debug file, to those of each section.
+///
+/// Returns whether any of them is local.
 fn collect<'a, Header: FileHeader, Data: ReadRef<'a>>(
     elf: &ElfFile<'a, Header, Data>,
     sections: &[Section],
-    found: &mut Vec<(Rank, Symbol)>,
-) {
+    found: &mut [Vec<Entry<'a>>],
+) -> bool {
     // A debug file may number its sections differently.
-    let code: HashMap<SectionIndex, &Section> = elf
+    let code: HashMap<SectionIndex, usize> = elf
         .sections()
         .filter_map(|own| {
             let name = own.name_bytes().ok()?;
-            let is_same = |code: &&Section| code.name == name && code.address == own.address();
-            Some((own.index(), sections.iter().find(is_same)?))
+            let is_same = |code: &Section| code.name == name && code.address == own.address();
+            Some((own.index(), sections.iter().position(is_same)?))
         })
         .collect();
 
     let (endian, is_linked) = (elf.endian(), elf.kind() != ObjectKind::Relocatable);
-    for table in [elf.elf_symbol_table(), elf.elf_dynamic_symbol_table()] {
+    let versions = elf.elf_section_table().gnu_versym(endian, elf.data());
+    let versions = versions.ok().flatten().map_or(&[][..], |(list, _)| list);
+    let mut has_locals = false;
+    for (table, versions) in [
+        (elf.elf_symbol_table(), &[][..]),
+        (elf.elf_dynamic_symbol_table(), versions),
+    ] {
         // One read for all names, where the table's own look-up would make one for each.
         let strings = elf.section_by_index(table.string_section());
         let strings = strings.and_then(|strings| strings.data()).unwrap_or(&[]);
         let strings = StringTable::new(strings, 0, strings.len() as u64);
 
-        found.extend(table.enumerate().filter_map(|(index, symbol)| {
-            let section = code.get(&table.symbol_section(endian, symbol, index).ok()??)?;
+        let entries = table.enumerate().filter_map(|(index, symbol)| {
+            let number = *code.get(&table.symbol_section(endian, symbol, index).ok()??)?;
+            let section = &sections[number];
             let name = symbol.name(endian, strings).ok()?;
-            // Arm and RISC-V mark stretches of code with names like `$x`.
-            let is_marker = name.is_empty() || name.starts_with(b"$") || name.starts_with(b".L");
-            let is_code = matches!(symbol.st_type(), STT_FUNC | STT_GNU_IFUNC | STT_NOTYPE);
+            let is_function = matches!(symbol.st_type(), STT_FUNC | STT_GNU_IFUNC);
+            let is_label = symbol.st_type() == STT_NOTYPE && !is_assembler_mark(name);
             let base = if is_linked { 0 } else { section.address };
             let address = base.checked_add(symbol.st_value(endian).into())?;
-            let offset = address.checked_sub(section.address)?;
-            let start = section.keys.start.checked_add(offset)?;
-            if is_marker || !is_code || !section.keys.contains(&start) {
-                return None;
-            }
-
-            let (size, room): (u64, _) = (symbol.st_size(endian).into(), section.keys.end - start);
-            let rank = Rank {
-                is_label: size == 0,
-                is_local: symbol.is_local(),
-                is_reserved: name.starts_with(b"_"),
-                is_weak: symbol.is_weak(),
-            };
-            let symbol = Symbol {
-                keys: start..start + if rank.is_label { room } else { size.min(room) },
+            let is_code = (is_function || is_label) && section.addresses().contains(&address);
+            // The dynamic table has a flag for an old version, and the other table a single `@`.
+            let version = versions.get(index.0).map_or(0, |it| it.0.get(endian));
+            let entry = Entry {
+                name,
                 address,
-                padded_size: room,
-                raw_name: name.into(),
+                size: symbol.st_size(endian).into(),
+                is_function,
+                is_local: symbol.is_local(),
+                is_weak: symbol.is_weak(),
+                is_old_version: version & VERSYM_HIDDEN != 0
+                    || name.iter().filter(|&&byte| byte == b'@').count() == 1,
             };
-            Some((rank, symbol))
-        }));
+            (is_code && !name.is_empty()).then_some((number, entry))
+        });
+        for (number, entry) in entries {
+            has_locals |= entry.is_local;
+            found[number].push(entry);
+        }
     }
+    has_locals
+}
+
+/// Whether it is an assembler's local label, or a name like `$x` that Arm and RISC-V mark code with.
+pub(crate) fn is_assembler_mark(name: &[u8]) -> bool {
+    let prefixes: [&[u8]; 3] = [b"$", b".L", b"L0\x01"];
+    prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
 fn code_sections(elf: &Elf<'_>, keys: Keys) -> Result<Vec<Section>, Error> {

@@ -4,22 +4,23 @@
 
 mod signals;
 
-use crate::{rationed::Rationed, Architecture, Error};
+use crate::{
+    frame_entries::{self, LONGEST_TABLE},
+    rationed::Rationed,
+    Architecture, Error,
+};
 use gimli::{
-    BaseAddresses, CfaRule, CieOrFde, EhFrame, EhFrameOffset, EndianSlice, Endianity,
-    EvaluationResult, Register, RegisterRule, RunTimeEndian, UnwindContext, UnwindExpression,
-    UnwindSection, Value, Vendor,
+    BaseAddresses, CfaRule, EhFrame, EhFrameOffset, EndianSlice, Endianity, EvaluationResult,
+    Register, RegisterRule, RunTimeEndian, UnwindContext, UnwindExpression, UnwindSection, Value,
+    Vendor,
 };
 use object::{Object, ObjectSection, ObjectSegment};
 use signals::Trampoline;
-use std::{collections::HashMap, fs::File, ops::Range, rc::Rc};
+use std::{fs::File, ops::Range, rc::Rc};
 
 const REGISTERS: usize = 32;
 // Any user can make the daemon read a file, so both memory and work are bounded.
 const MOST_READ: u64 = 256 << 20;
-const LONGEST_TABLE: u64 = 64 << 20;
-const LONGEST_COMMON_ENTRY: usize = 256;
-const LONGEST_ENTRY: usize = 64 << 10;
 const MOST_SEGMENTS: usize = 64;
 const MOST_OPERATIONS: u32 = 100;
 
@@ -120,10 +121,7 @@ impl FrameTable {
         let mut table = Self {
             bytes: bytes.into(),
             bases: BaseAddresses::default().set_eh_frame(address),
-            endian: match elf.is_little_endian() {
-                true => RunTimeEndian::Little,
-                false => RunTimeEndian::Big,
-            },
+            endian: frame_entries::byte_order(elf.is_little_endian()),
             architecture: elf.architecture(),
             conventions: Conventions {
                 stack_pointer,
@@ -134,6 +132,9 @@ impl FrameTable {
             entries: Vec::new(),
             trampolines: Trampoline::all_of(&elf),
         };
+        if table.architecture == Architecture::Aarch64 {
+            frame_entries::remove_arm64_letters(&mut table.bytes, table.endian);
+        }
         table.entries = table.index();
         Ok(table)
     }
@@ -153,23 +154,10 @@ impl FrameTable {
     }
 
     fn index(&self) -> Vec<(u64, usize)> {
-        let section = self.section();
-        let (mut entries, mut index) = (section.entries(&self.bases), Vec::new());
-        let mut common = HashMap::new();
-        while let Ok(Some(entry)) = entries.next() {
-            match entry {
-                CieOrFde::Cie(entry) if entry.entry_len() <= LONGEST_COMMON_ENTRY => {
-                    common.insert(entry.offset(), entry);
-                }
-                CieOrFde::Fde(partial) if partial.entry_len() <= LONGEST_ENTRY => {
-                    let entry = partial.parse(|_, _, EhFrameOffset(offset)| {
-                        common.get(&offset).cloned().ok_or(gimli::Error::NotCieId)
-                    });
-                    index.extend(entry.map(|entry| (entry.initial_address(), entry.offset())));
-                }
-                _ => {}
-            }
-        }
+        let (table, mut index) = (EndianSlice::new(&self.bytes, self.endian), Vec::new());
+        frame_entries::for_each(&self.section(), table, &self.bases, |entry| {
+            index.push((entry.initial_address(), entry.offset()));
+        });
         index.sort_unstable();
         index
     }

@@ -35,6 +35,16 @@ fn functions_are_listed_by_offset_and_end_at_the_next() {
 }
 
 #[test]
+fn marks_that_are_no_functions_take_no_code() {
+    let kallsyms = "1000 T _stext\n1000 t first\n1010 T __sched_text_end\n\
+        1020 T __lock_text_start\n1020 T lock\n1030 T _etext\n\
+        9000 t $x\t[fs]\n9000 t read\t[fs]\n9008 t $d\t[fs]\n9010 t .L3\t[fs]\n";
+    let all = Kallsyms::read(kallsyms.as_bytes(), true).unwrap();
+    assert_eq!(all.kernel().unwrap(), b"0 10 first\n20 10 lock\n");
+    assert_eq!(all.module("fs", 0x9000..0x9020).unwrap(), b"0 20 read\n");
+}
+
+#[test]
 fn hidden_addresses_give_nothing() {
     let hidden = "0000000000 T _stext\n0000000000 T _etext\n";
     assert_eq!(Kallsyms::text_start(hidden.as_bytes()), None);

@@ -87,6 +87,30 @@ fn a_stack_is_whole_only_if_it_reaches_a_function_without_a_caller() {
 }
 
 #[test]
+fn a_refused_entry_costs_only_its_own_functions() {
+    // Only `_start`, which comes first, has this common entry.
+    let source = SOURCE.replace(".cfi_undefined", ".cfi_signal_frame\n.cfi_undefined");
+    let mut program = assemble(&source);
+    let letters = program.windows(4).position(|bytes| bytes == b"zRS\0");
+    program[letters.unwrap() + 2] = b'?';
+    let unwound = run(&load(&program).unwrap(), LEAF, (14, LEAF), &[START + 6], 9);
+    assert_eq!(unwound.calls, [LEAF - 1, START + 5]);
+}
+
+#[test]
+fn arm64_code_that_signs_with_the_second_key_is_unwound() {
+    let source = SOURCE.replace(".cfi_startproc", ".cfi_startproc\n.cfi_signal_frame");
+    let mut program = assemble(&source);
+    // The machine becomes arm64, and the letter for a signal's frame the one for that key.
+    program[18..20].copy_from_slice(&183u16.to_be_bytes());
+    while let Some(letters) = program.windows(4).position(|bytes| bytes == b"zRS\0") {
+        program[letters + 2] = b'B';
+    }
+    let unwound = run(&load(&program).unwrap(), LEAF, (14, BARE + 4), &[], 9);
+    assert_eq!(unwound.calls, [BARE + 3]);
+}
+
+#[test]
 fn another_build_is_refused() {
     let own = || fs::File::open(std::env::current_exe().unwrap()).unwrap();
     assert!(FrameTable::load(own(), |_| true).is_ok());

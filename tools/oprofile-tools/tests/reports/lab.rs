@@ -158,6 +158,14 @@ impl Lab {
         self.store(&path, header, counts.iter().copied());
     }
 
+    /// Links `program` anew, with a function `twig` that shares the code of `leaf`.
+    pub fn fold_twig_into_leaf(&self) {
+        let twig = ".globl twig\n.set twig, leaf\n";
+        self.write("program.s", self.read("program.s") + twig);
+        self.binutil("as program.s -o program.o");
+        self.binutil("ld --build-id -Ttext=0x1001000 -e main program.o -o program");
+    }
+
     /// Runs one of the s390x binutils, which must be installed.
     pub fn binutil(&self, line: &str) -> String {
         let mut words = line.split(' ');

@@ -11,6 +11,7 @@ mod formats;
 mod gprof;
 mod import;
 mod lab;
+mod names;
 mod selection;
 mod tables;
 mod xml;

@@ -62,7 +62,11 @@ pub fn write_cells(
 
 /// How many digits the addresses of a report get.
 pub fn address_digits<'a>(mut rows: impl Iterator<Item = &'a Row>) -> usize {
-    if rows.any(|row| row.place.address() > u32::MAX.into()) {
+    let highest = |row: &Row| match (row.place.symbol(), row.details.keys().next_back()) {
+        (None, Some(&key)) => row.place.address_of(key),
+        _ => row.place.address(),
+    };
+    if rows.any(|row| highest(row) > u32::MAX.into()) {
         16
     } else {
         8
