@@ -82,9 +82,11 @@ impl Builder {
         let alone = stackless
             .into_iter()
             .map(|(key, count)| ((key, Vec::new()), count));
+        let mut allowed = HashMap::new();
         for ((key, callers), count) in stacks.into_iter().chain(alone) {
             let place = Place::at(&code, key);
-            if count == 0 || !filter.allows(&place) {
+            let is_allowed = allowed.entry(place.function);
+            if count == 0 || !*is_allowed.or_insert_with(|| filter.allows(&place)) {
                 self.events[template.event].left_out += count;
                 continue;
             }

@@ -124,10 +124,7 @@ enum Style {
 impl SymbolOptions {
     /// The functions that count.
     pub fn filter(&self) -> SymbolFilter {
-        SymbolFilter {
-            included: self.include_symbols.clone(),
-            excluded: self.exclude_symbols.clone(),
-        }
+        SymbolFilter::new(&self.include_symbols, &self.exclude_symbols)
     }
 
     /// How to show their names.

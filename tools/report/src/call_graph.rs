@@ -66,8 +66,8 @@ impl Node {
         let mut callers = Calls::new(arcs.callers, None);
         callers.calls.sort_by_key(|call| call.counts.get(0));
         // Like OProfile, show all callers rather than none.
-        let largest = callers.calls.last();
-        if largest.is_some_and(|call| call.counts.reaches(threshold, &callers.total)) {
+        let reaches = |call: &Call| call.counts.reaches(threshold, &callers.total);
+        if callers.calls.iter().any(reaches) {
             callers.apply_threshold(threshold);
         }
 

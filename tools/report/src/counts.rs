@@ -45,9 +45,10 @@ impl Counts {
         self.share(total, column) * 100.0
     }
 
-    /// Whether it has `threshold` per cent of `total`. As in OProfile, the first column decides.
+    /// Whether it has `threshold` per cent of `total` in any column.
     pub fn reaches(&self, threshold: f64, total: &Self) -> bool {
-        self.share(total, 0) >= threshold / 100.0
+        let mut columns = 0..self.0.len().max(1);
+        columns.any(|column| self.share(total, column) >= threshold / 100.0)
     }
 }
 

@@ -2,30 +2,8 @@
 
 //! Samples by function.
 
-use crate::{place::function_at, progress, Arrangement, Counts, Images, List, Place};
-use std::{collections::BTreeMap, os::unix::ffi::OsStrExt, rc::Rc};
-
-/// Which functions count. A name may be given as the file has it, or as the report shows it.
-#[derive(Clone, Debug, Default)]
-pub struct SymbolFilter {
-    /// If there are any, only these.
-    pub included: List,
-    /// Never these.
-    pub excluded: List,
-}
-
-impl SymbolFilter {
-    /// Whether its samples count.
-    pub fn allows(&self, place: &Place) -> bool {
-        let is_in = |names: &List| {
-            names.iter().map(|name| name.as_bytes()).any(|name| {
-                place.symbol().is_some_and(|symbol| symbol.raw_name == name)
-                    || place.name().as_bytes() == name
-            })
-        };
-        !is_in(&self.excluded) && (self.included.is_empty() || is_in(&self.included))
-    }
-}
+use crate::{place::function_at, progress, Arrangement, Counts, Images, Place, SymbolFilter};
+use std::{collections::BTreeMap, rc::Rc};
 
 /// The samples of one place.
 #[derive(Clone)]

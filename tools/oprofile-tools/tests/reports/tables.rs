@@ -254,3 +254,25 @@ fn a_closed_pipe_is_no_error_and_a_full_disk_is_one() {
         );
     }
 }
+
+#[test]
+fn a_threshold_keeps_what_is_hot_in_any_column() {
+    let lab = Lab::empty();
+    let on_cpu = |cpu| format!("HWSAMPLING.20000.0.all.all.{cpu}");
+    lab.add("program", "program", &on_cpu(0), &[(MAIN, 99), (RUST, 1)]);
+    lab.add("lib.so", "lib.so", &on_cpu(1), &[(MIX, 100)]);
+    for (line, hot) in [
+        ("opreport", "lib.so"),
+        ("opreport -l", "leaf"),
+        ("opreport -c", "leaf"),
+        ("opreport -lX", "leaf"),
+        ("opreport --format=csv", "leaf"),
+        ("opannotate -a", "<leaf>"),
+        ("opannotate -s", "mix.h"),
+    ] {
+        let report = lab.output(&format!("{line} -t 30"));
+        assert!(report.contains(hot), "{report}");
+        // A source file is shown with all its functions.
+        assert_eq!(report.contains("fmt"), line == "opannotate -s", "{report}");
+    }
+}

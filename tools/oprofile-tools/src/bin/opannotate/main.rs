@@ -47,8 +47,9 @@ fn run(options: &Options) -> Result<()> {
 
     let selection = &arrangement.selection;
     let mut images = Images::new(&selection.locator, options.functions.demangling());
-    let profile =
-        FunctionProfile::new(&arrangement, &mut images, &options.functions.filter(), true);
+    let filter = options.functions.filter();
+    let profile = FunctionProfile::new(&arrangement, &mut images, &filter, true);
+    filter.warn_of_unknown_names();
     let annotation = Annotation {
         options,
         locator: &selection.locator,

@@ -5,7 +5,7 @@
 use crate::options::{Format, Options};
 use anyhow::{ensure, Result};
 use oprofile_export::{csv, folded, html, pprof, text, Builder, Comparison, Document};
-use oprofile_report::{Arrangement, Images};
+use oprofile_report::{Arrangement, Images, SymbolFilter};
 use oprofile_tools::report_options::path_of;
 use std::{
     fmt,
@@ -32,13 +32,17 @@ impl fmt::Display for Growth {
 
 impl std::error::Error for Growth {}
 
-fn document(options: &Options, arrangement: &Arrangement, listed: usize) -> Document {
+fn document(
+    options: &Options,
+    arrangement: &Arrangement,
+    filter: &SymbolFilter,
+    listed: usize,
+) -> Document {
     let mut images = Images::new(
         &arrangement.selection.locator,
         options.functions.demangling(),
     );
-    Builder::new(arrangement, &mut images, &options.functions.filter())
-        .finish(listed, &arrangement.selection.locator)
+    Builder::new(arrangement, &mut images, filter).finish(listed, &arrangement.selection.locator)
 }
 
 fn has_rows(document: &Document, threshold: f64) -> bool {
@@ -74,18 +78,20 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
     } else {
         0
     };
-    let mut shown = document(options, second.unwrap_or(first), listed);
+    let filter = options.functions.filter();
+    let mut shown = document(options, second.unwrap_or(first), &filter, listed);
     if let Some(confidence) = options.confidence {
         shown.add_bounds(confidence);
     }
     if second.is_some() {
         let confidence = options.confidence.unwrap_or_default();
         shown.comparison = Some(Comparison::new(
-            &document(options, first, 0),
+            &document(options, first, &filter, 0),
             &shown,
             confidence,
         )?);
     }
+    filter.warn_of_unknown_names();
     ensure!(
         has_rows(&shown, 0.0),
         "no sample lies in the chosen functions; loosen --include-symbols or --exclude-symbols"

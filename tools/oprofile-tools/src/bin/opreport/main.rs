@@ -13,7 +13,7 @@ mod xml;
 use anyhow::{Context, Result};
 use oprofile_report::{
     compare, heading, Arrangement, CallGraph, FunctionProfile, Images, Order, Scope, Selection,
-    Specification,
+    Specification, SymbolFilter,
 };
 use oprofile_tools::{command_line, report_options::path_of, tell};
 use options::Options;
@@ -74,6 +74,7 @@ fn run(options: &Options) -> Result<()> {
     let report = Report {
         options,
         order,
+        filter: options.functions.filter(),
         arrangement: &first,
     };
     if let Some(axis) = axis {
@@ -92,6 +93,7 @@ fn run(options: &Options) -> Result<()> {
         report.write_xml(&mut out)?;
     }
     out.flush()?;
+    report.filter.warn_of_unknown_names();
 
     let mut arrangements = second.iter().chain([&first]);
     arrangements.try_for_each(|arrangement| arrangement.selection.ensure_complete())
@@ -110,6 +112,7 @@ fn output(options: &Options) -> Result<Box<dyn Write>> {
 struct Report<'a> {
     options: &'a Options,
     order: Order,
+    filter: SymbolFilter,
     arrangement: &'a Arrangement,
 }
 
@@ -122,8 +125,8 @@ impl Report<'_> {
     }
 
     fn functions(&self, arrangement: &Arrangement) -> FunctionProfile {
-        let (filter, details) = (self.options.functions.filter(), self.options.details);
-        FunctionProfile::new(arrangement, &mut self.images(arrangement), &filter, details)
+        let (filter, details) = (&self.filter, self.options.details);
+        FunctionProfile::new(arrangement, &mut self.images(arrangement), filter, details)
     }
 
     fn sorted_functions(&self) -> FunctionProfile {
@@ -134,9 +137,9 @@ impl Report<'_> {
     }
 
     fn sorted_call_graph(&self) -> CallGraph {
-        let (filter, threshold) = (self.options.functions.filter(), self.options.threshold);
+        let (filter, threshold) = (&self.filter, self.options.threshold);
         let mut images = self.images(self.arrangement);
-        let mut graph = CallGraph::new(self.arrangement, &mut images, &filter, threshold);
+        let mut graph = CallGraph::new(self.arrangement, &mut images, filter, threshold);
         self.order.sort(&mut graph.nodes, |node| &node.row);
         graph
     }
