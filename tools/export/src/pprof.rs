@@ -87,7 +87,7 @@ fn sample(sample: &crate::Sample, document: &Document, strings: &mut Strings) ->
         labels.extend(number.map(|number| Label {
             name: strings.index(name),
             value_name: 0,
-            number: number as i64,
+            number: number.try_into().unwrap_or(i64::MAX),
             unit_name: strings.index(name),
         }));
     }
@@ -172,9 +172,8 @@ impl From<&Document> for Profile {
                 .filter_map(|sheet| sheet.begin_ms)
                 .min(),
         );
-        profile.duration_nanos =
-            nanoseconds(document.books.iter().filter_map(|sheet| sheet.end_ms).max())
-                - profile.time_nanos;
+        let end = nanoseconds(document.books.iter().filter_map(|sheet| sheet.end_ms).max());
+        profile.duration_nanos = (end - profile.time_nanos).max(0);
         for sheet in &document.books {
             let lost = sheet
                 .cpus

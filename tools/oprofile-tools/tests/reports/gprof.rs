@@ -48,18 +48,38 @@ fn gprof_reads_it() {
 }
 
 #[test]
-fn bins_saturate_and_a_threshold_empties_them() {
+fn a_threshold_empties_bins() {
     let lab = Lab::empty();
-    lab.add("program", "program", ALL, &[(MAIN, 1), (LEAF + 2, 70000)]);
-    let outcome = lab.run("opgprof -t 1");
-    assert!(
-        outcome.err.contains("4465 samples do not fit"),
-        "{outcome:?}"
-    );
+    lab.add("program", "program", ALL, &[(MAIN, 1), (LEAF + 2, 65535)]);
+    lab.output("opgprof -t 1");
     assert_eq!(
         fs::read(lab.path("gmon.out")).unwrap(),
         gmon(2, &[0, 0, 0, 0, 0, 0, 0, u16::MAX])
     );
+}
+
+#[test]
+fn gprof_gets_counts_that_are_too_large_for_one_record() {
+    let lab = Lab::empty();
+    let counts = [(MAIN, 7), (CALL + 2, 65536), (MIX, 3_000_000), (MIX + 4, 9)];
+    lab.add("program", "program", ALL, &counts);
+    let stem = lab.stem("program", "program");
+    let path = format!(
+        "{stem}/{{cg}}/{{root}}{}/{ALL}",
+        lab.path("program").display()
+    );
+    let key = oprofile_store::arc_key(lab.text + CALL, lab.text + LEAF);
+    lab.store(&path, lab.header("program"), [(key, 5_000_000_000)]);
+    lab.output("opgprof program");
+    let flat = rows(&lab.binutil("gprof -b -p program"));
+    assert!(flat[5].contains(" 3000009.00 5000000000 "), "{flat:?}");
+    assert!(flat[6].ends_with(" 65543.00 main"), "{flat:?}");
+
+    lab.add("program", "program", ALL, &[(MAIN, (1 << 31) + 4)]);
+    assert!(lab
+        .run("opgprof program")
+        .err
+        .contains("5 samples do not fit"));
 }
 
 #[test]

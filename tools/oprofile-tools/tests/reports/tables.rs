@@ -276,3 +276,32 @@ fn a_threshold_keeps_what_is_hot_in_any_column() {
         assert_eq!(report.contains("fmt"), line == "opannotate -s", "{report}");
     }
 }
+
+#[test]
+fn counts_beyond_32_bits_are_exact_in_every_report() {
+    let lab = Lab::empty();
+    for cpu in [0, 1] {
+        let file = format!("HWSAMPLING.20000.0.all.all.{cpu}");
+        let counts = [(LEAF, 4_000_000_000), (MIX, 5_000_000_000)];
+        lab.add("program", "program", &file, &counts);
+    }
+    for line in [
+        "opreport",
+        "opreport -d",
+        "opreport -c",
+        "opreport -lX",
+        "opreport --confidence",
+        "opreport --format=csv",
+        "opreport --format=json",
+        "opreport --format=folded",
+        "opannotate -s",
+    ] {
+        let report = lab.output(&format!("{line} -m cpu"));
+        assert!(report.contains("18000000000"), "{report}");
+    }
+    let listing = lab.output("opannotate -s");
+    assert!(
+        listing.contains("total: 9000000000 100.000 9000000000 100.000"),
+        "{listing}"
+    );
+}

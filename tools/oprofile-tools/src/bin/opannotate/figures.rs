@@ -16,7 +16,9 @@ impl Figures<'_> {
     pub fn of(&self, counts: &Counts) -> String {
         let column = |column| {
             let share = percent(counts.percent(self.total, column));
-            format!("{:>6} {share}", counts.get(column))
+            // A count that fills its field would run into the share before it.
+            let gap = if column > 0 { " " } else { "" };
+            format!("{:>6} {share}", format!("{gap}{}", counts.get(column)))
         };
         (0..self.columns).map(column).collect()
     }

@@ -7,6 +7,7 @@ use oprofile_symbols::Target;
 use std::{
     collections::BTreeMap,
     io::{self, Write},
+    ops::Range,
 };
 
 const VERSION: u64 = 1;
@@ -16,6 +17,10 @@ const ARC_TAG: u8 = 1;
 const RATE: u64 = 1;
 /// The unit's name in 15 bytes, and its abbreviation.
 const UNIT: &[u8; 16] = b"samples\0\0\0\0\0\0\0\x001";
+/// What one record holds of a bin. gprof adds up records that cover the same bins.
+const MOST_IN_RECORD: u64 = u16::MAX as u64;
+/// gprof's own sum of a bin is an `int`.
+const MOST_IN_BIN: u64 = i32::MAX as u64;
 
 /// Counts by the addresses of caller and callee.
 pub type Arcs = BTreeMap<(u64, u64), u64>;
@@ -54,6 +59,27 @@ impl Histogram {
             bins,
         })
     }
+
+    /// The bins of each record, with the samples of each bin that earlier records have taken.
+    ///
+    /// gprof refuses records that partly overlap, so a bin that needs several gets them alone.
+    fn records(&self) -> Vec<(Range<u64>, u64)> {
+        let (mut records, mut next) = (Vec::new(), 0);
+        for (&index, &count) in self
+            .bins
+            .iter()
+            .filter(|(_, &count)| count > MOST_IN_RECORD)
+        {
+            records.extend((next < index).then_some((next..index, 0)));
+            next = index + 1;
+            let taken = (0..count.min(MOST_IN_BIN)).step_by(MOST_IN_RECORD as usize);
+            records.extend(taken.map(|taken| (index..next, taken)));
+        }
+        if records.is_empty() || next < self.length.into() {
+            records.push((next..self.length.into(), 0));
+        }
+        records
+    }
 }
 
 /// gprof reads the file in the byte order of the image, whatever its own.
@@ -71,33 +97,36 @@ pub fn write(
             out.write_all(&value.to_be_bytes()[8 - size..])
         }
     };
-    let mut excess = 0;
-    let mut capped = |count: u64, limit: u64| {
-        excess += count.saturating_sub(limit);
-        count.min(limit)
-    };
 
     out.write_all(b"gmon")?;
     number(out, VERSION, 4)?;
     out.write_all(&[0; 12])?;
 
-    out.write_all(&[HISTOGRAM_TAG])?;
-    number(out, histogram.start, address_size)?;
-    number(out, histogram.end, address_size)?;
-    number(out, histogram.length.into(), 4)?;
-    number(out, RATE, 4)?;
-    out.write_all(UNIT)?;
-    for index in 0..histogram.length.into() {
-        let count = histogram.bins.get(&index).copied().unwrap_or(0);
-        number(out, capped(count, u16::MAX.into()), 2)?;
+    let width = (histogram.end - histogram.start) / u64::from(histogram.length.max(1));
+    for (bins, taken) in histogram.records() {
+        out.write_all(&[HISTOGRAM_TAG])?;
+        number(out, histogram.start + bins.start * width, address_size)?;
+        number(out, histogram.start + bins.end * width, address_size)?;
+        number(out, bins.end - bins.start, 4)?;
+        number(out, RATE, 4)?;
+        out.write_all(UNIT)?;
+        for index in bins {
+            let count = histogram.bins.get(&index).copied().unwrap_or(0);
+            number(out, (count.min(MOST_IN_BIN) - taken).min(MOST_IN_RECORD), 2)?;
+        }
     }
 
+    // gprof adds up the records of an arc too.
     for (&(caller, callee), &count) in arcs {
-        out.write_all(&[ARC_TAG])?;
-        number(out, caller, address_size)?;
-        number(out, callee, address_size)?;
-        number(out, capped(count, u32::MAX.into()), 4)?;
+        for taken in (0..count).step_by(u32::MAX as usize) {
+            out.write_all(&[ARC_TAG])?;
+            number(out, caller, address_size)?;
+            number(out, callee, address_size)?;
+            number(out, (count - taken).min(u32::MAX.into()), 4)?;
+        }
     }
+    let counts = histogram.bins.values();
+    let excess: u64 = counts.map(|count| count.saturating_sub(MOST_IN_BIN)).sum();
     if excess > 0 {
         log::warn!(
             "{excess} samples do not fit gprof's counters, and are left out; opreport shows them"
