@@ -2,7 +2,10 @@
 
 //! The counters' events and groups as users write them, and what those stand for.
 
-use crate::{event_parts::Parts, number::parse_number};
+use crate::{
+    event_parts::Parts,
+    number::{parse_knob, parse_number},
+};
 use anyhow::{bail, ensure, Context, Error, Result};
 use oprofile_events::{split_group_suffix, Catalogue, Event};
 use oprofile_stream::uapi::{OPROFILE_MAX_COUNTERS, OPROFILE_MAX_GROUPS};
@@ -61,7 +64,7 @@ impl FromStr for CounterSpec {
             let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_.-".contains(letter);
             (!word.is_empty() && word.chars().all(is_plain)).then(|| word.to_owned())
         };
-        let count = count.map_or(Ok(DEFAULT_COUNT), parse_number);
+        let count = count.map_or(Ok(DEFAULT_COUNT), parse_knob);
         let spec = Self {
             name: word(name).with_context(|| {
                 format!("{text:?} does not begin with the name of one event; ophelp lists them")

@@ -62,6 +62,11 @@ impl Daemonrc {
         (!value.is_empty()).then_some(value)
     }
 
+    /// The keys of all settings, in capitals.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     /// Drops a setting.
     pub fn remove(&mut self, key: &str) {
         self.0.remove(&key.to_ascii_uppercase());

@@ -5,7 +5,7 @@
 use crate::{
     counters::{CounterSpec, CAN_OVERFLOW, NO_OVERFLOW},
     event_parts::Parts,
-    number::parse_number,
+    number::parse_knob,
 };
 use anyhow::{ensure, Context, Error, Result};
 use oprofile_store::Event;
@@ -129,7 +129,7 @@ impl FromStr for EventSpec {
             user,
         } = Parts::of(text)?;
         let default = Self::of(Source::of_event(name)?);
-        let count = count.map_or(Ok(default.count), parse_number);
+        let count = count.map_or(Ok(default.count), parse_knob);
         let event = Self {
             count: count.context("Invalid count")?,
             kernel,
@@ -137,7 +137,7 @@ impl FromStr for EventSpec {
             ..default
         };
         ensure!(
-            mask.is_none_or(|mask| parse_number(mask).is_ok_and(|mask| mask == 0)),
+            mask.is_none_or(|mask| parse_knob(mask).is_ok_and(|mask| mask == 0)),
             "Invalid unit mask in {text:?}; the only one is 0"
         );
         Ok(event)

@@ -5,16 +5,26 @@
 use anyhow::{bail, Context, Result};
 use std::ops::Range;
 
-/// Decimal, hexadecimal after `0x`, or octal after `0`.
+/// Decimal, even with a leading zero, or hexadecimal after `0x`.
 pub fn parse_number(text: &str) -> Result<u64> {
     let text = text.trim();
-    let (digits, radix) = match text.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (&text[2..], 16),
-        [b'0', _, ..] => (text, 8),
-        _ => (text, 10),
+    let number = match text.as_bytes() {
+        [b'0', b'x' | b'X', ..] => unsigned(&text[2..], 16),
+        _ => unsigned(text, 10),
     };
-    unsigned(digits, radix).with_context(|| {
-        format!("{text:?} is not a valid number; write it in decimal, without a leading zero")
+    number.with_context(|| {
+        format!("{text:?} is not a valid number; give a whole number, without a sign or a unit")
+    })
+}
+
+/// The value of one of OProfile's own knobs or masks, which is octal after a leading zero.
+pub fn parse_knob(text: &str) -> Result<u64> {
+    let text = text.trim();
+    if !text.starts_with('0') || !text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return parse_number(text);
+    }
+    unsigned(text, 8).with_context(|| {
+        format!("{text:?} is not a valid number; leave out the leading zero, which makes it octal")
     })
 }
 

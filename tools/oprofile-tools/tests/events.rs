@@ -4,7 +4,7 @@
 
 use oprofile_tools::{
     event::{EventSpec, Source},
-    number::{format_range, parse_number, parse_range},
+    number::{format_range, parse_knob, parse_number, parse_range},
 };
 use proptest::prelude::*;
 use std::process::Command;
@@ -83,6 +83,9 @@ proptest! {
     #[test]
     fn numbers_and_ranges_read_back(start in 0..u64::MAX, length in 1u64..) {
         for text in [format!("{start}"), format!("{start:#X}"), format!("0{start:o}")] {
+            prop_assert_eq!(parse_knob(&text).unwrap(), start);
+        }
+        for text in [format!("{start}"), format!("{start:#x}"), format!("0{start}")] {
             prop_assert_eq!(parse_number(&text).unwrap(), start);
         }
         let range = start..start.saturating_add(length);

@@ -7,7 +7,7 @@ use clap::{ArgAction, ArgGroup, Args, Parser, ValueEnum};
 use oprofile_tools::{
     daemon::Topic,
     event::Source,
-    number::{parse_number, parse_range, parse_rate},
+    number::{parse_knob, parse_number, parse_range, parse_rate},
 };
 use std::{ffi::OsString, ops::Range, path::PathBuf};
 
@@ -154,19 +154,19 @@ pub struct Changes {
     #[arg(long, value_name = "MIB", value_parser = parse_number)]
     pub image_cache: Option<u64>,
     /// Record this many callers with each sample of the timer or a counter
-    #[arg(short, long, value_name = "DEPTH", value_parser = parse_number)]
+    #[arg(short, long, value_name = "DEPTH", value_parser = parse_knob)]
     pub callgraph: Option<u64>,
     /// The event buffer's size in words; 0 leaves it alone
-    #[arg(long, value_name = "N", value_parser = parse_number)]
+    #[arg(long, value_name = "N", value_parser = parse_knob)]
     pub buffer_size: Option<u64>,
     /// The free words at which the daemon is woken; 0 leaves it alone
-    #[arg(long, value_name = "N", value_parser = parse_number)]
+    #[arg(long, value_name = "N", value_parser = parse_knob)]
     pub buffer_watershed: Option<u64>,
     /// The samples in each CPU's queue, for the timer and counters; 0 leaves it alone
-    #[arg(long, value_name = "N", value_parser = parse_number)]
+    #[arg(long, value_name = "N", value_parser = parse_knob)]
     pub cpu_buffer_size: Option<u64>,
     /// Each CPU's buffer for hardware samples, in units of 2 MiB; 0 leaves it alone
-    #[arg(long, value_name = "N", value_parser = parse_number)]
+    #[arg(long, value_name = "N", value_parser = parse_knob)]
     pub s390hwsampbufsize: Option<u64>,
     /// Copy so much of each program's stack, and unwind it by .eh_frame; or "none"
     #[arg(long, value_name = "BYTES")]
@@ -268,6 +268,18 @@ mod tests {
         assert!(changes.separate == Some(vec![Separate::Library, Separate::Thread]));
         assert_eq!((changes.vmlinux, changes.no_vmlinux), (None, true));
         assert!(verbose == [Topic::All]);
+    }
+
+    #[test]
+    fn only_oprofiles_knobs_read_octal() {
+        let line =
+            "opcontrol --image-cache=010 --group-timeout=010 --rate=010 -c 010 --buffer-size=010";
+        let changes = parse(line).unwrap().changes;
+        assert_eq!(
+            [changes.image_cache, changes.group_timeout, changes.rate],
+            [Some(10); 3]
+        );
+        assert_eq!([changes.callgraph, changes.buffer_size], [Some(8); 2]);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use oprofile_tools::{
     daemon_options::DaemonOptions,
     daemonrc::Daemonrc,
     event::{is_for_counter, EventSpec, Source},
-    number::{parse_flag, parse_number, parse_range, parse_rate},
+    number::{parse_flag, parse_knob, parse_number, parse_range, parse_rate},
 };
 use std::{
     ffi::OsString,
@@ -35,6 +35,14 @@ pub const IMAGE_FILTER: &str = "IMAGE_FILTER";
 pub const IMAGE_CACHE: &str = "IMAGE_CACHE";
 pub const CALLGRAPH: &str = "CALLGRAPH";
 pub const XENIMAGE: &str = "XENIMAGE";
+
+/// The keys that hold paths, with their options.
+const PATHS: [(&str, &str); 4] = [
+    (SESSION_DIR, "--session-dir"),
+    (VMLINUX, "--vmlinux"),
+    (IMAGE_FILTER, "--image"),
+    ("SEND_HEADERS", "--send-headers"),
+];
 
 /// A key, the daemon's option and the word in `--status`.
 pub const SEPARATIONS: [(&str, &str, &str); 4] = [
@@ -98,7 +106,7 @@ pub static SIZES: [Size; 4] = [
 
 impl Size {
     fn parse(&self, text: &str) -> Result<u64> {
-        let size = parse_number(text)?;
+        let size = parse_knob(text)?;
         let (least, most) = (*self.range.start(), *self.range.end());
         ensure!(
             size == 0 || (least.into()..=most.into()).contains(&size),
@@ -156,6 +164,9 @@ impl Config {
             ensure!(image.eq_ignore_ascii_case("none"), "Xen is not supported");
             Ok(())
         })?;
+        for (key, option) in PATHS {
+            value(rc, key, option, check_paths)?;
+        }
         let mut separate = [false; 4];
         for (on, (key, ..)) in separate.iter_mut().zip(SEPARATIONS) {
             *on = value(rc, key, "--separate", parse_flag)?.unwrap_or(false);
@@ -200,11 +211,68 @@ impl Config {
             images: (rc.get(IMAGE_FILTER).map(OsString::from))
                 .filter(|images| !images.eq_ignore_ascii_case("all")),
             image_cache: value(rc, IMAGE_CACHE, "--image-cache", parse_number)?,
-            depth: value(rc, CALLGRAPH, "--callgraph", parse_number)?,
+            depth: value(rc, CALLGRAPH, "--callgraph", parse_knob)?,
             sizes,
             daemon_options: daemon_options(rc)?,
         })
     }
+}
+
+/// Refuses what only a shell could make a path of.
+///
+/// A shell leaves the `~` of `--session-dir=~/x` alone, so it can also follow the working directory.
+fn check_paths(list: &str) -> Result<()> {
+    for path in list.split(',') {
+        ensure!(
+            !path.starts_with(['~', '$']) && !path.split('/').any(|part| part == "~"),
+            "{path:?} would be taken literally, since ~ and variables are not expanded; write the \
+             whole path"
+        );
+    }
+    Ok(())
+}
+
+/// A sentence about each key that neither OProfile's opcontrol nor ours would write.
+pub fn unknown_keys(rc: &Daemonrc) -> Vec<String> {
+    let mut known = vec![
+        KERNEL_RANGE,
+        KERNEL_RANGE_BOOT,
+        NR_CHOSEN,
+        EVENT,
+        GROUPS,
+        GROUP_TIMEOUT,
+        MODE,
+        RATE,
+        IMAGE_CACHE,
+        CALLGRAPH,
+        XENIMAGE,
+        // Only OProfile's own opcontrol uses these two.
+        "XEN_RANGE",
+        "NOTE_SIZE",
+    ];
+    known.extend(PATHS.map(|(key, _)| key));
+    known.extend(SEPARATIONS.map(|(key, ..)| key));
+    known.extend(DAEMON_OPTIONS.map(|(key, _)| key));
+    known.extend(SIZES.iter().map(|size| size.key));
+    let is_event = |key: &str| {
+        let index = key.rsplit('_').next().and_then(|index| index.parse().ok());
+        index.is_some_and(|index| key == event_key(index))
+    };
+    let unknown = rc
+        .keys()
+        .filter(|key| !known.contains(key) && !is_event(key));
+    let sentence = |key| {
+        let likeness = known
+            .iter()
+            .map(|known| (strsim::jaro_winkler(key, known), known));
+        let nearest = likeness.max_by(|left, right| left.0.total_cmp(&right.0));
+        let remedy = match nearest {
+            Some((0.85.., nearest)) => format!("If you mean {nearest}, write that"),
+            _ => "Remove its line, and set what you mean with an option of opcontrol".into(),
+        };
+        format!("{key} is no setting, and is ignored. {remedy}")
+    };
+    unknown.map(sentence).collect()
 }
 
 fn daemon_options(rc: &Daemonrc) -> Result<Vec<OsString>> {
@@ -276,4 +344,71 @@ fn value<T>(
 pub fn boot_id() -> OsString {
     let id = fs::read_to_string("/proc/sys/kernel/random/boot_id");
     id.unwrap_or_default().trim().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use clap::Parser;
+
+    fn rc(lines: &str) -> Daemonrc {
+        Daemonrc::parse(lines.replace(' ', "\n").as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn what_either_opcontrol_writes_gets_no_message() {
+        let stock = rc(
+            "SESSION_DIR=/var/lib/oprofile CHOSEN_EVENTS_0=TIMER CHOSEN_EVENTS_11=TIMER \
+            NR_CHOSEN=1 SEPARATE_LIB=0 SEPARATE_KERNEL=0 SEPARATE_THREAD=0 SEPARATE_CPU=0 \
+            VMLINUX=/boot/vmlinux~ IMAGE_FILTER= BUF_SIZE=0100000 BUF_WATERSHED=1 CPU_BUF_SIZE=0 \
+            NOTE_SIZE=0 CALLGRAPH=0 KERNEL_RANGE=1,2 XENIMAGE=none XEN_RANGE=1,2 \
+            S390_HW_SAMPLER_BUFSIZE=1",
+        );
+        assert_eq!(Config::parse(&stock).unwrap().size(&SIZES[0]), Some(32768));
+        let ours = rc(
+            "KERNEL_RANGE_BOOT CHOSEN_GROUPS GROUP_TIMEOUT SAMPLING_MODE sampling_rate \
+            IMAGE_CACHE STACK_COPY ROTATE KEEP SEND SEND_LABELS SEND_HEADERS SEND_USER SEND_SPOOL",
+        );
+        assert_eq!([stock, ours].map(|rc| unknown_keys(&rc).len()), [0, 0]);
+    }
+
+    #[test]
+    fn a_mistyped_key_is_named_with_the_nearest() {
+        let messages = unknown_keys(&rc("CALGRAPH=8 CHOSEN_EVENTS_O=TIMER ZZZ=1"));
+        assert_eq!(
+            messages[0],
+            "CALGRAPH is no setting, and is ignored. If you mean CALLGRAPH, write that"
+        );
+        assert!(messages[1].contains("mean CHOSEN_EVENTS_0") && messages[2].contains("Remove"));
+    }
+
+    #[test]
+    fn a_path_that_needs_a_shell_is_refused() {
+        for line in [
+            "SESSION_DIR=~/x",
+            "SESSION_DIR=/root/~/x",
+            "VMLINUX=$HOME/vmlinux",
+            "IMAGE_FILTER=/bin/a,~me/b",
+            "SEND_HEADERS=~",
+        ] {
+            let error = format!("{:#}", Config::parse(&rc(line)).err().unwrap());
+            assert!(
+                error.contains("change it with --") && error.contains("not expanded"),
+                "{error}"
+            );
+        }
+    }
+
+    #[test]
+    fn our_own_numbers_are_decimal() {
+        let rc = rc(
+            "KEEP=010 ROTATE=010 STACK_COPY=010 SEND_SPOOL=010 IMAGE_CACHE=010 GROUP_TIMEOUT=010",
+        );
+        let config = Config::parse(&rc).unwrap();
+        assert_eq!([config.image_cache, config.group_timeout_ms], [Some(10); 2]);
+        let daemon =
+            DaemonOptions::parse_from([vec![OsString::new()], config.daemon_options].concat());
+        assert_eq!([daemon.keep, daemon.send_spool], [10; 2]);
+        assert_eq!([daemon.rotate, daemon.stack_copy], [Some(10); 2]);
+    }
 }

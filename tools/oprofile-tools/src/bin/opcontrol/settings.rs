@@ -2,7 +2,7 @@
 
 //! The settings that last from one call to the next.
 
-use crate::config::{boot_id, Config, KERNEL_RANGE, KERNEL_RANGE_BOOT, SESSION_DIR};
+use crate::config::{boot_id, unknown_keys, Config, KERNEL_RANGE, KERNEL_RANGE_BOOT, SESSION_DIR};
 use anyhow::{Context, Result};
 use oprofile_store::{write_atomically, SessionDir, Tree, DEFAULT_SESSION_DIR};
 use oprofile_tools::{daemon::Daemon, daemonrc::Daemonrc, tell};
@@ -30,7 +30,12 @@ pub struct Settings {
 
 impl Settings {
     pub fn load() -> Result<Self> {
-        Self::load_under(lock().with_context(|| format!("cannot lock {DIRECTORY}"))?)
+        let lock = lock().with_context(|| format!("cannot lock {DIRECTORY}"))?;
+        let settings = Self::load_under(lock)?;
+        for message in unknown_keys(&settings.saved) {
+            tell!("Warning: in {ACTIVE}, {message}.");
+        }
+        Ok(settings)
     }
 
     /// Forgets this call's changes, and takes up those that were waiting for a daemon's end.
