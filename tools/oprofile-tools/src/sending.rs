@@ -7,10 +7,12 @@ use anyhow::{ensure, Context, Error, Result};
 use std::{collections::BTreeMap, fmt, fs, path::Path, str::FromStr};
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri};
 
-/// That of the name of each whole profile in the spool.
+/// Ends the name of each whole profile in the spool.
 pub const WHOLE: &str = ".pb.gz";
-/// That of a piece that is small enough for the server.
+/// Ends the name of a piece that is small enough for the server.
 pub const PART: &str = ".part";
+/// Is added to the name of a file that the server has refused for its age.
+pub const LATE: &str = ".late";
 
 /// A Pyroscope server, without a slash at the end.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -19,6 +19,7 @@ use std::{
 use tempfile::TempDir;
 
 const BEGIN: u64 = 1_800_000_000;
+const NO_REPLICAS: &str = r#"{"code":"unknown","message":"pushing IngestInput-pprof failed at least 2 live replicas required, could only find 0"}"#;
 
 /// So many stacks of one sample each, from ten seconds after `BEGIN + later`.
 fn profile(stacks: usize, later: u64) -> Vec<u8> {
@@ -224,6 +225,13 @@ fn what_may_pass_is_tried_again() {
                 "pushing IngestInput-pprof failed unavailable: no ingester",
                 0.5,
             ),
+            ("422 Unprocessable", NO_REPLICAS, 0.5),
+            ("422 Unprocessable", "words of a later version", 0.5),
+            (
+                "400 Bad Request",
+                r#"{"code":"invalid_argument","message":"name: bad"}"#,
+                0.5,
+            ),
             ("429 Too Many Requests\r\nRetry-After: 2", "", 2.0),
         ] {
             scope.spawn(move || {
@@ -250,7 +258,7 @@ fn what_never_will_is_dropped_and_holds_up_nothing() {
         "422 Unprocessable",
         "200 OK",
     ] {
-        bench.answer(status, "outside of ingestion window\x1b");
+        bench.answer(status, "invalid_argument: label timeout is too long\x1b");
     }
     let (status, log) = finish(sender);
     assert_eq!(
@@ -258,7 +266,40 @@ fn what_never_will_is_dropped_and_holds_up_nothing() {
         (Some(1), 4, 0),
         "{log}"
     );
-    assert!(log.contains("ingestion window\\u{1b}"), "{log}");
+    assert!(log.contains("too long\\u{1b}"), "{log}");
+}
+
+#[test]
+fn a_profile_that_an_outage_has_made_too_old_waits_for_the_next_start() {
+    let bench = Bench::new(&[("1.pb.gz", profile(1, 0)), ("2.pb.gz", profile(2, 4000))]);
+    let sender = bench.start();
+    let labels = "a=timeout,".repeat(200);
+    let message =
+        format!("invalid_argument: profile with labels '{labels}' is outside of ingestion window");
+    bench.answer("422 Unprocessable", &message);
+    assert_eq!(bench.answer("200 OK", "").samples.len(), 2);
+    let (status, log) = finish(sender);
+    assert!(
+        status == Some(1) && log.contains("reject-older-than"),
+        "{log}"
+    );
+    assert_eq!(bench.left(), 1);
+
+    let sender = bench.start();
+    assert_eq!(bench.answer("200 OK", "").samples.len(), 1);
+    assert_eq!((finish(sender).0, bench.left()), (Some(0), 0));
+}
+
+#[test]
+fn a_stop_during_an_outage_gives_a_last_try_and_drops_nothing() {
+    for (last, status, left) in [("200 OK", 0, 0), ("422 Unprocessable", 1, 1)] {
+        let bench = Bench::new(&[("1.pb.gz", profile(1, 0))]);
+        let mut sender = bench.start();
+        drop(sender.stdin.take());
+        bench.answer("422 Unprocessable", NO_REPLICAS);
+        bench.answer(last, NO_REPLICAS);
+        assert_eq!((finish(sender).0, bench.left()), (Some(status), left));
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use anyhow::{ensure, Context, Result};
 use oprofile_store::SessionDir;
 use oprofile_tools::{
     daemon_options::DaemonOptions,
-    sending::{PART, WHOLE},
+    sending::{LATE, PART, WHOLE},
 };
 use rustix::process::{
     pidfd_open, pidfd_send_signal, prlimit, setpriority_process, Pid, PidfdFlags, Resource, Rlimit,
@@ -34,11 +34,13 @@ const MOST_MEMORY: u64 = 8 << 30;
 const LONGEST_CONVERSION: Duration = Duration::from_secs(600);
 /// Half of opcontrol's patience.
 const LONGEST_FINISH: Duration = Duration::from_secs(60);
+/// One request may take 30 s. With [`LONGEST_FINISH`], this stays within opcontrol's patience.
+const LONGEST_LAST_TRY: Duration = Duration::from_secs(40);
 const MOST_WAITING: usize = 16;
 
 pub struct Courier {
     names: Sender<String>,
-    /// Gets each name back when its profile is no longer needed.
+    /// Gets each name back when its profile is no longer needed, and closes when the sender has ended.
     done: Receiver<String>,
     waiting: BTreeSet<String>,
 }
@@ -73,14 +75,17 @@ impl Courier {
             .arg(&spool)
             .stdin(Stdio::piped())
             .stdout(Stdio::null());
-        let mut office = Office {
+        Ok(Some(Self::start(Office {
             session: session.clone(),
             spool,
             most_bytes: options.send_spool << 20,
             opreport: program.with_file_name("opreport"),
             opsend,
             sender: None,
-        };
+        })))
+    }
+
+    fn start(mut office: Office) -> Self {
         let (names, queue) = mpsc::channel::<String>();
         let (receipts, done) = mpsc::channel();
         thread::spawn(move || {
@@ -96,12 +101,17 @@ impl Courier {
                 // The daemon may have given up waiting.
                 let _ = receipts.send(name);
             }
+            // This closes the sender's input, at which it has a last try and ends.
+            if let Some(Err(error)) = office.sender.as_mut().map(Child::wait) {
+                log(format_args!("cannot wait for opsend: {error}"));
+            }
+            drop(receipts);
         });
-        Ok(Some(Self {
+        Self {
             names,
             done,
             waiting: BTreeSet::new(),
-        }))
+        }
     }
 
     /// The names of the profiles that are not spooled yet.
@@ -122,7 +132,9 @@ impl Courier {
         }
     }
 
-    /// Waits until all is spooled. The sender then has a last try, which nobody waits for.
+    /// Waits until all is spooled, and then for the sender's last try.
+    ///
+    /// A service manager kills the sender as soon as the daemon has ended.
     pub fn finish(self) {
         let deadline = Instant::now() + LONGEST_FINISH;
         for name in &self.waiting {
@@ -131,6 +143,10 @@ impl Courier {
                 log(format_args!("{name} is not sent: the daemon has to end"));
             }
         }
+        drop(self.names);
+        let deadline = Instant::now() + LONGEST_LAST_TRY;
+        let left = || deadline.saturating_duration_since(Instant::now());
+        while self.done.recv_timeout(left()).is_ok() {}
     }
 }
 
@@ -193,7 +209,7 @@ impl Office {
         earlier.sort();
         for path in earlier.iter().rev() {
             let file = path.file_name().and_then(OsStr::to_str).unwrap_or_default();
-            if file.ends_with(WHOLE) || file.ends_with(PART) {
+            if [WHOLE, PART, LATE].iter().any(|end| file.ends_with(end)) {
                 let length = path.symlink_metadata().map_or(0, |file| file.len());
                 total = total.saturating_add(length.next_multiple_of(4096));
                 if total > self.most_bytes && tree.remove_file(path).is_ok() {
@@ -223,5 +239,37 @@ impl Office {
             self.sender = Some(self.opsend.spawn()?);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::fs;
+
+    #[test]
+    fn the_daemon_outlasts_the_senders_last_try() {
+        let directory = tempfile::tempdir().unwrap();
+        let (spool, sent) = (
+            directory.path().join("spool"),
+            directory.path().join("sent"),
+        );
+        fs::create_dir(&spool).unwrap();
+        fs::write(spool.join("0.pb.gz.late"), [0; 9000]).unwrap();
+        let mut opsend = Command::new("sh");
+        opsend.args(["-c", "cat >/dev/null; sleep 0.3; ls spool >sent"]);
+        opsend.current_dir(&directory).stdin(Stdio::piped());
+        let mut courier = Courier::start(Office {
+            session: SessionDir::new(directory.path()),
+            spool,
+            most_bytes: 8192,
+            opreport: "/bin/echo".into(),
+            opsend,
+            sender: None,
+        });
+        courier.take("1".into());
+        courier.finish();
+        // The late file has counted towards the spool's bound.
+        assert_eq!(fs::read_to_string(sent).unwrap(), "1.pb.gz\n");
     }
 }

@@ -9,11 +9,15 @@ use std::{io::Read, time::Duration};
 use ureq::{http::HeaderMap, Agent};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
+/// The server quotes all labels before it gives its reason.
+const LONGEST_MESSAGE: u64 = 32 << 10;
 
 pub enum Outcome {
     Accepted,
     /// Another try would fare no better.
     Refused(String),
+    /// The profile is older than the server allows, as after a long outage.
+    TooOld(String),
     /// With the least time to wait.
     Later(String, Duration),
 }
@@ -77,19 +81,21 @@ impl Client {
         let _ = response
             .into_body()
             .into_reader()
-            .take(1000)
+            .take(LONGEST_MESSAGE)
             .read_to_end(&mut message);
         let cause = format!("{status}: {}", printable(message.trim_ascii()));
-        // The server answers 422 both to a bad profile and when its storage is away.
-        let is_storage = ["unavailable", "deadline", "timeout", "connection refused"];
-        let is_storage = is_storage
+        // Pyroscope answers 422 to nearly every failure, its own included, and a 400 may be about
+        // the labels or come from a proxy. Only these words of the server blame the profile.
+        let is_bad = ["invalid_argument: ", "parsing IngestInput-pprof failed"]
             .iter()
-            .any(|word| cause.to_lowercase().contains(word));
+            .any(|words| cause.contains(words));
+        let wait = Duration::from_secs(wait.unwrap_or(0));
         match status.as_u16() {
-            422 if is_storage => Outcome::Later(cause, Duration::ZERO),
-            400 | 413 | 422 => Outcome::Refused(cause),
-            408 | 429 | 500.. => Outcome::Later(cause, Duration::from_secs(wait.unwrap_or(0))),
-            _ => Outcome::Later(cause + ". Check the URL and the headers", Duration::ZERO),
+            400 | 422 if cause.contains("outside of ingestion window") => Outcome::TooOld(cause),
+            400 | 422 if is_bad => Outcome::Refused(cause),
+            413 => Outcome::Refused(cause),
+            408 | 422 | 429 | 500.. => Outcome::Later(cause, wait),
+            _ => Outcome::Later(cause + ". Check the URL, the labels and the headers", wait),
         }
     }
 }

@@ -70,6 +70,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     // The last daemon's sender may be having its last try.
     let lock = fs::File::open(".").and_then(|directory| directory.lock().map(|()| directory));
     let _lock = lock.with_context(|| format!("cannot read {:?}", arguments.spool))?;
+    spool::requeue_late().with_context(|| format!("cannot change {:?}", arguments.spool))?;
 
     let client = Client::new(
         &arguments.server,
@@ -86,19 +87,17 @@ fn run(arguments: &Arguments) -> Result<()> {
                 let wait = backoff
                     .mul_f64(0.5 + fastrand::f64() / 2.0)
                     .max(least.min(LONGEST_WAIT));
-                ensure!(
-                    outlasts(&wake_ups, wait),
-                    "the rest stays in {:?}",
-                    arguments.spool
-                );
+                if !outlasts(&wake_ups, wait) {
+                    // The server may be back by now, so try once more unless it has asked for time.
+                    let is_sent = least.is_zero() && send_all(&client, &mut refused)?.is_none();
+                    ensure!(is_sent, "the rest stays in {:?}", arguments.spool);
+                    break;
+                }
                 backoff = LONGEST_WAIT.min(backoff * 2);
             }
         }
     }
-    ensure!(
-        refused == 0,
-        "{refused} files could not be sent, and are dropped"
-    );
+    ensure!(refused == 0, "{refused} files could not be sent");
     Ok(())
 }
 
@@ -149,6 +148,15 @@ fn send_all(client: &Client, refused: &mut u64) -> Result<Option<Duration>> {
             Outcome::Refused(cause) => {
                 log::warn!("{name:?} is dropped unsent: {cause}");
                 *refused += 1;
+            }
+            Outcome::TooOld(cause) => {
+                log::warn!(
+                    "{name:?} is kept until the next start: {cause}. To have it sent then, raise \
+                     the server's -validation.reject-older-than"
+                );
+                *refused += 1;
+                spool::mark_late(&name).with_context(|| format!("cannot rename {name:?}"))?;
+                continue;
             }
             Outcome::Later(cause, least) => {
                 log::warn!("{name:?} has to wait: {cause}");

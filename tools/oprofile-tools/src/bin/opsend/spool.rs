@@ -4,7 +4,7 @@
 
 use oprofile_export::pprof::Profile;
 use oprofile_store::write_atomically;
-use oprofile_tools::sending::{PART, WHOLE};
+use oprofile_tools::sending::{LATE, PART, WHOLE};
 use std::{fs, io, path::Path};
 
 // By default, the server takes 16,000 samples in a profile, and 2 MB at once.
@@ -18,12 +18,14 @@ pub struct Part {
     pub seconds: (i64, i64),
 }
 
+fn names() -> io::Result<impl Iterator<Item = String>> {
+    let entries = fs::read_dir(".")?.flatten();
+    Ok(entries.flat_map(|entry| entry.file_name().into_string()))
+}
+
 /// The oldest. A whole comes before its parts, so that none is sent before all are made.
 pub fn next() -> io::Result<Option<String>> {
-    let names = fs::read_dir(".")?
-        .flatten()
-        .flat_map(|entry| entry.file_name().into_string());
-    Ok(names
+    Ok(names()?
         .filter(|name| name.ends_with(WHOLE) || name.ends_with(PART))
         .min())
 }
@@ -50,8 +52,27 @@ pub fn open(name: &str) -> io::Result<Option<Part>> {
 }
 
 pub fn remove(name: &str) -> io::Result<()> {
-    match fs::remove_file(name) {
+    unless_gone(fs::remove_file(name))
+}
+
+/// Keeps a file out of the queue until [`requeue_late`].
+pub fn mark_late(name: &str) -> io::Result<()> {
+    unless_gone(fs::rename(name, format!("{name}{LATE}")))
+}
+
+/// Gives each late file another try, since the server's limit may have been raised.
+pub fn requeue_late() -> io::Result<()> {
+    for late in Vec::from_iter(names()?) {
+        if let Some(name) = late.strip_suffix(LATE) {
+            unless_gone(fs::rename(&late, name))?;
+        }
+    }
+    Ok(())
+}
+
+fn unless_gone(result: io::Result<()>) -> io::Result<()> {
+    match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        removed => removed,
+        result => result,
     }
 }
