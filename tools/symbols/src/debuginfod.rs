@@ -1,19 +1,24 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
 //! Fetching files by build id, from the servers that the user has listed in `DEBUGINFOD_URLS`.
+//!
+//! elfutils' programs trust whatever lies in their cache, and can demand signatures, which we cannot
+//! check. So we only read that cache, and leave a server that needs signatures to elfutils' client.
 
+mod cache;
+mod download;
+
+use cache::Cache;
+use download::Downloader;
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     env,
-    fs::{self, File},
-    io::{self, ErrorKind, Read},
+    ffi::OsString,
+    io::ErrorKind,
+    os::unix::ffi::OsStringExt,
     path::{Path, PathBuf},
-    time::Duration,
+    process::{Command, Stdio},
 };
-use tempfile::NamedTempFile;
-
-const MAX_LENGTH: u64 = 8 << 30;
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(90);
 
 /// What a server has of a build.
 #[derive(Clone, Copy, Debug)]
@@ -24,117 +29,118 @@ pub enum Artifact {
     Debuginfo,
 }
 
-/// A client. It shares the variables and the cache of elfutils' own.
+/// A client that obeys the variables of elfutils' own.
 #[derive(Clone, Debug, Default)]
 pub struct Debuginfod {
-    /// One that fails is not asked again.
+    /// The servers that need no signatures. One that keeps failing is removed.
     servers: RefCell<Vec<String>>,
-    cache: Option<PathBuf>,
-    timeout: Duration,
+    /// Whether the user has listed any such server.
+    allows_unsigned: bool,
+    /// Whether a server needs signatures, and elfutils' client has not turned out to be missing.
+    asks_elfutils: Cell<bool>,
+    cache: Option<Cache>,
+    downloader: Downloader,
 }
 
 impl Debuginfod {
     /// Without `DEBUGINFOD_URLS`, it finds nothing.
     pub fn from_environment() -> Self {
         let urls = env::var("DEBUGINFOD_URLS").unwrap_or_default();
-        let urls = urls
-            .split_whitespace()
-            .filter(|url| !url.starts_with("ima:"));
-        let servers: Vec<String> = urls.map(|url| url.trim_end_matches('/').into()).collect();
-        let path = |name| {
-            env::var_os(name)
-                .filter(|path| !path.is_empty())
-                .map(PathBuf::from)
-        };
-        let caches = path("XDG_CACHE_HOME").or_else(|| Some(path("HOME")?.join(".cache")));
-        let cache =
-            path("DEBUGINFOD_CACHE_PATH").or_else(|| Some(caches?.join("debuginfod_client")));
-        if cache.is_none() && !servers.is_empty() {
+        let (mut servers, mut needs_signature, mut asks_elfutils) = (Vec::new(), false, false);
+        for word in urls.split_whitespace() {
+            // A policy holds up to the next one. One that we do not know may be strict.
+            match word.strip_prefix("ima:") {
+                Some(policy) => needs_signature = policy != "ignore",
+                None if needs_signature => asks_elfutils = true,
+                None => servers.push(word.trim_end_matches('/').to_owned()),
+            }
+        }
+        if servers.is_empty() && !asks_elfutils {
+            return Self::default();
+        }
+        let cache = Cache::from_environment();
+        if cache.is_none() {
             log::warn!("debuginfod is not used; set DEBUGINFOD_CACHE_PATH or HOME");
         }
-        let seconds = env::var("DEBUGINFOD_TIMEOUT")
-            .ok()
-            .and_then(|text| text.trim().parse().ok());
-        let seconds = seconds.filter(|seconds| (1..=86400).contains(seconds));
         Self {
-            cache: cache.filter(|_| !servers.is_empty()),
+            allows_unsigned: !servers.is_empty(),
             servers: servers.into(),
-            timeout: seconds.map_or(DEFAULT_TIMEOUT, Duration::from_secs),
+            asks_elfutils: asks_elfutils.into(),
+            cache,
+            downloader: Downloader::from_environment(),
         }
     }
 
-    /// The file, in the cache. Whatever comes from there or from a server must have that id.
+    /// The file, in a cache. Whatever comes from there or from a server must have that id.
     pub fn find(&self, id: &str, artifact: Artifact) -> Option<PathBuf> {
         let name = match artifact {
             Artifact::Executable => "executable",
             Artifact::Debuginfo => "debuginfo",
         };
-        let cache = self.cache.as_ref();
-        let directory = cache
-            .filter(|_| id.bytes().all(|byte| byte.is_ascii_hexdigit()))?
-            .join(id);
-        let path = directory.join(name);
-        let mut is_found = is_of_build(&path, id);
-        self.servers.borrow_mut().retain(|server| {
-            if is_found {
-                return true;
-            }
-            let url = format!("{server}/buildid/{id}/{name}");
-            match self.download(&url, &directory) {
-                Ok(file) if is_of_build(file.path(), id) => is_found = file.persist(&path).is_ok(),
-                Ok(_) => log::warn!("{url:?} is not of that build, and is not used."),
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                Err(error) => {
-                    log::warn!("cannot fetch {url:?}: {error}. That server is not asked again.");
-                    return false;
-                }
-            }
-            true
-        });
-        is_found.then_some(path)
+        let is_hexadecimal = id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let cache = self.cache.as_ref().filter(|_| is_hexadecimal)?;
+        let is_right = |path: &PathBuf| is_of_build(path, id);
+        (Some(cache.elfutils_path(id, name)).filter(is_right))
+            .or_else(|| self.ask_elfutils(id, name).filter(is_right))
+            .or_else(|| self.find_unsigned(cache, id, name))
     }
 
-    fn download(&self, url: &str, directory: &Path) -> io::Result<NamedTempFile> {
-        let source: Box<dyn Read> = match url.strip_prefix("file://") {
-            Some(path) => Box::new(File::open(path)?),
-            None => get(url, self.timeout)?,
-        };
-        log::info!("Downloading {url}");
-        fs::create_dir_all(directory)?;
-        let mut file = NamedTempFile::new_in(directory)?;
-        if io::copy(&mut source.take(MAX_LENGTH), file.as_file_mut())? == MAX_LENGTH {
-            return Err(io::Error::other("it is longer than 8 GiB"));
+    fn ask_elfutils(&self, id: &str, name: &str) -> Option<PathBuf> {
+        if !self.asks_elfutils.get() {
+            return None;
         }
-        Ok(file)
+        let mut client = Command::new("debuginfod-find");
+        let output = client.args([name, id]).stdin(Stdio::null()).output();
+        let output = output.inspect_err(|error| {
+            self.asks_elfutils.set(false);
+            log::warn!(
+                "the servers after ima:enforcing are not used, because debuginfod-find has to check \
+                 their signatures and cannot be run: {error}. Install elfutils' debuginfod client"
+            );
+        });
+        let output = output.ok().filter(|output| output.status.success())?;
+        Some(OsString::from_vec(output.stdout.trim_ascii_end().into()).into())
+    }
+
+    fn find_unsigned(&self, cache: &Cache, id: &str, name: &str) -> Option<PathBuf> {
+        let path = cache.own_path(id, name);
+        if !self.allows_unsigned || cache.is_recent_miss(&path) {
+            return None;
+        }
+        if is_of_build(&path, id) {
+            cache::note_use(&path);
+            return Some(path);
+        }
+        if let Err(error) = cache.prepare(&path) {
+            log::warn!("cannot make the directory of {path:?}: {error}; set DEBUGINFOD_CACHE_PATH");
+            return None;
+        }
+        let servers = self.servers.borrow().clone();
+        let mut misses = 0;
+        for server in &servers {
+            let url = format!("{server}/buildid/{id}/{name}");
+            match self.downloader.download(&url, path.parent()?) {
+                Ok(file) if is_of_build(file.path(), id) => {
+                    return file.persist(&path).is_ok().then_some(path)
+                }
+                Ok(_) => log::warn!("{url:?} is not of that build, and is not used."),
+                Err(error) if error.kind() == ErrorKind::NotFound => misses += 1,
+                Err(error) if error.kind() == ErrorKind::FileTooLarge => {
+                    log::warn!("{url:?} is not used: {error}.")
+                }
+                Err(error) => {
+                    log::warn!("cannot fetch {url:?}: {error}. That server is not asked again.");
+                    self.servers.borrow_mut().retain(|other| other != server);
+                }
+            }
+        }
+        if misses > 0 && misses == servers.len() {
+            cache::note_miss(&path);
+        }
+        None
     }
 }
 
 fn is_of_build(path: &Path, id: &str) -> bool {
     crate::identify_path(path).is_ok_and(|found| found == id)
-}
-
-#[cfg(feature = "http")]
-fn get(url: &str, timeout: Duration) -> io::Result<Box<dyn Read>> {
-    use ureq::tls::{RootCerts, TlsConfig};
-
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
-    let agent = ureq::Agent::config_builder()
-        .tls_config(tls.build())
-        .timeout_connect(Some(timeout))
-        .timeout_recv_response(Some(timeout))
-        .timeout_recv_body(Some(timeout * 10))
-        .build()
-        .new_agent();
-    match agent.get(url).call() {
-        Ok(response) => Ok(Box::new(response.into_body().into_reader())),
-        Err(ureq::Error::StatusCode(404)) => Err(ErrorKind::NotFound.into()),
-        Err(error) => Err(io::Error::other(error)),
-    }
-}
-
-#[cfg(not(feature = "http"))]
-fn get(_: &str, _: Duration) -> io::Result<Box<dyn Read>> {
-    Err(io::Error::other(
-        "these tools were built without the feature \"http\"",
-    ))
 }

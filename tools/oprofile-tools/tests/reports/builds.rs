@@ -124,11 +124,14 @@ mod debuginfod {
     use std::{
         io::{BufRead, BufReader, Write},
         net::TcpListener,
+        os::unix::fs::PermissionsExt,
         sync::mpsc::{self, Receiver},
         thread,
     };
 
     /// Serves the lab's directory `served`. Returns its URL, and the paths that are asked for.
+    ///
+    /// Below `/private`, it fails unless the request has a key.
     fn serve(lab: &Lab) -> (String, Receiver<String>) {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
@@ -139,26 +142,36 @@ mod debuginfod {
                 let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
                 let path = head[0].split(' ').nth(1).unwrap();
                 sender.send(path.to_owned()).unwrap();
-                let (status, body) =
-                    fs::read(top.join(&path[1..])).map_or((404, vec![]), |body| (200, body));
+                let has_key = head.iter().any(|line| line == "x-key: secret");
+                let (status, body) = match fs::read(top.join(&path[1..])) {
+                    _ if path.starts_with("/private") && !has_key => (503, vec![]),
+                    Ok(body) => (200, body),
+                    Err(_) => (404, vec![]),
+                };
                 let length = body.len();
                 write!(
                     stream,
                     "HTTP/1.1 {status} X\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n"
                 )
                 .unwrap();
-                stream.write_all(&body).unwrap();
+                // A client hangs up on a file that is too large.
+                let _ = stream.write_all(&body);
             }
         });
         (url, requests)
     }
 
     fn report(lab: &Lab, options: &str, urls: &str) -> Outcome {
+        report_with(lab, options, urls, &[])
+    }
+
+    fn report_with(lab: &Lab, options: &str, urls: &str, variables: &[(&str, &str)]) -> Outcome {
         let mut command = lab.command(&format!("opreport -n {options}"));
         command
+            .env_clear()
             .env("DEBUGINFOD_URLS", urls)
             .env("DEBUGINFOD_CACHE_PATH", lab.path("cache"));
-        lab.outcome(command.env("NO_PROXY", "*").env("no_proxy", "*"))
+        lab.outcome(command.envs(variables.iter().copied()))
     }
 
     #[test]
@@ -206,8 +219,101 @@ mod debuginfod {
         fs::remove_file(lab.path("program")).unwrap();
         lab.rename("other", &format!("served/buildid/{id}/executable"));
         assert_unnamed(&report(&lab, "-l", &url), "is not of that build");
-        assert!(!lab.path(&format!("cache/{id}/executable")).exists());
+        assert!(!lab
+            .path(&format!("cache/hwsampler/{id}/executable"))
+            .exists());
         assert_unnamed(&report(&lab, "-l", "nonsense"), "is not asked again");
+    }
+
+    /// The program has gone, and a server has it below `folder`.
+    fn moved_to_server(folder: &str) -> (Lab, String, String, Receiver<String>) {
+        let (lab, id) = recorded();
+        let (url, requests) = serve(&lab);
+        lab.rename(
+            "program",
+            &format!("served/{folder}/buildid/{id}/executable"),
+        );
+        (lab, id, format!("{url}/{folder}"), requests)
+    }
+
+    #[test]
+    fn elfutils_cache_is_read_and_never_written() {
+        let (lab, id, url, requests) = moved_to_server("a");
+        let home = lab.path("home");
+        let variables = [
+            ("DEBUGINFOD_CACHE_PATH", ""),
+            ("HOME", home.to_str().unwrap()),
+        ];
+        assert_eq!(rows(&report_with(&lab, "-l", &url, &variables).out), NAMED);
+        assert!(!lab.path("home/.cache/debuginfod_client").exists());
+
+        lab.rename("home/.cache/hwsampler/debuginfod", "cache");
+        assert_eq!(rows(&report(&lab, "-l", &url).out), NAMED);
+        assert_eq!(requests.try_iter().count(), 1);
+        fs::remove_dir_all(lab.path("cache")).unwrap();
+        assert_eq!(rows(&report(&lab, "-l", &url).out), NAMED);
+        assert!(!lab.path(&format!("cache/{id}")).exists());
+    }
+
+    #[test]
+    fn a_server_that_needs_signatures_is_left_to_elfutils() {
+        let (lab, id, url, requests) = moved_to_server("a");
+        let bin = lab.path("bin");
+        let run = |urls: String| report_with(&lab, "-l", &urls, &[("PATH", bin.to_str().unwrap())]);
+        assert_eq!(
+            rows(&run(format!("ima:enforcing ima:ignore {url}")).out),
+            NAMED
+        );
+        // The unchecked file of that run does not count either.
+        assert_unnamed(&run(format!("ima:enforcing {url}")), "Install elfutils");
+
+        let install_client = |script: String| {
+            lab.write("bin/debuginfod-find", format!("#!/bin/sh\n{script}\n"));
+            let mode = fs::Permissions::from_mode(0o755);
+            fs::set_permissions(bin.join("debuginfod-find"), mode).unwrap();
+        };
+        let answer = format!("echo \"$PWD/served/a/buildid/$2/$1\"; [ $2 = {id} ]");
+        install_client(format!("{answer}; exit 1"));
+        assert_unnamed(&run(format!("ima:enforcing {url}")), "has gone");
+        install_client(answer);
+        assert_eq!(rows(&run(format!("ima:enforcing {url}")).out), NAMED);
+        assert_eq!(requests.try_iter().count(), 1);
+    }
+
+    #[test]
+    fn retries_headers_and_the_size_follow_elfutils_variables() {
+        let (lab, _, url, requests) = moved_to_server("private");
+        for (limit, tries) in [("", 3), ("0", 1)] {
+            let outcome = report_with(&lab, "-l", &url, &[("DEBUGINFOD_RETRY_LIMIT", limit)]);
+            assert_unnamed(&outcome, "is not asked again");
+            assert_eq!(requests.try_iter().count(), tries);
+        }
+        lab.write("headers", "\n X-Key: secret\r\n");
+        let with_size = |size| {
+            let variables = [
+                ("DEBUGINFOD_HEADERS_FILE", "headers"),
+                ("DEBUGINFOD_TIMEOUT", "0"),
+                ("DEBUGINFOD_MAXSIZE", size),
+            ];
+            report_with(&lab, "-l", &url, &variables)
+        };
+        assert_unnamed(&with_size("100"), "raise DEBUGINFOD_MAXSIZE");
+        assert_eq!(rows(&with_size("0").out), NAMED);
+    }
+
+    #[test]
+    fn a_miss_is_remembered_and_an_unused_file_is_removed() {
+        let (lab, _, url, requests) = moved_to_server("a");
+        lab.write("cache/hwsampler/ab/debuginfo", "old");
+        let old = fs::File::open(lab.path("cache/hwsampler/ab/debuginfo")).unwrap();
+        old.set_modified(std::time::UNIX_EPOCH).unwrap();
+        for _ in 0..2 {
+            assert_unnamed(&report(&lab, "-l", &format!("{url}/empty")), "has gone");
+        }
+        assert_eq!(requests.try_iter().count(), 1);
+        assert!(!lab.path("cache/hwsampler/ab").exists());
+        lab.write("cache/cache_miss_s", "0\n");
+        assert_eq!(rows(&report(&lab, "-l", &url).out), NAMED);
     }
 }
 
