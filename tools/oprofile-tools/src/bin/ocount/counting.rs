@@ -6,11 +6,13 @@ use crate::arguments::{parse_cpus, Arguments, EventSpec};
 use anyhow::{anyhow, ensure, Context, Error, Result};
 use oprofile_events::{
     perf::{Attributes, Counter, Flag, Reading},
-    Catalogue, Event, Metric,
+    Catalogue, Encoding, Event, Metric,
 };
 use oprofile_tools::tell;
 use rustix::io::Errno;
 use std::{collections::BTreeSet, fs, io, mem};
+
+const IS_Z: bool = cfg!(target_arch = "s390x");
 
 /// An event, as it has been asked for.
 #[derive(Clone)]
@@ -169,16 +171,21 @@ impl Counters {
                     // One of a process's threads has ended since we listed them.
                     Err(error) if inherit && Errno::from_io_error(&error) == Some(Errno::SRCH) => {}
                     Err(error) if wanted.is_optional && is_absent(&error) => {}
-                    Err(error) => return Err(explain(&error, wanted, task)),
+                    Err(error) => return Err(explain(&error, wanted, task, IS_Z)),
                 }
             }
         }
         ensure!(!open.is_empty(), "the processes have ended");
         let is_missing = |index: &usize| open.iter().all(|open| open.event != *index);
-        if let missing @ 1.. = (0..events.len()).filter(is_missing).count() {
+        let missing = (0..events.len()).filter(is_missing);
+        let missing = Vec::from_iter(missing.map(|index| &events[index]));
+        if !missing.is_empty() {
+            let remedy = IS_Z.then(|| format!(" Authorize {}.", counter_sets(&missing)));
             tell!(
-                "ocount: some metrics are left out, because {missing} of their events cannot be \
-                 counted here. On IBM Z, authorize the extended counter set."
+                "ocount: some metrics are left out, because {} of their events cannot be counted \
+                 here.{}",
+                missing.len(),
+                remedy.unwrap_or_default()
             );
         }
         Ok(Self { events, open })
@@ -229,8 +236,33 @@ fn is_absent(error: &io::Error) -> bool {
     )
 }
 
-fn explain(error: &io::Error, wanted: &Wanted, task: i32) -> Error {
-    let is_z = cfg!(target_arch = "s390x");
+/// The counter sets of IBM Z that hold `events`, in words.
+fn counter_sets(events: &[&Wanted]) -> String {
+    let set = |wanted: &&Wanted| match wanted.event.encoding {
+        // Linux counts the cycles and instructions of programs alone with other counters.
+        Encoding {
+            kind: Encoding::GENERIC,
+            ..
+        } if !wanted.kernel => "problem-state",
+        Encoding { config: ..32, .. } => "basic",
+        Encoding { config: 32..64, .. } => "problem-state",
+        Encoding {
+            config: 64..128, ..
+        } => "crypto-activity",
+        Encoding {
+            config: 128..448, ..
+        } => "extended",
+        _ => "MT-diagnostic",
+    };
+    let sets = Vec::from_iter(BTreeSet::from_iter(events.iter().map(set)));
+    format!("the {} counter set", sets.join(" and the "))
+}
+
+fn explain(error: &io::Error, wanted: &Wanted, task: i32, is_z: bool) -> Error {
+    let authorization = format!(
+        "The partition needs the counter facility, and authorization for {}",
+        counter_sets(&[wanted])
+    );
     let remedy = match Errno::from_io_error(error) {
         Some(Errno::SRCH) => return anyhow!("there is no thread {task}"),
         Some(Errno::ACCESS | Errno::PERM) => {
@@ -240,8 +272,42 @@ fn explain(error: &io::Error, wanted: &Wanted, task: i32) -> Error {
         Some(Errno::OPNOTSUPP) if is_z && !(wanted.kernel && wanted.user) => {
             "IBM Z can leave out only the kernel, and only for CPU_CYCLES and INSTRUCTIONS"
         }
-        _ if is_z => "The partition needs the counter facility, and authorization for this counter's set",
+        _ if is_z => &authorization,
         _ => "This CPU lacks the event, or this virtual machine has no counters",
     };
     anyhow!("cannot count {}: {error}. {remedy}", wanted.label)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wanted(name: &str, kernel: bool) -> Wanted {
+        let catalogue = Catalogue::open(Some("z16")).unwrap();
+        let wanted = Wanted::new(&EventSpec::named(name), &catalogue, false).unwrap();
+        Wanted { kernel, ..wanted }
+    }
+
+    #[test]
+    fn a_refusal_names_the_set_that_linux_would_have_used() {
+        for (name, kernel, set) in [
+            ("CPU_CYCLES", true, "basic"),
+            ("CPU_CYCLES", false, "problem-state"),
+            ("INSTRUCTIONS", false, "problem-state"),
+            ("PROBLEM_STATE_INSTRUCTIONS", true, "problem-state"),
+            ("AES_CYCLES", true, "crypto-activity"),
+            ("r80", true, "extended"),
+        ] {
+            let error = explain(&Errno::NOENT.into(), &wanted(name, kernel), 0, true).to_string();
+            assert!(
+                error.ends_with(&format!("authorization for the {set} counter set")),
+                "{error}"
+            );
+        }
+        let events = ["r21", "r80", "r81"].map(|name| wanted(name, true));
+        assert_eq!(
+            counter_sets(&events.each_ref()),
+            "the extended and the problem-state counter set"
+        );
+    }
 }
