@@ -93,6 +93,7 @@ async function checkFlat(page) {
   await page.resize(1200, 760);
 
   await page.open("comparison.html");
+  assert.match((await page.texts("main p"))[0], /^Total: grown, .* This compares CPU time, because both/);
   const rows = await page.texts(".body .row");
   assert.match(rows[0], /^\+[0-9.]+ \+[0-9.]+ to \+[0-9.]+ grown .* checksum ordinary$/);
   assert(rows.some((row) => / noise /.test(row)));

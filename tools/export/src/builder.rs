@@ -56,10 +56,7 @@ impl Builder {
         filter: &SymbolFilter,
     ) {
         let (code, header) = (images.of_samples(file), &file.samples.header);
-        let kind = oprofile_store::Event {
-            unit_mask: column.unit_mask.number().unwrap_or(0),
-            ..file.name.event.clone()
-        };
+        let kind = kind_of(file, column);
         let template = Sample {
             event: number(self.events.entry(kind.clone()), || event(&kind, header)),
             process: number(self.processes.entry(file.application.clone()), || {
@@ -87,7 +84,6 @@ impl Builder {
             let place = Place::at(&code, key);
             let is_allowed = allowed.entry(place.function);
             if count == 0 || !*is_allowed.or_insert_with(|| filter.allows(&place)) {
-                self.events[template.event].left_out += count;
                 continue;
             }
             let mut stack = vec![self.site(place, header.is_kernel, key)];
@@ -123,7 +119,6 @@ impl Builder {
         );
         let function = |(place, image): &(Place, usize)| Function {
             name: place.name().into(),
-            is_nameless: place.function.is_none(),
             image: *image,
             start: place.location().map(source_line),
             samples: vec![0; events.len()],
@@ -210,7 +205,15 @@ fn source_line(location: oprofile_symbols::Location) -> SourceLine {
     }
 }
 
-fn event(event: &oprofile_store::Event, header: &Header) -> Event {
+/// The event that the samples of `file` are shown under.
+pub(crate) fn kind_of(file: &SelectedFile, column: &Column) -> oprofile_store::Event {
+    oprofile_store::Event {
+        unit_mask: column.unit_mask.number().unwrap_or(0),
+        ..file.name.event.clone()
+    }
+}
+
+pub(crate) fn event(event: &oprofile_store::Event, header: &Header) -> Event {
     let (unit, per_microsecond) = match &*event.name {
         oprofile_store::Event::TIMER => ("nanoseconds", 1000.0),
         oprofile_store::Event::HARDWARE => ("cycles", header.mhz),

@@ -1,24 +1,24 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Which shares have changed between two profiles by more than chance.
+//! Which functions have changed between two profiles by more than chance.
 
 use crate::{
     document::percent,
-    statistics::{growth_bounds, Confidence},
-    Document,
+    measure::Scale,
+    statistics::{amount_growth_bounds, growth_bounds, Confidence},
+    Measure, Side,
 };
-use anyhow::{ensure, Result};
-use oprofile_report::text::base_name;
+use anyhow::Result;
+use oprofile_report::{Arrangement, Counts, Pairs};
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet};
 
 /// What can be said of a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
-    /// The share is larger.
+    /// The later figure is larger.
     Grown,
-    /// It is smaller.
+    /// The later figure is smaller.
     Shrunk,
     /// Sampling alone could have made the difference.
     Noise,
@@ -35,28 +35,86 @@ impl Verdict {
     }
 }
 
-/// One function in both profiles.
-#[derive(Debug, Serialize)]
-pub struct Change {
-    /// The function's.
+/// The samples of one function in both profiles.
+pub struct Compared {
+    /// The function's name.
     pub name: String,
-    /// That of its image, without the directory, in which two builds often differ.
+    /// The name of its image.
     pub image: String,
     /// Before and after.
     pub samples: [u64; 2],
-    /// The same in per cent.
+}
+
+/// How a function, or the total, has changed.
+#[derive(Debug, Serialize)]
+pub struct Growth {
+    /// Before and after.
+    pub samples: [u64; 2],
+    /// Those samples in per cent of their profiles.
     pub shares: [f64; 2],
-    /// The difference of those.
+    /// Those samples in the comparison's unit.
+    pub amounts: [f64; 2],
+    /// The difference of the amounts, in per cent of the whole earlier profile.
     pub points: f64,
-    /// Of the true difference. They hold for all functions at once.
+    /// The bounds of the true difference. They hold for all functions at once.
     pub bounds: [f64; 2],
-    /// Whether those leave out 0.
+    /// Whether the bounds leave out 0.
     pub verdict: Verdict,
+}
+
+impl Growth {
+    fn new(samples: [u64; 2], totals: [u64; 2], scale: &Scale, z: f64) -> Self {
+        let weighted = [0, 1].map(|side| (samples[side], scale.weights[side]));
+        let amounts = weighted.map(|(samples, weight)| samples as f64 * weight);
+        let whole = totals[0].max(1) as f64 * scale.weights[0];
+        let [low, high] = match scale.measure {
+            Measure::Share => growth_bounds((samples[0], totals[0]), (samples[1], totals[1]), z),
+            _ => amount_growth_bounds(weighted[0], weighted[1], z).map(|bound| bound / whole),
+        };
+        Self {
+            samples,
+            shares: [0, 1].map(|side| percent(samples[side], totals[side])),
+            amounts,
+            points: (amounts[1] - amounts[0]) * 100.0 / whole,
+            bounds: [low * 100.0, high * 100.0],
+            verdict: match (low > 0.0, high < 0.0) {
+                (true, _) => Verdict::Grown,
+                (_, true) => Verdict::Shrunk,
+                _ => Verdict::Noise,
+            },
+        }
+    }
+
+    /// Whether it is growth of more than `points`, and of more than chance.
+    pub fn exceeds(&self, points: f64) -> bool {
+        self.verdict == Verdict::Grown && self.points > points
+    }
+}
+
+/// One function in both profiles.
+#[derive(Debug, Serialize)]
+pub struct Change {
+    /// The function's name.
+    pub name: String,
+    /// The name of its image.
+    pub image: String,
+    /// Its figures.
+    #[serde(flatten)]
+    pub growth: Growth,
 }
 
 /// Two profiles.
 #[derive(Debug, Serialize)]
 pub struct Comparison {
+    /// What is compared.
+    pub measure: Measure,
+    /// The unit of all amounts.
+    pub unit: String,
+    /// Sentences that give the total's verdict, and say what is compared and why.
+    pub summary: Vec<String>,
+    /// The sum of the chosen functions. Shares have none, since they always add up to the whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<Growth>,
     /// In per cent.
     pub confidence: f64,
     /// Before and after.
@@ -65,101 +123,91 @@ pub struct Comparison {
     pub changes: Vec<Change>,
 }
 
-/// What stays the same from one run to the next: no directory, process id, address or build id.
-fn lasting_name(image: &crate::Image) -> &str {
-    let name = base_name(&image.path);
-    let name = name.split_once(" (tgid:").map_or(name, |(label, _)| label);
-    match (name.rsplit_once('@'), &image.build_id) {
-        (Some((stem, mark)), Some(id)) if id.starts_with(mark) => stem,
-        _ => name,
-    }
-}
-
-/// Those that have samples, but none in a known function.
-fn nameless_images(document: &Document) -> BTreeSet<&str> {
-    let images = |is_nameless| {
-        let functions = document.functions.iter();
-        let functions = functions.filter(|it| it.is_nameless == is_nameless && it.samples[0] > 0);
-        BTreeSet::from_iter(functions.map(|function| function.image))
-    };
-    let nameless = &images(true) - &images(false);
-    let names = nameless
-        .iter()
-        .map(|image| lasting_name(&document.images[*image]));
-    names.collect()
-}
-
 impl Comparison {
-    /// Both need the same event, but not the same interval.
-    pub fn new(before: &Document, after: &Document, confidence: Confidence) -> Result<Self> {
-        let (old, new) = (
-            before.only_event("a comparison")?,
-            after.only_event("a comparison")?,
-        );
-        ensure!(
-            old.name == new.name,
-            "{} cannot be compared with {}; take both profiles with one event",
-            old.name,
-            new.name
-        );
-        // Otherwise the names that only one side has would seem to have grown from nothing.
-        let whole = &nameless_images(before) | &nameless_images(after);
-        let mut both = BTreeMap::<_, [u64; 2]>::new();
-        for (side, document) in [before, after].into_iter().enumerate() {
-            for function in document
-                .functions
-                .iter()
-                .filter(|function| function.samples[0] > 0)
-            {
-                let image = lasting_name(&document.images[function.image]);
-                let name = if whole.contains(image) {
-                    image
-                } else {
-                    &function.name
-                };
-                both.entry((image, name)).or_default()[side] += function.samples[0];
-            }
-        }
-        // The share of one function among itself could never grow.
-        let totals = [old, new].map(|event| event.samples + event.left_out);
-        let z = confidence.quantile(both.len());
-        let change = |((image, name), samples): ((&str, &str), [u64; 2])| {
-            let shares = [0, 1].map(|side| percent(samples[side], totals[side]));
-            let [low, high] = growth_bounds((samples[0], totals[0]), (samples[1], totals[1]), z);
-            Change {
-                name: name.into(),
-                image: image.into(),
-                samples,
-                shares,
-                points: shares[1] - shares[0],
-                bounds: [low * 100.0, high * 100.0],
-                verdict: match (low > 0.0, high < 0.0) {
-                    (true, _) => Verdict::Grown,
-                    (_, true) => Verdict::Shrunk,
-                    _ => Verdict::Noise,
-                },
-            }
-        };
-        let mut changes = Vec::from_iter(both.into_iter().map(change));
-        changes.sort_by(|left, right| right.points.total_cmp(&left.points));
+    /// Compares the `pairs` of two profiles. Both need the same event, but not the same interval.
+    pub fn of_profiles(
+        profiles: [&Arrangement; 2],
+        pairs: Pairs,
+        measure: Option<Measure>,
+        confidence: Confidence,
+    ) -> Result<Self> {
+        let side = |side: usize| Side::new(profiles[side], pairs.totals[side].sum_of_columns());
+        let sides = [side(0)?, side(1)?];
+        let functions = pairs.pairs.into_iter().map(|pair| Compared {
+            name: match pair.place.function {
+                Some(_) => pair.place.name().into(),
+                None if pair.is_whole_image => "(whole image)".into(),
+                None => "(no symbols)".into(),
+            },
+            image: pair.image,
+            samples: pair.counts.each_ref().map(Counts::sum_of_columns),
+        });
+        Self::new(&sides, functions.collect(), measure, confidence)
+    }
+
+    /// Compares `functions` by `measure`, or else by the best measure that both `sides` allow.
+    pub fn new(
+        sides: &[Side; 2],
+        functions: Vec<Compared>,
+        measure: Option<Measure>,
+        confidence: Confidence,
+    ) -> Result<Self> {
+        let scale = Scale::new(sides, measure)?;
+        let totals = sides.each_ref().map(|side| side.samples);
+        let has_total = scale.measure != Measure::Share;
+        let z = confidence.quantile(functions.len() + usize::from(has_total));
+        let chosen = [0, 1].map(|side| functions.iter().map(|it| it.samples[side]).sum());
+        let total = has_total.then(|| Growth::new(chosen, totals, &scale, z));
+        let mut changes = Vec::from_iter(functions.into_iter().map(|function| Change {
+            growth: Growth::new(function.samples, totals, &scale, z),
+            name: function.name,
+            image: function.image,
+        }));
+        changes.sort_by(|left, right| right.growth.points.total_cmp(&left.growth.points));
+
+        let (
+            Scale {
+                title,
+                reason,
+                unit,
+                ..
+            },
+            confidence,
+        ) = (&scale, confidence.percent());
+        let mut summary = Vec::from_iter(total.iter().map(|total| {
+            let (subject, step) = match chosen == totals {
+                true => ("Total", "%"),
+                false => ("Total of the chosen functions", "points"),
+            };
+            let ([before, after], [low, high]) = (total.amounts, total.bounds);
+            format!(
+                "{subject}: {}, {:+.2} {step} ({low:+.2} to {high:+.2}), from {before:.2} {unit} to \
+                 {after:.2} {unit}.",
+                total.verdict.word(),
+                total.points
+            )
+        }));
+        summary.push(format!("This compares {title}, because {reason}."));
+        summary.push(format!(
+            "There are {} samples before and {} after, and all bounds hold together at \
+             {confidence} % confidence.",
+            totals[0], totals[1]
+        ));
         Ok(Self {
-            confidence: confidence.percent(),
+            measure: scale.measure,
+            unit: scale.unit,
+            summary,
+            total,
+            confidence,
             samples: totals,
             changes,
         })
     }
 
-    /// Those that have grown by more than `points`, and by more than chance.
-    pub fn grown_past(&self, points: f64) -> impl Iterator<Item = &Change> {
-        self.changes
-            .iter()
-            .filter(move |change| change.verdict == Verdict::Grown && change.points > points)
-    }
-
-    /// Those that have moved by at least so many points.
+    /// The functions that have moved by at least so many points.
     pub fn reaching(&self, points: f64) -> impl Iterator<Item = &Change> {
         self.changes
             .iter()
-            .filter(move |change| change.points.abs() >= points)
+            .filter(move |change| change.growth.points.abs() >= points)
     }
 }

@@ -26,17 +26,19 @@ fn decimal(value: f64) -> String {
 fn rows(document: &Document, threshold: f64) -> Vec<Vec<String>> {
     let words = |line: &str| Vec::from_iter(line.split(',').map(String::from));
     if let Some(comparison) = &document.comparison {
-        let heading = "image,symbol,samples_before,samples_after,percent_before,percent_after,points,low,high,verdict";
-        let rows = comparison.reaching(threshold).map(|change| {
-            let mut row = vec![as_text(&change.image), as_text(&change.name)];
-            row.extend(change.samples.map(|samples| samples.to_string()));
-            row.extend(
-                [&change.shares[..], &[change.points], &change.bounds]
-                    .concat()
-                    .into_iter()
-                    .map(decimal),
-            );
-            row.push(change.verdict.word().into());
+        let heading = "image,symbol,samples_before,samples_after,percent_before,percent_after,points,low,high,verdict,before,after,unit";
+        let total = comparison.total.iter().map(|total| ("", "(total)", total));
+        let changes = comparison.reaching(threshold);
+        let changes = changes.map(|change| (&*change.image, &*change.name, &change.growth));
+        let rows = total.chain(changes).map(|(image, name, growth)| {
+            let mut row = vec![as_text(image), as_text(name)];
+            row.extend(growth.samples.map(|samples| samples.to_string()));
+            row.extend(growth.shares.map(decimal));
+            row.push(decimal(growth.points));
+            row.extend(growth.bounds.map(decimal));
+            row.push(growth.verdict.word().into());
+            row.extend(growth.amounts.map(decimal));
+            row.push(comparison.unit.clone());
             row
         });
         return [words(heading)].into_iter().chain(rows).collect();

@@ -38,9 +38,6 @@ pub struct Event {
     pub unit: &'static str,
     pub nanoseconds: Option<f64>,
     pub samples: u64,
-    /// The samples of the functions that were not asked for.
-    #[serde(skip)]
-    pub left_out: u64,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -53,9 +50,6 @@ pub struct Image {
 #[derive(Debug, Default, Serialize)]
 pub struct Function {
     pub name: String,
-    /// It is all of its image that lies in no known function.
-    #[serde(skip)]
-    pub is_nameless: bool,
     pub image: usize,
     #[serde(flatten)]
     pub start: Option<SourceLine>,
@@ -184,20 +178,18 @@ impl Document {
         ranking.sort_by_key(|index| std::cmp::Reverse(samples(index)));
         ranking
     }
+}
 
-    /// For `what`, which has room for one.
-    pub fn only_event(&self, what: &str) -> Result<&Event> {
-        match &self.events[..] {
-            [event] => Ok(event),
-            events => {
-                let names = events
-                    .iter()
-                    .map(|event| format!("{}:{}", event.name, event.interval));
-                bail!(
-                    "{what} needs one event, but there are {}; choose with event: and count:",
-                    Vec::from_iter(names).join(", ")
-                )
-            }
-        }
+/// The one event of `events`, for `what`, which has no room for more.
+pub(crate) fn only_event<'a>(events: &'a [Event], what: &str) -> Result<&'a Event> {
+    if let [event] = events {
+        return Ok(event);
     }
+    let names = events
+        .iter()
+        .map(|event| format!("{}:{}", event.name, event.interval));
+    bail!(
+        "{what} needs one event, but there are {}; choose with event: and count:",
+        Vec::from_iter(names).join(", ")
+    )
 }

@@ -2,14 +2,14 @@
 
 //! The lines that flame-graph tools read: `OUTER;INNER COUNT`.
 
-use crate::Document;
+use crate::{document::only_event, Document};
 use anyhow::Result;
 use oprofile_report::text::base_name;
 use std::{collections::BTreeMap, io::Write};
 
 /// Each begins with the process and, unless there are stacks, the image.
 pub fn write(out: &mut impl Write, document: &Document) -> Result<()> {
-    document.only_event("--format=folded")?;
+    only_event(&document.events, "--format=folded")?;
     let mut lines = BTreeMap::<_, u64>::new();
     for sample in &document.samples {
         let mut names = vec![base_name(&document.processes[sample.process])];

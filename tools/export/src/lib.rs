@@ -11,10 +11,12 @@ mod document;
 pub mod folded;
 pub mod html;
 mod listings;
+mod measure;
 pub mod pprof;
 pub mod statistics;
 pub mod text;
 
 pub use builder::Builder;
-pub use comparison::{Change, Comparison, Verdict};
+pub use comparison::{Change, Compared, Comparison, Growth, Verdict};
 pub use document::*;
+pub use measure::{Measure, Side};

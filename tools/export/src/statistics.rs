@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! How far a share of samples may lie from the share of time.
+//! How far a share or a count of samples may lie from the true figure.
 //!
-//! Samples are taken for independent. That does not hold for a program that keeps step with the
-//! interval, and says nothing of how much two runs of a program differ.
+//! Samples are taken for independent. The bounds say nothing of
+//! how much two runs of a program differ.
 
 use std::{f64::consts::SQRT_2, str::FromStr};
 
@@ -73,6 +73,28 @@ pub fn growth_bounds(before: (u64, u64), after: (u64, u64), z: f64) -> [f64; 2] 
         )
     };
     let ((old, below_old, above_old), (new, below_new, above_new)) =
+        (margins(before), margins(after));
+    [
+        new - old - below_new.hypot(above_old),
+        new - old + above_new.hypot(below_old),
+    ]
+}
+
+/// The bounds of the growth from one amount to another. Each is a count and what one sample is worth.
+///
+/// Each count has Byar's bounds of a Poisson mean, which hold for few samples too. They are combined
+/// as Newcombe's are.
+pub fn amount_growth_bounds(before: (u64, f64), after: (u64, f64), z: f64) -> [f64; 2] {
+    let bound = |count: f64, z: f64| {
+        let root = 1.0 - 1.0 / (9.0 * count) + z / (3.0 * count.sqrt());
+        count * root.max(0.0).powi(3)
+    };
+    let margins = |(count, weight): (u64, f64)| {
+        let count = count as f64;
+        let (low, high) = (bound(count, -z), bound(count + 1.0, z));
+        [count, count - low, high - count].map(|samples| samples * weight)
+    };
+    let ([old, below_old, above_old], [new, below_new, above_new]) =
         (margins(before), margins(after));
     [
         new - old - below_new.hypot(above_old),

@@ -2,7 +2,7 @@
 
 //! Tables of shares with their bounds.
 
-use crate::{document::percent, Comparison, Document};
+use crate::{document::percent, Change, Comparison, Document};
 use oprofile_report::text::{aligned, base_name};
 use std::io::{self, Write};
 
@@ -79,23 +79,26 @@ fn write_comparison(
     threshold: f64,
     has_heading: bool,
 ) -> io::Result<()> {
-    let Comparison {
-        confidence,
-        samples: [before, after],
-        ..
-    } = comparison;
-    if has_heading {
-        writeln!(out, "{before} samples before and {after} after, with bounds that all hold at {confidence} % confidence")?;
+    for line in comparison.summary.iter().filter(|_| has_heading) {
+        writeln!(out, "{line}")?;
     }
-    let mut rows = vec![heading("before %,after %,points,low,high,verdict")];
-    for change in comparison.reaching(threshold) {
-        let shares = change.shares.map(|share| format!("{share:.2}"));
-        let points = [change.points, change.bounds[0], change.bounds[1]]
+    let unit = &comparison.unit;
+    let mut rows = vec![heading(&format!(
+        "before {unit},after {unit},points,low,high,verdict"
+    ))];
+    for Change {
+        name,
+        image,
+        growth,
+    } in comparison.reaching(threshold)
+    {
+        let amounts = growth.amounts.map(|amount| format!("{amount:.2}"));
+        let points = [growth.points, growth.bounds[0], growth.bounds[1]]
             .map(|points| format!("{points:+.2}"));
         rows.push((
-            [&shares[..], &points, &[change.verdict.word().into()]].concat(),
-            &change.image,
-            &change.name,
+            [&amounts[..], &points, &[growth.verdict.word().into()]].concat(),
+            image,
+            name,
         ));
     }
     write_table(out, rows, has_heading)

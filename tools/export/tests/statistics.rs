@@ -75,32 +75,63 @@ fn bounds_hold_the_true_share_as_often_as_they_say() {
     assert!((4700..4825).contains(&hits), "{hits} of 5000");
 }
 
-#[test]
-fn chance_seldom_passes_for_a_change_and_a_real_one_is_found() {
-    let mut rng = fastrand::Rng::with_seed(390);
-    let mut compare = |before, after, extra| {
-        let (before, after) = (
-            simulate(&mut rng, before, 0.0),
-            simulate(&mut rng, after, extra),
-        );
-        Comparison::new(&before, &after, Confidence::default()).unwrap()
+/// Two simulated runs of a command. Each has its samples, and the nanoseconds of one.
+fn compare(runs: [(Document, f64); 2], measure: Measure) -> Comparison {
+    let sides = runs.each_ref().map(|(document, nanoseconds)| Side {
+        samples: document.events[0].samples,
+        nanoseconds: Some(*nanoseconds),
+        ..Side::default()
+    });
+    let function = |index: usize| Compared {
+        name: format!("f{index}"),
+        image: String::new(),
+        samples: runs.each_ref().map(|run| run.0.functions[index].samples[0]),
     };
-    for (before, after) in [(3000, 3000), (10_000, 100), (50, 50)] {
-        let is_alarm = |_: &u32| {
-            compare(before, after, 0.0)
+    let functions = (0..100).map(function).filter(|it| it.samples != [0, 0]);
+    Comparison::new(
+        &sides,
+        functions.collect(),
+        Some(measure),
+        Confidence::default(),
+    )
+    .unwrap()
+}
+
+#[test]
+fn chance_seldom_passes_for_a_change_at_any_two_rates() {
+    let mut rng = fastrand::Rng::with_seed(390);
+    for measure in [Measure::Share, Measure::Time] {
+        for samples in [[3000, 3000], [10_000, 100], [100, 10_000], [50, 50]] {
+            let is_alarm = |_: &u32| {
+                let run = |samples| (simulate(&mut rng, samples, 0.0), 1e9 / samples as f64);
+                let comparison = compare(samples.map(run), measure);
+                let all = comparison.changes.iter().map(|change| &change.growth);
+                all.chain(&comparison.total)
+                    .any(|growth| growth.verdict != Verdict::Noise)
+            };
+            let alarms = (0..200).filter(is_alarm).count();
+            assert!(
+                alarms <= 10,
+                "{alarms} of 200 with {samples:?} by {measure:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_real_change_is_found() {
+    let mut rng = fastrand::Rng::with_seed(390);
+    for measure in [Measure::Share, Measure::Time].repeat(10) {
+        let runs = [(5000, 0.0), (5435, 0.08)]
+            .map(|(samples, extra)| (simulate(&mut rng, samples, extra), 1e6));
+        let comparison = compare(runs, measure);
+        let past = |points| {
+            let grown = comparison
                 .changes
                 .iter()
-                .any(|change| change.verdict != Verdict::Noise)
+                .filter(|change| change.growth.exceeds(points));
+            Vec::from_iter(grown.map(|change| &*change.name))
         };
-        let alarms = (0..200).filter(is_alarm).count();
-        assert!(alarms <= 10, "{alarms} of 200 with {before} and {after}");
-    }
-    for _ in 0..20 {
-        let comparison = compare(5000, 5000, 0.08);
-        assert_eq!(
-            Vec::from_iter(comparison.grown_past(3.0).map(|change| &*change.name)),
-            ["f0"]
-        );
-        assert_eq!(comparison.grown_past(10.0).count(), 0);
+        assert_eq!((past(3.0), past(12.0)), (vec!["f0"], vec![]));
     }
 }

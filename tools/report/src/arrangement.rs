@@ -240,9 +240,7 @@ impl Arrangement {
     pub fn ensure_comparable(&self, other: &Self) -> Result<()> {
         let mut pairs = self.columns.iter().zip(&other.columns);
         let is_like = match (self.axis()?, other.axis()?) {
-            (Axis::Event, _) => {
-                pairs.all(|(own, other)| (&own.event, &own.count) == (&other.event, &other.count))
-            }
+            (Axis::Event, _) => pairs.all(|(own, other)| own.event == other.event),
             (Axis::Tgid | Axis::Tid, axis) => matches!(axis, Axis::Tgid | Axis::Tid),
             (Axis::Cpu, axis) => axis == Axis::Cpu,
         };

@@ -1,70 +1,154 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! How each function's share has changed between two profiles.
+//! Pairing the functions of two profiles. Every format of a comparison is made from these pairs.
 
-use crate::{FunctionProfile, ImageName, Row};
-use std::collections::{BTreeMap, VecDeque};
+use crate::{
+    image_pairs::ImagePairs, text::printable_os, Arrangement, Counts, FunctionProfile, Images,
+    Place, Row, SymbolFilter,
+};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// What became of a function.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Change {
-    /// Only the second profile has it.
-    New,
-    /// Only the first has it.
-    Gone,
-    /// For each column, by how many per cent of itself its share has grown.
-    Relative(Vec<f64>),
+/// One function in two profiles.
+pub struct Pair {
+    /// The function as the second profile has it or, if it has gone, as the first does.
+    pub place: Place,
+    /// The name of its image, with the directory if another image has that name too.
+    pub image: String,
+    /// Whether it stands for the whole image, because only one profile has its names.
+    pub is_whole_image: bool,
+    /// Its samples before and after.
+    pub counts: [Counts; 2],
 }
 
-/// A function of either profile.
-pub struct Difference {
-    /// Its samples in the second or, if it has gone, in the first.
-    pub row: Row,
-    /// How they compare.
-    pub change: Change,
+/// The functions of two profiles.
+pub struct Pairs {
+    /// The pairs that have passed the filter.
+    pub pairs: Vec<Pair>,
+    /// All samples before and after, whether they have passed or not.
+    pub totals: [Counts; 2],
 }
 
-/// Pairs functions by image, application and name, since their addresses differ between builds.
-///
-/// Leaves out those that have changed by less than `threshold` per cent in the first column.
-pub fn compare(
-    first: FunctionProfile,
-    second: FunctionProfile,
-    columns: usize,
-    threshold: f64,
-) -> Vec<Difference> {
-    let mut earlier: BTreeMap<_, VecDeque<Row>> = BTreeMap::new();
-    for row in first.rows {
-        earlier.entry(identity(&row)).or_default().push_back(row);
-    }
-
-    let mut differences = Vec::new();
-    for row in second.rows {
-        let old = earlier
-            .get_mut(&identity(&row))
-            .and_then(VecDeque::pop_front);
-        let change = old.map_or(Change::New, |old| {
-            let growth = |column| match old.counts.share(&first.total, column) {
-                0.0 => 0.0,
-                before => (row.counts.share(&second.total, column) - before) / before * 100.0,
-            };
-            Change::Relative((0..columns).map(growth).collect())
+impl Pairs {
+    /// Pairs functions by image and name, since their addresses differ between builds.
+    ///
+    /// With `by_application`, each program's use of a function is a pair of its own.
+    pub fn new(
+        profiles: [(&Arrangement, &mut Images); 2],
+        filter: &SymbolFilter,
+        by_application: bool,
+    ) -> Self {
+        let profiles = profiles.map(|(arrangement, images)| {
+            FunctionProfile::new(arrangement, images, &SymbolFilter::default(), false)
         });
-        differences.push(Difference { row, change });
+        let images = ImagePairs::new(profiles.each_ref().map(|profile| {
+            let places = profile.rows.iter().map(|row| &row.place);
+            places
+                .flat_map(|place| [&place.image.name, &place.application])
+                .collect()
+        }));
+        let mut rows = Vec::new();
+        for (side, profile) in profiles.iter().enumerate() {
+            let numbered = |row: &Row| images.number(side, &row.place.image.name);
+            rows.extend(profile.rows.iter().map(|row| (side, numbered(row), row)));
+        }
+        let (unnamed, mut names) = (unnamed_images(&rows), Names::default());
+        for (_, image, row) in &rows {
+            names.join(*image, &row.place);
+        }
+
+        let (image_names, mut pairs) = (images.names(), BTreeMap::new());
+        for &(side, image, row) in &rows {
+            let mut place = row.place.clone();
+            // The names that only one profile has would seem to have grown from nothing.
+            place.function = place.function.filter(|_| !unnamed.contains(&image));
+            let application = by_application.then(|| images.number(side, &place.application));
+            let key = (image, application, names.group(image, &place));
+            let (pair, is_allowed) = pairs.entry(key).or_insert_with(|| {
+                let pair = Pair {
+                    place: place.clone(),
+                    image: printable_os(image_names[image]),
+                    is_whole_image: unnamed.contains(&image),
+                    counts: Default::default(),
+                };
+                (pair, false)
+            });
+            pair.counts[side] += &row.counts;
+            *is_allowed |= filter.allows(&place);
+            if folded(&place) >= folded(&pair.place) {
+                pair.place = place;
+            }
+        }
+        let pairs = pairs.into_values();
+        Self {
+            pairs: pairs
+                .filter_map(|(pair, is_allowed)| is_allowed.then_some(pair))
+                .collect(),
+            totals: profiles.map(|profile| profile.total),
+        }
     }
-    differences.extend(earlier.into_values().flatten().map(|row| Difference {
-        row,
-        change: Change::Gone,
-    }));
-    differences.retain(|difference| match &difference.change {
-        Change::Relative(growth) => growth.first().is_some_and(|first| first.abs() >= threshold),
-        Change::New | Change::Gone => true,
-    });
-    differences
 }
 
-fn identity(row: &Row) -> (ImageName, ImageName, Option<Vec<u8>>) {
-    let place = &row.place;
-    let name = place.symbol().map(|symbol| symbol.raw_name.clone());
-    (place.image.name.clone(), place.application.clone(), name)
+fn folded(place: &Place) -> usize {
+    place.symbol().map_or(0, |symbol| symbol.folded.len())
+}
+
+/// The images whose functions only one profile knows, as when a build is stripped or has gone.
+fn unnamed_images(rows: &[(usize, usize, &Row)]) -> BTreeSet<usize> {
+    let mut places = BTreeMap::<usize, [Vec<&Place>; 2]>::new();
+    for &(side, image, row) in rows {
+        places.entry(image).or_default()[side].push(&row.place);
+    }
+    let lacks_names = |own: &[&Place], other: &[&Place]| {
+        let wanted = other.iter().filter_map(|place| place.symbol());
+        let wanted = BTreeSet::from_iter(wanted.map(|symbol| &symbol.raw_name));
+        // A few samples can miss every function, although the image has them all.
+        let knows_one = |place: &&Place| {
+            let mut symbols = place.image.symbols().iter();
+            !place.image.has_changed() && symbols.any(|symbol| wanted.contains(&symbol.raw_name))
+        };
+        !own.is_empty()
+            && !wanted.is_empty()
+            && own.iter().all(|place| place.function.is_none())
+            && !own.iter().any(knows_one)
+    };
+    places.retain(|_, [before, after]| lacks_names(before, after) || lacks_names(after, before));
+    places.into_keys().collect()
+}
+
+/// Groups of function names. Functions that either build has folded can be compared only together.
+#[derive(Default)]
+struct Names {
+    /// By image and name. The name is demangled, since a Rust function's hash differs between builds.
+    indices: HashMap<(usize, String), usize>,
+    /// For each index, another of its group, or itself if it stands for the group.
+    parents: Vec<usize>,
+}
+
+impl Names {
+    fn group_of_name(&mut self, image: usize, place: &Place, raw_name: &[u8]) -> usize {
+        let entry = self.indices.entry((image, place.image.shown(raw_name)));
+        let mut index = *entry.or_insert_with(|| {
+            self.parents.push(self.parents.len());
+            self.parents.len() - 1
+        });
+        while self.parents[index] != index {
+            index = self.parents[index];
+        }
+        index
+    }
+
+    /// Puts the functions that share the code of `place` into one group.
+    fn join(&mut self, image: usize, place: &Place) {
+        let Some(group) = self.group(image, place) else {
+            return;
+        };
+        for name in place.symbol().iter().flat_map(|symbol| &symbol.folded) {
+            let other = self.group_of_name(image, place, name);
+            self.parents[other] = group;
+        }
+    }
+
+    fn group(&mut self, image: usize, place: &Place) -> Option<usize> {
+        Some(self.group_of_name(image, place, &place.symbol()?.raw_name))
+    }
 }

@@ -4,7 +4,7 @@
 
 use std::{iter::Sum, ops::AddAssign};
 
-/// Samples by column. Those of different columns are never added up.
+/// Samples by column.
 #[derive(Clone, Debug, Default)]
 pub struct Counts(Vec<u64>);
 
@@ -20,6 +20,11 @@ impl Counts {
             self.0.resize(column + 1, 0);
         }
         self.0[column] += samples;
+    }
+
+    /// The samples of all columns, which must all be of one event and interval.
+    pub fn sum_of_columns(&self) -> u64 {
+        self.0.iter().sum()
     }
 
     /// Whether no column has samples.

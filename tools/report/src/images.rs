@@ -46,6 +46,10 @@ impl LoadedImage {
         recorded.or(self.mtime).filter(|time| *time != 0)
     }
 
+    pub(crate) fn has_changed(&self) -> bool {
+        self.has_changed.get()
+    }
+
     pub(crate) fn table(&self) -> Option<&SymbolTable> {
         let listed = self.listing.as_ref().map(|(_, table)| table);
         self.binary.as_ref().map(Binary::table).or(listed)

@@ -20,6 +20,7 @@ pub mod gaps;
 pub mod heading;
 mod image_filter;
 mod image_name;
+mod image_pairs;
 mod images;
 mod list;
 mod locator;
@@ -39,7 +40,7 @@ pub mod text;
 
 pub use arrangement::{Arrangement, Axis, Column, Id, Merge};
 pub use call_graph::{Call, CallGraph, Calls, Node};
-pub use comparison::{compare, Change, Difference};
+pub use comparison::{Pair, Pairs};
 pub use counts::Counts;
 pub use functions::{FunctionProfile, Row};
 pub use image_name::ImageName;

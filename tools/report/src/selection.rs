@@ -134,6 +134,10 @@ pub struct Selection {
     pub processor: String,
     /// Each host's description and books, by its name.
     pub machines: BTreeMap<String, (Machine, Books)>,
+    /// Whether every profile is of a command, from its start to its end.
+    pub is_of_command: bool,
+    /// Whether every profile has books.
+    pub has_books: bool,
     /// The names of the images that callers lie in, by their profile and what they are filed under.
     pub(crate) callers: HashMap<(usize, Image), ImageName>,
     damaged: usize,
@@ -154,6 +158,8 @@ impl Selection {
             counters: Books::default(),
             processor: String::new(),
             machines: BTreeMap::new(),
+            is_of_command: true,
+            has_books: true,
             damaged: 0,
         };
 
@@ -230,6 +236,11 @@ impl Selection {
                 known.1.add(books);
             }
             let manifest = manifest.unwrap_or_default();
+            // A session that has no samples adds nothing to the report.
+            if profile.names().next().is_some() {
+                self.is_of_command &= manifest.is_of_command;
+                self.has_books &= !manifest.books.0.is_empty();
+            }
             self.counters.add(&manifest.books);
             self.processor.clone_from(&manifest.machine.model);
             let names = Names::new(manifest, profile, session);

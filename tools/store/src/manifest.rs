@@ -82,6 +82,9 @@ pub struct Manifest {
     pub books: Books,
     /// By the name that their samples are filed under.
     pub builds: BTreeMap<Image, Build>,
+    /// Whether each run has followed one command from its start, and has sampled nothing else.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_command: bool,
 }
 
 /// Why a manifest, or a file of stacks, cannot be read.

@@ -8,9 +8,9 @@ interface Cpu {
   losses: Record<string, number>; incidents: Record<string, number>;
 }
 interface Change {
-  name: string; image: string; samples: number[]; shares: number[]; points: number; bounds: number[]; verdict: string;
+  name: string; image: string; amounts: number[]; points: number; bounds: number[]; verdict: string;
 }
-interface Comparison { confidence: number; samples: number[]; changes: Change[] }
+interface Comparison { unit: string; summary: string[]; changes: Change[] }
 interface Profile {
   has_stacks: boolean;
   confidence?: number;

@@ -48,23 +48,25 @@ function functionsView(choice) {
 }
 
 /** @param {Comparison} comparison @returns {View} */
-function comparisonView({ changes, samples, confidence }) {
+function comparisonView({ changes, summary, unit }) {
   /** @type {(points: number) => string} */
   const signed = (points) => (points > 0 ? "+" : "") + points.toFixed(2);
+  /** @type {(value: number) => string} */
+  const amount = (value) => `${value < 1e4 ? value.toFixed(2) : whole(Math.round(value))} ${unit}`;
   /** @type {Column<Change>[]} */
   const columns = [
     { title: "Points", width: "90px", value: (row) => row.points, text: (row) => signed(row.points), className: (row) => row.verdict },
     { title: "Bounds", width: "160px", value: (row) => row.bounds[0], text: (row) => row.bounds.map(signed).join(" to ") },
     { title: "Verdict", width: "100px", value: (row) => row.verdict, className: (row) => row.verdict },
-    { title: "Before", width: "100px", value: (row) => row.shares[0], text: (row) => percent(row.shares[0], 100) },
-    { title: "After", width: "100px", value: (row) => row.shares[1], text: (row) => percent(row.shares[1], 100) },
+    { title: "Before", width: "140px", value: (row) => row.amounts[0], text: (row) => amount(row.amounts[0]) },
+    { title: "After", width: "140px", value: (row) => row.amounts[1], text: (row) => amount(row.amounts[1]) },
     { title: "Function", width: "minmax(0, 3fr)", value: (row) => row.name },
     { title: "Image", width: "minmax(0, 1fr)", value: (row) => row.image },
   ];
   const real = changes.filter((change) => change.verdict !== "noise").length;
   const text =
-    `${whole(real)} of ${whole(changes.length)} shares have changed by more than sampling noise, at ${confidence} % confidence ` +
-    `for all at once. There were ${whole(samples[0])} samples before and ${whole(samples[1])} after. The other tabs show the later profile.`;
+    `${summary.join(" ")} ${whole(real)} of ${whole(changes.length)} functions have changed by more than sampling noise. ` +
+    "The other tabs show the later profile.";
   const table = tableView(columns, changes);
   return { element: make("section", "", make("p", "", text), table.element), search: table.search };
 }

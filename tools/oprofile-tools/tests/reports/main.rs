@@ -6,6 +6,7 @@ mod annotate;
 mod archive;
 mod books;
 mod builds;
+mod comparison;
 mod exports;
 mod formats;
 mod gprof;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! `--format`, `--confidence` and `--fail-on-growth`.
+//! `--format`, `--confidence`, `--compare` and `--fail-on-growth`.
 
 use crate::options::{Format, Options};
 use anyhow::{ensure, Result};
 use oprofile_export::{csv, folded, html, pprof, text, Builder, Comparison, Document};
-use oprofile_report::{Arrangement, Images, SymbolFilter};
+use oprofile_report::{Arrangement, Images, Pairs};
 use oprofile_tools::report_options::path_of;
 use std::{
     fmt,
@@ -15,7 +15,7 @@ use std::{
 /// The functions of each event whose source and assembly go into a page.
 const LISTED: usize = 100;
 
-/// A line for each function that has grown too much.
+/// A line for the total and for each function, if it has grown too much.
 #[derive(Debug)]
 pub struct Growth(Vec<String>);
 
@@ -31,19 +31,6 @@ impl fmt::Display for Growth {
 }
 
 impl std::error::Error for Growth {}
-
-fn document(
-    options: &Options,
-    arrangement: &Arrangement,
-    filter: &SymbolFilter,
-    listed: usize,
-) -> Document {
-    let mut images = Images::new(
-        &arrangement.selection.locator,
-        options.functions.demangling(),
-    );
-    Builder::new(arrangement, &mut images, filter).finish(listed, &arrangement.selection.locator)
-}
 
 fn has_rows(document: &Document, threshold: f64) -> bool {
     match &document.comparison {
@@ -79,17 +66,26 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
         0
     };
     let filter = options.functions.filter();
-    let mut shown = document(options, second.unwrap_or(first), &filter, listed);
+    let images_of = |arrangement: &Arrangement| {
+        Images::new(
+            &arrangement.selection.locator,
+            options.functions.demangling(),
+        )
+    };
+    let later = second.unwrap_or(first);
+    let mut images = images_of(later);
+    let mut shown =
+        Builder::new(later, &mut images, &filter).finish(listed, &later.selection.locator);
     if let Some(confidence) = options.confidence {
         shown.add_bounds(confidence);
     }
     if second.is_some() {
         let confidence = options.confidence.unwrap_or_default();
-        shown.comparison = Some(Comparison::new(
-            &document(options, first, &filter, 0),
-            &shown,
-            confidence,
-        )?);
+        let profiles = [(first, &mut images_of(first)), (later, &mut images)];
+        let pairs = Pairs::new(profiles, &filter, false);
+        let comparison =
+            Comparison::of_profiles([first, later], pairs, options.compare, confidence);
+        shown.comparison = Some(comparison?);
     }
     filter.warn_of_unknown_names();
     ensure!(
@@ -115,12 +111,18 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
     let Some((comparison, points)) = shown.comparison.as_ref().zip(options.fail_on_growth) else {
         return Ok(());
     };
-    let lines = Vec::from_iter(comparison.grown_past(points).map(|change| {
-        let [before, after] = change.shares;
-        format!(
-            "opreport: {} in {} has grown from {before:.2} % to {after:.2} %",
-            change.name, change.image
-        )
+    let total = comparison
+        .total
+        .iter()
+        .map(|total| ("the total".into(), total));
+    let functions = comparison.changes.iter();
+    let functions = functions.map(|it| (format!("{} in {}", it.name, it.image), &it.growth));
+    let grown = total
+        .chain(functions)
+        .filter(|(_, growth)| growth.exceeds(points));
+    let lines = Vec::from_iter(grown.map(|(subject, growth)| {
+        let ([before, after], unit) = (growth.amounts, &comparison.unit);
+        format!("opreport: {subject} has grown from {before:.2} {unit} to {after:.2} {unit}")
     }));
     ensure!(lines.is_empty(), Growth(lines));
     Ok(())

@@ -2,6 +2,7 @@
 
 //! `opreport`: shows where the samples of a profile lie.
 
+mod differences;
 mod export;
 mod field;
 mod options;
@@ -12,7 +13,7 @@ mod xml;
 
 use anyhow::{Context, Result};
 use oprofile_report::{
-    compare, heading, Arrangement, CallGraph, FunctionProfile, Images, Order, Scope, Selection,
+    heading, Arrangement, CallGraph, FunctionProfile, Images, Order, Pairs, Scope, Selection,
     Specification, SymbolFilter,
 };
 use oprofile_tools::{command_line, report_options::path_of, tell};
@@ -124,13 +125,10 @@ impl Report<'_> {
         )
     }
 
-    fn functions(&self, arrangement: &Arrangement) -> FunctionProfile {
-        let (filter, details) = (&self.filter, self.options.details);
-        FunctionProfile::new(arrangement, &mut self.images(arrangement), filter, details)
-    }
-
     fn sorted_functions(&self) -> FunctionProfile {
-        let mut functions = self.functions(self.arrangement);
+        let (mut images, details) = (self.images(self.arrangement), self.options.details);
+        let mut functions =
+            FunctionProfile::new(self.arrangement, &mut images, &self.filter, details);
         functions.apply_threshold(self.options.threshold);
         self.order.sort(&mut functions.rows, |row| row);
         functions
@@ -154,9 +152,11 @@ impl Report<'_> {
     }
 
     fn write_comparison(&self, out: &mut impl Write, second: &Arrangement) -> io::Result<()> {
-        let (before, after) = (self.functions(self.arrangement), self.functions(second));
-        let total = after.total.clone();
-        let mut differences = compare(before, after, second.columns.len(), self.options.threshold);
+        let [mut before, mut after] = [self.arrangement, second].map(|it| self.images(it));
+        let profiles = [(self.arrangement, &mut before), (second, &mut after)];
+        let pairs = Pairs::new(profiles, &self.filter, true).pairs;
+        let (mut differences, total) =
+            differences::of(pairs, second.columns.len(), self.options.threshold);
         self.order
             .sort(&mut differences, |difference| &difference.row);
         Table::new(self.options, self.arrangement, Some(second)).write_comparison(

@@ -4,7 +4,7 @@
 
 use anyhow::{ensure, Result};
 use clap::{Parser, ValueEnum};
-use oprofile_export::statistics::Confidence;
+use oprofile_export::{statistics::Confidence, Measure};
 use oprofile_report::{List, Merge, Order, SortKey};
 use oprofile_tools::report_options::{percentage, ProfileOptions, SymbolOptions};
 use std::ffi::OsString;
@@ -68,9 +68,12 @@ pub struct Options {
     /// Give each share its bounds, and mark the changes that exceed sampling noise [default: 95]
     #[arg(long, value_name = "PERCENT", num_args = 0..=1, require_equals = true, default_missing_value = "95")]
     pub confidence: Option<Confidence>,
-    /// Exit with 2 if a function's share has grown by more percentage points, and beyond noise
+    /// Exit with 2 if the total or a function has grown by more per cent of the earlier total, and beyond noise
     #[arg(long, value_name = "POINTS", value_parser = percentage)]
     pub fail_on_growth: Option<f64>,
+    /// What to compare [default: time if both profiles are of a command, else time-per-second]
+    #[arg(long, value_name = "MEASURE", ignore_case = true)]
+    pub compare: Option<Measure>,
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     pub output_file: Option<OsString>,
@@ -102,7 +105,10 @@ impl Options {
 
     /// Whether the output is one that OProfile does not have.
     pub fn is_export(&self) -> bool {
-        self.format != Format::Text || self.confidence.is_some() || self.fail_on_growth.is_some()
+        self.format != Format::Text
+            || self.confidence.is_some()
+            || self.fail_on_growth.is_some()
+            || self.compare.is_some()
     }
 
     fn check_export(&self, is_comparison: bool) -> Result<()> {
@@ -138,6 +144,10 @@ impl Options {
         ensure!(
             is_comparison || self.fail_on_growth.is_none(),
             "--fail-on-growth needs two profiles: {{ BEFORE }} {{ AFTER }}"
+        );
+        ensure!(
+            is_comparison || self.compare.is_none(),
+            "--compare needs two profiles: {{ BEFORE }} {{ AFTER }}"
         );
         Ok(())
     }

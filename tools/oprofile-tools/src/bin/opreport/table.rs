@@ -3,13 +3,13 @@
 //! The reports by function, as text.
 
 use crate::{
+    differences::{Change, Difference},
     field::{address_digits, write_cells, Field},
     options::Options,
 };
 use oprofile_report::{
     text::{base_name, percent, printable, printable_os, signed_percent},
-    Arrangement, CallGraph, Calls, Change, Counts, Difference, FunctionProfile, ImageName, Locator,
-    Place, Row,
+    Arrangement, CallGraph, Calls, Counts, FunctionProfile, ImageName, Locator, Place, Row,
 };
 use oprofile_symbols::Location;
 use std::{
@@ -230,7 +230,9 @@ impl<'a> Table<'a> {
             (Field::RunningPercent(column), _) => {
                 percent(group.running.percent(group.total, column))
             }
-            (Field::Change(column), Subject::Comparison(Change::Relative(growth))) => {
+            (Field::Change(column), Subject::Comparison(Change::Relative(growth)))
+                if growth[column].is_finite() =>
+            {
                 signed_percent(growth[column])
             }
             (Field::Change(_), _) => "+++".into(),

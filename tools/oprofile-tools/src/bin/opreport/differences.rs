@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! OProfile's figure for a comparison: by how much of itself each function's share has changed.
+
+use oprofile_report::{Counts, Pair, Row};
+
+/// What became of a function.
+pub enum Change {
+    /// Only the second profile has it.
+    New,
+    /// Only the first has it.
+    Gone,
+    /// For each column, the growth in per cent. It is infinite where the function is new.
+    Relative(Vec<f64>),
+}
+
+pub struct Difference {
+    /// The function's samples in the second profile or, if it has gone, in the first.
+    pub row: Row,
+    pub change: Change,
+}
+
+/// The functions that have changed by `threshold` per cent in any column, and the later total.
+pub fn of(pairs: Vec<Pair>, columns: usize, threshold: f64) -> (Vec<Difference>, Counts) {
+    // As in OProfile, shares are of the functions that have been chosen.
+    let [old_total, total]: [Counts; 2] =
+        [0, 1].map(|side| pairs.iter().map(|pair| &pair.counts[side]).sum());
+    let difference = |Pair { place, counts, .. }| {
+        let [old, new]: [Counts; 2] = counts;
+        let growth = |column| match (old.share(&old_total, column), new.share(&total, column)) {
+            (0.0, 0.0) => 0.0,
+            (before, after) => (after - before) / before * 100.0,
+        };
+        let (change, counts) = match (old.is_zero(), new.is_zero()) {
+            (true, _) => (Change::New, new),
+            (_, true) => (Change::Gone, old),
+            _ => (Change::Relative((0..columns).map(growth).collect()), new),
+        };
+        let details = Default::default();
+        Difference {
+            row: Row {
+                place,
+                counts,
+                details,
+            },
+            change,
+        }
+    };
+    let mut differences = Vec::from_iter(pairs.into_iter().map(difference));
+    differences.retain(|difference| match &difference.change {
+        Change::Relative(growth) => growth.iter().any(|growth| growth.abs() >= threshold),
+        Change::New | Change::Gone => true,
+    });
+    (differences, total)
+}
