@@ -115,6 +115,13 @@ need_guest() {
 		"Packing the guest's files" "2 s" pack_initramfs "$kernel"
 }
 
+make_disk() { in_root scripts/steps/disk; }
+need_disk() {
+	need_programs
+	step "$WORK/disk.stamp" "$(inputs scripts/steps/disk scripts/config/programs.packages)" \
+		"Making the guest's disk" "2 s" make_disk
+}
+
 fetch_systemtap() { in_root scripts/steps/systemtap; }
 adapt_systemtap() {
 	rm -rf "$BUILD/$1/systemtap"

@@ -99,4 +99,7 @@ need_root() {
 
 need_viewers() { need_root viewers "Chromium, Go, tmux and Sphinx"; }
 need_lintian() { need_root lintian lintian; }
+need_programs() {
+	DEBIAN_SUITE=$PROGRAMS_SUITE need_root programs "Debian's s390x programs" --architectures=s390x
+}
 need_debian() { need_root debian "an arm64 guest with systemd" --architectures=arm64; }
