@@ -9,7 +9,10 @@ use crate::{
         Info, //
     }, //
 };
-use kernel::prelude::*;
+use kernel::{
+    cpu::CpuId,
+    prelude::*, //
+};
 use kext::cpu;
 
 /// What every online CPU can do.
@@ -94,12 +97,25 @@ impl From<Unavailable> for Error {
 
 /// Asks every online CPU. The answer can change while the system runs.
 pub fn capabilities() -> Result<Capabilities, Unavailable> {
+    ask(cpu::online())
+}
+
+/// Like [`capabilities`], but a task without privileges asks only its own CPU, so that it cannot
+/// interrupt the others.
+pub fn capabilities_for_user() -> Result<Capabilities, Unavailable> {
+    if kext::task::current_is_admin_quietly() {
+        return capabilities();
+    }
+    ask(core::iter::once(cpu::with_interrupts_off(|cpu| cpu)))
+}
+
+fn ask(cpus: impl Iterator<Item = CpuId>) -> Result<Capabilities, Unavailable> {
     if !kext::s390::sampling::installed() {
         return Err(Unavailable::NotInstalled);
     }
     let mut shared: Option<Capabilities> = None;
     // A CPU that has just gone offline has no say.
-    for answer in cpu::online().filter_map(|cpu| cpu::run_on(cpu, facility::query).ok()) {
+    for answer in cpus.filter_map(|cpu| cpu::run_on(cpu, facility::query).ok()) {
         let own = Capabilities::of(&answer.map_err(|_| Unavailable::Unsupported)?)?;
         shared = Some(shared.map_or(own, |shared| shared.shared_with(own)));
     }

@@ -4,6 +4,7 @@
 //!
 //! Of the transitions that the facility has, this uses only those that perf's driver uses too: it
 //! never loads the controls of an active sampler, and resumes only at a cursor that it has queried.
+//! The cursor of an active sampler only tells whose ring is in use; it is never loaded.
 
 use crate::{
     facility::{
@@ -36,11 +37,18 @@ use kernel::{
     }, //
 };
 
+/// The operands with which a sampler was activated.
+#[derive(Clone, Copy)]
+struct Loaded {
+    interval: u64,
+    cursor: Cursor,
+}
+
 enum State {
     /// Disabled, and able to go on from this cursor.
     Off(Cursor),
-    /// Enabled, at this interval.
-    On(u64),
+    /// Enabled.
+    On(Loaded),
     /// Disabled after a fault. Its cursor is lost, so it cannot go on.
     Failed,
     /// It would not stop.
@@ -96,8 +104,8 @@ impl Control {
 
     pub(crate) fn stop(&self, here: &LocalInterruptDisabled, faults: &SharedFaults) {
         let mut state = self.state.lock_with(here);
-        if let State::On(interval) = *state {
-            *state = match self.pause(here, interval) {
+        if let State::On(loaded) = *state {
+            *state = match self.pause(here, loaded) {
                 Ok(cursor) => self.disable(here, State::Off(cursor)),
                 Err(fault) => self.fail(here, fault, faults),
             };
@@ -129,13 +137,13 @@ impl Control {
         function: impl FnOnce() -> R,
     ) -> R {
         let mut state = self.state.lock_with(here);
-        let State::On(interval) = *state else {
+        let State::On(loaded) = *state else {
             return function();
         };
-        match self.pause(here, interval) {
+        match self.pause(here, loaded) {
             Ok(cursor) => {
                 let result = function();
-                *state = self.activate(here, new_interval.unwrap_or(interval), cursor);
+                *state = self.activate(here, new_interval.unwrap_or(loaded.interval), cursor);
                 if !matches!(*state, State::On(_)) {
                     faults.add(Fault::Refused);
                 }
@@ -172,7 +180,7 @@ impl Control {
         info.state.enabled() && self.ring.tables().contain(info.cursor)
     }
 
-    fn check_running(&self, here: &LocalInterruptDisabled) -> Result<Cursor, Fault> {
+    fn check_running(&self, here: &LocalInterruptDisabled) -> Result<(), Fault> {
         let info = facility::query(here).map_err(|_| Fault::Refused)?;
         if !info.state.authorized() {
             Err(Fault::Unauthorized)
@@ -181,13 +189,14 @@ impl Control {
         } else if !info.state.active() {
             Err(Fault::Refused)
         } else {
-            Ok(info.cursor)
+            Ok(())
         }
     }
 
-    fn pause(&self, here: &LocalInterruptDisabled, interval: u64) -> Result<Cursor, Fault> {
-        let moving = self.check_running(here)?;
-        facility::deactivate(here, interval, moving)
+    fn pause(&self, here: &LocalInterruptDisabled, loaded: Loaded) -> Result<Cursor, Fault> {
+        self.check_running(here)?;
+        // The sampler ignores this stale cursor, as it does perf's, and keeps its place.
+        facility::deactivate(here, loaded.interval, loaded.cursor)
             .and_then(|()| facility::query(here))
             .ok()
             .filter(|info| self.is_ours(info))
@@ -200,7 +209,7 @@ impl Control {
         // caller stores the state that we return, so `drop` knows whether the ring is in use.
         let loaded = unsafe { facility::activate(here, interval, cursor) };
         if loaded.is_ok() && self.check_running(here).is_ok() {
-            State::On(interval)
+            State::On(Loaded { interval, cursor })
         } else {
             self.disable(here, State::Off(cursor))
         }

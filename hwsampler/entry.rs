@@ -57,7 +57,9 @@ pub enum Kind {
     Idle,
     /// Running a KVM guest. The address is the guest's, and the thread is its virtual CPU.
     Guest,
-    /// Unknown: the entry is marked invalid or limited, or is not in the basic format.
+    /// Running something that the machine does not disclose. That is no fault, and no loss.
+    Limited,
+    /// Unknown: the entry is marked invalid, or is not in the basic format.
     Invalid,
 }
 
@@ -79,13 +81,14 @@ impl Entry {
         Self([first_word, 0, 0, 0]).get(FORMAT) != 0
     }
 
-    /// Classifies the sample. No other field of a [`Kind::Invalid`] one means anything.
+    /// Classifies the sample. No other field of a limited or invalid one means anything.
     #[inline]
     pub fn kind(&self) -> Kind {
         if self.0[0] & ORDINARY_MASK != ORDINARY {
-            if self.get(FORMAT) != FORMAT_BASIC || self.get(INVALID) != 0 || self.get(LIMITED) != 0
-            {
+            if self.get(FORMAT) != FORMAT_BASIC || self.get(INVALID) != 0 {
                 return Kind::Invalid;
+            } else if self.get(LIMITED) != 0 {
+                return Kind::Limited;
             } else if self.get(WAIT) != 0 {
                 return Kind::Idle;
             } else if self.is_guest() {

@@ -32,10 +32,12 @@ mod ring;
 mod sampler;
 mod sampling;
 mod table;
+mod visibility;
 
 pub use block::Batch;
 pub use capabilities::{
     capabilities,
+    capabilities_for_user,
     Capabilities,
     Unavailable, //
 };

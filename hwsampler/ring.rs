@@ -77,10 +77,13 @@ impl Ring {
         &self.tables
     }
 
-    /// The position of the next entry that the hardware will store.
-    pub(crate) fn position(&self) -> u64 {
+    /// Calls `function`, which must not sleep, while no block is handed back.
+    pub(crate) fn with_view<R>(&self, function: impl FnOnce(View<'_>) -> R) -> R {
         let oldest = self.oldest.lock();
-        position::next_position(self, *oldest)
+        function(View {
+            ring: self,
+            oldest: *oldest,
+        })
     }
 
     /// Whether so little is full that an idle CPU need not call the reader. Takes no lock.
@@ -115,6 +118,20 @@ impl Progress for Ring {
     }
 }
 
+/// A way to read a ring's position that takes no lock, and so can be used in an interrupt.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    ring: &'a Ring,
+    oldest: u64,
+}
+
+impl View<'_> {
+    /// The position after the last entry that is visible.
+    pub(crate) fn position(self) -> u64 {
+        position::next_position(self.ring, self.oldest)
+    }
+}
+
 pub(crate) struct Reader<'a> {
     ring: &'a Ring,
     unread: MutexGuard<'a, u64>,
@@ -128,10 +145,11 @@ impl Reader<'_> {
         block_start(position::end_of_full_blocks(self.ring, self.oldest))
     }
 
-    /// Returns [`Ring::position`] as a function that takes no lock, for use in an interrupt.
-    pub(crate) fn position_probe(&self) -> impl Fn() -> u64 + Send + Sync + Copy + '_ {
-        let (ring, oldest) = (self.ring, self.oldest);
-        move || position::next_position(ring, oldest)
+    pub(crate) fn view(&self) -> View<'_> {
+        View {
+            ring: self.ring,
+            oldest: self.oldest,
+        }
     }
 
     /// Hands out the entries before position `end`, and returns how many samples were lost.

@@ -15,12 +15,19 @@ use crate::{
         SharedFaults, //
     },
     position::Alerts,
-    ring::Ring,
+    ring::{
+        Ring,
+        View, //
+    },
     sampling::{
         Listener,
         Sampling, //
     },
-    table::BLOCKS_PER_TABLE, //
+    table::BLOCKS_PER_TABLE,
+    visibility::{
+        Evidence,
+        Pause, //
+    }, //
 };
 use core::ops::RangeInclusive;
 use kernel::{
@@ -86,6 +93,8 @@ struct Cpu {
     control: SetOnce<Pin<KBox<Control>>>,
     unreported: SharedFaults,
     logged: SharedFaults,
+    /// The position at its last pause.
+    paused_at: Atomic<u64>,
 }
 
 /// A ring for each CPU. It keeps its samples after sampling has stopped.
@@ -96,6 +105,8 @@ pub struct Sampler {
     pub(crate) capabilities: Capabilities,
     pub(crate) interval: Atomic<u64>,
     blocks: usize,
+    /// The [`Evidence`] of all CPUs.
+    evidence: Atomic<i32>,
 }
 
 impl Sampler {
@@ -117,6 +128,7 @@ impl Sampler {
                 control: SetOnce::new(),
                 unreported: SharedFaults::new(),
                 logged: SharedFaults::new(),
+                paused_at: Atomic::new(0),
             })
         })?;
         let sampler = Self {
@@ -124,6 +136,7 @@ impl Sampler {
             capabilities,
             interval: Atomic::new(config.interval),
             blocks: config.blocks,
+            evidence: Atomic::new(Evidence::default().0),
         };
         for cpu in cpu::online() {
             sampler.allocate(cpu)?;
@@ -169,10 +182,48 @@ impl Sampler {
     /// The number of samples that `cpu` has stored so far, which is the position of its next.
     ///
     /// A sample with a lower position was taken before this call returned, and any other after it
-    /// began. It interrupts no CPU and does not sleep, but is not for use in an interrupt.
+    /// began. It does not sleep, but needs interrupts on. It interrupts `cpu` only until the
+    /// machine has been seen to store each entry at once, which takes a few samples.
     pub fn position(&self, cpu: CpuId) -> u64 {
-        self.control(cpu)
-            .map_or(0, |control| control.ring().position())
+        self.control(cpu).map_or(0, |control| {
+            control.ring().with_view(|view| {
+                if Evidence(self.evidence.load(Relaxed)).entries_are_prompt() {
+                    view.position()
+                } else {
+                    self.position_in_pause(cpu, control, view)
+                }
+            })
+        })
+    }
+
+    /// Pauses `cpu`'s sampler, which makes all its entries visible, and learns from that.
+    fn position_in_pause(&self, cpu: CpuId, control: &Control, view: View<'_>) -> u64 {
+        let state = &self.cpus[cpu];
+        let paused = cpu::run_on(cpu, |here| {
+            let (is_running, before) = (control.is_running(here), view.position());
+            let during = control.while_paused(here, &state.unreported, None, || view.position());
+            let previous = state.paused_at.xchg(during, Relaxed);
+            if is_running {
+                self.learn(Pause {
+                    previous,
+                    before,
+                    during,
+                });
+            }
+            during
+        });
+        // An offline CPU stores nothing.
+        paused.unwrap_or_else(|_| view.position())
+    }
+
+    fn learn(&self, pause: Pause) {
+        let mut old = self.evidence.load(Relaxed);
+        while let Err(newer) = self
+            .evidence
+            .cmpxchg(old, Evidence(old).after(pause).0, Relaxed)
+        {
+            old = newer;
+        }
     }
 
     /// Hands `cpu`'s new samples to `consume`, oldest first, and frees their blocks.
@@ -187,12 +238,7 @@ impl Sampler {
                 Reach::FullBlocks => reader.end_of_full_blocks(),
                 Reach::Everything => {
                     control.wait_after_last_pause(self.time_between_pauses());
-                    let position = reader.position_probe();
-                    cpu::run_on(cpu, |here| {
-                        control.while_paused(here, &state.unreported, None, position)
-                    })
-                    // An offline CPU stores nothing.
-                    .unwrap_or_else(|_| position())
+                    self.position_in_pause(cpu, control, reader.view())
                 }
             };
             reader.read_to(end, consume)

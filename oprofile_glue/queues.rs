@@ -122,6 +122,7 @@ impl Filter {
                 Kind::Guest if entry.problem_state() => guest_user,
                 Kind::Guest => guest_kernel,
                 Kind::Idle => Mode::Idle,
+                Kind::Limited => Mode::Filtered,
                 Kind::Invalid => Mode::Invalid,
             },
         }

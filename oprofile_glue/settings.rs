@@ -5,6 +5,7 @@
 use crate::queues::Filter;
 use hwsampler::{
     capabilities,
+    capabilities_for_user,
     Capabilities,
     Config,
     BLOCKS_PER_TABLE,
@@ -99,7 +100,9 @@ const fn selection(name: &'static str) -> Knob {
 const fn interval(name: &'static str) -> Knob {
     Knob {
         name,
-        read: || capabilities().map_or(INTERVAL.load(Relaxed), |offer| config(&offer).interval),
+        read: || {
+            capabilities_for_user().map_or(INTERVAL.load(Relaxed), |offer| config(&offer).interval)
+        },
         write: Write::Always(|cycles| {
             INTERVAL.store(cycles, Relaxed);
             Ok(())
@@ -124,13 +127,13 @@ const fn reading(name: &'static str, read: fn() -> u64) -> Knob {
 }
 
 fn offered(figure: fn(Capabilities) -> u64) -> u64 {
-    capabilities().map_or(0, figure)
+    capabilities_for_user().map_or(0, figure)
 }
 
 /// The error that a start would get, as a positive number; or 0.
 fn obstacle() -> u64 {
     let errno = |why| Error::from(why).to_errno().unsigned_abs().into();
-    capabilities().err().map_or(0, errno)
+    capabilities_for_user().err().map_or(0, errno)
 }
 
 /// Whether the next run is to use the hardware.

@@ -52,7 +52,7 @@ impl Reading {
 pub(crate) type Experiment = fn(&Rig<'_>) -> Result<Reading>;
 
 /// Most are named after the model's property that selects the other reading.
-pub(crate) const ALL: [(&str, Experiment); 9] = [
+pub(crate) const ALL: [(&str, Experiment); 10] = [
     ("late-full", late_full),
     ("late-entries", late_entries),
     ("overflow-in-last", overflow_in_last),
@@ -60,6 +60,7 @@ pub(crate) const ALL: [(&str, Experiment); 9] = [
     ("restart-interval", restart_interval),
     ("refusal-traps", refusal_traps),
     ("old-trailer", old_trailer),
+    ("stale-cursor", stale_cursor),
     ("reserved-bits", reserved_bits),
     ("bad-interval", bad_interval),
 ];
@@ -141,6 +142,16 @@ fn old_trailer(rig: &Rig<'_>) -> Result<Reading> {
     let is_full = rig.wait_for(BLOCK_TIME, || rig.is_full(0));
     let size = (rig.memory.blocks[0].read(TRAILER) >> 16) as u16;
     Ok(Reading::of(is_full && size == 32, is_full && size == 0))
+}
+
+fn stale_cursor(rig: &Rig<'_>) -> Result<Reading> {
+    rig.start(false)?;
+    let loaded = facility::query(rig.here)?.cursor.data_entry;
+    rig.wait(20);
+    let while_active = facility::query(rig.here)?.cursor.data_entry;
+    rig.pause()?;
+    let has_moved = facility::query(rig.here)?.cursor.data_entry > loaded;
+    Ok(Reading::of(has_moved && while_active > loaded, has_moved))
 }
 
 fn reserved_bits(rig: &Rig<'_>) -> Result<Reading> {

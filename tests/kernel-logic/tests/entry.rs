@@ -21,7 +21,7 @@ fn each_kind_is_told_apart() {
         (0x0001_0126_4000_ffff, 0, Kind::Kernel),
         (0x0001_0036_4000_ffff, 0, Kind::Idle),
         (0x0001_0129_4000_ffff, 0, Kind::Invalid),
-        (0x0001_0128_5000_ffff, 0, Kind::Invalid),
+        (0x0001_0128_5000_ffff, 0, Kind::Limited),
         (0x8001_0128_4000_ffff, 0, Kind::Invalid),
         (0x0001_0128_8000_ffff, 0, Kind::Guest),
         (0x0001_0128_0000_ffff, 0, Kind::User),
