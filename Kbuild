@@ -6,7 +6,7 @@ CONFIG_HWSAMPLER := $(if $(CONFIG_S390),m)
 CONFIG_OPROFILE := m
 endif
 
-kext-objects := $(addprefix lib/kext/,fs.o mm.o path.o shim.o stack.o task.o)
+kext-objects := $(addprefix lib/kext/,fs.o inode.o mm.o mount.o path.o shim.o stack.o task.o)
 kext-objects += $(if $(CONFIG_PERF_EVENTS),lib/kext/perf.o)
 hwsampler-crates := hwsampler/hwsampler.o lib/kext/kext.o
 glue-crates := oprofile_glue/oprofile_glue.o lib/source/sample_source.o

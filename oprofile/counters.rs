@@ -30,7 +30,11 @@ use kernel::{
     }, //
 };
 use kext::{
-    cpu::PerCpu,
+    cpu::{
+        self,
+        LazyPerCpu,
+        PerCpu, //
+    },
     hotplug::{
         self,
         Hotplug, //
@@ -47,6 +51,7 @@ use sample_source::{
     Interval,
     Knobs,
     Listener,
+    Notes,
     Queues,
     Reach,
     Request,
@@ -64,17 +69,14 @@ impl Source for Counters {
     fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {
         plan::forget_refusal();
         inbox::forget_delivery();
-        Queue::check_room(request.queue_length)?;
-        let plan = Arc::new(settings::with(|settings| Plan::new(settings))?, GFP_KERNEL)?;
-        let stations = PerCpu::new(GFP_KERNEL, |cpu| {
-            let inbox = Inbox::new(plan.events.len(), request)?;
-            let bank = Bank::new(cpu, plan.clone(), inbox.clone())?;
-            Arc::pin_init(
-                pin_init!(Station { inbox, bank <- new_mutex!(bank) }),
-                GFP_KERNEL,
-            )
-        })?;
-        Ok(Arc::new(CounterQueues { plan, stations }, GFP_KERNEL)?)
+        Queue::check_room(request.queue_length, cpu::online().count())?;
+        let queues = CounterQueues {
+            plan: Arc::new(settings::with(|settings| Plan::new(settings))?, GFP_KERNEL)?,
+            request,
+            stations: LazyPerCpu::new()?,
+            unsampled: PerCpu::new(GFP_KERNEL, |_| Ok(Atomic::new(false)))?,
+        };
+        Ok(Arc::new(queues, GFP_KERNEL)?)
     }
 }
 
@@ -88,7 +90,24 @@ struct Station {
 
 struct CounterQueues {
     plan: Arc<Plan>,
-    stations: PerCpu<Arc<Station>>,
+    request: Request,
+    stations: LazyPerCpu<Arc<Station>>,
+    /// Whether a CPU has come online without the memory for its station, since its last drain.
+    unsampled: PerCpu<Atomic<bool>>,
+}
+
+impl CounterQueues {
+    fn allocate(&self, cpu: CpuId) -> Result<&Arc<Station>> {
+        self.stations.get_or_make(cpu, || {
+            Queue::check_room(self.request.queue_length, 1)?;
+            let inbox = Inbox::new(self.plan.events.len(), self.request.clone())?;
+            let bank = Bank::new(cpu, self.plan.clone(), inbox.clone())?;
+            Arc::pin_init(
+                pin_init!(Station { inbox, bank <- new_mutex!(bank) }),
+                GFP_KERNEL,
+            )
+        })
+    }
 }
 
 impl Queues for CounterQueues {
@@ -110,13 +129,19 @@ impl Queues for CounterQueues {
     }
 
     fn position(&self, cpu: CpuId) -> u64 {
-        self.stations[cpu].inbox.queue.position()
+        (self.stations.get(cpu)).map_or(0, |station| station.inbox.queue.position())
     }
 
     fn drain(&self, cpu: CpuId, _reach: Reach, sink: &mut dyn Sink) {
-        let Station { inbox, bank } = &*self.stations[cpu];
-        inbox.queue.drain(sink);
-        bank.lock().account(sink);
+        if self.unsampled[cpu].xchg(false, Relaxed) {
+            for event in 0..self.plan.events.len() {
+                sink.note(event as u16, &Notes::of_gap(Gap::NoMemory));
+            }
+        }
+        if let Some(station) = self.stations.get(cpu) {
+            station.inbox.queue.drain(sink);
+            station.bank.lock().account(sink);
+        }
     }
 }
 
@@ -133,7 +158,7 @@ struct Crew {
 
 impl Crew {
     fn start(&self, cpu: CpuId) -> Result {
-        let station = self.queues.stations[cpu].clone();
+        let station = self.queues.allocate(cpu)?.clone();
         station.bank.lock().open()?;
         let attendant = Attendant {
             cpu,
@@ -156,13 +181,18 @@ impl Hotplug for Crew {
             Ok(()) => return Ok(()),
         };
         // A profiler is no reason to keep a CPU offline.
-        self.queues.stations[cpu].bank.lock().note_gap(gap);
+        match self.queues.stations.get(cpu) {
+            Some(station) => station.bank.lock().note_gap(gap),
+            None => self.queues.unsampled[cpu].store(true, Relaxed),
+        }
         Ok(())
     }
 
     fn offline(&self, cpu: CpuId) {
         self.threads.lock()[cpu] = None;
-        self.queues.stations[cpu].bank.lock().close();
+        if let Some(station) = self.queues.stations.get(cpu) {
+            station.bank.lock().close();
+        }
     }
 }
 

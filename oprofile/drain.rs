@@ -5,6 +5,7 @@
 mod stack_copy;
 
 use crate::{
+    code_file::Mapping,
     event_buffer::{
         EventBuffer,
         Writer, //
@@ -38,10 +39,7 @@ use kernel::{
     cpu::CpuId,
     prelude::*, //
 };
-use kext::mm::{
-    Backing,
-    Mapping, //
-};
+use kext::mm::Backing;
 use sample_source::{
     Caller,
     Interval,
@@ -78,16 +76,23 @@ pub(crate) struct Workspace {
     stack: StackCopy,
     /// For each source.
     counts: KVVec<Counts>,
+    /// No sample in the queue is older than this, in nanoseconds since the boot.
+    oldest: u64,
+    /// When the last drain began.
+    last_drain: u64,
 }
 
 impl Workspace {
-    pub(crate) fn new(sources: usize, stack_bytes: usize) -> Result<Self> {
+    /// The run `began` at this time since the boot.
+    pub(crate) fn new(sources: usize, stack_bytes: usize, began: u64) -> Result<Self> {
         Ok(Self {
             stack: StackCopy::new(stack_bytes)?,
             slots: KVec::from_elem(0, merge::SLOTS, GFP_KERNEL)?,
             tallies: KVVec::from_elem(Tally::default(), merge::CAPACITY, GFP_KERNEL)?,
             contexts: KVec::with_capacity(MAX_CONTEXTS, GFP_KERNEL)?,
             counts: KVVec::from_elem(Counts::default(), sources, GFP_KERNEL)?,
+            oldest: began,
+            last_drain: began,
         })
     }
 
@@ -108,8 +113,12 @@ impl Workspace {
             return &[];
         };
         self.counts.fill(Counts::default());
+        let began = kext::time::boot_ns();
         let mut drain = Drain {
             cpu,
+            // The times of files are those of a clock that lags by up to a tick.
+            oldest: self.oldest.saturating_sub(2 * kext::TICK_NS),
+            has_samples: false,
             sources,
             group: 0,
             history,
@@ -122,6 +131,13 @@ impl Workspace {
         queues.drain(cpu, reach, &mut drain);
         drain.flush();
         drain.contexts.clear();
+        match reach {
+            Reach::Everything => self.oldest = began,
+            // A source that hands out any samples begins with all that it held back last time.
+            Reach::Ready if drain.has_samples => self.oldest = self.last_drain,
+            Reach::Ready => {}
+        }
+        self.last_drain = began;
         &self.counts
     }
 }
@@ -161,6 +177,9 @@ impl Books<'_> {
 
 struct Drain<'a> {
     cpu: CpuId,
+    /// No sample is older than this.
+    oldest: u64,
+    has_samples: bool,
     sources: &'a [stream::Source],
     /// That of the samples in the table.
     group: u16,
@@ -175,6 +194,7 @@ struct Drain<'a> {
 
 impl Sink for Drain<'_> {
     fn receive(&mut self, mut position: u64, mut samples: &[Sample]) {
+        self.has_samples = true;
         while let Some(first) = samples.first() {
             let length = match fate_without_code(first) {
                 None => self.count_run(first, samples, position),
@@ -199,6 +219,7 @@ impl Sink for Drain<'_> {
         if fate_without_code(&sample).is_some() {
             return self.receive(position, &[sample]);
         }
+        self.has_samples = true;
         let (origin, _) = self.origin(&sample, position);
         let mut writer = self.buffer.writer();
         let fate = match self.place(&mut writer, origin, sample.address) {
@@ -222,7 +243,8 @@ impl Sink for Drain<'_> {
             }
         }
         let context = self.contexts.get(usize::from(u8::from(origin.context())));
-        if context.is_some_and(|context| !self.stack.pass_on(stack, context, &mut writer)) {
+        let pass_on = |context| self.stack.pass_on(stack, context, self.oldest, &mut writer);
+        if context.map(pass_on) == Some(false) {
             self.books.note(sample.event, Event::TraceCut);
         }
     }
@@ -238,19 +260,22 @@ impl Sink for Drain<'_> {
     }
 }
 
-/// What the stream calls a mapping, and its first address.
+/// What the stream calls a mapping, and its first address. No sample is older than `oldest`.
 #[inline]
 fn image_of(
     mapping: &Mapping,
     context: &Context,
+    oldest: u64,
     writer: &mut Writer<'_>,
 ) -> Result<(Image, u64), Fate> {
     let Range { start, end } = mapping.range;
     Ok(match &mapping.backing {
-        Backing::File(file, offset) => (
-            Image::File(writer.cookie(file).ok_or(Fate::NoCookie)?),
-            *offset,
-        ),
+        Backing::File(file, offset) => {
+            // A sample has no time of its own, so it may be from either side of that change.
+            let is_overwritten = file.contents.changed > oldest.max(context.process.birth);
+            let cookie = writer.cookie(file, is_overwritten).ok_or(Fate::NoCookie)?;
+            (Image::File(cookie), *offset)
+        }
         backing => {
             let image = Image::Anonymous {
                 start,
@@ -417,7 +442,7 @@ impl<'a> Drain<'a> {
             let mapping = space.ok_or(Fate::NoSpace)?.mapping_at(address);
             let mapping = mapping.ok_or(Fate::NoMapping)?;
             range = space.map_or(0..0, |space| space.extent_of(mapping, address));
-            let (image, first) = image_of(mapping, context, writer)?;
+            let (image, first) = image_of(mapping, context, self.oldest, writer)?;
             (image, first.wrapping_add(address - mapping.range.start))
         };
         let executable = space.and_then(|space| space.executable());
@@ -428,7 +453,9 @@ impl<'a> Drain<'a> {
             task: stream::Task {
                 tid: context.tid,
                 tgid: context.process.tgid,
-                executable: executable.and_then(|file| writer.cookie(file)).unwrap_or(0),
+                executable: executable
+                    .and_then(|file| writer.cookie(file, false))
+                    .unwrap_or(0),
             },
             image,
             address,

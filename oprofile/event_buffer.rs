@@ -2,7 +2,10 @@
 
 //! The buffer that the daemon reads, for as long as it has the file open.
 
+mod handover;
+
 use crate::{
+    code_file::CodeFile,
     cookies::CookieJar,
     history::Follow,
     jit_files::JitFiles,
@@ -13,12 +16,13 @@ use crate::{
         Sample,
         LONGEST_RECORD, //
     },
-    uapi::{
-        oprofile_file,
-        oprofile_read, //
-    }, //
+    uapi::oprofile_read, //
 };
-use core::ops::Range;
+use core::{
+    mem,
+    ops::Range, //
+};
+use handover::Handover;
 use kernel::{
     prelude::*,
     sync::{
@@ -40,11 +44,7 @@ use kext::{
         Module,
         Observer, //
     },
-    path::{
-        MappedFile,
-        Path,
-        Paths, //
-    }, //
+    path::OwnedPath, //
 };
 
 /// The words that one turn of a writer takes, as a rule.
@@ -59,6 +59,21 @@ pub(crate) struct Wishes {
     pub(crate) stack_bytes: usize,
 }
 
+/// What has happened since the buffer was opened, up to some moment.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    modules_gone: u64,
+    /// Stops count too.
+    dumps: u64,
+}
+
+/// The second half of the buffer, from which a read copies while the writers fill the first.
+struct Outgoing {
+    words: KVVec<u64>,
+    /// The length and the end of what it holds, until a copy has succeeded.
+    unsent: Option<(usize, Progress)>,
+}
+
 struct Contents {
     wishes: Wishes,
     words: KVVec<u64>,
@@ -66,10 +81,13 @@ struct Contents {
     cookies: CookieJar,
     /// Whether a read is to return without waiting for more.
     ready: bool,
-    /// Since the last read.
-    modules_gone: u64,
-    /// Whether a dump or a stop waits for the next read, and for the last.
-    is_dumping: bool,
+    /// `None` while a read has it.
+    outgoing: Option<Outgoing>,
+    handover: Handover,
+    reads: u64,
+    now: Progress,
+    at_last_read: Progress,
+    /// Whether the last read has answered a dump or a stop.
     was_dump: bool,
     /// Whether a writer has waited for the next read in vain.
     is_stalled: bool,
@@ -97,20 +115,26 @@ impl EventBuffer {
         if watershed >= size || size < LONGEST_RECORD {
             return Err(EINVAL);
         }
-        // The reader needs as much again.
-        kext::mm::check_room(2 * size * size_of::<u64>())?;
+        // There are two halves, and the reader needs as much as one.
+        kext::mm::check_room(3 * size * size_of::<u64>())?;
         let contents = Contents {
             wishes: Wishes::default(),
             words: KVVec::from_elem(0, size, GFP_KERNEL)?,
             encoder: Encoder::default(),
             cookies: CookieJar::default(),
             ready: false,
-            modules_gone: 0,
-            is_dumping: false,
+            outgoing: Some(Outgoing {
+                words: KVVec::from_elem(0, size, GFP_KERNEL)?,
+                unsent: None,
+            }),
+            handover: Handover::default(),
+            reads: 0,
+            now: Progress::default(),
+            at_last_read: Progress::default(),
             was_dump: false,
             is_stalled: false,
         };
-        let init = pin_init!(Self {
+        let init = try_pin_init!(Self {
             wake_at: size - watershed.max(LONGEST_RECORD),
             contents <- new_mutex!(contents),
             readable <- new_condvar!(),
@@ -148,36 +172,59 @@ impl EventBuffer {
 
     /// Also tells the reader that somebody waits for what it stores.
     pub(crate) fn dump(&self) {
-        self.contents.lock().is_dumping = true;
+        self.contents.lock().now.dumps += 1;
         self.wake_reader();
     }
 
     /// Waits, and then empties the buffer into `out`, which must be of just its size.
+    ///
+    /// No lock is held during the copy, because a page fault can take for ever.
     pub(crate) fn read(&self, mut out: UserSliceWriter) -> Result<usize> {
+        let mut outgoing = self.wait_for_outgoing(out.len())?;
+        let (length, progress) = outgoing.unsent.unwrap_or_default();
+        let bytes = outgoing.words[..length].as_bytes();
+        let copied = out.write_slice(bytes).map(|()| bytes.len());
+
         let mut contents = self.contents.lock();
-        if out.len() != contents.words.as_bytes().len() {
+        if copied.is_ok() {
+            outgoing.unsent = None;
+            contents.was_dump = progress.dumps > contents.at_last_read.dumps;
+            contents.at_last_read = progress;
+            contents.reads += 1;
+        }
+        contents.outgoing = Some(outgoing);
+        self.readable.notify_all();
+        copied
+    }
+
+    /// Takes the half that is to be read next.
+    fn wait_for_outgoing(&self, bytes: usize) -> Result<Outgoing> {
+        let mut guard = self.contents.lock();
+        if bytes != guard.words.as_bytes().len() {
             return Err(EINVAL);
         }
-        while !contents.ready {
-            if self.readable.wait_interruptible(&mut contents) {
+        let mut outgoing = loop {
+            // OProfile's daemon throws away what a read has brought when it sees SIGTERM.
+            if current!().signal_pending() {
                 return Err(EINTR);
             }
+            let is_ready = guard.ready;
+            let is_due = |outgoing: &mut Outgoing| is_ready || outgoing.unsent.is_some();
+            if let Some(outgoing) = guard.outgoing.take_if(is_due) {
+                break outgoing;
+            }
+            let _ = self.readable.wait_interruptible(&mut guard);
+        };
+        if outgoing.unsent.is_none() {
+            let contents = &mut *guard;
+            mem::swap(&mut contents.words, &mut outgoing.words);
+            outgoing.unsent = Some((contents.encoder.length(), contents.now));
+            contents.encoder.restart();
+            contents.cookies.offer();
+            (contents.ready, contents.is_stalled) = (false, false);
+            self.emptied.notify_all();
         }
-        // OProfile's daemon throws away what a read has brought when it sees SIGTERM.
-        if current!().signal_pending() {
-            return Err(EINTR);
-        }
-        let bytes = contents.words[..contents.encoder.length()].as_bytes();
-        let length = bytes.len();
-        out.write_slice(bytes)?;
-        contents.encoder.restart();
-        contents.cookies.offer();
-        contents.ready = false;
-        contents.is_stalled = false;
-        self.emptied.notify_all();
-        contents.modules_gone = 0;
-        contents.was_dump = core::mem::take(&mut contents.is_dumping);
-        Ok(length)
+        Ok(outgoing)
     }
 
     pub(crate) fn extend_stream(&self) {
@@ -197,27 +244,20 @@ impl EventBuffer {
         change(&mut self.contents.lock().wishes);
     }
 
-    /// Offers the next file to `deliver`, and lets go of an image if that succeeds.
-    pub(crate) fn take_file(&self, deliver: impl Fn(&Paths, oprofile_file) -> Result) -> Result {
-        let taken = self.contents.lock().cookies.take(&deliver);
-        if taken != Err(ENOENT) {
-            return taken;
-        }
-        let (paths, description) = self.jit_files.take().ok_or(ENOENT)?;
-        deliver(&paths, description)
-    }
-
     pub(crate) fn last_read(&self) -> oprofile_read {
         let contents = self.contents.lock();
         oprofile_read {
             is_dump: contents.was_dump.into(),
-            modules_gone: contents.modules_gone,
+            modules_gone: contents.now.modules_gone - contents.at_last_read.modules_gone,
+            modules_gone_before: contents.at_last_read.modules_gone,
+            dumps_answered: contents.at_last_read.dumps,
+            dumps: contents.now.dumps,
         }
     }
 }
 
 impl Resolver for EventBuffer {
-    fn resolve(&self, cookie: u64) -> Result<Path> {
+    fn resolve(&self, cookie: u64) -> Result<OwnedPath> {
         let contents = self.contents.lock();
         contents.cookies.path(cookie).cloned().ok_or(EINVAL)
     }
@@ -230,7 +270,7 @@ impl Observer for EventBuffer {
             words,
             encoder,
             ready,
-            modules_gone,
+            now,
             ..
         } = &mut *writer.contents;
         match change {
@@ -238,7 +278,7 @@ impl Observer for EventBuffer {
             // The reader has to ask about the module while it is there.
             Change::Live => *ready |= encoder.is_extended(),
             Change::Going => {
-                *modules_gone += 1;
+                now.modules_gone += 1;
                 encoder.remove_module(words, module.code.start)
             }
         }
@@ -256,8 +296,8 @@ impl Writer<'_> {
         self.contents.encoder.is_extended()
     }
 
-    pub(crate) fn cookie(&mut self, file: &MappedFile) -> Option<u64> {
-        self.contents.cookies.cookie(file)
+    pub(crate) fn cookie(&mut self, file: &CodeFile, is_overwritten: bool) -> Option<u64> {
+        self.contents.cookies.cookie(file, is_overwritten)
     }
 
     /// Returns how many of the `count` samples fitted.
@@ -307,7 +347,7 @@ impl Drop for Writer<'_> {
             ..
         } = &mut *self.contents;
         // The sooner the reader has a file, the less can happen to it, and to its file system.
-        *ready |= encoder.is_extended() && cookies.holds_files();
+        *ready |= encoder.is_extended() && cookies.has_unoffered();
         *ready |= encoder.length() >= self.buffer.wake_at;
         if *ready {
             self.buffer.readable.notify_all();

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The files of oprofilefs.
+//! The files of oprofilefs, apart from the statistics.
 
 use crate::{
     cpu_type::CpuType,
@@ -14,11 +14,6 @@ use crate::{
         Sizes, //
     },
     sources,
-    stats::{
-        Event,
-        Fate,
-        Figure, //
-    },
     uapi::*, //
 };
 use core::ops::RangeInclusive;
@@ -33,7 +28,8 @@ use kernel::{
 };
 use kext::fs::{
     Directory,
-    File, //
+    File,
+    GrowingDirectory, //
 };
 use sample_source::{
     Knob,
@@ -62,39 +58,11 @@ const SIZES: [(&str, SizeField, RangeInclusive<u64>); 3] = [
     ),
 ];
 
-/// These stand in each CPU's directory.
-const CPU_FIGURES: [(&str, Figure); 11] = [
-    ("sample_received", Figure::Taken),
-    ("sample_recorded", Figure::Samples(Fate::Recorded)),
-    ("sample_idle", Figure::Samples(Fate::Idle)),
-    ("sample_guest", Figure::Samples(Fate::Guest)),
-    ("sample_filtered", Figure::Samples(Fate::Filtered)),
-    ("sample_invalid_eip", Figure::Samples(Fate::Invalid)),
-    ("sample_lost_overflow", Figure::Samples(Fate::Overflow)),
-    ("sampling_gaps", Figure::Events(Event::Gap)),
-    ("gap_cause", Figure::GapCause),
-    ("gap_time", Figure::GapTime),
-    ("backtrace_aborted", Figure::Events(Event::TraceCut)),
-];
-
-/// And these, where there are counters.
-const COUNTER_FIGURES: [(&str, Figure); 4] = [
-    ("sample_in_nmi", Figure::Events(Event::InNmi)),
-    ("counter_throttled", Figure::Events(Event::Throttled)),
-    ("counter_unavailable", Figure::Events(Event::Unavailable)),
-    ("counter_turns", Figure::Events(Event::Turn)),
-];
-
-/// These stand there too, and their totals in `stats` itself.
-const SUMMED_FIGURES: [(&str, Figure); 5] = [
-    ("event_lost_overflow", Figure::Samples(Fate::BufferFull)),
-    ("sample_lost_no_mm", Figure::Samples(Fate::NoSpace)),
-    ("sample_lost_no_mapping", Figure::Samples(Fate::NoMapping)),
-    ("sample_lost_no_cookie", Figure::Samples(Fate::NoCookie)),
-    ("bt_lost_no_mapping", Figure::Events(Event::TraceUnmapped)),
-];
-
-pub(crate) fn tree(session: &Arc<Session>, cpu_type: CpuType) -> Result<Directory> {
+pub(crate) fn tree(
+    session: &Arc<Session>,
+    stats: Arc<GrowingDirectory>,
+    cpu_type: CpuType,
+) -> Result<Directory> {
     let mut root = Directory::default();
     root.file("buffer", 0o644, Buffer(session.clone()))?;
     root.file("dump", 0o666, Dump(session.clone()))?;
@@ -150,7 +118,7 @@ pub(crate) fn tree(session: &Arc<Session>, cpu_type: CpuType) -> Result<Director
             session.configure_stopped(|_| change())
         })?;
     }
-    root.directory("stats", stats(session)?)?;
+    root.growing("stats", stats)?;
     Ok(root)
 }
 
@@ -173,35 +141,14 @@ fn knobs(session: &Arc<Session>, knobs: &[Knob]) -> Result<Directory> {
     Ok(directory)
 }
 
-fn stats(session: &Arc<Session>) -> Result<Directory> {
-    let mut stats = Directory::default();
-    let reading = session.clone();
-    add_reading(&mut stats, "interval", move || reading.stats().interval())?;
-    for (name, figure) in SUMMED_FIGURES {
-        let session = session.clone();
-        add_reading(&mut stats, name, move || session.stats().total(figure))?;
-    }
-    for cpu in kext::cpu::possible() {
-        let mut directory = Directory::default();
-        let of_counters = COUNTER_FIGURES.into_iter().filter(|_| !cfg!(CONFIG_S390));
-        for (name, figure) in
-            Iterator::chain(Iterator::chain(of_counters, CPU_FIGURES), SUMMED_FIGURES)
-        {
-            let session = session.clone();
-            add_reading(&mut directory, name, move || {
-                session.stats().get(cpu, figure)
-            })?;
-        }
-        stats.directory(fmt!("cpu{}", cpu.as_u32()), directory)?;
-    }
-    Ok(stats)
-}
-
 struct Dump(Arc<Session>);
 
 impl File for Dump {
     fn write(&self, reader: UserSliceReader, _offset: Offset) -> Result<usize> {
-        self.0.dump();
+        match kext::task::current_is_admin_quietly() {
+            true => self.0.dump(),
+            false => self.0.dump_for_user(),
+        }
         Ok(reader.len())
     }
 }

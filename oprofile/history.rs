@@ -9,13 +9,20 @@
 
 mod data_ranges;
 mod family;
+mod holes;
 mod lookup;
 mod records;
+mod timelines;
 
-pub(crate) use family::Follow;
+pub(crate) use family::{
+    Family,
+    Follow, //
+};
 pub(crate) use lookup::Context;
+pub(crate) use records::Fill;
 
 use crate::{
+    code_file::SeenFiles,
     space::{
         self,
         Space, //
@@ -23,9 +30,10 @@ use crate::{
 };
 use core::ops::Range;
 use data_ranges::DataRanges;
-use family::Family;
 use kernel::{
     alloc::Flags,
+    cpu::CpuId,
+    mm::MmWithUser,
     prelude::*,
     sync::{
         aref::ARef,
@@ -37,7 +45,11 @@ use kernel::{
         Arc,
         SpinLock, //
     },
-    task::Task, //
+    task::Task,
+    time::{
+        delay::fsleep,
+        Delta, //
+    }, //
 };
 use kext::{
     cpu::PerCpu,
@@ -60,6 +72,9 @@ use sample_source::Queues;
 
 /// A look-up copies the parts of a space, back to a whole version, under the records' lock.
 const MOST_PARTS: usize = 1024;
+
+/// For how long a process's last departure waits for its mmap lock, which others can hold for ever.
+const DEPARTURE_WAIT_MS: u32 = 1000;
 
 /// Probes must not sleep, and a failure is counted, not logged.
 fn probe_flags() -> Flags {
@@ -89,6 +104,8 @@ pub(crate) struct History {
     queues: Arc<dyn Queues>,
     follow: Option<Follow>,
     data: DataRanges,
+    #[pin]
+    pub(crate) files: SeenFiles,
     /// The space whose lock a drain is waiting for, or 0. Its next writer records it instead.
     wanted: Atomic<usize>,
     /// Whether a drain has waited in vain since the last sweep.
@@ -100,15 +117,16 @@ pub(crate) struct History {
 impl History {
     pub(crate) fn new(
         queues: Arc<dyn Queues>,
-        follow: Option<Follow>,
+        family: Option<Family>,
     ) -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
             queues,
-            follow,
+            follow: family.as_ref().map(|family| family.follow),
             data <- DataRanges::new(),
+            files <- SeenFiles::new(),
             wanted: Atomic::new(0),
             is_impatient: Atomic::new(false),
-            records <- new_spinlock!(Records::new(follow.map(Family::new).transpose()?)?),
+            records <- new_spinlock!(Records::new(family)?),
         })
     }
 
@@ -123,9 +141,13 @@ impl History {
         }
     }
 
-    /// Whether so much is recorded that it is time to drain every queue and forget.
-    pub(crate) fn is_crowded(&self) -> bool {
-        self.records.lock().is_crowded()
+    /// Makes the cuts from now on take in `cpu`. No program may have run on it in this run yet.
+    pub(crate) fn add_cpu(&self, cpu: CpuId) {
+        self.records.lock().add_cpu(cpu);
+    }
+
+    pub(crate) fn fill(&self) -> Fill {
+        self.records.lock().fill()
     }
 
     /// Drops the records that only samples before the given positions could need.
@@ -159,6 +181,15 @@ impl History {
     pub(crate) fn record_remap(&self, mm: &LockedMm<'_>, intent: Intent) -> Option<Recorded> {
         let id = space_id(mm.mm());
         let is_wanted = self.wanted.load(Relaxed) == id.0;
+        if matches!(
+            intent,
+            Intent::Change {
+                adds_code: true,
+                ..
+            }
+        ) {
+            kext::remap::with_file_being_mapped(|file| self.files.note_new_mapping(file));
+        }
         let recorded = match intent {
             _ if is_wanted => {
                 self.wanted.store(0, Relaxed);
@@ -184,9 +215,11 @@ impl History {
         for mapping in mm.code(range) {
             let Recorded { jit_dump } = recorded.get_or_insert(Recorded { jit_dump: None });
             if let Some(dump) = space::jit_dump_in(&mapping) {
+                self.files.note_held(dump);
                 *jit_dump = Some(dump.clone());
                 continue;
             }
+            let mapping = mapping.map_file(|file| self.files.note(file, None, probe_flags()));
             // A whole version ends a look-up. These are so rare that their length does not count.
             let most = mm.mappings().min(MOST_PARTS);
             if !self
@@ -202,19 +235,24 @@ impl History {
 
     fn record_whole(&self, mm: &LockedMm<'_>) -> Option<Arc<Space>> {
         let id = space_id(mm.mm());
-        let present = self.records.lock().present(id);
-        let space = present.or_else(|| Space::capture(mm, probe_flags()).ok());
+        let capture = || Space::capture(mm, &self.files, probe_flags()).ok();
+        let space = self.kept_copy(id).or_else(capture);
         self.records
             .lock()
             .add_whole(&*self.queues, id, space.clone());
         space
     }
 
+    /// The copy of a space that has been kept, unless one of its files has changed since.
+    fn kept_copy(&self, id: SpaceId) -> Option<Arc<Space>> {
+        let present = self.records.lock().present(id);
+        present.filter(|space| space.has_current_files(&self.files))
+    }
+
     fn present(&self, mm: &LockedMm<'_>, flags: Flags) -> Option<Arc<Space>> {
         let id = space_id(mm.mm());
-        let present = self.records.lock().present(id);
-        present.or_else(|| {
-            let space = Space::capture(mm, flags).ok();
+        self.kept_copy(id).or_else(|| {
+            let space = Space::capture(mm, &self.files, flags).ok();
             self.records.lock().set_present(id, space.clone());
             space
         })
@@ -252,22 +290,10 @@ impl History {
     /// Returns that space, if it is the last.
     pub(crate) fn record_departure(&self, last: bool) -> Option<Arc<Space>> {
         let task = current!();
-        let mut abandoned = None;
-        let left = match task.mm() {
-            None => Left::Nothing,
-            Some(mm) if !last => Left::InUse(ARef::from(&**mm)),
-            Some(mm) => {
-                let space =
-                    LockedMm::try_with(mm, |mm| self.record_whole(mm)).unwrap_or_else(|| {
-                        self.records
-                            .lock()
-                            .add_whole(&*self.queues, space_id(mm), None);
-                        None
-                    });
-                self.records.lock().abandon(space_id(mm), this_thread());
-                abandoned.clone_from(&space);
-                Left::Abandoned(space_id(mm), space)
-            }
+        let (left, space) = match task.mm() {
+            None => (Left::Nothing, None),
+            Some(mm) if !last => (Left::InUse(ARef::from(&**mm)), None),
+            Some(mm) => self.record_end(mm),
         };
         let process = Process::of(task);
         let mut records = self.records.lock();
@@ -277,6 +303,34 @@ impl History {
             left,
         };
         records.add_departure(&*self.queues, task.pid() as u32, departure);
-        abandoned
+        space
+    }
+
+    /// Records the space that the current process is leaving, and also returns that copy.
+    ///
+    /// Another thread can hold its lock: the parent's after `vfork`, or a sibling before `execve`.
+    fn record_end(&self, mm: &MmWithUser) -> (Left, Option<Arc<Space>>) {
+        let (id, serial) = (space_id(mm), self.records.lock().serial);
+        let in_use = || Left::InUse(ARef::from(&**mm));
+        for _ in 0..DEPARTURE_WAIT_MS {
+            if let Some(space) = LockedMm::try_with(mm, |mm| self.record_whole(mm)) {
+                self.records.lock().abandon(id, this_thread());
+                return (Left::Abandoned(id, space.clone()), space);
+            }
+            if kext::task::current_is_vfork_child() {
+                // The parent goes on with this space, and records its end.
+                return (in_use(), None);
+            }
+            if let Some(space) = self.records.lock().whole_since(id, serial) {
+                return (in_use(), Some(space));
+            }
+            if !kext::task::can_sleep() {
+                break;
+            }
+            self.wanted.store(id.0, Relaxed);
+            fsleep(Delta::from_millis(1));
+        }
+        self.records.lock().add_whole(&*self.queues, id, None);
+        (Left::Abandoned(id, None), None)
     }
 }

@@ -9,6 +9,7 @@ use crate::{
 };
 use kernel::{
     ioctl::{
+        _IOC_SIZE,
         _IOR,
         _IOW, //
     },
@@ -17,13 +18,21 @@ use kernel::{
         AsBytes,
         FromBytes, //
     },
-    uaccess::UserSlice, //
+    uaccess::UserSlice,
+    uapi::{
+        _IOC_SIZEMASK,
+        _IOC_SIZESHIFT, //
+    }, //
 };
 
 const EXTEND: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND);
-const TAKE_FILE: u32 = _IOR::<oprofile_file>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_FILE);
-const TAKE_BOOKS: u32 = _IOR::<oprofile_books>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS);
-const LAST_READ: u32 = _IOR::<oprofile_read>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_LAST_READ);
+/// These three are without their sizes, since their structures grow.
+const TAKE_FILE: u32 = _IOR::<()>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_FILE);
+const TAKE_BOOKS: u32 = _IOR::<()>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS);
+const LAST_READ: u32 = _IOR::<()>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_LAST_READ);
+const LAST_PATH: u32 =
+    _IOR::<[u8; OPROFILE_MAX_PATH as usize]>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_LAST_PATH);
+const FILES_CLOSED: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FILES_CLOSED);
 const FOLLOW: u32 = _IOW::<oprofile_follow>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FOLLOW);
 const COPY_STACKS: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_COPY_STACKS);
 
@@ -52,15 +61,7 @@ pub(crate) fn serve(buffer: &EventBuffer, command: u32, argument: UserPtr) -> Re
         }
         // The descriptor may have been passed on. Files lead into other people's containers, and
         // stacks hold their secrets.
-        TAKE_FILE | COPY_STACKS if !kext::task::current_is_admin() => Err(EPERM),
-        TAKE_FILE => buffer.take_file(|paths, mut file| {
-            paths.name.open_descriptor(|name| {
-                paths.contents.open_descriptor(|contents| {
-                    (file.name, file.contents) = (name.into(), contents.into());
-                    answer(argument, &file)
-                })
-            })
-        }),
+        COPY_STACKS | LAST_PATH if !kext::task::current_is_admin() => Err(EPERM),
         COPY_STACKS => {
             let bytes: u64 = question(argument)?;
             if bytes > OPROFILE_MAX_STACK_BYTES.into() || !buffer.is_extended() {
@@ -69,8 +70,44 @@ pub(crate) fn serve(buffer: &EventBuffer, command: u32, argument: UserPtr) -> Re
             buffer.wish(|wishes| wishes.stack_bytes = bytes as usize);
             Ok(())
         }
-        LAST_READ => answer(argument, &buffer.last_read()),
-        TAKE_BOOKS => buffer.ledger.take(|books| answer(argument, &books)),
+        LAST_PATH => {
+            let path = buffer.take_last_path();
+            UserSlice::new(argument, path.len())
+                .writer()
+                .write_slice(&path)
+        }
+        FILES_CLOSED => question(argument).map(|count| buffer.note_closed(count)),
+        _ => describe(buffer, command, argument),
+    }
+}
+
+/// Serves the ioctls that fill in a structure, or as much of it as the caller knows.
+fn describe(buffer: &EventBuffer, command: u32, argument: UserPtr) -> Result {
+    let size = _IOC_SIZE(command);
+    let answer = |bytes: &[u8]| {
+        let head = bytes.get(..size).filter(|_| size > 0).ok_or(ENOTTY)?;
+        UserSlice::new(argument, size).writer().write_slice(head)
+    };
+    match command & !(_IOC_SIZEMASK << _IOC_SIZESHIFT) {
+        TAKE_FILE if !kext::task::current_is_admin() => Err(EPERM),
+        TAKE_FILE => buffer.take_file(|offer| {
+            let answer_with = |name: u32, contents: u32| {
+                let file = oprofile_file {
+                    name: name.into(),
+                    contents: contents.into(),
+                    ..offer.description
+                };
+                answer(file.as_bytes())
+            };
+            let Some(paths) = &offer.paths else {
+                return answer_with(OPROFILE_NO_DESCRIPTOR, OPROFILE_NO_DESCRIPTOR);
+            };
+            paths.name.open_descriptor(|name| {
+                (paths.contents).open_descriptor(|contents| answer_with(name, contents))
+            })
+        }),
+        LAST_READ => answer(buffer.last_read().as_bytes()),
+        TAKE_BOOKS => buffer.ledger.take(|books| answer(books.as_bytes())),
         _ => Err(ENOTTY),
     }
 }
@@ -87,10 +124,4 @@ fn followed(wanted: oprofile_follow) -> Result<Option<Follow>> {
 
 fn question<T: FromBytes>(argument: UserPtr) -> Result<T> {
     UserSlice::new(argument, size_of::<T>()).reader().read()
-}
-
-fn answer<T: AsBytes>(argument: UserPtr, value: &T) -> Result {
-    UserSlice::new(argument, size_of::<T>())
-        .writer()
-        .write(value)
 }

@@ -4,7 +4,11 @@
 //!
 //! By the time that it hears of the process, that and its whole container may have gone.
 
-use crate::uapi::*;
+use crate::{
+    code_file::SeenFiles,
+    cookies::Offer,
+    uapi::*, //
+};
 use core::fmt::Write;
 use kernel::{
     prelude::*,
@@ -19,10 +23,7 @@ use kernel::{
     }, //
 };
 use kext::{
-    path::{
-        MappedFile,
-        Paths, //
-    },
+    path::MappedFile,
     task::{
         self,
         Process, //
@@ -39,18 +40,24 @@ struct JitFile {
     uid: u32,
 }
 
+impl JitFile {
+    fn lies_on(&self, device: u32) -> bool {
+        [self.file.path().device(), self.file.stamp().device].contains(&device)
+    }
+}
+
 #[pin_data]
 pub(crate) struct JitFiles {
     is_wanted: Atomic<bool>,
     #[pin]
-    files: SpinLock<KVec<JitFile>>,
+    files: SpinLock<KVVec<JitFile>>,
 }
 
 impl JitFiles {
-    pub(crate) fn new() -> impl PinInit<Self> {
-        pin_init!(Self {
+    pub(crate) fn new() -> impl PinInit<Self, Error> {
+        try_pin_init!(Self {
             is_wanted: Atomic::new(false),
-            files <- new_spinlock!(KVec::new()),
+            files <- new_spinlock!(KVVec::with_capacity(MAX_FILES, GFP_KERNEL)?),
         })
     }
 
@@ -60,10 +67,11 @@ impl JitFiles {
     }
 
     /// Keeps the current process's perf map, if it has one. Looks only among cached names.
-    pub(crate) fn keep_map(&self) {
+    pub(crate) fn keep_map(&self, seen: &SeenFiles) {
         let mut name = [0; 32];
-        let name = self.name_for_current(&mut name, "/tmp/perf", "map");
-        if let Some(map) = name.and_then(MappedFile::find_cached) {
+        let name = self.name_for_current(&mut name, "perf", "map");
+        if let Some(map) = name.and_then(|name| MappedFile::find_cached(c"tmp", name)) {
+            seen.note_held(&map);
             self.keep(OPROFILE_FILE_JIT_MAP, &map);
         }
     }
@@ -98,8 +106,8 @@ impl JitFiles {
                 process,
                 uid: task::current_fsuid(),
             };
-            // A failure costs only names.
-            let _ = files.push(kept, GFP_ATOMIC | __GFP_NOWARN);
+            // There is room for that many.
+            let _ = files.push_within_capacity(kept);
         }
     }
 
@@ -107,7 +115,15 @@ impl JitFiles {
         !self.files.lock().is_empty()
     }
 
-    pub(crate) fn take(&self) -> Option<(Paths, oprofile_file)> {
+    pub(crate) fn holds_files_of(&self, device: u32) -> bool {
+        self.files.lock().iter().any(|kept| kept.lies_on(device))
+    }
+
+    pub(crate) fn drop_files_of(&self, device: u32) {
+        self.files.lock().retain(|kept| !kept.lies_on(device));
+    }
+
+    pub(crate) fn take(&self) -> Option<Offer> {
         let kept = self.files.lock().pop()?;
         let description = oprofile_file {
             kind: kept.kind.into(),
@@ -116,6 +132,10 @@ impl JitFiles {
             uid: kept.uid.into(),
             ..Default::default()
         };
-        Some((kept.file.paths(), description))
+        Some(Offer {
+            paths: Some(kept.file.paths()),
+            description,
+            path: KVec::new(),
+        })
     }
 }

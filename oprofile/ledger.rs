@@ -15,10 +15,7 @@ use crate::{
     uapi::oprofile_books, //
 };
 use kernel::{
-    cpu::{
-        nr_cpu_ids,
-        CpuId, //
-    },
+    cpu::CpuId,
     prelude::*,
     sync::{
         new_mutex,
@@ -37,10 +34,30 @@ struct Page {
 /// The books of the runs that have had the same sources.
 struct Account {
     sources: KVVec<Source>,
-    /// For each CPU, a page for each source.
+    /// For each CPU up to the last that has been online, a page for each source.
     pages: KVVec<Option<Page>>,
     /// Where to look first for the next page.
     cursor: usize,
+}
+
+impl Account {
+    /// Makes room for the pages of `cpu`, and returns the index of the first.
+    fn reserve(&mut self, cpu: CpuId) -> Result<usize> {
+        let first = cpu.as_u32() as usize * self.sources.len();
+        if let Some(more @ 1..) = (first + self.sources.len()).checked_sub(self.pages.len()) {
+            kext::mm::check_room(more * size_of::<Option<Page>>())?;
+            self.pages
+                .extend_with(more, None, GFP_KERNEL | __GFP_NOWARN)?;
+        }
+        Ok(first)
+    }
+
+    /// Removes the next page, and also returns its index.
+    fn take(&mut self) -> Option<(usize, Page)> {
+        let mut indices = Iterator::chain(self.cursor..self.pages.len(), 0..self.cursor);
+        self.cursor = indices.find(|index| self.pages[*index].is_some())?;
+        Some((self.cursor, self.pages[self.cursor].take()?))
+    }
 }
 
 #[pin_data]
@@ -60,21 +77,27 @@ impl Ledger {
     pub(crate) fn open(&self, sources: &[Source]) -> Result {
         let mut accounts = self.accounts.lock();
         accounts.retain(|account| account.pages.iter().any(Option::is_some));
-        if accounts.iter().any(|account| account.sources == sources) {
-            return Ok(());
+        if !accounts.iter().any(|account| account.sources == sources) {
+            if accounts.len() == MAX_ACCOUNTS {
+                return Err(ENOBUFS);
+            }
+            let mut account = Account {
+                sources: KVVec::new(),
+                pages: KVVec::new(),
+                cursor: 0,
+            };
+            account.sources.extend_from_slice(sources, GFP_KERNEL)?;
+            accounts.push(account, GFP_KERNEL)?;
         }
-        if accounts.len() == MAX_ACCOUNTS {
-            return Err(ENOBUFS);
-        }
-        let pages = sources.len() * nr_cpu_ids() as usize;
-        kext::mm::check_room(pages * size_of::<Option<Page>>())?;
-        let mut account = Account {
-            sources: KVVec::new(),
-            pages: KVVec::from_elem(None, pages, GFP_KERNEL | __GFP_NOWARN)?,
-            cursor: 0,
-        };
-        account.sources.extend_from_slice(sources, GFP_KERNEL)?;
-        Ok(accounts.push(account, GFP_KERNEL)?)
+        drop(accounts);
+        (kext::cpu::online().last()).map_or(Ok(()), |cpu| self.reserve(sources, cpu))
+    }
+
+    /// Makes sure that [`Ledger::post`] has room for `cpu`.
+    pub(crate) fn reserve(&self, sources: &[Source], cpu: CpuId) -> Result {
+        let mut accounts = self.accounts.lock();
+        let account = (accounts.iter_mut()).find(|account| account.sources == sources);
+        account.map_or(Ok(()), |account| account.reserve(cpu).map(drop))
     }
 
     /// Adds what a drain has found of each source. Does nothing unless those have been opened.
@@ -92,45 +115,48 @@ impl Ledger {
         else {
             return;
         };
-        let pages = account
-            .pages
-            .iter_mut()
-            .skip(cpu.as_u32() as usize * sources.len());
-        for (page, counts) in pages.zip(counts) {
-            if time.is_none() && counts.is_empty() {
-                continue;
-            }
-            let page = page.get_or_insert_default();
-            page.counts.add_all(counts);
-            match (&mut page.time, time) {
-                (Some(earlier), Some(later)) => earlier.extend(later),
-                (earlier, later) => *earlier = earlier.or(later),
+        let Ok(first) = account.reserve(cpu) else {
+            return;
+        };
+        for (page, counts) in account.pages[first..].iter_mut().zip(counts) {
+            if time.is_some() || !counts.is_empty() {
+                page.get_or_insert_default().add(counts, time);
             }
         }
     }
 
     /// Offers the next page to `deliver`, and drops it if that succeeds.
+    ///
+    /// No lock is held meanwhile, because a copy to user space can take for ever.
     pub(crate) fn take(&self, deliver: impl FnOnce(oprofile_books) -> Result) -> Result {
-        for Account {
-            sources,
-            pages,
-            cursor,
-        } in self.accounts.lock().iter_mut()
-        {
-            for index in Iterator::chain(*cursor..pages.len(), 0..*cursor) {
-                if let Some(page) = &pages[index] {
-                    *cursor = index;
-                    let books =
-                        page.describe(&sources[index % sources.len()], index / sources.len());
-                    return deliver(books).map(|()| pages[index] = None);
+        let taken = self.accounts.lock().iter_mut().find_map(|account| {
+            let (index, page) = account.take()?;
+            let count = account.sources.len();
+            Some((index, page, account.sources[index % count], count))
+        });
+        let (index, mut page, source, count) = taken.ok_or(ENOENT)?;
+        deliver(page.describe(&source, index / count)).inspect_err(|_| {
+            let mut accounts = self.accounts.lock();
+            let is_its = |account: &&mut Account| {
+                account.sources.len() == count && account.sources[index % count] == source
+            };
+            let account = accounts.iter_mut().find(is_its);
+            if let Some(place) = account.and_then(|account| account.pages.get_mut(index)) {
+                if let Some(later) = place {
+                    page.add(&later.counts, later.time);
                 }
+                *place = Some(page);
             }
-        }
-        Err(ENOENT)
+        })
     }
 }
 
 impl Page {
+    fn add(&mut self, counts: &Counts, time: Option<Span>) {
+        self.counts.add_all(counts);
+        self.time = Span::join(self.time, time);
+    }
+
     fn describe(&self, source: &Source, cpu: usize) -> oprofile_books {
         let (counts, time) = (&self.counts, self.time.unwrap_or_default());
         let gap = counts.last_gap.unwrap_or_default();
@@ -167,6 +193,7 @@ impl Page {
             enabled_ns: counts.times(Event::EnabledNs),
             gap_cause: gap.cause,
             gap_time: gap.time,
+            waited: time.waited,
         }
     }
 }

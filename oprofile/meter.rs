@@ -24,57 +24,102 @@ pub(crate) struct Span {
     pub(crate) end: u64,
     pub(crate) sampled: u64,
     pub(crate) stolen: u64,
+    pub(crate) waited: u64,
 }
 
+/// The kernel accounts stolen time at its ticks, so that can reach into an earlier span this far.
+const LATEST_STEAL_NS: u64 = 1_000_000_000;
+
 impl Span {
-    /// Adds a later one.
-    pub(crate) fn extend(&mut self, later: Self) {
-        self.end = later.end;
-        self.sampled = self.sampled.saturating_add(later.sampled);
-        self.stolen = self.stolen.saturating_add(later.stolen);
+    fn between(since: Clocks, now: Clocks) -> Self {
+        let sampled = now.monotonic.saturating_sub(since.monotonic);
+        // s390 can account an absurd amount of stolen time to a CPU that has just come online.
+        let stolen = Some(now.stolen.wrapping_sub(since.stolen))
+            .filter(|stolen| *stolen <= sampled.saturating_add(LATEST_STEAL_NS));
+        Self {
+            begin: since.real,
+            end: now.real,
+            sampled,
+            stolen: stolen.unwrap_or(0).min(sampled),
+            waited: now.waited.saturating_sub(since.waited).min(sampled),
+        }
+    }
+
+    /// The sum of two, of which either may be missing.
+    pub(crate) fn join(earlier: Option<Self>, later: Option<Self>) -> Option<Self> {
+        let (Some(earlier), Some(later)) = (earlier, later) else {
+            return earlier.or(later);
+        };
+        Some(Self {
+            begin: earlier.begin,
+            end: later.end,
+            sampled: earlier.sampled.saturating_add(later.sampled),
+            stolen: earlier.stolen.saturating_add(later.stolen),
+            waited: earlier.waited.saturating_add(later.waited),
+        })
     }
 }
 
 #[derive(Clone, Copy, Default)]
-struct Marks {
-    /// The start, or the last reading.
+struct CpuTime {
+    is_online: bool,
+    /// Where the stretch began that is being measured, if one is.
     since: Option<Clocks>,
-    stop: Option<Clocks>,
+    /// What has been measured, and not read.
+    unread: Option<Span>,
+}
+
+impl CpuTime {
+    /// Ends the present stretch, and begins another if the CPU is online and `is_sampling`.
+    fn update(&mut self, cpu: CpuId, is_sampling: bool) {
+        let now = cpu::clocks(cpu);
+        let ended = (self.since.zip(now)).map(|(since, now)| Span::between(since, now));
+        self.unread = Span::join(self.unread, ended);
+        self.since = now.filter(|_| self.is_online && is_sampling);
+    }
+}
+
+struct Times {
+    is_sampling: bool,
+    cpus: PerCpu<CpuTime>,
 }
 
 #[pin_data]
 pub(crate) struct Meter {
     #[pin]
-    marks: Mutex<PerCpu<Marks>>,
+    times: Mutex<Times>,
 }
 
 impl Meter {
     pub(crate) fn new() -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
-            marks <- new_mutex!(PerCpu::new(GFP_KERNEL, |_| Ok(Marks::default()))?),
+            times <- new_mutex!(Times {
+                is_sampling: false,
+                cpus: PerCpu::new(GFP_KERNEL, |_| Ok(CpuTime::default()))?,
+            }),
         })
     }
 
-    pub(crate) fn start(&self) {
-        let mut marks = self.marks.lock();
-        cpu::ids().for_each(|cpu| marks[cpu].since = cpu::clocks(cpu));
+    pub(crate) fn set_sampling(&self, is_sampling: bool) {
+        let mut times = self.times.lock();
+        times.is_sampling = is_sampling;
+        for cpu in cpu::ids() {
+            if times.cpus[cpu].is_online {
+                times.cpus[cpu].update(cpu, is_sampling);
+            }
+        }
     }
 
-    pub(crate) fn stop(&self) {
-        let mut marks = self.marks.lock();
-        cpu::ids().for_each(|cpu| marks[cpu].stop = cpu::clocks(cpu));
+    pub(crate) fn set_online(&self, cpu: CpuId, is_online: bool) {
+        let Times { is_sampling, cpus } = &mut *self.times.lock();
+        cpus[cpu].is_online = is_online;
+        cpus[cpu].update(cpu, *is_sampling);
     }
 
-    /// The time since the last reading. A CPU counts as online for all of that, or for none.
+    /// The time since the last reading in which `cpu` was online and sampled.
     pub(crate) fn read(&self, cpu: CpuId) -> Option<Span> {
-        let marks = &mut self.marks.lock()[cpu];
-        let (since, now) = (marks.since?, marks.stop.or_else(|| cpu::clocks(cpu))?);
-        marks.since = Some(now);
-        cpu::is_online(cpu).then_some(Span {
-            begin: since.real,
-            end: now.real,
-            sampled: now.monotonic.saturating_sub(since.monotonic),
-            stolen: now.stolen.saturating_sub(since.stolen),
-        })
+        let Times { is_sampling, cpus } = &mut *self.times.lock();
+        cpus[cpu].update(cpu, *is_sampling);
+        cpus[cpu].unread.take()
     }
 }

@@ -7,6 +7,8 @@
 //! mapped when it was taken; and the `event_buffer` holds it, in the format of the `stream`, until
 //! the daemon reads it. A `run` holds all of that together, and the `session` starts and stops it.
 
+mod build_id;
+mod code_file;
 mod cookies;
 #[cfg(not(CONFIG_S390))]
 mod counters;
@@ -17,6 +19,7 @@ mod files;
 mod history;
 mod ioctl;
 mod jit_files;
+mod jitter;
 mod ledger;
 mod merge;
 mod meter;
@@ -27,7 +30,9 @@ mod session;
 mod sources;
 mod space;
 mod stats;
+mod stats_files;
 mod stream;
+mod throttle;
 mod timer;
 #[cfg(CONFIG_PERF_EVENTS)]
 mod tokens;
@@ -64,6 +69,7 @@ struct OProfile {
     _counters: counters::settings::Storage,
     #[cfg(CONFIG_PERF_EVENTS)]
     _tokens: tokens::Service,
+    stats_files: stats_files::StatsFiles,
     #[pin]
     filesystem: fs::Registration,
 }
@@ -77,8 +83,10 @@ impl kernel::InPlaceModule for OProfile {
             #[cfg(CONFIG_PERF_EVENTS)]
             // SAFETY: A module is initialised once, and others can use its symbols only after that.
             _tokens: unsafe { tokens::Service::new() }?,
+            stats_files: stats_files::StatsFiles::new()?,
             filesystem <- {
-                let tree = files::tree(&session::Session::new()?, apply_parameters()?)?;
+                let session = session::Session::new(stats_files.stats())?;
+                let tree = files::tree(&session, stats_files.directory(), apply_parameters()?)?;
                 let magic = uapi::OPROFILE_SUPER_MAGIC;
                 // SAFETY: The registration is the last field of the module's value.
                 unsafe { fs::Registration::new(module, c"oprofilefs", magic, tree) }

@@ -6,11 +6,14 @@ use kernel::{
     bitfield,
     num::Bounded,
     prelude::*,
-    sync::atomic::{
-        Acquire,
-        Atomic,
-        Relaxed,
-        Release, //
+    sync::{
+        atomic::{
+            Acquire,
+            Atomic,
+            Relaxed,
+            Release, //
+        },
+        Arc, //
     }, //
 };
 use kext::{
@@ -24,6 +27,7 @@ use sample_source::{
     Caller,
     Mode,
     Notes,
+    ProcessFilter,
     Request,
     Sample,
     Sink, //
@@ -144,9 +148,9 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
-    /// Fails with `ENOMEM` unless each CPU can have one of this length.
-    pub(crate) fn check_room(length: usize) -> Result {
-        kext::mm::check_room(length * size_of::<Slot>() * kext::cpu::ids().count())
+    /// Fails with `ENOMEM` unless so many `cpus` can each have one of this length.
+    pub(crate) fn check_room(length: usize, cpus: usize) -> Result {
+        kext::mm::check_room(length * size_of::<Slot>() * cpus)
     }
 
     pub(crate) fn new(length: usize) -> Result<Self> {
@@ -206,7 +210,12 @@ impl Queue {
         let Some(room) = (self.slots.len() - queued).checked_sub(1) else {
             return shortfall.lose_sample();
         };
-        let frame = frame.filter(|_| depth > 0 && matches!(sample.mode, Mode::User | Mode::Kernel));
+        let is_wanted = |filter: &Arc<dyn ProcessFilter>| filter.wants(current!().tgid() as u32);
+        let frame = frame.filter(|_| {
+            depth > 0
+                && matches!(sample.mode, Mode::User | Mode::Kernel)
+                && request.filter.as_ref().is_none_or(is_wanted)
+        });
         let callers = frame.map_or(0, |frame| {
             self.push_callers(frame, position + 1, depth, room, shortfall)
         });

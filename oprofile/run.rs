@@ -3,17 +3,18 @@
 //! Profiling, from one start to its stop.
 
 mod recorder;
+mod sweep;
 
 use crate::{
     drain::{
         describe,
         Workspace, //
     },
-    event_buffer::{
-        EventBuffer,
-        Wishes, //
+    event_buffer::EventBuffer,
+    history::{
+        Family,
+        History, //
     },
-    history::History,
     meter::Meter,
     stats::Stats,
     stream::Source, //
@@ -22,7 +23,10 @@ use kernel::{
     cpu::CpuId,
     prelude::*,
     sync::{
-        atomic::Atomic,
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
         new_mutex,
         Arc,
         Mutex, //
@@ -31,7 +35,12 @@ use kernel::{
 use kext::{
     cpu::{
         self,
+        LazyPerCpu,
         PerCpu, //
+    },
+    hotplug::{
+        self,
+        Hotplug, //
     },
     modules,
     probes::Probes,
@@ -52,6 +61,7 @@ pub(crate) struct Run {
     sampling: Option<KBox<dyn Send>>,
     pipeline: Arc<Pipeline>,
     dump: Pin<KBox<Work<DumpJob>>>,
+    _cpus: hotplug::Registration<Workers>,
     _probes: Probes<Recorder>,
     _modules: Pin<KBox<modules::Notifier<Pipeline>>>,
 }
@@ -59,7 +69,8 @@ pub(crate) struct Run {
 impl Run {
     pub(crate) fn start(
         queues: Arc<dyn Queues>,
-        wishes: Wishes,
+        family: Option<Family>,
+        stack_bytes: usize,
         buffer: Arc<EventBuffer>,
         stats: Arc<Stats>,
     ) -> Result<Self> {
@@ -76,12 +87,12 @@ impl Run {
         stats.reset(sources.first().map_or(0, |source| source.interval));
         let pipeline = try_pin_init!(Pipeline {
             meter <- Meter::new(),
-            is_quiet: Atomic::new(false),
-            history <- History::new(queues.clone(), wishes.follow),
-            workspaces: PerCpu::new(GFP_KERNEL, |_| {
-                let workspace = Workspace::new(sources.len(), wishes.stack_bytes)?;
-                KBox::pin_init(new_mutex!(workspace), GFP_KERNEL)
-            })?,
+            is_over: Atomic::new(false),
+            history <- History::new(queues.clone(), family),
+            has_been_online: PerCpu::new(GFP_KERNEL, |_| Ok(Atomic::new(false)))?,
+            workspaces: LazyPerCpu::new()?,
+            stack_bytes,
+            began: kext::time::boot_ns(),
             sources,
             queues,
             buffer,
@@ -89,19 +100,27 @@ impl Run {
         });
         let pipeline = Arc::pin_init(pipeline, GFP_KERNEL)?;
 
+        let workers = Workers {
+            pipeline: pipeline.clone(),
+            jobs: LazyPerCpu::new()?,
+        };
+        // A failure fails the start here, and is passed over when a CPU comes online later.
+        cpu::online().try_for_each(|cpu| workers.prepare(cpu))?;
+        let workers = Arc::new(workers, GFP_KERNEL)?;
+        let cpus = hotplug::Registration::new(c"oprofile/run:online", workers.clone())?;
+
         // The history has to be complete from the first sample on.
         let probes = Probes::attach(Recorder::new(&pipeline)?)?;
         pipeline.history.find_family();
-        let workers = PerCpu::new(GFP_KERNEL, |cpu| Work::new(DrainJob(pipeline.clone(), cpu)))?;
-        let workers = Arc::new(Workers(workers), GFP_KERNEL)?;
         let modules = modules::Notifier::new(pipeline.clone())?;
         let dump = Work::new(DumpJob(pipeline.clone()))?;
         let sampling = pipeline.queues.clone().start(workers)?;
-        pipeline.meter.start();
+        pipeline.meter.set_sampling(true);
         Ok(Self {
             sampling: Some(sampling),
             pipeline,
             dump,
+            _cpus: cpus,
             _probes: probes,
             _modules: modules,
         })
@@ -115,9 +134,10 @@ impl Run {
 
 impl Drop for Run {
     fn drop(&mut self) {
-        self.pipeline.meter.stop();
+        self.pipeline.meter.set_sampling(false);
         self.sampling = None;
         self.drain_everything();
+        self.pipeline.is_over.store(true, Relaxed);
     }
 }
 
@@ -127,9 +147,13 @@ struct Pipeline {
     history: History,
     #[pin]
     meter: Meter,
-    /// Whether the next sweep is far off.
-    is_quiet: Atomic<bool>,
-    workspaces: PerCpu<Pin<KBox<Mutex<Workspace>>>>,
+    /// Whether the run has stopped, and waits for the probes to return.
+    is_over: Atomic<bool>,
+    has_been_online: PerCpu<Atomic<bool>>,
+    workspaces: LazyPerCpu<Pin<KBox<Mutex<Workspace>>>>,
+    stack_bytes: usize,
+    /// In nanoseconds since the boot.
+    began: u64,
     /// What the queues' events are called in the stream.
     sources: KVVec<Source>,
     queues: Arc<dyn Queues>,
@@ -138,8 +162,25 @@ struct Pipeline {
 }
 
 impl Pipeline {
-    fn drain(&self, cpu: CpuId, reach: Reach) {
-        let mut workspace = self.workspaces[cpu].lock();
+    /// The CPUs that can have samples.
+    fn cpus(&self) -> impl Iterator<Item = CpuId> + '_ {
+        cpu::ids().filter(|cpu| self.has_been_online[*cpu].load(Relaxed))
+    }
+
+    fn workspace(&self, cpu: CpuId) -> Result<&Pin<KBox<Mutex<Workspace>>>> {
+        self.workspaces.get_or_make(cpu, || {
+            self.buffer.ledger.reserve(&self.sources, cpu)?;
+            let workspace = Workspace::new(self.sources.len(), self.stack_bytes, self.began)?;
+            KBox::pin_init(new_mutex!(workspace), GFP_KERNEL)
+        })
+    }
+
+    /// Returns `false` if the CPU has come online when memory was short, and it still is.
+    fn drain(&self, cpu: CpuId, reach: Reach) -> bool {
+        let Ok(workspace) = self.workspace(cpu) else {
+            return false;
+        };
+        let mut workspace = workspace.lock();
         let Self {
             sources,
             history,
@@ -151,10 +192,13 @@ impl Pipeline {
         buffer
             .ledger
             .post(sources, cpu, counts, self.meter.read(cpu));
+        true
     }
 
     fn drain_everything(&self) {
-        cpu::possible().for_each(|cpu| self.drain(cpu, Reach::Everything));
+        for cpu in self.cpus() {
+            self.drain(cpu, Reach::Everything);
+        }
     }
 }
 
@@ -186,10 +230,39 @@ impl Job for DumpJob {
     }
 }
 
-struct Workers(PerCpu<Pin<KBox<Work<DrainJob>>>>);
+/// Keeps a drain ready for each CPU that comes online.
+struct Workers {
+    pipeline: Arc<Pipeline>,
+    jobs: LazyPerCpu<Pin<KBox<Work<DrainJob>>>>,
+}
+
+impl Workers {
+    fn prepare(&self, cpu: CpuId) -> Result {
+        self.pipeline.workspace(cpu)?;
+        let make = || Work::new(DrainJob(self.pipeline.clone(), cpu));
+        self.jobs.get_or_make(cpu, make).map(drop)
+    }
+}
+
+impl Hotplug for Workers {
+    fn online(&self, cpu: CpuId) -> Result {
+        self.pipeline.history.add_cpu(cpu);
+        self.pipeline.has_been_online[cpu].store(true, Relaxed);
+        self.pipeline.meter.set_online(cpu, true);
+        // A profiler is no reason to keep a CPU offline. Without its job, the sweeps drain it.
+        let _ = self.prepare(cpu);
+        Ok(())
+    }
+
+    fn offline(&self, cpu: CpuId) {
+        self.pipeline.meter.set_online(cpu, false);
+    }
+}
 
 impl Listener for Workers {
     fn needs_draining(&self, cpu: CpuId) {
-        self.0[cpu].queue(0);
+        if let Some(job) = self.jobs.get(cpu) {
+            job.queue(0);
+        }
     }
 }

@@ -4,9 +4,11 @@
 
 use crate::{
     event_buffer::EventBuffer,
+    history::Family,
     run::Run,
     sources,
     stats::Stats,
+    throttle::Throttle,
     uapi, //
 };
 use core::mem;
@@ -73,23 +75,23 @@ pub(crate) struct Session {
     /// The reader's, apart from the rest, because a dump or a stop may be waiting for a read.
     #[pin]
     buffer: Mutex<Option<Arc<EventBuffer>>>,
+    #[pin]
+    user_dumps: Throttle,
 }
 
 impl Session {
-    pub(crate) fn new() -> Result<Arc<Self>> {
-        let stats = Arc::new(Stats::new()?, GFP_KERNEL)?;
+    pub(crate) fn new(stats: Arc<Stats>) -> Result<Arc<Self>> {
         let inner = Inner {
             state: State::Closed,
             sizes: Sizes::DEFAULT,
         };
-        Arc::pin_init(
-            pin_init!(Self { stats, inner <- new_mutex!(inner), buffer <- new_mutex!(None) }),
-            GFP_KERNEL,
-        )
-    }
-
-    pub(crate) fn stats(&self) -> &Stats {
-        &self.stats
+        let session = pin_init!(Self {
+            stats,
+            inner <- new_mutex!(inner),
+            buffer <- new_mutex!(None),
+            user_dumps <- Throttle::new(),
+        });
+        Arc::pin_init(session, GFP_KERNEL)
     }
 
     pub(crate) fn sizes(&self) -> Sizes {
@@ -157,12 +159,15 @@ impl Session {
             State::Running(..) => return Ok(()),
             State::Stopped(reader) => {
                 let wishes = reader.buffer.wishes();
+                let family = wishes.follow.map(Family::new).transpose()?;
                 let queues = sources::selected().prepare(Request {
                     queue_length: reader.queue_length,
                     depth: inner.sizes.depth,
                     stack_bytes: wishes.stack_bytes,
+                    filter: family.as_ref().map(Family::filter),
                 })?;
-                Run::start(queues, wishes, reader.buffer.clone(), self.stats.clone())?
+                let (buffer, stats) = (reader.buffer.clone(), self.stats.clone());
+                Run::start(queues, family, wishes.stack_bytes, buffer, stats)?
             }
         };
         if let State::Stopped(reader) = mem::replace(&mut inner.state, State::Closed) {
@@ -181,6 +186,11 @@ impl Session {
             }
             unchanged => unchanged,
         };
+    }
+
+    /// A dump interrupts every CPU, so that of an ordinary user may have to wait for its turn.
+    pub(crate) fn dump_for_user(&self) {
+        self.user_dumps.run(|| self.dump());
     }
 
     /// Makes every sample taken so far readable, and wakes the reader.

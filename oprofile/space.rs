@@ -2,6 +2,11 @@
 
 //! A copy of the code mappings of an address space.
 
+use crate::code_file::{
+    CodeFile,
+    Mapping,
+    SeenFiles, //
+};
 use core::ops::Range;
 use kernel::{
     alloc::Flags,
@@ -16,10 +21,11 @@ use kernel::{
 };
 use kext::{
     mm::{
+        self,
         Backing,
-        LockedMm,
-        Mapping, //
+        LockedMm, //
     },
+    paged::PagedList,
     path::MappedFile, //
 };
 
@@ -27,7 +33,7 @@ use kext::{
 static TOTAL_BYTES: Atomic<usize> = Atomic::new(0);
 
 /// A JIT compiler maps the head of such a file as code, only to make it known.
-pub(crate) fn jit_dump_in(mapping: &Mapping) -> Option<&MappedFile> {
+pub(crate) fn jit_dump_in(mapping: &mm::Mapping) -> Option<&MappedFile> {
     match &mapping.backing {
         Backing::File(file, 0) if file.is_named(c"jit-", c".dump") => Some(file),
         _ => None,
@@ -35,9 +41,9 @@ pub(crate) fn jit_dump_in(mapping: &Mapping) -> Option<&MappedFile> {
 }
 
 pub(crate) struct Space {
-    executable: Option<MappedFile>,
+    executable: Option<CodeFile>,
     /// By rising address.
-    code: KVec<Mapping>,
+    code: PagedList<Mapping>,
     jit_dump: Option<MappedFile>,
     /// Its part of [`TOTAL_BYTES`].
     bytes: usize,
@@ -46,33 +52,44 @@ pub(crate) struct Space {
 impl Space {
     pub(crate) const WHOLE: Range<u64> = 0..u64::MAX;
 
-    pub(crate) fn capture(mm: &LockedMm<'_>, flags: Flags) -> Result<Arc<Self>> {
+    pub(crate) fn capture(mm: &LockedMm<'_>, seen: &SeenFiles, flags: Flags) -> Result<Arc<Self>> {
         let mut space = Self {
-            executable: mm.executable(),
-            code: KVec::new(),
+            executable: None,
+            code: PagedList::default(),
             jit_dump: None,
             bytes: 0,
         };
+        let program = mm.executable();
         for mapping in mm.code(Self::WHOLE) {
-            match jit_dump_in(&mapping) {
-                Some(dump) => space.jit_dump = Some(dump.clone()),
-                None => space.code.push(mapping, flags)?,
+            if let Some(dump) = jit_dump_in(&mapping) {
+                seen.note_held(dump);
+                space.jit_dump = Some(dump.clone());
+                continue;
             }
-        }
-        // Under overlayfs, only the mapped file has the stamp of what really runs.
-        let mapped = space
-            .code
-            .iter()
-            .find_map(|mapping| match &mapping.backing {
-                Backing::File(file, _) if file.has_path_of(space.executable.as_ref()?) => {
-                    Some(file)
+            let mapping = mapping.map_file(|file| {
+                let is_program = program.as_ref().is_some_and(|it| it.has_path_of(&file));
+                let mut code = seen.note(file, space.code.last().and_then(Mapping::file), flags);
+                if is_program {
+                    // Nobody can write to a program while it runs.
+                    code.contents.changed = 0;
+                    // Under overlayfs, only the mapped file has the stamp of what really runs.
+                    space.executable.get_or_insert_with(|| code.clone());
                 }
-                _ => None,
+                code
             });
-        space.executable = mapped.cloned().or(space.executable.take());
-        space.bytes = size_of::<Self>() + space.code.capacity() * size_of::<Mapping>();
+            space.code.push(mapping, flags)?;
+        }
+        if space.executable.is_none() {
+            space.executable = program.map(|file| seen.note(file, None, flags));
+        }
+        space.bytes = size_of::<Self>() + space.code.bytes();
         TOTAL_BYTES.add(space.bytes, Relaxed);
         Ok(Arc::new(space, flags)?)
+    }
+
+    /// Whether its files are all as they were when it was copied.
+    pub(crate) fn has_current_files(&self, seen: &SeenFiles) -> bool {
+        (self.code.iter().filter_map(Mapping::file)).all(|file| seen.is_current(file))
     }
 
     /// The memory that all spaces take.
@@ -86,15 +103,12 @@ impl Space {
 
     pub(crate) fn same_as(&self, other: &Self) -> bool {
         core::ptr::eq(self, other)
-            || self.executable == other.executable && self.code[..] == other.code[..]
+            || self.executable == other.executable && self.code.iter().eq(other.code.iter())
     }
 
     fn mapping_at(&self, address: u64) -> Option<&Mapping> {
-        let index = self
-            .code
-            .partition_point(|mapping| mapping.range.end <= address);
         self.code
-            .get(index)
+            .first_from(|mapping| mapping.range.end <= address)
             .filter(|mapping| mapping.range.start <= address)
     }
 }
@@ -108,13 +122,13 @@ impl Drop for Space {
 /// An address space at one moment.
 pub(crate) struct View {
     /// The mappings that have been replaced since, the earliest first.
-    pub(crate) replaced: KVec<Mapping>,
+    pub(crate) replaced: PagedList<Mapping>,
     /// All of it, after that.
     pub(crate) later: Arc<Space>,
 }
 
 impl View {
-    pub(crate) fn executable(&self) -> Option<&MappedFile> {
+    pub(crate) fn executable(&self) -> Option<&CodeFile> {
         self.later.executable.as_ref()
     }
 

@@ -188,16 +188,13 @@ impl Stats {
         self.interval.load(Relaxed)
     }
 
+    /// The caller serialises this for each CPU. Sums stop at the greatest number.
     pub(crate) fn add(&self, cpu: CpuId, counts: &Counts) {
         let books = &self.books[cpu];
-        for (counter, samples) in books.fates.iter().zip(counts.fates) {
-            if samples > 0 {
-                counter.add(samples, Relaxed);
-            }
-        }
-        for (counter, times) in books.events.iter().zip(counts.events) {
-            if times > 0 {
-                counter.add(times, Relaxed);
+        let fates = books.fates.iter().zip(counts.fates);
+        for (counter, more) in Iterator::chain(fates, books.events.iter().zip(counts.events)) {
+            if more > 0 {
+                counter.store(counter.load(Relaxed).saturating_add(more), Relaxed);
             }
         }
         if let Some(gap) = counts.last_gap {

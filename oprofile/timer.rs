@@ -3,6 +3,7 @@
 //! The timer source: a pinned high-resolution timer on each CPU.
 
 use crate::{
+    jitter::Jitter,
     queue::{
         self,
         Queue,
@@ -36,11 +37,16 @@ use kernel::{
             RelativePinnedHardMode, //
         },
         Delta,
+        Instant,
         Monotonic, //
     }, //
 };
 use kext::{
-    cpu::PerCpu,
+    cpu::{
+        self,
+        LazyPerCpu,
+        PerCpu, //
+    },
     hotplug::{
         self,
         Hotplug, //
@@ -49,6 +55,7 @@ use kext::{
 };
 use sample_source::{
     flag,
+    Gap,
     Interval,
     Knob,
     Knobs,
@@ -95,25 +102,44 @@ impl Source for Timer {
     }
 
     fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {
-        Queue::check_room(request.queue_length)?;
+        Queue::check_room(request.queue_length, cpu::online().count())?;
         let interval_ns = INTERVAL_NS.load(Relaxed);
         let queues = TimerQueues {
             interval_ns,
             intervals: [Interval::Nanoseconds(interval_ns)],
             request,
-            queues: PerCpu::new(GFP_KERNEL, |_| {
-                Ok((Queue::new(request.queue_length)?, Shortfall::new()))
-            })?,
+            cpus: LazyPerCpu::new()?,
+            unsampled: PerCpu::new(GFP_KERNEL, |_| Ok(Atomic::new(false)))?,
         };
         Ok(Arc::new(queues, GFP_KERNEL)?)
     }
+}
+
+struct CpuQueue {
+    queue: Queue,
+    shortfall: Shortfall,
 }
 
 struct TimerQueues {
     interval_ns: u64,
     intervals: [Interval; 1],
     request: Request,
-    queues: PerCpu<(Queue, Shortfall)>,
+    cpus: LazyPerCpu<Arc<CpuQueue>>,
+    /// Whether a CPU has come online without the memory for its timer, since its last drain.
+    unsampled: PerCpu<Atomic<bool>>,
+}
+
+impl TimerQueues {
+    fn allocate(&self, cpu: CpuId) -> Result<&Arc<CpuQueue>> {
+        self.cpus.get_or_make(cpu, || {
+            Queue::check_room(self.request.queue_length, 1)?;
+            let queue = CpuQueue {
+                queue: Queue::new(self.request.queue_length)?,
+                shortfall: Shortfall::new(),
+            };
+            Ok(Arc::new(queue, GFP_KERNEL)?)
+        })
+    }
 }
 
 impl Queues for TimerQueues {
@@ -122,53 +148,85 @@ impl Queues for TimerQueues {
     }
 
     fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<KBox<dyn Send>> {
-        let timers = PerCpu::new(GFP_KERNEL, |cpu| {
-            let (queues, listener) = (self.clone(), listener.clone());
-            let ticker = pin_init!(Ticker {
-                timer <- HrTimer::new(),
-                cpu,
-                queues,
-                listener,
-            });
-            Ok(CpuTimer {
-                ticker: Arc::pin_init(ticker, GFP_KERNEL)?,
-                running: KBox::pin_init(new_mutex!(None), GFP_KERNEL)?,
-            })
-        })?;
-        let timers = Arc::new(Timers(timers), GFP_KERNEL)?;
-        let registration = hotplug::Registration::new(c"oprofile/timer:online", timers)?;
+        let timers = try_pin_init!(Timers {
+            queues: self,
+            listener,
+            running <- new_mutex!(PerCpu::new(GFP_KERNEL, |_| Ok(None))?),
+            is_established: Atomic::new(false),
+        });
+        let timers = Arc::pin_init(timers, GFP_KERNEL)?;
+        let registration = hotplug::Registration::new(c"oprofile/timer:online", timers.clone())?;
+        timers.is_established.store(true, Relaxed);
         Ok(KBox::new(registration, GFP_KERNEL)?)
     }
 
     fn position(&self, cpu: CpuId) -> u64 {
-        self.queues[cpu].0.position()
+        self.cpus.get(cpu).map_or(0, |own| own.queue.position())
     }
 
     fn drain(&self, cpu: CpuId, _reach: Reach, sink: &mut dyn Sink) {
-        let ((queue, shortfall), mut notes) = (&self.queues[cpu], Notes::default());
-        queue.drain(sink);
-        shortfall.take(&mut notes);
+        let mut notes = match self.unsampled[cpu].xchg(false, Relaxed) {
+            true => Notes::of_gap(Gap::NoMemory),
+            false => Notes::default(),
+        };
+        if let Some(own) = self.cpus.get(cpu) {
+            own.queue.drain(sink);
+            own.shortfall.take(&mut notes);
+        }
         sink.note(0, &notes);
     }
 }
 
-struct CpuTimer {
-    ticker: Arc<Ticker>,
-    /// Dropping the handle cancels the timer.
-    running: Pin<KBox<Mutex<Option<ArcHrTimerHandle<Ticker>>>>>,
+/// Keeps a timer running on each online CPU.
+#[pin_data]
+struct Timers {
+    queues: Arc<TimerQueues>,
+    listener: Arc<dyn Listener>,
+    /// Dropping a handle cancels its timer.
+    #[pin]
+    running: Mutex<PerCpu<Option<ArcHrTimerHandle<Ticker>>>>,
+    /// Whether the CPUs that were online at the start have all started.
+    is_established: Atomic<bool>,
 }
 
-struct Timers(PerCpu<CpuTimer>);
+impl Timers {
+    fn start(&self, cpu: CpuId) -> Result {
+        let own = self.queues.allocate(cpu)?.clone();
+        // CPUs that fired together would see a program's threads in step.
+        let seed = kext::time::real_ns() ^ u64::from(cpu.as_u32()) << 48;
+        let mut jitter = Jitter { offset: 0, seed };
+        // The first slice begins now, and not one interval later.
+        jitter.next(self.queues.interval_ns, 0);
+        let ticker = pin_init!(Ticker {
+            timer <- HrTimer::new(),
+            cpu,
+            own,
+            queues: self.queues.clone(),
+            listener: self.listener.clone(),
+            offset: Atomic::new(jitter.offset),
+            seed: Atomic::new(jitter.seed),
+        });
+        let ticker = Arc::pin_init(ticker, GFP_KERNEL)?;
+        self.running.lock()[cpu] = Some(ticker.start(Delta::from_nanos(jitter.offset as i64)));
+        Ok(())
+    }
+}
 
 impl Hotplug for Timers {
     fn online(&self, cpu: CpuId) -> Result {
-        let CpuTimer { ticker, running } = &self.0[cpu];
-        *running.lock() = Some(ticker.clone().start(ticker.interval()));
+        let started = self.start(cpu);
+        if !self.is_established.load(Relaxed) {
+            return started;
+        }
+        // A profiler is no reason to keep a CPU offline.
+        if started.is_err() {
+            self.queues.unsampled[cpu].store(true, Relaxed);
+        }
         Ok(())
     }
 
     fn offline(&self, cpu: CpuId) {
-        *self.0[cpu].running.lock() = None;
+        self.running.lock()[cpu] = None;
     }
 }
 
@@ -177,13 +235,24 @@ struct Ticker {
     #[pin]
     timer: HrTimer<Self>,
     cpu: CpuId,
+    own: Arc<CpuQueue>,
     queues: Arc<TimerQueues>,
     listener: Arc<dyn Listener>,
+    /// These two are its [`Jitter`], which only its callback uses.
+    offset: Atomic<u64>,
+    seed: Atomic<u64>,
 }
 
 impl Ticker {
-    fn interval(&self) -> Delta {
-        Delta::from_nanos(self.queues.interval_ns as i64)
+    fn next_delay(&self, late: Delta) -> Delta {
+        let mut jitter = Jitter {
+            offset: self.offset.load(Relaxed),
+            seed: self.seed.load(Relaxed),
+        };
+        let delay = jitter.next(self.queues.interval_ns, late.as_nanos().max(0) as u64);
+        self.offset.store(jitter.offset, Relaxed);
+        self.seed.store(jitter.seed, Relaxed);
+        Delta::from_nanos(delay as i64)
     }
 }
 
@@ -201,7 +270,7 @@ impl HrTimerCallback for Ticker {
         this: ArcBorrow<'_, Self>,
         mut timer: HrTimerCallbackContext<'_, Self>,
     ) -> HrTimerRestart {
-        let (queue, shortfall) = &this.queues.queues[this.cpu];
+        let CpuQueue { queue, shortfall } = &*this.own;
         Frame::with_current(|frame| {
             queue.push(
                 queue::sample_of(frame, 0),
@@ -213,7 +282,8 @@ impl HrTimerCallback for Ticker {
         if queue.is_filling() {
             this.listener.needs_draining(this.cpu);
         }
-        timer.forward_now(this.interval());
+        let now = Instant::now();
+        timer.forward(now, this.next_delay(now - this.timer.expires()));
         HrTimerRestart::Restart
     }
 }

@@ -16,17 +16,13 @@ use kernel::{
     cpumask::Cpumask,
     error::to_result,
     interrupt::LocalInterruptDisabled,
-    prelude::*, //
+    prelude::*,
+    sync::SetOnce, //
 };
 
 /// Every CPU id in rising order, whether or not that CPU can exist.
 pub fn ids() -> impl Iterator<Item = CpuId> {
     (0..nr_cpu_ids()).filter_map(CpuId::from_u32)
-}
-
-/// The CPUs that can ever come online.
-pub fn possible() -> impl Iterator<Item = CpuId> {
-    ids().filter(|cpu| is_possible(*cpu))
 }
 
 fn is_possible(cpu: CpuId) -> bool {
@@ -54,6 +50,8 @@ pub struct Clocks {
     pub real: u64,
     /// For how long the hypervisor has kept one CPU waiting.
     pub stolen: u64,
+    /// For how long that CPU has had nothing to do.
+    pub waited: u64,
 }
 
 /// Reads the clocks for `cpu`, from any CPU. Returns `None` for one that cannot exist.
@@ -68,6 +66,7 @@ pub fn clocks(cpu: CpuId) -> Option<Clocks> {
         monotonic: now.monotonic,
         real: now.real,
         stolen: now.stolen,
+        waited: now.waited,
     })
 }
 
@@ -109,12 +108,14 @@ pub fn with_interrupts_off<R>(function: impl FnOnce(CpuId) -> R) -> R {
     result
 }
 
-/// A value for each CPU, which any CPU may use.
+/// A value for each CPU id, which any CPU may use.
+///
+/// A machine can have hundreds of ids and two CPUs, so anything large belongs in a [`LazyPerCpu`].
 ///
 /// # Invariants
 ///
 /// There are `nr_cpu_ids()` values, so that indexing cannot fail.
-pub struct PerCpu<T>(KVec<T>);
+pub struct PerCpu<T>(KVVec<T>);
 
 impl<T> PerCpu<T> {
     /// Makes each value with `make`.
@@ -122,7 +123,7 @@ impl<T> PerCpu<T> {
         flags: kernel::alloc::Flags,
         mut make: impl FnMut(CpuId) -> Result<T>,
     ) -> Result<Self> {
-        let mut values = KVec::with_capacity(nr_cpu_ids() as usize, flags)?;
+        let mut values = KVVec::with_capacity(nr_cpu_ids() as usize, flags)?;
         for cpu in ids() {
             values.push(make(cpu)?, flags)?;
         }
@@ -152,5 +153,28 @@ impl<T> Index<CpuId> for PerCpu<T> {
 impl<T> IndexMut<CpuId> for PerCpu<T> {
     fn index_mut(&mut self, cpu: CpuId) -> &mut T {
         &mut self.0[cpu.as_u32() as usize]
+    }
+}
+
+/// A value for each CPU that has needed one. It stays when that CPU goes offline.
+pub struct LazyPerCpu<T>(PerCpu<SetOnce<T>>);
+
+impl<T> LazyPerCpu<T> {
+    /// No CPU has a value yet.
+    pub fn new() -> Result<Self> {
+        PerCpu::new(GFP_KERNEL, |_| Ok(SetOnce::new())).map(Self)
+    }
+
+    /// The value of `cpu`, if it has been made.
+    pub fn get(&self, cpu: CpuId) -> Option<&T> {
+        self.0[cpu].as_ref()
+    }
+
+    /// Makes the value of `cpu` if need be. Fails with `EAGAIN` while another is doing that.
+    pub fn get_or_make(&self, cpu: CpuId, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+        if self.get(cpu).is_none() {
+            self.0[cpu].populate(make()?);
+        }
+        self.get(cpu).ok_or(EAGAIN)
     }
 }

@@ -3,7 +3,7 @@
 //! Answering the `lookup_dcookie` system call, on a kernel that has been patched to have it.
 
 use crate::{
-    path::Path,
+    path::OwnedPath,
     shim, //
 };
 use kernel::{
@@ -19,7 +19,7 @@ use kernel::{
 /// Knows what cookies stand for.
 pub trait Resolver: Send + Sync + 'static {
     /// Fails with `EINVAL` for an unknown cookie. May sleep.
-    fn resolve(&self, cookie: u64) -> Result<Path>;
+    fn resolve(&self, cookie: u64) -> Result<OwnedPath>;
 }
 
 /// Keeps a [`Resolver`] registered. Dropping it waits for a call in progress, so that may sleep.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A file system that has one fixed tree. */
+/* A file system that has one tree. */
 
 #include <linux/export.h>
 #include <linux/fs_context.h>
@@ -27,10 +27,18 @@ static int kext_fs_init_context(struct fs_context *fc)
 	return 0;
 }
 
+static void kext_fs_kill_super(struct super_block *sb)
+{
+	struct kext_fs_type *fs = container_of(sb->s_type, struct kext_fs_type, type);
+
+	fs->depopulate(fs);
+	kill_anon_super(sb);
+}
+
 int kext_fs_register(struct kext_fs_type *fs)
 {
 	fs->type.init_fs_context = kext_fs_init_context;
-	fs->type.kill_sb = kill_anon_super;
+	fs->type.kill_sb = kext_fs_kill_super;
 	return register_filesystem(&fs->type);
 }
 EXPORT_SYMBOL_GPL(kext_fs_register);

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A pseudo file system with a fixed tree and one superblock.
+//! A pseudo file system with one superblock, in which files are never removed.
 
 use crate::shim;
-use core::ptr;
+use core::ptr::{
+    self,
+    NonNull, //
+};
 use kernel::{
     bindings,
     container_of,
@@ -16,9 +19,14 @@ use kernel::{
     fs::file::Offset,
     prelude::*,
     str::CString,
-    sync::atomic::{
-        Atomic,
-        Relaxed, //
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        new_mutex,
+        Arc,
+        Mutex, //
     },
     types::Opaque,
     uaccess::{
@@ -65,6 +73,7 @@ pub trait File: Send + Sync + 'static {
 
 enum Node {
     Directory(Directory),
+    Growing(Arc<GrowingDirectory>),
     File(u16, KBox<dyn File>),
 }
 
@@ -83,6 +92,11 @@ impl Directory {
         self.add(name, Node::Directory(directory))
     }
 
+    /// Adds a directory that all may list, and that can get more entries while it is mounted.
+    pub fn growing(&mut self, name: impl fmt::Display, directory: Arc<GrowingDirectory>) -> Result {
+        self.add(name, Node::Growing(directory))
+    }
+
     fn add(&mut self, name: impl fmt::Display, node: Node) -> Result {
         let name = CString::try_from_fmt(fmt!("{name}"))?;
         Ok(self.0.push((name, node), GFP_KERNEL)?)
@@ -90,11 +104,12 @@ impl Directory {
 
     /// # Safety
     ///
-    /// `parent` must be a directory of a superblock that `self` outlives, unchanged.
+    /// `parent` must be a directory of a superblock that `self` outlives, unchanged, and
+    /// [`Directory::forget_superblock`] must be called before that goes.
     unsafe fn create_in(&self, parent: *mut bindings::dentry) -> Result {
         for (name, node) in &self.0 {
             let (mode, operations, data) = match node {
-                Node::Directory(_) => (0o755, ptr::null(), ptr::null()),
+                Node::Directory(_) | Node::Growing(_) => (0o755, ptr::null(), ptr::null()),
                 Node::File(mode, file) => (*mode, ptr::from_ref(OPERATIONS), ptr::from_ref(file)),
             };
             let (name, data) = (name.as_char_ptr(), data.cast_mut().cast());
@@ -105,10 +120,77 @@ impl Directory {
             match node {
                 // SAFETY: `dentry` is a directory of the same superblock.
                 Node::Directory(directory) => unsafe { directory.create_in(dentry) }?,
+                // SAFETY: `dentry` is a directory of the same superblock.
+                Node::Growing(directory) => unsafe { directory.create_in(dentry) }?,
                 Node::File(_, file) => file.mounted(),
             }
         }
         Ok(())
+    }
+
+    fn forget_superblock(&self) {
+        for (_, node) in &self.0 {
+            match node {
+                Node::Directory(directory) => directory.forget_superblock(),
+                Node::Growing(directory) => directory.state.lock().dentry = None,
+                Node::File(..) => {}
+            }
+        }
+    }
+}
+
+/// # Invariants
+///
+/// `dentry` is a directory of a living superblock.
+struct Growth {
+    /// Each keeps its files in place when this list moves.
+    additions: KVVec<Directory>,
+    dentry: Option<NonNull<bindings::dentry>>,
+}
+
+// SAFETY: Files can be created in a directory from any thread.
+unsafe impl Send for Growth {}
+
+/// A directory that can get more entries at any time. It may stand in one place, and not in another
+/// of its kind.
+#[pin_data]
+pub struct GrowingDirectory {
+    #[pin]
+    state: Mutex<Growth>,
+}
+
+impl GrowingDirectory {
+    /// Makes an empty one.
+    pub fn new() -> Result<Arc<Self>> {
+        let state = Growth {
+            additions: KVVec::new(),
+            dentry: None,
+        };
+        Arc::pin_init(pin_init!(Self { state <- new_mutex!(state) }), GFP_KERNEL)
+    }
+
+    /// Adds all entries of `more`, or fails and adds none.
+    ///
+    /// If memory is short for the present mount, some may appear only in the next.
+    pub fn extend(&self, more: Directory) -> Result {
+        let mut state = self.state.lock();
+        state.additions.push(more, GFP_KERNEL)?;
+        if let Some((dentry, more)) = state.dentry.zip(state.additions.last()) {
+            // SAFETY: By the type invariants. The tree holds `self`, and outlives the superblock.
+            let _ = unsafe { more.create_in(dentry.as_ptr()) };
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Directory::create_in`].
+    unsafe fn create_in(&self, dentry: *mut bindings::dentry) -> Result {
+        let mut state = self.state.lock();
+        // INVARIANT: By the safety requirements, this is cleared before the superblock goes.
+        state.dentry = NonNull::new(dentry);
+        // SAFETY: By the safety requirements.
+        (state.additions.iter()).try_for_each(|more| unsafe { more.create_in(dentry) })
     }
 }
 
@@ -154,6 +236,7 @@ impl Registration {
                     (*slot).type_.owner = module.as_ptr();
                     (*slot).magic = magic as usize;
                     (*slot).populate = Some(Self::populate);
+                    (*slot).depopulate = Some(Self::depopulate);
                     shim::kext_fs_register(slot)
                 })
             }),
@@ -173,6 +256,15 @@ impl Registration {
             (*this).root.create_in(root)
         };
         from_result(|| result.map(|()| 0))
+    }
+
+    /// # Safety
+    ///
+    /// `fs_type` must belong to a `Registration`.
+    unsafe extern "C" fn depopulate(fs_type: *mut shim::kext_fs_type) {
+        // SAFETY: By the safety requirements.
+        unsafe { &(*container_of!(Opaque::cast_from(fs_type), Self, fs_type)).root }
+            .forget_superblock();
     }
 }
 

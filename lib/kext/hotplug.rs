@@ -55,6 +55,8 @@ pub struct Registration<T: Hotplug> {
 
 // SAFETY: The instance can be removed from any thread, and `T` is `Send` and `Sync`.
 unsafe impl<T: Hotplug> Send for Registration<T> {}
+// SAFETY: No method that takes `&self` touches the instance.
+unsafe impl<T: Hotplug> Sync for Registration<T> {}
 
 impl<T: Hotplug> Registration<T> {
     /// Starts `handler` on every online CPU. If one fails, those before it are stopped again.

@@ -8,15 +8,18 @@ pub mod cpu;
 pub mod dcookie;
 pub mod fs;
 pub mod hotplug;
+pub mod inode;
 pub mod irq;
 pub mod mm;
 pub mod modules;
+pub mod mount;
+pub mod paged;
 pub mod path;
 #[cfg(CONFIG_PERF_EVENTS)]
 pub mod perf;
 pub mod probes;
 pub mod rcu;
-mod remap;
+pub mod remap;
 #[cfg(CONFIG_S390)]
 pub mod s390;
 pub mod stack;
@@ -24,6 +27,7 @@ pub mod task;
 #[cfg(not(CONFIG_S390))]
 pub mod thread;
 pub mod ticks;
+pub mod time;
 mod tracepoint;
 pub mod work;
 

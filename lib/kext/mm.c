@@ -131,6 +131,21 @@ unsigned int kext_get_mapping_call(u64 arguments[4])
 }
 EXPORT_SYMBOL_GPL(kext_get_mapping_call);
 
+/* A reference to the file that the current task is asking mmap() for, or NULL. */
+struct file *kext_get_mmap_file(void)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+	unsigned long all[6];
+
+	if (!is_user_task(current) || syscall_get_nr(current, regs) != __NR_mmap)
+		return NULL;
+	syscall_get_arguments(current, regs, all);
+	if (IS_ENABLED(CONFIG_S390) && copy_from_user_nofault(all, (void __user *)all[0], sizeof(all)))
+		return NULL;
+	return all[3] & MAP_ANONYMOUS ? NULL : fget(all[4]);
+}
+EXPORT_SYMBOL_GPL(kext_get_mmap_file);
+
 bool kext_vma_is_vdso(struct vm_area_struct *vma)
 {
 	const char *name = vma->vm_ops && vma->vm_ops->name ? vma->vm_ops->name(vma) : NULL;

@@ -17,20 +17,42 @@ use kernel::{
     prelude::*, //
 };
 
-/// An executable mapping.
+/// An executable mapping. `F` stands for its file.
 #[derive(Clone, PartialEq)]
-pub struct Mapping {
+pub struct Mapping<F = MappedFile> {
     /// The addresses that it covers.
     pub range: Range<u64>,
     /// What is mapped there.
-    pub backing: Backing,
+    pub backing: Backing<F>,
+}
+
+impl<F> Mapping<F> {
+    /// The same mapping, with its file converted.
+    pub fn map_file<G>(self, convert: impl FnOnce(F) -> G) -> Mapping<G> {
+        Mapping {
+            range: self.range,
+            backing: match self.backing {
+                Backing::File(file, offset) => Backing::File(convert(file), offset),
+                Backing::Vdso => Backing::Vdso,
+                Backing::Anonymous => Backing::Anonymous,
+            },
+        }
+    }
+
+    /// Its file, if it has one.
+    pub fn file(&self) -> Option<&F> {
+        match &self.backing {
+            Backing::File(file, _) => Some(file),
+            _ => None,
+        }
+    }
 }
 
 /// Where a mapping's contents come from.
 #[derive(Clone, PartialEq)]
-pub enum Backing {
+pub enum Backing<F = MappedFile> {
     /// A file, from the given byte offset on.
-    File(MappedFile, u64),
+    File(F, u64),
     /// The vDSO.
     Vdso,
     /// Memory without a file, or with one that has no name and only serves to share it.

@@ -4,6 +4,7 @@
 #include <linux/cred.h>
 #include <linux/export.h>
 #include <linux/file.h>
+#include <linux/fs_struct.h>
 #include <linux/namei.h>
 #include <linux/profile.h>
 
@@ -28,19 +29,6 @@ u32 kext_path_name_hash(const struct path *path)
 }
 EXPORT_SYMBOL_GPL(kext_path_name_hash);
 
-void kext_file_stamp(const struct file *file, struct kext_stamp *out)
-{
-	const struct inode *inode = file_inode(file);
-
-	out->inode = inode->i_ino;
-	out->size = i_size_read(inode);
-	out->mtime = (u64)inode_get_mtime_sec(inode) * NSEC_PER_SEC + inode_get_mtime_nsec(inode);
-	out->ctime = (u64)inode_get_ctime_sec(inode) * NSEC_PER_SEC + inode_get_ctime_nsec(inode);
-	out->links = inode->i_nlink;
-	out->name_hash = kext_path_name_hash(file_user_path(file));
-}
-EXPORT_SYMBOL_GPL(kext_file_stamp);
-
 bool kext_file_is_named(const struct file *file, const char *prefix, const char *suffix)
 {
 	struct dentry *dentry = file_user_path(file)->dentry;
@@ -50,15 +38,34 @@ bool kext_file_is_named(const struct file *file, const char *prefix, const char 
 }
 EXPORT_SYMBOL_GPL(kext_file_is_named);
 
-/* Opens @name as the current task sees it, without I/O and without following a last link. */
-struct file *kext_open_cached(const char *name)
+/* Moves @path on to its entry @name and to what is mounted there, if that is cached. */
+static bool kext_step_cached(struct path *path, const char *name)
 {
-	struct file *file;
+	struct dentry *next = try_lookup_noperm(&QSTR(name), path->dentry);
+
+	if (IS_ERR_OR_NULL(next))
+		return false;
+	dput(path->dentry);
+	path->dentry = next;
+	while (d_mountpoint(path->dentry) && follow_down_one(path))
+		;
+	return d_really_is_positive(path->dentry);
+}
+
+/*
+ * Opens /@directory/@name as the current task sees it, and follows no link. A path walk would add a
+ * record to the audit log of the task's system call, and might ask a network server.
+ */
+struct file *kext_open_cached(const char *directory, const char *name)
+{
+	struct file *file = NULL;
 	struct path path;
 
-	if (!preemptible() || !current->fs || kern_path(name, LOOKUP_CACHED, &path))
+	if (!kext_can_sleep() || !current->fs)
 		return NULL;
-	file = kext_path_open(&path);
+	get_fs_root(current->fs, &path);
+	if (kext_step_cached(&path, directory) && kext_step_cached(&path, name))
+		file = kext_path_open(&path);
 	path_put(&path);
 	return IS_ERR(file) ? NULL : file;
 }

@@ -2,9 +2,16 @@
 
 //! Holding on to files that programs have mapped.
 
-use crate::shim;
+use crate::{
+    inode::{
+        Inode,
+        Stamp, //
+    },
+    shim, //
+};
 use core::{
     mem::ManuallyDrop,
+    ops::Deref,
     ptr::NonNull, //
 };
 use kernel::{
@@ -21,39 +28,35 @@ use kernel::{
     sync::aref::ARef, //
 };
 
-/// The state of a file at one moment. Times are in nanoseconds.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Stamp {
-    inode: u64,
-    /// Its length in bytes.
-    pub size: u64,
-    /// When its contents were last changed, or are said to have been.
-    pub mtime: u64,
-    /// When anything about it was.
-    pub ctime: u64,
-    /// How many names it has.
-    pub links: u32,
-    name_hash: u32,
-}
-
 /// Tells paths apart, and the states of their files.
 ///
 /// Once nothing holds the path, only the same file can get the same id, because of its stamp.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct FileId(usize, usize, pub Stamp);
+pub struct FileId {
+    mount: usize,
+    dentry: usize,
+    /// The state of the file.
+    pub stamp: Stamp,
+    /// As [`Path::name_hash`] gives it.
+    pub name_hash: u32,
+}
 
 /// A reference to an open file that gives access to its path alone.
 ///
-/// Unlike a [`Path`], it can be dropped in atomic context.
+/// Unlike an [`OwnedPath`], it can be dropped in atomic context.
 ///
 /// # Invariants
 ///
-/// We own a reference to the file.
-pub struct MappedFile(NonNull<bindings::file>, Stamp);
+/// We own a reference to `file`.
+pub struct MappedFile {
+    file: NonNull<bindings::file>,
+    stamp: Stamp,
+    name_hash: u32,
+}
 
 // SAFETY: `fput` works from any thread.
 unsafe impl Send for MappedFile {}
-// SAFETY: Only the path is read, which never changes.
+// SAFETY: Only the path and the inode are read, which never change.
 unsafe impl Sync for MappedFile {}
 
 impl MappedFile {
@@ -61,29 +64,23 @@ impl MappedFile {
     ///
     /// `file` must be null, or a reference that the caller gives up.
     pub(crate) unsafe fn from_owned(file: *mut bindings::file) -> Option<Self> {
-        let file = NonNull::new(file)?;
-        let mut now = shim::kext_stamp::default();
-        // SAFETY: By the safety requirements, the file is open.
-        unsafe { shim::kext_file_stamp(file.as_ptr(), &mut now) };
-        let stamp = Stamp {
-            inode: now.inode,
-            size: now.size,
-            mtime: now.mtime,
-            ctime: now.ctime,
-            links: now.links,
-            name_hash: now.name_hash,
-        };
         // INVARIANT: By the safety requirements.
-        Some(Self(file, stamp))
+        let mut this = Self {
+            file: NonNull::new(file)?,
+            stamp: Stamp::default(),
+            name_hash: 0,
+        };
+        (this.stamp, this.name_hash) = (this.inode().stamp(), this.path().name_hash());
+        Some(this)
     }
 
-    /// The file that the current task would find at `name`, if that takes no I/O.
+    /// The file that the current task would find at `/directory/name`, if that is cached.
     ///
-    /// It may sleep for memory, and finds nothing in a context that cannot. If `name` is itself
-    /// the mount point of a network file, the current task may also wait for that server.
-    pub fn find_cached(name: &CStr) -> Option<Self> {
-        // SAFETY: `name` is a C string. The shim returns null or a reference that we own.
-        unsafe { Self::from_owned(shim::kext_open_cached(name.as_char_ptr())) }
+    /// It follows no link. It may sleep for memory, and finds nothing in a context that cannot.
+    pub fn find_cached(directory: &CStr, name: &CStr) -> Option<Self> {
+        let (directory, name) = (directory.as_char_ptr(), name.as_char_ptr());
+        // SAFETY: Both are C strings. The shim returns null or a reference that we own.
+        unsafe { Self::from_owned(shim::kext_open_cached(directory, name)) }
     }
 
     /// # Safety
@@ -95,20 +92,37 @@ impl MappedFile {
         unsafe { Self::from_owned(bindings::get_file(file.as_ptr())) }
     }
 
-    fn raw_path(&self) -> &bindings::path {
+    /// The path by which it was opened.
+    pub fn path(&self) -> &Path {
         // SAFETY: The file is open, and its path is valid and constant until it is closed.
-        unsafe { &*shim::kext_file_user_path(self.0.as_ptr()) }
+        unsafe { Path::from_raw(shim::kext_file_user_path(self.file.as_ptr())) }
+    }
+
+    /// What its data and its stamp are of.
+    pub fn inode(&self) -> &Inode {
+        // SAFETY: The file is open, and its inode is valid and constant until it is closed.
+        unsafe { Inode::from_raw((*self.file.as_ptr()).f_inode) }
+    }
+
+    /// Its state when we came upon it.
+    pub fn stamp(&self) -> &Stamp {
+        &self.stamp
     }
 
     /// Identifies the path by which the file was opened, and its state when we came upon it.
     pub fn id(&self) -> FileId {
-        let path = self.raw_path();
-        FileId(path.mnt.addr(), path.dentry.addr(), self.1)
+        let path = self.path().as_raw();
+        FileId {
+            mount: path.mnt.addr(),
+            dentry: path.dentry.addr(),
+            stamp: self.stamp,
+            name_hash: self.name_hash,
+        }
     }
 
     /// Whether both were opened by the same path.
     pub fn has_path_of(&self, other: &Self) -> bool {
-        let (ours, theirs) = (self.raw_path(), other.raw_path());
+        let (ours, theirs) = (self.path().as_raw(), other.path().as_raw());
         (ours.mnt, ours.dentry) == (theirs.mnt, theirs.dentry)
     }
 
@@ -116,35 +130,35 @@ impl MappedFile {
     pub fn is_named(&self, prefix: &CStr, suffix: &CStr) -> bool {
         let (prefix, suffix) = (prefix.as_char_ptr(), suffix.as_char_ptr());
         // SAFETY: The file is open, and the others are C strings.
-        unsafe { shim::kext_file_is_named(self.0.as_ptr(), prefix, suffix) }
+        unsafe { shim::kext_file_is_named(self.file.as_ptr(), prefix, suffix) }
     }
 
     /// Holds the file without keeping it open.
     pub fn paths(&self) -> Paths {
-        // SAFETY: The file is open, and keeps both paths alive.
-        unsafe {
-            Paths {
-                name: Path::get(self.raw_path()),
-                contents: Path::get(&*shim::kext_file_real_path(self.0.as_ptr())),
-            }
+        // SAFETY: The file is open, and its path is valid and constant until it is closed.
+        let contents = unsafe { Path::from_raw(shim::kext_file_real_path(self.file.as_ptr())) };
+        Paths {
+            name: self.path().hold(),
+            contents: contents.hold(),
         }
     }
 }
 
 /// The two ways to a file, which are one unless a file system such as overlayfs lies between.
+#[derive(Clone)]
 pub struct Paths {
     /// That by which it was opened.
-    pub name: Path,
+    pub name: OwnedPath,
     /// That which its data and its stamp are of.
-    pub contents: Path,
+    pub contents: OwnedPath,
 }
 
 impl Clone for MappedFile {
     fn clone(&self) -> Self {
         // SAFETY: By the type invariants, the file is open.
-        unsafe { bindings::get_file(self.0.as_ptr()) };
+        unsafe { bindings::get_file(self.file.as_ptr()) };
         // INVARIANT: We have just taken a reference.
-        Self(self.0, self.1)
+        Self { ..*self }
     }
 }
 
@@ -157,40 +171,48 @@ impl PartialEq for MappedFile {
 impl Drop for MappedFile {
     fn drop(&mut self) {
         // SAFETY: By the type invariants, we own a reference.
-        unsafe { bindings::fput(self.0.as_ptr()) }
+        unsafe { bindings::fput(self.file.as_ptr()) }
     }
 }
 
-/// A file and the mount that it was reached through. Dropping it may sleep.
+/// A file and the mount that it was reached through.
 ///
 /// # Invariants
 ///
-/// We own a reference to both the mount and the dentry.
+/// Both are valid, and the dentry is positive.
+#[repr(transparent)]
 pub struct Path(bindings::path);
-
-// SAFETY: `path_put` works from any thread.
-unsafe impl Send for Path {}
 
 impl Path {
     /// # Safety
     ///
-    /// `path` must be valid.
-    unsafe fn get(path: &bindings::path) -> Self {
-        // SAFETY: By the safety requirements.
-        unsafe { bindings::path_get(path) };
-        // INVARIANT: We have just taken the references.
-        Self(*path)
+    /// `path` must be that of a file which stays open for `'a`.
+    unsafe fn from_raw<'a>(path: *const bindings::path) -> &'a Self {
+        // SAFETY: By the safety requirements; `Path` is a transparent wrapper.
+        unsafe { &*path.cast() }
     }
 
-    /// Hands both references to the caller.
-    pub(crate) fn into_raw(self) -> bindings::path {
-        ManuallyDrop::new(self).0
+    pub(crate) fn as_raw(&self) -> &bindings::path {
+        &self.0
     }
 
-    /// Whether it has been given another name or directory since `stamp`.
-    pub fn is_renamed_since(&self, stamp: &Stamp) -> bool {
+    fn hold(&self) -> OwnedPath {
         // SAFETY: By the type invariants, the path is valid.
-        unsafe { shim::kext_path_name_hash(&self.0) != stamp.name_hash }
+        unsafe { bindings::path_get(&self.0) };
+        // INVARIANT: We have just taken the references.
+        OwnedPath(Self(self.0))
+    }
+
+    /// Changes when the file is given another name or directory.
+    pub fn name_hash(&self) -> u32 {
+        // SAFETY: By the type invariants, the path is valid.
+        unsafe { shim::kext_path_name_hash(&self.0) }
+    }
+
+    /// The present state of the file.
+    pub fn stamp(&self) -> Stamp {
+        // SAFETY: By the type invariants, the dentry is held and positive, and so keeps its inode.
+        unsafe { Inode::from_raw(shim::kext_path_inode(&self.0)) }.stamp()
     }
 
     /// Gives the current task a close-on-exec `O_PATH` descriptor, if `tell` takes its number.
@@ -207,16 +229,40 @@ impl Path {
     }
 }
 
-impl Clone for Path {
-    fn clone(&self) -> Self {
-        // SAFETY: By the type invariants, the path is valid.
-        unsafe { Self::get(&self.0) }
+/// A [`Path`] that is held. Dropping it may sleep.
+///
+/// # Invariants
+///
+/// We own a reference to both the mount and the dentry.
+pub struct OwnedPath(Path);
+
+// SAFETY: `path_put` works from any thread.
+unsafe impl Send for OwnedPath {}
+
+impl OwnedPath {
+    /// Hands both references to the caller.
+    pub(crate) fn into_raw(self) -> bindings::path {
+        ManuallyDrop::new(self).0 .0
     }
 }
 
-impl Drop for Path {
+impl Deref for OwnedPath {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Clone for OwnedPath {
+    fn clone(&self) -> Self {
+        self.hold()
+    }
+}
+
+impl Drop for OwnedPath {
     fn drop(&mut self) {
         // SAFETY: By the type invariants, we own the references.
-        unsafe { bindings::path_put(&self.0) }
+        unsafe { bindings::path_put(self.as_raw()) }
     }
 }

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Being told just before a task begins, or its address space changes or goes away.
+//! Being told just before a task begins, its address space changes or goes away, or it unmounts.
 
 use crate::{
     mm::{
         Intent,
         LockedMm, //
     },
+    mount::Unmount,
     remap,
     tracepoint::Attached, //
 };
@@ -16,7 +17,7 @@ use kernel::{
     task::Task, //
 };
 
-/// Watches all tasks. A method may sleep only after asking whether it is preemptible.
+/// Watches all tasks. A method may sleep only after asking [`crate::task::can_sleep`].
 pub trait Observer: Send + Sync + 'static {
     /// The current thread has made the thread `task`, which has yet to run.
     fn before_birth(&self, task: &Task);
@@ -29,6 +30,11 @@ pub trait Observer: Send + Sync + 'static {
 
     /// The current thread has locked its address space, to do what `intent` says.
     fn before_remap(&self, mm: &LockedMm<'_>, intent: Intent);
+
+    /// The current thread is in `umount2`, which has yet to look whether the mount is in use.
+    ///
+    /// This may sleep without asking.
+    fn before_unmount(&self, unmount: Unmount);
 }
 
 /// Keeps an [`Observer`] attached. Dropping it waits for calls in progress, so that may sleep.
@@ -44,6 +50,8 @@ impl<T: Observer> Probes<T> {
             (c"sched_process_exit", Self::on_exit as *mut c_void),
             (c"sched_prepare_exec", Self::on_exec as *mut c_void),
             (c"mmap_lock_acquire_returned", Self::on_lock as *mut c_void),
+            // Unmounts have no tracepoint, and that of system calls would slow down every call.
+            (c"cap_capable", Self::on_capability as *mut c_void),
         ];
         Ok(Self {
             // SAFETY: Each function has its tracepoint's ABI (there is no CFI), and takes a `T`.
@@ -61,6 +69,22 @@ impl<T: Observer> Probes<T> {
 
     extern "C" fn on_exec(observer: &T, _task: *mut c_void, _binprm: *mut c_void) {
         observer.before_exec();
+    }
+
+    extern "C" fn on_capability(
+        observer: &T,
+        _credentials: *const c_void,
+        namespace: *const bindings::user_namespace,
+        _granted_in: *const c_void,
+        capability: c_int,
+        error: c_int,
+    ) {
+        if error == 0 {
+            // SAFETY: The tracepoint passes the namespace of the check.
+            if let Some(unmount) = unsafe { Unmount::current(namespace, capability) } {
+                observer.before_unmount(unmount);
+            }
+        }
     }
 
     extern "C" fn on_lock(observer: &T, mm: *mut bindings::mm_struct, write: bool, success: bool) {

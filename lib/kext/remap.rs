@@ -3,6 +3,7 @@
 //! What the current thread may do to its code mappings, going by the system call that it is in.
 
 use crate::{
+    inode::Inode,
     mm::Intent,
     shim::{
         self,
@@ -32,5 +33,17 @@ pub(crate) fn intent() -> Intent {
         KEXT_CALL_MREMAP if flags & KEXT_MREMAP_FIXED == 0 => change(length.max(1), false),
         KEXT_CALL_MADVISE => change(0, false),
         _ => Intent::Anything,
+    }
+}
+
+/// Shows `function` the file that the current thread is asking `mmap` for, if it is in that call.
+pub fn with_file_being_mapped(function: impl FnOnce(&Inode)) {
+    // SAFETY: It only reads the current task.
+    let file = unsafe { shim::kext_get_mmap_file() };
+    if !file.is_null() {
+        // SAFETY: We own a reference to the file, which keeps its inode valid.
+        function(unsafe { Inode::from_raw(shim::kext_file_real_inode(file)) });
+        // SAFETY: That reference is not used again.
+        unsafe { kernel::bindings::fput(file) };
     }
 }

@@ -12,8 +12,21 @@ void kext_cpu_clocks(unsigned int cpu, struct kext_clocks *out)
 	out->monotonic = ktime_get_ns();
 	out->real = ktime_get_real_ns();
 	out->stolen = READ_ONCE(kcpustat_cpu(cpu).cpustat[CPUTIME_STEAL]);
+	out->waited = kcpustat_field_idle(cpu) + kcpustat_field_iowait(cpu);
 }
 EXPORT_SYMBOL_GPL(kext_cpu_clocks);
+
+u64 kext_boot_ns(void)
+{
+	return ktime_get_boottime_ns();
+}
+EXPORT_SYMBOL_GPL(kext_boot_ns);
+
+u64 kext_real_ns(void)
+{
+	return ktime_get_real_ns();
+}
+EXPORT_SYMBOL_GPL(kext_real_ns);
 
 unsigned long kext_local_irq_save(void)
 {

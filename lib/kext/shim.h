@@ -57,6 +57,7 @@ struct kext_clocks {
 	u64 monotonic;
 	u64 real;
 	u64 stolen;
+	u64 waited;
 };
 
 struct kext_stamp {
@@ -64,8 +65,10 @@ struct kext_stamp {
 	u64 size;
 	u64 mtime;
 	u64 ctime;
+	u32 device;
+	u32 generation;
 	u32 links;
-	u32 name_hash;
+	u32 access;
 };
 
 struct kext_module {
@@ -75,6 +78,8 @@ struct kext_module {
 };
 
 void kext_cpu_clocks(unsigned int cpu, struct kext_clocks *out);
+u64 kext_boot_ns(void);
+u64 kext_real_ns(void);
 unsigned long kext_local_irq_save(void);
 void kext_local_irq_restore(unsigned long flags);
 
@@ -100,20 +105,38 @@ unsigned long kext_task_mm_address(struct task_struct *task);
 int kext_mm_map_count(struct mm_struct *mm);
 u64 kext_process_birth(struct task_struct *task);
 uid_t kext_current_fsuid(void);
+bool kext_current_is_admin_quietly(void);
+bool kext_current_is_vfork_child(void);
+bool kext_can_sleep(void);
 struct file *kext_mm_get_exe_file(struct mm_struct *mm);
 struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long from,
 					  unsigned long to);
 bool kext_range_is_data(struct mm_struct *mm, u64 *from, u64 *to);
 unsigned int kext_get_mapping_call(u64 arguments[4]);
+struct file *kext_get_mmap_file(void);
 bool kext_vma_is_vdso(struct vm_area_struct *vma);
 struct file *kext_vma_file(struct vm_area_struct *vma);
 const struct path *kext_file_user_path(const struct file *file);
 const struct path *kext_file_real_path(const struct file *file);
-void kext_file_stamp(const struct file *file, struct kext_stamp *out);
 bool kext_file_is_named(const struct file *file, const char *prefix, const char *suffix);
-struct file *kext_open_cached(const char *name);
+struct file *kext_open_cached(const char *directory, const char *name);
 u32 kext_path_name_hash(const struct path *path);
 struct file *kext_path_open(const struct path *path);
+
+struct inode *kext_file_real_inode(const struct file *file);
+struct inode *kext_path_inode(const struct path *path);
+void kext_inode_stamp(const struct inode *inode, struct kext_stamp *out);
+bool kext_inode_may_have_code_mapping(struct inode *inode);
+const void *kext_inode_map_head(struct inode *inode, struct folio **folio);
+void kext_inode_unmap_head(const void *head, struct folio *folio);
+
+u32 kext_path_device(const struct path *path);
+bool kext_path_is_on_current_root(const struct path *path);
+bool kext_path_is_detached(const struct path *path);
+const char *kext_path_text(const struct path *path, bool mount_only, char *buffer, int size);
+bool kext_get_unmount(const struct user_namespace *namespace, int capability, u32 *device,
+		      bool *is_admin);
+void kext_finish_closes(void);
 
 int kext_dcookie_register(int (*lookup)(void *data, u64 cookie, struct path *path), void *data);
 void kext_dcookie_unregister(void);
@@ -121,11 +144,12 @@ int kext_module_notifier_register(struct notifier_block *block);
 void kext_module_notifier_unregister(struct notifier_block *block);
 void kext_module_describe(const void *module, struct kext_module *out);
 
-/* A file system whose tree is made once, by @populate. */
+/* A file system whose tree is made by @populate. @depopulate is told before that goes. */
 struct kext_fs_type {
 	struct file_system_type type;
 	unsigned long magic;
 	int (*populate)(struct kext_fs_type *fs, struct dentry *root);
+	void (*depopulate)(struct kext_fs_type *fs);
 };
 
 int kext_fs_register(struct kext_fs_type *fs);

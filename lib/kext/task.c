@@ -59,3 +59,21 @@ uid_t kext_current_fsuid(void)
 	return from_kuid_munged(&init_user_ns, current_fsuid());
 }
 EXPORT_SYMBOL_GPL(kext_current_fsuid);
+
+bool kext_current_is_admin_quietly(void)
+{
+	return ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
+}
+EXPORT_SYMBOL_GPL(kext_current_is_admin_quietly);
+
+bool kext_current_is_vfork_child(void)
+{
+	return READ_ONCE(current->vfork_done);
+}
+EXPORT_SYMBOL_GPL(kext_current_is_vfork_child);
+
+bool kext_can_sleep(void)
+{
+	return preemptible() && !rcu_preempt_depth();
+}
+EXPORT_SYMBOL_GPL(kext_can_sleep);

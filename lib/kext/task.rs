@@ -95,3 +95,21 @@ pub fn current_is_admin() -> bool {
     // SAFETY: The capability is a valid one.
     unsafe { bindings::capable(bindings::CAP_SYS_ADMIN as i32) }
 }
+
+/// Like [`current_is_admin`], but a refusal leaves nothing in the audit log.
+pub fn current_is_admin_quietly() -> bool {
+    // SAFETY: It only reads the current task.
+    unsafe { shim::kext_current_is_admin_quietly() }
+}
+
+/// Whether the current task has borrowed the address space of a parent that waits for it.
+pub fn current_is_vfork_child() -> bool {
+    // SAFETY: It only reads the current task.
+    unsafe { shim::kext_current_is_vfork_child() }
+}
+
+/// Whether the current context may sleep. A probe has to ask.
+pub fn can_sleep() -> bool {
+    // SAFETY: It only reads this CPU's state.
+    unsafe { shim::kext_can_sleep() }
+}

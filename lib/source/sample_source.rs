@@ -56,7 +56,7 @@ pub struct Caller {
 /// The time from one sample to the next.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Interval {
-    /// Nanoseconds, on a timer.
+    /// Nanoseconds on average, on a timer.
     Nanoseconds(u64),
     /// Cycles, counted by the sampling hardware.
     Cycles {
@@ -137,6 +137,17 @@ pub struct Notes {
     pub enabled_ns: u64,
 }
 
+impl Notes {
+    /// Tells of one gap, and of nothing else.
+    pub fn of_gap(gap: Gap) -> Self {
+        Self {
+            gaps: 1,
+            last_gap: Some(gap),
+            ..Self::default()
+        }
+    }
+}
+
 /// Is told when it is time to drain.
 pub trait Listener: Send + Sync {
     /// Runs on `cpu`, perhaps in an interrupt.
@@ -188,7 +199,7 @@ pub trait Queues: Send + Sync {
 
     /// The position of `cpu`'s next sample, which is greater than that of all before.
     ///
-    /// Any CPU may ask. It does not sleep, but is not for use in an interrupt.
+    /// Any CPU may ask. It does not sleep, but needs interrupts on.
     fn position(&self, cpu: CpuId) -> u64;
 
     /// Hands `cpu`'s new samples to `sink`, oldest first. The caller serialises this for each CPU.
@@ -236,8 +247,14 @@ pub struct Knobs {
     pub knobs: &'static [Knob],
 }
 
+/// Says whose samples the profiler keeps.
+pub trait ProcessFilter: Send + Sync {
+    /// Whether it keeps those of this process, by its id in the initial namespace. Safe in an NMI.
+    fn wants(&self, tgid: u32) -> bool;
+}
+
 /// What the profiler asks of any source.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Request {
     /// The samples and callers that each queue holds, unless the source has a knob for that.
     pub queue_length: usize,
@@ -245,6 +262,8 @@ pub struct Request {
     pub depth: usize,
     /// The most of the program's stack to copy along with them.
     pub stack_bytes: usize,
+    /// If there is one, other processes get neither callers nor a stack, which would only take room.
+    pub filter: Option<Arc<dyn ProcessFilter>>,
 }
 
 /// A way of taking samples. The profiler never sets a knob while it is in [`Source::prepare`].

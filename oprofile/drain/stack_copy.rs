@@ -30,6 +30,7 @@ impl StackCopy {
         &mut self,
         stack: &mut dyn Iterator<Item = [u64; 2]>,
         context: &Context,
+        oldest: u64,
         writer: &mut Writer<'_>,
     ) -> bool {
         let pairs = self.0.chunks_exact_mut(2).zip(stack);
@@ -50,7 +51,7 @@ impl StackCopy {
             if !told[..count].contains(&mapping.range.start) {
                 told[count] = mapping.range.start;
                 count += 1;
-                let Ok((image, offset)) = image_of(mapping, context, writer) else {
+                let Ok((image, offset)) = image_of(mapping, context, oldest, writer) else {
                     continue;
                 };
                 if !writer.add_stack_code(mapping.range.clone(), image, offset) {

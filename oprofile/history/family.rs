@@ -2,7 +2,17 @@
 
 //! The processes whose samples the reader wants, if it does not want all.
 
-use kernel::prelude::*;
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc, //
+    }, //
+};
+use sample_source::ProcessFilter;
 
 /// Where a family begins. Ids are those of the initial namespace.
 #[derive(Clone, Copy, PartialEq)]
@@ -13,34 +23,54 @@ pub(crate) enum Follow {
     CommandOf(u32),
 }
 
+/// A bit for each process id, which lasts until that id is given out again.
+struct Members(KVVec<Atomic<u64>>);
+
+impl ProcessFilter for Members {
+    fn wants(&self, tgid: u32) -> bool {
+        let word = self.0.get((tgid / u64::BITS) as usize);
+        word.is_some_and(|word| word.load(Relaxed) >> (tgid % u64::BITS) & 1 == 1)
+    }
+}
+
 /// A process belongs to it if its maker did, whoever becomes its parent later.
-pub(super) struct Family {
-    follow: Follow,
+pub(crate) struct Family {
+    pub(super) follow: Follow,
     /// The child that will belong to it once it has called exec.
     heir: Option<u32>,
-    /// A bit for each id, which lasts until that id is given out again.
-    members: KVVec<u64>,
+    /// Only this family writes to them. A source reads them in its interrupts.
+    members: Arc<Members>,
 }
 
 impl Family {
-    pub(super) fn new(follow: Follow) -> Result<Self> {
-        let words = kext::task::ID_LIMIT.div_ceil(u64::BITS) as usize;
+    pub(crate) fn new(follow: Follow) -> Result<Self> {
+        let length = kext::task::ID_LIMIT.div_ceil(u64::BITS) as usize;
+        let mut words = KVVec::with_capacity(length, GFP_KERNEL)?;
+        for _ in 0..length {
+            words.push(Atomic::new(0), GFP_KERNEL)?;
+        }
         Ok(Self {
             follow,
             heir: None,
-            members: KVVec::from_elem(0, words, GFP_KERNEL)?,
+            members: Arc::new(Members(words), GFP_KERNEL)?,
         })
     }
 
+    pub(crate) fn filter(&self) -> Arc<dyn ProcessFilter> {
+        self.members.clone()
+    }
+
     pub(super) fn has(&self, tgid: u32) -> bool {
-        let word = self.members.get((tgid / u64::BITS) as usize);
-        word.is_some_and(|word| word >> (tgid % u64::BITS) & 1 == 1)
+        self.members.wants(tgid)
     }
 
     pub(super) fn set(&mut self, tgid: u32, is_member: bool) {
-        if let Some(word) = self.members.get_mut((tgid / u64::BITS) as usize) {
+        if let Some(word) = self.members.0.get((tgid / u64::BITS) as usize) {
             let bit = tgid % u64::BITS;
-            *word = *word & !(1 << bit) | u64::from(is_member) << bit;
+            word.store(
+                word.load(Relaxed) & !(1 << bit) | u64::from(is_member) << bit,
+                Relaxed,
+            );
         }
     }
 

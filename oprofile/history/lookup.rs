@@ -7,9 +7,9 @@ use super::{
         space_id,
         Left,
         Past,
-        Place,
         Version, //
     },
+    timelines::Place,
     History, //
 };
 use crate::{
@@ -35,6 +35,7 @@ use kernel::{
 };
 use kext::{
     mm::LockedMm,
+    paged::PagedList,
     task::Process, //
 };
 
@@ -73,6 +74,10 @@ impl History {
                 records.wants(live.unwrap_or_default().tgid),
             )
         };
+        let space_id = match (&departure, &live_mm) {
+            (Some((departure, _)), _) => departure.left.space_id(),
+            (None, mm) => mm.as_ref().map(|mm| space_id(mm)),
+        };
         let mut is_wanted = wants_live;
         let (process, (space, until)) = match (departure, live_mm, past) {
             (Some((departure, leaves)), _, _) => {
@@ -90,7 +95,11 @@ impl History {
         };
 
         // Read last: a record may have failed while the live space was being copied.
-        let blind_until = self.records.lock().blind_until(cpu);
+        let blind_until = {
+            let holes = &self.records.lock().holes;
+            let of_space = space_id.map_or(0, |id| holes.until(id.0, cpu));
+            holes.until(tid as usize, cpu).max(of_space)
+        };
         let blind = position < blind_until;
         Context {
             tid,
@@ -109,7 +118,7 @@ impl History {
         match left {
             Left::Nothing => (None, u64::MAX),
             Left::Gone(space) => {
-                let replaced = KVec::new();
+                let replaced = PagedList::default();
                 (
                     space.clone().map(|later| View { replaced, later }),
                     u64::MAX,
@@ -138,6 +147,7 @@ impl History {
                 let records = self.records.lock();
                 (records.past(id, place), records.present(id))
             };
+            let present = present.filter(|space| space.has_current_files(&self.files));
             if past.whole.is_some() || present.is_some() {
                 return view(past, present);
             }

@@ -4,14 +4,21 @@
 
 use super::{
     family::Family,
-    probe_flags, //
+    holes::Holes,
+    probe_flags,
+    timelines::{
+        Cut,
+        Place,
+        Record,
+        Timelines, //
+    }, //
 };
-use crate::space::Space;
+use crate::{
+    code_file::Mapping,
+    space::Space, //
+};
 use kernel::{
-    cpu::{
-        nr_cpu_ids,
-        CpuId, //
-    },
+    cpu::CpuId,
     mm::Mm,
     prelude::*,
     rbtree::RBTree,
@@ -26,23 +33,27 @@ use kext::{
         self,
         PerCpu, //
     },
-    mm::Mapping,
+    paged::PagedList,
     task::Process, //
 };
 use sample_source::Queues;
 
 const MAX_BYTES: usize = 32 << 20;
 const CROWDED: usize = MAX_BYTES / 32;
+const URGENT: usize = MAX_BYTES / 4;
 /// A part costs as much as the copying of about so many mappings.
 const NEEDLESS_PART: usize = 32;
-/// A tree's node, and the least that a timeline allocates.
-const BYTES_BESIDE_A_RECORD: usize = 256;
+/// A record's node in its tree, and that of its key.
+const BYTES_BESIDE_A_CUT: usize = 320;
 
-/// Where a sample lies.
-#[derive(Clone, Copy)]
-pub(super) struct Place {
-    pub(super) cpu: CpuId,
-    pub(super) position: u64,
+/// How much room the records take.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fill {
+    Low,
+    /// It is time to drain every queue and forget.
+    Crowded,
+    /// That cannot wait.
+    Urgent,
 }
 
 /// Names an address space. A later one may get the same id, and then continues its timeline.
@@ -75,6 +86,15 @@ pub(super) enum Left {
 }
 
 impl Left {
+    /// The space whose versions answer for the samples before the departure.
+    pub(super) fn space_id(&self) -> Option<SpaceId> {
+        match self {
+            Self::InUse(mm) => Some(space_id(mm)),
+            Self::Abandoned(id, _) => Some(*id),
+            Self::Nothing | Self::Gone(_) => None,
+        }
+    }
+
     /// What holds for the samples after the departure.
     pub(super) fn for_good(self) -> Self {
         match self {
@@ -96,7 +116,7 @@ pub(super) enum Version {
 /// What the records say of an address space at one place.
 pub(super) struct Past {
     /// `None` if memory is short.
-    pub(super) replaced: Option<KVec<Mapping>>,
+    pub(super) replaced: Option<PagedList<Mapping>>,
     /// The next whole version, if there is one.
     pub(super) whole: Option<Option<Arc<Space>>>,
     /// The position of the next change.
@@ -114,66 +134,6 @@ struct Present {
     forker: Option<Thread>,
 }
 
-/// The memory of a record, without its space.
-fn record_bytes() -> usize {
-    BYTES_BESIDE_A_RECORD + nr_cpu_ids() as usize * size_of::<u64>()
-}
-
-struct Record<T> {
-    cut: PerCpu<u64>,
-    value: T,
-}
-
-/// For each key, records in the order of their cuts.
-struct Timelines<K, T>(RBTree<K, KVec<Record<T>>>);
-
-impl<K: Ord + Copy, T: Clone> Timelines<K, T> {
-    fn push(&mut self, key: K, record: Record<T>) -> Result {
-        if self.0.get(&key).is_none() {
-            self.0
-                .try_create_and_insert(key, KVec::new(), probe_flags())?;
-        }
-        Ok(self
-            .0
-            .get_mut(&key)
-            .ok_or(ENOMEM)?
-            .push(record, probe_flags())?)
-    }
-
-    fn last_mut(&mut self, key: K) -> Option<&mut Record<T>> {
-        self.0.get_mut(&key)?.last_mut()
-    }
-
-    /// The records whose cuts lie before `place`, and those after.
-    fn split(&self, key: K, place: Place) -> (&[Record<T>], &[Record<T>]) {
-        let timeline = self.0.get(&key).map_or(&[][..], |timeline| timeline);
-        timeline
-            .split_at(timeline.partition_point(|record| record.cut[place.cpu] <= place.position))
-    }
-
-    fn first_after(&self, key: K, place: Place) -> Option<(T, u64)> {
-        let record = self.split(key, place).1.first()?;
-        Some((record.value.clone(), record.cut[place.cpu]))
-    }
-
-    /// Returns the number of records that remain.
-    fn forget_before(&mut self, positions: &PerCpu<u64>) -> usize {
-        let mut remaining = 0;
-        let mut next = self.0.cursor_front_mut();
-        while let Some(mut cursor) = next {
-            let timeline = cursor.current_mut().1;
-            timeline.retain(|record| cpu::ids().any(|cpu| record.cut[cpu] > positions[cpu]));
-            remaining += timeline.len();
-            next = if timeline.is_empty() {
-                cursor.remove_current().0
-            } else {
-                cursor.move_next()
-            };
-        }
-        remaining
-    }
-}
-
 pub(super) struct Records {
     pub(super) family: Option<Family>,
     versions: Timelines<SpaceId, Version>,
@@ -182,23 +142,32 @@ pub(super) struct Records {
     present: RBTree<SpaceId, Present>,
     /// Of the records, and of all entries that `present` has had since the last sweep.
     count: usize,
-    /// The cut of the last record that could not be kept. Before it, any answer might be wrong.
-    blind_until: PerCpu<u64>,
+    pub(super) holes: Holes,
     /// The cut of the record that is being made.
     now: PerCpu<u64>,
+    /// One more than the id of the last CPU that has been online.
+    cpus: usize,
+    /// The number of cuts that have been made.
+    pub(super) serial: u64,
 }
 
 impl Records {
     pub(super) fn new(family: Option<Family>) -> Result<Self> {
         Ok(Self {
             family,
-            versions: Timelines(RBTree::new()),
-            departures: Timelines(RBTree::new()),
+            versions: Timelines::new(),
+            departures: Timelines::new(),
             present: RBTree::new(),
             count: 0,
-            blind_until: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
+            holes: Holes::new()?,
             now: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
+            cpus: 0,
+            serial: 0,
         })
+    }
+
+    pub(super) fn add_cpu(&mut self, cpu: CpuId) {
+        self.cpus = self.cpus.max(cpu.as_u32() as usize + 1);
     }
 
     /// Whether the reader wants the samples that this process is leaving now.
@@ -207,15 +176,15 @@ impl Records {
     }
 
     fn bytes(&self) -> usize {
-        self.count * record_bytes() + Space::total_bytes()
+        self.count * (BYTES_BESIDE_A_CUT + self.cpus * size_of::<u64>()) + Space::total_bytes()
     }
 
-    pub(super) fn is_crowded(&self) -> bool {
-        self.bytes() >= CROWDED
-    }
-
-    pub(super) fn blind_until(&self, cpu: CpuId) -> u64 {
-        self.blind_until[cpu]
+    pub(super) fn fill(&self) -> Fill {
+        match self.bytes() {
+            ..CROWDED => Fill::Low,
+            CROWDED..URGENT => Fill::Crowded,
+            URGENT.. => Fill::Urgent,
+        }
     }
 
     pub(super) fn present(&self, id: SpaceId) -> Option<Arc<Space>> {
@@ -268,15 +237,17 @@ impl Records {
         space: Option<Arc<Space>>,
     ) {
         self.cut(queues);
-        if let Some(Record { cut, value }) = self.versions.last_mut(id) {
-            if matches!((value, &space), (Version::Whole(Some(old)), Some(new)) if old.same_as(new))
-            {
-                return cut.values_mut().copy_from_slice(self.now.values());
+        if let Some(last) = self.versions.last_mut(id) {
+            let is_same = match (&last.value, &space) {
+                (Version::Whole(Some(old)), Some(new)) => old.same_as(new),
+                _ => false,
+            };
+            if is_same && last.cut.move_to(&self.now.values()[..self.cpus]) {
+                last.serial = self.serial;
+                return;
             }
         }
-        self.add(Version::Whole(space), |this, record| {
-            this.versions.push(id, record)
-        });
+        self.add_version(id, Version::Whole(space));
     }
 
     /// Returns `false`, and does nothing, if `most` parts have come since the last whole.
@@ -288,44 +259,42 @@ impl Records {
         most: usize,
     ) -> bool {
         self.cut(queues);
-        let mut parts = 0;
-        if let Some(Record { cut, value }) = self.versions.last_mut(id) {
+        let (mut parts, now) = (0, &self.now.values()[..self.cpus]);
+        if let Some(Record { cut, value, .. }) = self.versions.last_mut(id) {
             // If the last record answers for these addresses, only samples after it need another.
-            let has_no_samples = cut.values() == self.now.values();
+            let has_no_samples = cut.is_at(now);
             match value {
                 Version::Whole(_) if has_no_samples => return true,
                 Version::Whole(_) => {}
                 Version::Part(last, _) if has_no_samples && last.range == mapping.range => {
                     return true
                 }
-                Version::Part(last, _) if *last == mapping => {
-                    cut.values_mut().copy_from_slice(self.now.values());
-                    return true;
-                }
+                Version::Part(last, _) if *last == mapping && cut.move_to(now) => return true,
                 // After a whole, the next ones before a sample would need no record at all.
                 Version::Part(_, so_far) if has_no_samples => parts = *so_far + NEEDLESS_PART,
                 Version::Part(_, so_far) => parts = *so_far,
             }
         }
         if parts < most {
-            let part = Version::Part(mapping, parts + 1);
-            self.add(part, |this, record| this.versions.push(id, record));
+            self.add_version(id, Version::Part(mapping, parts + 1));
         }
         parts < most
     }
 
+    fn add_version(&mut self, id: SpaceId, version: Version) {
+        self.add(id.0, version, |this, record| this.versions.push(id, record));
+    }
+
     pub(super) fn add_departure(&mut self, queues: &dyn Queues, tid: u32, departure: Departure) {
         self.cut(queues);
-        self.add(departure, |this, record| this.departures.push(tid, record));
+        self.add(tid as usize, departure, |this, record| {
+            this.departures.push(tid, record)
+        });
     }
 
     /// Keeps the samples that a thread has left after its exit from the next with its id.
     pub(super) fn end_afterlife(&mut self, queues: &dyn Queues, tid: u32) {
-        let last = self
-            .departures
-            .0
-            .get(&tid)
-            .and_then(|timeline| timeline.last());
+        let last = self.departures.latest(tid).next();
         if let Some(mut departure) = last.map(|record| record.value.clone()) {
             departure.left = departure.left.for_good();
             self.add_departure(queues, tid, departure);
@@ -333,33 +302,34 @@ impl Records {
     }
 
     fn cut(&mut self, queues: &dyn Queues) {
-        for (position, cpu) in self.now.values_mut().iter_mut().zip(cpu::ids()) {
-            *position = queues.position(cpu);
+        self.serial += 1;
+        for cpu in cpu::ids().take(self.cpus) {
+            self.now[cpu] = queues.position(cpu);
         }
     }
 
-    fn add<T>(&mut self, value: T, store: impl FnOnce(&mut Self, Record<T>) -> Result) {
+    /// `key` is the thread's or the space's id, which gets a hole if the record cannot be kept.
+    fn add<T>(&mut self, key: usize, value: T, store: impl FnOnce(&mut Self, Record<T>) -> Result) {
+        let serial = self.serial;
         let stored = self.bytes() < MAX_BYTES
-            && PerCpu::new(probe_flags(), |cpu| Ok(self.now[cpu]))
-                .and_then(|cut| store(self, Record { cut, value }))
+            && Cut::new(&self.now.values()[..self.cpus])
+                .and_then(|cut| store(self, Record { cut, serial, value }))
                 .is_ok();
         if stored {
             self.count += 1;
         } else {
-            self.blind_until
-                .values_mut()
-                .copy_from_slice(self.now.values());
+            self.holes.add(key, self.now.values());
         }
     }
 
     pub(super) fn past(&self, id: SpaceId, place: Place) -> Past {
-        let later = self.versions.split(id, place).1;
         let mut past = Past {
-            replaced: Some(KVec::new()),
+            replaced: Some(PagedList::default()),
             whole: None,
-            until: later.first().map_or(u64::MAX, |next| next.cut[place.cpu]),
+            until: u64::MAX,
         };
-        for record in later {
+        for record in self.versions.after(id, place) {
+            past.until = past.until.min(record.cut.on(place.cpu));
             match &record.value {
                 Version::Part(part, _) => {
                     past.replaced
@@ -375,22 +345,33 @@ impl Records {
     }
 
     pub(super) fn last_version(&self, id: SpaceId) -> Option<&Version> {
-        Some(&self.versions.0.get(&id)?.last()?.value)
+        Some(&self.versions.latest(id).next()?.value)
+    }
+
+    /// A whole version of the space whose cut has been made after that with this `serial`.
+    pub(super) fn whole_since(&self, id: SpaceId, serial: u64) -> Option<Arc<Space>> {
+        let mut recent = (self.versions.latest(id)).take_while(|record| record.serial > serial);
+        recent.find_map(|record| match &record.value {
+            Version::Whole(space) => space.clone(),
+            Version::Part(..) => None,
+        })
     }
 
     /// The thread's next departure, and its position.
     pub(super) fn departure_after(&self, tid: u32, place: Place) -> Option<(Departure, u64)> {
-        self.departures.first_after(tid, place)
+        let record = self.departures.after(tid, place).next()?;
+        Some((record.value.clone(), record.cut.on(place.cpu)))
     }
 
     pub(super) fn departure_before(&self, tid: u32, place: Place) -> Option<Departure> {
-        Some(self.departures.split(tid, place).0.last()?.value.clone())
+        Some(self.departures.last_before(tid, place)?.value.clone())
     }
 
     pub(super) fn forget_before(&mut self, positions: &PerCpu<u64>) -> bool {
+        let positions = positions.values();
         self.present = RBTree::new();
         self.count =
             self.versions.forget_before(positions) + self.departures.forget_before(positions);
-        self.count > 0
+        self.holes.forget_before(positions) || self.count > 0
     }
 }

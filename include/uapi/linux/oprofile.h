@@ -22,7 +22,7 @@
 #define OPROFILE_DEFAULT_WATERSHED	32768
 #define OPROFILE_DEFAULT_CPU_BUFFER_SIZE	8192
 
-/* Limits of timer/interval_ns. Any faster, and a CPU would do little but take interrupts. */
+/* Limits of timer/interval_ns, a mean. Any faster, and a CPU would do little but take interrupts. */
 #define OPROFILE_MIN_TIMER_NS		10000
 #define OPROFILE_MAX_TIMER_NS		1000000000
 
@@ -84,6 +84,10 @@
 #define OPROFILE_FILE_JIT_MAP		1
 #define OPROFILE_FILE_JIT_DUMP		2
 
+/* In place of both descriptors, if the file's file system has been unmounted before it was taken */
+#define OPROFILE_NO_DESCRIPTOR		0xffffffff
+#define OPROFILE_MAX_PATH		4096
+
 /* A file that samples need. Times are in nanoseconds. */
 struct oprofile_file {
 	__u64 kind;		/* OPROFILE_FILE_* */
@@ -104,6 +108,12 @@ struct oprofile_file {
 	__u64 tgid;
 	__u64 birth;		/* by CLOCK_BOOTTIME */
 	__u64 uid;
+
+	/* Of an image again */
+	__u64 build_id;		/* its last eight bytes as a big-endian number, or 0 */
+	__u64 access_changed;	/* 1 if it has had another mode, owner or group since */
+	__u64 overwritten;	/* 1 if its samples may be of earlier contents */
+	__u64 path_length;	/* if not 0, OPROFILE_IOC_LAST_PATH has a better path than name */
 };
 
 /* Why an unknown number of samples is missing. After all but the first, the CPU has stopped. */
@@ -159,12 +169,19 @@ struct oprofile_books {
 	/* Of the last gap, if there is one */
 	__u64 gap_cause;	/* OPROFILE_GAP_* */
 	__u64 gap_time;		/* when it was noticed, by CLOCK_REALTIME */
+
+	__u64 waited;		/* the part of sampled in which the CPU had nothing to do */
 };
 
 /* About the last read. */
 struct oprofile_read {
 	__u64 is_dump;		/* 1 if it has answered a dump or a stop */
 	__u64 modules_gone;	/* the number that have been unloaded since */
+
+	/* Since the file was opened */
+	__u64 modules_gone_before;	/* the unloads up to that read */
+	__u64 dumps_answered;		/* the dumps and stops up to that read */
+	__u64 dumps;			/* those up to now */
 };
 
 #define OPROFILE_FOLLOW_ALL		0
@@ -184,11 +201,16 @@ struct oprofile_follow {
 #define OPROFILE_IOC_NR_LAST_READ	0x23
 #define OPROFILE_IOC_NR_FOLLOW		0x24
 #define OPROFILE_IOC_NR_COPY_STACKS	0x25
+#define OPROFILE_IOC_NR_LAST_PATH	0x26
+#define OPROFILE_IOC_NR_FILES_CLOSED	0x27
 
 /* Switches this open file to the extended stream of the given version. */
 #define OPROFILE_IOC_EXTEND	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND, __u64)
 
-/* Each hands over the next item, which the kernel then lets go of, or fails with ENOENT. */
+/*
+ * Each hands over the next item, which the kernel then lets go of, or fails with ENOENT.
+ * These structures and the next grow at their ends. An ioctl with a smaller size gets their heads.
+ */
 #define OPROFILE_IOC_TAKE_FILE	\
 	_IOR(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_FILE, struct oprofile_file)
 #define OPROFILE_IOC_TAKE_BOOKS	\
@@ -196,6 +218,14 @@ struct oprofile_follow {
 
 #define OPROFILE_IOC_LAST_READ	\
 	_IOR(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_LAST_READ, struct oprofile_read)
+
+/* Gives the path_length bytes of the file that was taken last. */
+#define OPROFILE_IOC_LAST_PATH	\
+	_IOR(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_LAST_PATH, __u8[OPROFILE_MAX_PATH])
+
+/* Says that the first so many files taken are closed. After one call, unmounts wait for that. */
+#define OPROFILE_IOC_FILES_CLOSED	\
+	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FILES_CLOSED, __u64)
 
 /* These hold from the next start, until the file is closed. The second takes a number of bytes. */
 #define OPROFILE_IOC_FOLLOW	\

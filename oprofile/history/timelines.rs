@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Records in the order of their cuts, for each address space or thread. Nothing here sleeps.
+
+use super::probe_flags;
+use core::ops::Range;
+use kernel::{
+    cpu::CpuId,
+    prelude::*,
+    rbtree::RBTree, //
+};
+
+/// Where a sample lies.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub(super) cpu: CpuId,
+    pub(super) position: u64,
+}
+
+/// A moment, as the positions of all CPUs. It ends with the last CPU that had been online by then.
+pub(super) struct Cut(KVec<u64>);
+
+impl Cut {
+    pub(super) fn new(positions: &[u64]) -> Result<Self> {
+        let mut copy = KVec::new();
+        copy.extend_from_slice(positions, probe_flags())?;
+        Ok(Self(copy))
+    }
+
+    pub(super) fn on(&self, cpu: CpuId) -> u64 {
+        self.0.get(cpu.as_u32() as usize).copied().unwrap_or(0)
+    }
+
+    pub(super) fn is_at(&self, positions: &[u64]) -> bool {
+        self.0[..] == *positions
+    }
+
+    /// Returns `false`, and stays where it is, if more CPUs have come since.
+    pub(super) fn move_to(&mut self, positions: &[u64]) -> bool {
+        let fits = self.0.len() == positions.len();
+        if fits {
+            self.0.copy_from_slice(positions);
+        }
+        fits
+    }
+
+    fn is_reached_by(&self, positions: &[u64]) -> bool {
+        self.0.iter().zip(positions).all(|(cut, now)| cut <= now)
+    }
+}
+
+pub(super) struct Record<T> {
+    pub(super) cut: Cut,
+    /// The number of cuts that had been made when this one was.
+    pub(super) serial: u64,
+    pub(super) value: T,
+}
+
+/// For each key, records in the order of their cuts.
+///
+/// Each record is allocated by itself, because a long list could not grow in fragmented memory.
+///
+/// # Invariants
+///
+/// `records` has an entry for each number in a key's range, and no range is empty.
+pub(super) struct Timelines<K, T> {
+    numbers: RBTree<K, Range<u64>>,
+    records: RBTree<(K, u64), Record<T>>,
+}
+
+impl<K: Ord + Copy, T> Timelines<K, T> {
+    pub(super) fn new() -> Self {
+        Self {
+            numbers: RBTree::new(),
+            records: RBTree::new(),
+        }
+    }
+
+    fn numbers_of(&self, key: K) -> Range<u64> {
+        self.numbers.get(&key).cloned().unwrap_or(0..0)
+    }
+
+    pub(super) fn push(&mut self, key: K, record: Record<T>) -> Result {
+        let number = self.numbers_of(key).end;
+        (self.records).try_create_and_insert((key, number), record, probe_flags())?;
+        if let Some(numbers) = self.numbers.get_mut(&key) {
+            numbers.end += 1;
+        } else if let Err(error) = self.numbers.try_create_and_insert(key, 0..1, probe_flags()) {
+            self.records.remove(&(key, number));
+            return Err(error);
+        }
+        Ok(())
+    }
+
+    pub(super) fn last_mut(&mut self, key: K) -> Option<&mut Record<T>> {
+        self.records
+            .get_mut(&(key, self.numbers_of(key).next_back()?))
+    }
+
+    fn records(&self, key: K, numbers: Range<u64>) -> impl DoubleEndedIterator<Item = &Record<T>> {
+        numbers.filter_map(move |number| self.records.get(&(key, number)))
+    }
+
+    /// All records of `key`, from the last back.
+    pub(super) fn latest(&self, key: K) -> impl Iterator<Item = &Record<T>> {
+        self.records(key, self.numbers_of(key)).rev()
+    }
+
+    /// The numbers of the records whose cuts lie before `place`, and of those after.
+    fn split(&self, key: K, place: Place) -> [Range<u64>; 2] {
+        let all = self.numbers_of(key);
+        let (mut low, mut high) = (all.start, all.end);
+        while low < high {
+            let middle = low + (high - low) / 2;
+            let record = self.records.get(&(key, middle));
+            match record.is_some_and(|record| record.cut.on(place.cpu) <= place.position) {
+                true => low = middle + 1,
+                false => high = middle,
+            }
+        }
+        [all.start..low, low..all.end]
+    }
+
+    pub(super) fn last_before(&self, key: K, place: Place) -> Option<&Record<T>> {
+        let [before, _] = self.split(key, place);
+        self.records(key, before).next_back()
+    }
+
+    /// The records whose cuts lie after `place`, from the first on.
+    pub(super) fn after(&self, key: K, place: Place) -> impl Iterator<Item = &Record<T>> {
+        let [_, after] = self.split(key, place);
+        self.records(key, after)
+    }
+
+    /// Drops the records that no sample from `positions` on can need. Returns how many remain.
+    pub(super) fn forget_before(&mut self, positions: &[u64]) -> usize {
+        let mut remaining = 0;
+        let mut next = self.numbers.cursor_front_mut();
+        while let Some(mut cursor) = next {
+            let (key, numbers) = cursor.current_mut();
+            while let Some(first) = self.records.find_mut(&(*key, numbers.start)) {
+                if !first.get().cut.is_reached_by(positions) {
+                    break;
+                }
+                first.remove_node();
+                numbers.start += 1;
+            }
+            remaining += (numbers.end - numbers.start) as usize;
+            next = if numbers.is_empty() {
+                cursor.remove_current().0
+            } else {
+                cursor.move_next()
+            };
+        }
+        remaining
+    }
+}

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The directory `stats`, which has a directory for each CPU that has been online.
+
+use crate::{
+    number::add_reading,
+    stats::{
+        Event,
+        Fate,
+        Figure,
+        Stats, //
+    }, //
+};
+use kernel::{
+    cpu::CpuId,
+    prelude::*,
+    sync::Arc, //
+};
+use kext::{
+    cpu::LazyPerCpu,
+    fs::{
+        Directory,
+        GrowingDirectory, //
+    },
+    hotplug::{
+        self,
+        Hotplug, //
+    }, //
+};
+
+/// These stand in each CPU's directory.
+const CPU_FIGURES: [(&str, Figure); 11] = [
+    ("sample_received", Figure::Taken),
+    ("sample_recorded", Figure::Samples(Fate::Recorded)),
+    ("sample_idle", Figure::Samples(Fate::Idle)),
+    ("sample_guest", Figure::Samples(Fate::Guest)),
+    ("sample_filtered", Figure::Samples(Fate::Filtered)),
+    ("sample_invalid_eip", Figure::Samples(Fate::Invalid)),
+    ("sample_lost_overflow", Figure::Samples(Fate::Overflow)),
+    ("sampling_gaps", Figure::Events(Event::Gap)),
+    ("gap_cause", Figure::GapCause),
+    ("gap_time", Figure::GapTime),
+    ("backtrace_aborted", Figure::Events(Event::TraceCut)),
+];
+
+/// And these, where there are counters.
+const COUNTER_FIGURES: [(&str, Figure); 4] = [
+    ("sample_in_nmi", Figure::Events(Event::InNmi)),
+    ("counter_throttled", Figure::Events(Event::Throttled)),
+    ("counter_unavailable", Figure::Events(Event::Unavailable)),
+    ("counter_turns", Figure::Events(Event::Turn)),
+];
+
+/// These stand there too, and their totals in `stats` itself.
+const SUMMED_FIGURES: [(&str, Figure); 5] = [
+    ("event_lost_overflow", Figure::Samples(Fate::BufferFull)),
+    ("sample_lost_no_mm", Figure::Samples(Fate::NoSpace)),
+    ("sample_lost_no_mapping", Figure::Samples(Fate::NoMapping)),
+    ("sample_lost_no_cookie", Figure::Samples(Fate::NoCookie)),
+    ("bt_lost_no_mapping", Figure::Events(Event::TraceUnmapped)),
+];
+
+/// The statistics, and their files. A CPU gets its directory when it first comes online.
+pub(crate) struct StatsFiles {
+    shared: Arc<Shared>,
+    _hotplug: hotplug::Registration<Shared>,
+}
+
+struct Shared {
+    stats: Arc<Stats>,
+    directory: Arc<GrowingDirectory>,
+    /// The CPUs that have their directory.
+    listed: LazyPerCpu<()>,
+}
+
+impl StatsFiles {
+    pub(crate) fn new() -> Result<Self> {
+        let shared = Shared {
+            stats: Arc::new(Stats::new()?, GFP_KERNEL)?,
+            directory: GrowingDirectory::new()?,
+            listed: LazyPerCpu::new()?,
+        };
+        shared.add_totals()?;
+        // A failure fails the load here, and is passed over when a CPU comes online later.
+        kext::cpu::online().try_for_each(|cpu| shared.add_cpu(cpu))?;
+        let shared = Arc::new(shared, GFP_KERNEL)?;
+        Ok(Self {
+            _hotplug: hotplug::Registration::new(c"oprofile/stats:online", shared.clone())?,
+            shared,
+        })
+    }
+
+    pub(crate) fn stats(&self) -> Arc<Stats> {
+        self.shared.stats.clone()
+    }
+
+    pub(crate) fn directory(&self) -> Arc<GrowingDirectory> {
+        self.shared.directory.clone()
+    }
+}
+
+impl Shared {
+    fn add_totals(&self) -> Result {
+        let (mut files, stats) = (Directory::default(), self.stats.clone());
+        add_reading(&mut files, "interval", move || stats.interval())?;
+        for (name, figure) in SUMMED_FIGURES {
+            let stats = self.stats.clone();
+            add_reading(&mut files, name, move || stats.total(figure))?;
+        }
+        self.directory.extend(files)
+    }
+
+    fn add_cpu(&self, cpu: CpuId) -> Result {
+        let add = || {
+            let mut files = Directory::default();
+            let of_counters = COUNTER_FIGURES.into_iter().filter(|_| !cfg!(CONFIG_S390));
+            for (name, figure) in
+                Iterator::chain(Iterator::chain(of_counters, CPU_FIGURES), SUMMED_FIGURES)
+            {
+                let stats = self.stats.clone();
+                add_reading(&mut files, name, move || stats.get(cpu, figure))?;
+            }
+            let mut entry = Directory::default();
+            entry.directory(fmt!("cpu{}", cpu.as_u32()), files)?;
+            self.directory.extend(entry)
+        };
+        self.listed.get_or_make(cpu, add).copied()
+    }
+}
+
+impl Hotplug for Shared {
+    fn online(&self, cpu: CpuId) -> Result {
+        // A profiler is no reason to keep a CPU offline. The totals and the books still count it.
+        let _ = self.add_cpu(cpu);
+        Ok(())
+    }
+
+    fn offline(&self, _cpu: CpuId) {}
+}
