@@ -255,6 +255,7 @@ fn sheet(machine: &Machine, account: &Account) -> Sheet {
             taken: page.taken(),
             recorded: page.total(Class::Recorded),
             idle: page.total(Class::Idle),
+            unsampled: account.unsampled_waits(page),
             filtered: page.total(Class::Filtered),
             lost: page.total(Class::Lost),
             losses: causes(Class::Lost),

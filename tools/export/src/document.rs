@@ -115,6 +115,8 @@ pub struct Cpu {
     pub taken: u64,
     pub recorded: u64,
     pub idle: u64,
+    /// The idle samples that a shared CPU has not taken.
+    pub unsampled: u64,
     pub filtered: u64,
     pub lost: u64,
     pub losses: BTreeMap<String, u64>,

@@ -20,7 +20,8 @@ pub const NO_OVERFLOW: &str =
     no groups. Use hardware sampling, with --event=HWSAMPLING:CYCLES, or count events with ocount";
 
 /// A prime stays out of step with timers.
-const DEFAULT_COUNT: u64 = 1_000_003;
+/// As a number of cycles, it keeps step with no usual timer at any usual clock speed.
+const DEFAULT_COUNT: u64 = 1_008_851;
 
 /// `NAME[:COUNT[:MASK[:KERNEL[:USER]]]]`.
 #[derive(Clone, Debug, PartialEq, Eq)]

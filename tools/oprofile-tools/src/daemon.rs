@@ -11,6 +11,7 @@ use rustix::{
     process::{pidfd_open, pidfd_send_signal, Pid, PidfdFlags, Signal},
 };
 use std::{
+    fs,
     os::{fd::OwnedFd, unix::fs::MetadataExt},
     thread,
     time::{Duration, Instant},
@@ -67,6 +68,13 @@ impl Daemon {
     /// Its process id.
     pub fn pid(&self) -> i32 {
         self.pid.as_raw_nonzero().get()
+    }
+
+    /// Whether it was started with this word among its arguments.
+    pub fn has_argument(&self, word: &str) -> bool {
+        let line = fs::read(format!("/proc/{}/cmdline", self.pid())).unwrap_or_default();
+        line.split(|byte| *byte == 0)
+            .any(|argument| argument == word.as_bytes())
     }
 
     fn is_alive(&self) -> bool {

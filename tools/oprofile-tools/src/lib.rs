@@ -3,6 +3,7 @@
 //! What the commands share.
 
 pub mod account;
+pub mod bound;
 pub mod child;
 pub mod command_line;
 pub mod counter_setup;
@@ -14,6 +15,7 @@ pub mod encoding;
 pub mod event;
 mod event_parts;
 pub mod facility;
+mod intervals;
 pub mod manual;
 pub mod messages;
 pub mod number;
@@ -25,6 +27,7 @@ pub mod refusal;
 pub mod report_options;
 pub mod script;
 pub mod sending;
+pub mod signals;
 pub mod sudo;
 pub mod waiting;
 

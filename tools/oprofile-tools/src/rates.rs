@@ -2,7 +2,7 @@
 
 //! Between a source's intervals and samples a second.
 
-use crate::{event::Source, facility::Facility, refusal::NO_FACILITY};
+use crate::{event::Source, facility::Facility, intervals::out_of_step, refusal::NO_FACILITY};
 use anyhow::{ensure, Context, Result};
 use oprofile_stream::uapi::{OPROFILE_MAX_TIMER_NS, OPROFILE_MIN_TIMER_NS};
 use std::ops::RangeInclusive;
@@ -56,9 +56,14 @@ impl Rates {
         found.context(NO_FACILITY)
     }
 
-    /// Never 0, which would ask the timer for its default.
+    /// One that gives this rate within 1 %. Never 0, which would ask the timer for its default.
     pub fn interval(&self, hertz: u64) -> u64 {
-        self.invert(hertz).max(1)
+        let ideal = self.invert(hertz).max(1);
+        match self.source {
+            Source::Hardware => out_of_step(ideal, self.units_per_second, &self.intervals),
+            // The kernel varies the timer's period by itself.
+            Source::Timer | Source::Counters => ideal,
+        }
     }
 
     /// The whole rates that are possible.

@@ -14,7 +14,7 @@ use crate::{
     rates::Rates,
     refusal,
 };
-use anyhow::{bail, ensure, Context, Result};
+use anyhow::{anyhow, bail, ensure, Context, Result};
 use knobs::Knobs;
 use oprofile_store::SessionDir;
 use oprofile_stream::uapi::{self, OPROFILE_MAX_DEPTH};
@@ -28,7 +28,8 @@ use std::{
 const RATE: u64 = 4000;
 /// A stack costs far more than a sample.
 const RATE_WITH_STACKS: u64 = 1000;
-const CYCLES_WITH_STACKS: u64 = 3_000_017;
+/// It keeps step with no usual timer at any usual clock speed.
+const CYCLES_WITH_STACKS: u64 = 3_026_757;
 /// Room for some hundred stacks on each CPU, and 500 in the event buffer.
 const SIZES_WITH_STACKS: [(&str, u64); 3] = [
     ("buffer_size", 1 << 20),
@@ -163,7 +164,13 @@ impl Plan {
                 .counters
                 .as_ref()
                 .and_then(|setup| setup.explain(&error));
-            blamed.unwrap_or_else(|| refusal::explain(&error))
+            blamed.unwrap_or_else(|| match error.kind() {
+                // The usual remedy names options of opcontrol.
+                io::ErrorKind::OutOfMemory => {
+                    anyhow!("there is too little free memory for the buffers. Free some")
+                }
+                _ => refusal::explain(&error),
+            })
         };
         self.choose_source(knobs)?;
         match (

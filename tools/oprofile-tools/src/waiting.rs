@@ -2,12 +2,10 @@
 
 //! Waiting for the end of an interval, or of a measurement.
 
+use crate::signals::{catch, is_ignored};
 use anyhow::{Context, Result};
 use rustix::process::{kill_process, Pid, Signal};
-use signal_hook::{
-    consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM},
-    iterator::Signals,
-};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use std::{
     ffi::OsString,
     fs,
@@ -31,10 +29,12 @@ pub struct Waiter {
 impl Waiter {
     /// From here on, those signals do not end this process.
     pub fn new(tasks: Vec<i32>) -> Result<Self> {
-        let mut watched = Signals::new([SIGCHLD, SIGINT, SIGQUIT, SIGTERM])?;
-        if !is_ignored(SIGHUP) {
-            watched.add_signal(SIGHUP)?;
-        }
+        let hangup = Some(SIGHUP).filter(|signal| !is_ignored(*signal));
+        let mut watched = catch(
+            [SIGCHLD, SIGINT, SIGQUIT, SIGTERM]
+                .into_iter()
+                .chain(hangup),
+        )?;
         let (sender, signals) = mpsc::channel();
         thread::spawn(move || watched.forever().try_for_each(|signal| sender.send(signal)));
         Ok(Self {
@@ -89,15 +89,6 @@ impl Waiter {
         }
         Ok(status)
     }
-}
-
-/// As under nohup.
-pub fn is_ignored(signal: i32) -> bool {
-    let status = fs::read("/proc/self/status").unwrap_or_default();
-    let status = String::from_utf8_lossy(&status);
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }
 
 /// A zombie is not, unless it leads other threads.

@@ -83,6 +83,9 @@ pub struct Page {
     pub sampled_ns: u64,
     /// The part of that in which the hypervisor ran others.
     pub stolen_ns: u64,
+    /// The part in which it had nothing to do. Older profiles have 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub waited_ns: u64,
     /// By the names of oprofilefs' statistics, and those below. None is 0.
     pub counts: BTreeMap<String, u64>,
     /// When each cause of a gap was first noticed, in nanoseconds since 1970.
@@ -131,6 +134,7 @@ impl Page {
         self.core = later.core.or(self.core);
         self.sampled_ns = self.sampled_ns.saturating_add(later.sampled_ns);
         self.stolen_ns = self.stolen_ns.saturating_add(later.stolen_ns);
+        self.waited_ns = self.waited_ns.saturating_add(later.waited_ns);
         self.usage.add(&later.usage);
         for (name, more) in &later.counts {
             self.count(name, *more);
@@ -218,14 +222,40 @@ impl Account {
         self.end_ns = self.end_ns.max(end_ns);
     }
 
-    /// The samples that the time or the events of `page` would give if none were missed.
+    /// The samples that so much time stands for. A counter's events tell nothing of time.
+    fn samples_in(&self, nanoseconds: u64) -> u64 {
+        let units = u128::from(nanoseconds) * u128::from(self.units_per_us) / 1000;
+        let samples = units.checked_div(self.interval.into()).unwrap_or(0);
+        samples.try_into().unwrap_or(u64::MAX)
+    }
+
+    /// The idle samples that one CPU has not taken, because it is a shared one.
+    ///
+    /// Such a CPU gives up its processor while it waits, and the sampling facility stands still.
+    pub fn unsampled_waits(&self, page: &Page) -> u64 {
+        let (expected, idle) = (self.samples_in(page.waited_ns), page.total(Class::Idle));
+        // A dedicated CPU has all its idle samples, apart from chance and from losses.
+        let missing = self
+            .samples_in(page.sampled_ns)
+            .saturating_sub(page.taken());
+        match self.event == Event::HARDWARE && idle < expected / 2 {
+            true => (expected - idle).min(missing),
+            false => 0,
+        }
+    }
+
+    /// The samples that the time or the events of one CPU would give if none were missed.
     pub fn due(&self, page: &Page) -> u64 {
-        let units = match self.is_counter() {
-            true => page.usage.events.into(),
-            false => u128::from(page.sampled_ns) * u128::from(self.units_per_us) / 1000,
-        };
-        let due = units.checked_div(self.interval.into()).unwrap_or(0);
-        due.try_into().unwrap_or(u64::MAX)
+        match self.is_counter() {
+            true => page.usage.events.checked_div(self.interval).unwrap_or(0),
+            false => self.samples_in(page.sampled_ns) - self.unsampled_waits(page),
+        }
+    }
+
+    /// The sum of a figure over its CPUs.
+    pub fn sum_of(&self, figure: impl Fn(&Self, &Page) -> u64) -> u64 {
+        let figures = self.cpus.values().map(|page| figure(self, page));
+        figures.fold(0, u64::saturating_add)
     }
 
     /// The sum of its pages.

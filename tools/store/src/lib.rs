@@ -3,6 +3,7 @@
 //! OProfile's sessions: sample files, the paths that name them, and the directory that holds them.
 
 mod abi;
+mod adding;
 mod books;
 mod error;
 mod header;
@@ -17,6 +18,7 @@ mod stacks;
 mod tree;
 
 pub use abi::{describe_abi, Abi, AbiError};
+pub use adding::Addition;
 pub use books::{Account, Books, Class, Page, Usage};
 pub use error::Error;
 pub use header::{Header, Version};

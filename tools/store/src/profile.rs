@@ -2,14 +2,12 @@
 
 //! A profile: one tree of sample files.
 
-use crate::{
-    error::at, sample_file, BuildId, Error, Header, Image, Manifest, SampleFile, SampleName, Tree,
-};
+use crate::{error::at, BuildId, Error, Image, Manifest, SampleFile, SampleName, Tree};
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     fs,
-    hash::BuildHasher,
     io::{self, ErrorKind},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 use walkdir::{DirEntry, WalkDir};
@@ -112,7 +110,7 @@ impl Profile {
         Some(range.with_file_name(format!("{tgid}.jo")))
     }
 
-    fn name_of(&self, path: &Path) -> Result<SampleName, Error> {
+    pub(crate) fn name_of(&self, path: &Path) -> Result<SampleName, Error> {
         let name = path
             .strip_prefix(&self.path)
             .ok()
@@ -125,66 +123,6 @@ impl Profile {
         self.names().map(|entry| {
             let (path, name) = entry?;
             Ok((name, SampleFile::read(&path)?))
-        })
-    }
-
-    /// Adds `samples` to the file for `name`.
-    ///
-    /// Counts of an earlier build of the image are moved aside, so that they keep off its symbols.
-    pub fn add(&self, name: &SampleName, samples: SampleFile) -> Result<(), Error> {
-        let counts: HashMap<_, _> = samples.counts.into_iter().collect();
-        self.add_counts(name, &samples.header, counts)
-    }
-
-    /// The same for counts that have not been sorted.
-    pub fn add_counts(
-        &self,
-        name: &SampleName,
-        header: &Header,
-        mut counts: HashMap<u64, u64, impl BuildHasher>,
-    ) -> Result<(), Error> {
-        let path = self.path.join(name.to_path());
-        let mtime = header.mtime;
-        match sample_file::read_nodes(&path, self.tree.open(&path)) {
-            Ok((old, nodes)) if old.mtime == mtime => {
-                for (key, count) in nodes {
-                    *counts.entry(key).or_default() += count;
-                }
-            }
-            Ok(_) => self.move_other_builds_aside(&path, mtime)?,
-            Err(Error::Io(_, error)) if error.kind() == ErrorKind::NotFound => {
-                // The files of a directory are of one build, so the first speaks for all.
-                let first = self.neighbours(&path).next();
-                if first.is_some_and(|(_, _, file)| file.header.mtime != mtime) {
-                    self.move_other_builds_aside(&path, mtime)?;
-                }
-            }
-            Err(error) => return Err(error),
-        }
-        self.write(&path, &sample_file::encode(header, counts.into_iter()))
-    }
-
-    /// OProfile's tools refuse to merge the files of two builds, so those of all tasks must go.
-    fn move_other_builds_aside(&self, path: &Path, mtime: u64) -> Result<(), Error> {
-        for (path, name, old) in self.neighbours(path) {
-            if old.header.mtime != mtime {
-                self.add(&superseded(&name, old.header.mtime), old)?;
-                self.tree.remove_file(&path).map_err(at(&path))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The sound sample files in the directory of `path`.
-    fn neighbours(
-        &self,
-        path: &Path,
-    ) -> impl Iterator<Item = (PathBuf, SampleName, SampleFile)> + '_ {
-        let paths = path.parent().map(|parent| self.tree.list(parent));
-        paths.into_iter().flatten().filter_map(|path| {
-            let name = self.name_of(&path).ok()?;
-            let (header, nodes) = sample_file::read_nodes(&path, self.tree.open(&path)).ok()?;
-            Some((path, name, SampleFile::from_nodes(header, nodes)))
         })
     }
 
@@ -203,6 +141,15 @@ impl Profile {
             }
         }
         Ok(())
+    }
+
+    /// The number of its files and directories, and the bytes that they take on the disk.
+    pub fn size(&self) -> (u64, u64) {
+        let entries = WalkDir::new(&self.path).into_iter().flatten();
+        let blocks = entries.map(|entry| entry.metadata().map_or(0, |file| file.blocks()));
+        blocks.fold((0, 0), |(files, bytes), blocks| {
+            (files + 1, bytes + 512 * blocks)
+        })
     }
 
     /// The directory of the statistics.
@@ -272,25 +219,4 @@ fn read_stats(directory: &Path) -> BTreeMap<PathBuf, u64> {
         .filter(|entry| entry.file_type().is_file())
         .filter_map(|entry| read(entry.path()))
         .collect()
-}
-
-/// `name`, with its image renamed wherever it appears.
-fn superseded(name: &SampleName, mtime: u64) -> SampleName {
-    let rename = |image: &Image| {
-        if *image != name.image {
-            return image.clone();
-        }
-        let mut path = match image {
-            Image::File(path) => path.clone().into_os_string(),
-            _ => "/unknown".into(),
-        };
-        path.push(format!(" (replaced, mtime {mtime})"));
-        Image::File(path.into())
-    };
-    SampleName {
-        application: rename(&name.application),
-        image: rename(&name.image),
-        callee: name.callee.as_ref().map(rename),
-        ..name.clone()
-    }
 }

@@ -78,12 +78,23 @@ impl Profile {
         self.stats_directory().join("stacks")
     }
 
+    /// One that does not exist. The files are numbered from 1, so a bisection finds the next.
+    fn free_stacks_file(&self) -> PathBuf {
+        let path_of = |number: u32| self.stacks_directory().join(format!("{number}{ENDING}"));
+        let (mut used, mut free) = (0, u32::MAX);
+        while free - used > 1 {
+            let middle = used + (free - used) / 2;
+            match path_of(middle).symlink_metadata() {
+                Ok(_) => used = middle,
+                Err(_) => free = middle,
+            }
+        }
+        path_of(free)
+    }
+
     /// Adds a file. The earlier ones are never rewritten, so this stays cheap as they grow.
     pub fn add_stacks(&self, stacks: &Stacks) -> Result<(), Error> {
-        let paths = self.tree().list(&self.stacks_directory());
-        let last = paths.iter().filter_map(|path| number_of(path)).max();
-        let number = u64::from(last.unwrap_or(0)) + 1;
-        let path = self.stacks_directory().join(format!("{number}{ENDING}"));
+        let path = self.free_stacks_file();
         let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
         let packed = packer
             .write_all(&stacks.encode())

@@ -145,10 +145,15 @@ impl Tree {
 
     /// The paths of what is in a directory, as far as that can be read.
     pub fn list(&self, path: &Path) -> Vec<PathBuf> {
+        self.entries(path).collect()
+    }
+
+    /// Like [`Tree::list`], but the directory is read only as far as the paths are asked for.
+    pub(crate) fn entries<'a>(&self, path: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
         let entries = self.directory(path, false);
         let entries = entries.and_then(|directory| path_of(&directory).read_dir());
         let entries = entries.into_iter().flatten().flatten();
-        entries.map(|entry| path.join(entry.file_name())).collect()
+        entries.map(|entry| path.join(entry.file_name()))
     }
 
     /// Opens a file for reading.

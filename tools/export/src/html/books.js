@@ -42,8 +42,8 @@ function cpusView({ profile, event }) {
   const hasFunctions = samples.length > 0 && new Set(sheets.map((sheet) => sheet.host)).size === 1;
   for (const sheet of sheets) {
     const titles = ["CPU", "Seconds", "Taken", "Recorded", "Busy", "Lost", ...(hasFunctions ? ["Largest functions"] : [])];
-    const rows = sheet.cpus.map(({ cpu, seconds, taken, recorded, idle, lost }) => {
-      const cells = [String(cpu), seconds.toFixed(2), whole(taken), whole(recorded), percent(taken - idle, taken), whole(lost)];
+    const rows = sheet.cpus.map(({ cpu, seconds, taken, recorded, idle, unsampled, lost }) => {
+      const cells = [String(cpu), seconds.toFixed(2), whole(taken), whole(recorded), percent(taken - idle, taken + unsampled), whole(lost)];
       return hasFunctions ? [...cells, hottest(cpu)] : cells;
     });
     element.append(sheetTitle(sheet), plainTable(titles, rows, 6));

@@ -4,7 +4,7 @@
 interface Source { file?: string; line?: number }
 interface Sample { event: number; process: number; cpu?: number; stack: number[]; count: number }
 interface Cpu {
-  cpu: number; seconds: number; taken: number; recorded: number; idle: number; filtered: number; lost: number;
+  cpu: number; seconds: number; taken: number; recorded: number; idle: number; unsampled: number; filtered: number; lost: number;
   losses: Record<string, number>; incidents: Record<string, number>;
 }
 interface Change {

@@ -53,3 +53,42 @@ fn each_loss_in_the_books_gets_a_warning_and_the_last_starts_statistics_get_none
         ]
     );
 }
+
+/// One CPU at 1000 Hz for ten seconds, of which it has waited for 9.5.
+fn mostly_waiting(idle_samples: u64) -> Lab {
+    let lab = Lab::new();
+    let mut manifest: serde_json::Value = serde_json::from_str(include_str!(
+        "../../../store/tests/fixtures/manifest-1.json"
+    ))
+    .unwrap();
+    manifest["books"][0]["interval"] = 5_508_000.into();
+    manifest["books"][0]["cpus"] = serde_json::json!({"0": {
+        "core": 0,
+        "sampled_ns": 10_000_000_000u64,
+        "stolen_ns": u64::MAX,
+        "waited_ns": 9_500_000_000u64,
+        "counts": {"sample_recorded": 500, "sample_idle": idle_samples},
+    }});
+    lab.write(
+        "session/samples/current/stats/manifest.json",
+        &manifest.to_string(),
+    );
+    lab
+}
+
+#[test]
+fn a_shared_cpu_is_as_idle_as_a_dedicated_one_and_misses_no_sample() {
+    for (idle_samples, due) in [(9500, "10000"), (0, "500")] {
+        let lab = mostly_waiting(idle_samples);
+        let messages = lab.run("opreport").err;
+        assert!(
+            messages.contains("Idle: 9500 of 10000 HWSAMPLING samples (95.0 %)"),
+            "{messages}"
+        );
+        let sheet = lab.output("opreport --books");
+        let all = sheet.lines().find(|line| line.starts_with("all")).unwrap();
+        let figures = Vec::from_iter(all.split_whitespace().skip(2).take(4));
+        assert_eq!(figures, ["10.000", "10.000", due, due]);
+        assert_eq!(sheet.contains("Shared CPUs"), idle_samples == 0);
+    }
+}

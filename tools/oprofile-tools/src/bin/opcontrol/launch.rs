@@ -3,6 +3,7 @@
 //! Running the other programs: ours, or OProfile's own if `OPDIR` leads to those.
 
 use crate::{
+    arguments::Arguments,
     config::{Config, SEPARATIONS},
     knobs::Plan,
 };
@@ -11,6 +12,7 @@ use clap::ValueEnum;
 use oprofile_store::SessionDir;
 use oprofile_symbols::KernelText;
 use oprofile_tools::{
+    bound,
     counter_setup::Setup,
     daemon::{Daemon, Topic, KERNEL_RANGE_VARIABLE},
     event::Source,
@@ -52,7 +54,7 @@ pub fn daemon(
     config: &Config,
     plan: &Plan,
     session: &SessionDir,
-    verbose: &[Topic],
+    arguments: &Arguments,
 ) -> Result<Daemon> {
     check_owner(config, session)?;
     let program = program("oprofiled")?;
@@ -60,6 +62,9 @@ pub fn daemon(
     let range = kernel_range(config);
     if other_programs().is_none() {
         command.envs(range.map(|range| (KERNEL_RANGE_VARIABLE, range)));
+        if arguments.unattended {
+            command.args(bounds(config));
+        }
     } else {
         command.args(range.map(|range| format!("--kernel-range={range}")));
         // OProfile's own daemon does not make it.
@@ -68,7 +73,7 @@ pub fn daemon(
         made.with_context(|| format!("cannot make {:?}", current.path()))?;
     }
     let status = command
-        .args(daemon_arguments(config, session, verbose)?)
+        .args(daemon_arguments(config, session, &arguments.verbose)?)
         .args(plan.counters.iter().flat_map(Setup::daemon_arguments))
         .args(&config.daemon_options)
         .status()
@@ -82,6 +87,19 @@ pub fn daemon(
         thread::sleep(Duration::from_millis(20));
     }
     bail!("the daemon did not start; see {:?}", session.log_file())
+}
+
+/// What keeps a daemon that nobody watches from filling the disk, unless the settings do that.
+fn bounds(config: &Config) -> Vec<String> {
+    let is_set = |option: &str| {
+        let mut words = config.daemon_options.iter();
+        words.any(|word| word.as_encoded_bytes().starts_with(option.as_bytes()))
+    };
+    let keep = (!is_set("--keep=")).then(|| format!("--keep={}", bound::KEPT_PROFILES));
+    match is_set("--rotate=") {
+        true => Vec::new(),
+        false => [bound::OPTION.into()].into_iter().chain(keep).collect(),
+    }
 }
 
 /// Its owner could plant tables that give away others' stacks, or profiles to send in root's name.

@@ -91,8 +91,8 @@ fn run_mounted(arguments: &Arguments, mut settings: Settings) -> Result<()> {
     match arguments {
         Arguments { init: true, .. } => Ok(()),
         Arguments { status: true, .. } => status::status(&settings),
-        Arguments { start: true, .. } => start::start(&settings, &arguments.verbose),
-        _ if arguments.start_daemon => start::start_daemon(&settings, &arguments.verbose).map(drop),
+        Arguments { start: true, .. } => start::start(&settings, arguments),
+        _ if arguments.start_daemon => start::start_daemon(&settings, arguments).map(drop),
         _ if arguments.list_events => launch::become_ophelp(),
         _ if arguments.list_sources => status::list_sources(),
         _ => {

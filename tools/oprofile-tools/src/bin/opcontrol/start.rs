@@ -3,6 +3,7 @@
 //! Setting up and starting.
 
 use crate::{
+    arguments::Arguments,
     config::{Config, Kernel},
     knobs::Plan,
     launch,
@@ -11,7 +12,7 @@ use crate::{
 use anyhow::{bail, Result};
 use oprofile_stream::uapi::OPROFILE_GAP_DROPPED;
 use oprofile_tools::{
-    daemon::{Daemon, Topic},
+    daemon::Daemon,
     facility::Facility,
     oprofilefs::{self, Gap},
     refusal::explain,
@@ -51,7 +52,7 @@ pub fn catch_up(settings: Settings) -> Result<()> {
 }
 
 /// Returns the daemon if it is a new one.
-pub fn start_daemon(settings: &Settings, verbose: &[Topic]) -> Result<Option<Daemon>> {
+pub fn start_daemon(settings: &Settings, arguments: &Arguments) -> Result<Option<Daemon>> {
     let (config, plan) = check(settings)?;
     if settings.running_daemon().is_some() {
         return commit(&plan, settings).map(|()| None);
@@ -63,14 +64,14 @@ pub fn start_daemon(settings: &Settings, verbose: &[Topic]) -> Result<Option<Dae
     // Saved first, so that a daemon never runs where the next call would not look for it.
     commit(&plan, settings)?;
     let session = settings.session();
-    let daemon = launch::daemon(&config, &plan, &session, verbose)?;
+    let daemon = launch::daemon(&config, &plan, &session, arguments)?;
     say!("Using log file {}", session.log_file().display());
     say!("Daemon started.");
     Ok(Some(daemon))
 }
 
-pub fn start(settings: &Settings, verbose: &[Topic]) -> Result<()> {
-    let new_daemon = start_daemon(settings, verbose)?;
+pub fn start(settings: &Settings, arguments: &Arguments) -> Result<()> {
+    let new_daemon = start_daemon(settings, arguments)?;
     if let Err(error) = enable() {
         // Or the remedy would have to wait for a shutdown. The first failure is the one to tell.
         let _ = new_daemon.map(Daemon::terminate);

@@ -13,7 +13,7 @@ use oprofile_report::{counters::WITHOUT_NMI, gaps, text::printable};
 use oprofile_store::{Keeper, SessionDir};
 use oprofile_stream::{gap_name, uapi::OPROFILE_MAX_DEPTH};
 use oprofile_tools::{
-    counter_setup,
+    bound, counter_setup,
     counters::{Choice, CounterSpec, CAN_OVERFLOW},
     daemon::Daemon,
     event::Source,
@@ -72,6 +72,10 @@ pub fn status(settings: &Settings) -> Result<()> {
         false => Plan::new(&config, settings)?,
     };
     show_settings(&config, &plan)?;
+    if daemon.is_some_and(|daemon| daemon.has_argument(bound::OPTION)) {
+        let (files, mib) = (bound::MOST_FILES, bound::MOST_MIB);
+        say!("Bound: the profile is closed as a period at {files} files or {mib} MiB");
+    }
 
     let source = plan.source()?;
     say!("Source: {source}");
@@ -154,7 +158,8 @@ fn show_books(session: &SessionDir) -> Result<()> {
         let mut figures = Vec::new();
         for (file, label) in files {
             let of_cpu = |cpu| oprofilefs::read(&format!("stats/cpu{cpu}/{file}"));
-            let total = cpus.iter().map(of_cpu).sum::<Result<u64>>()?;
+            let counts = cpus.iter().map(of_cpu).collect::<Result<Vec<_>>>()?;
+            let total = counts.into_iter().fold(0, u64::saturating_add);
             figures.extend((total > 0).then(|| format!("{total} {label}")));
         }
         anyhow::Ok(figures)

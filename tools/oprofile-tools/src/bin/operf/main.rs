@@ -3,10 +3,12 @@
 //! `operf`: takes a profile in one command.
 
 mod arguments;
+mod earlier;
 mod summary;
 
 use anyhow::{ensure, Context, Result};
 use arguments::Arguments;
+use earlier::Earlier;
 use oprofile_store::SessionDir;
 use oprofile_tools::{
     command_line, messages,
@@ -16,7 +18,6 @@ use oprofile_tools::{
 };
 use std::{
     env, fs,
-    io::ErrorKind,
     os::unix::fs::fchown,
     path,
     process::{self, ExitCode},
@@ -47,16 +48,14 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
     make_for_user(&session)?;
 
     let mut waiter = Waiter::new(Vec::from_iter(arguments.pid))?;
-    let recording =
-        Recording::start(
-            &plan,
-            &session,
-            &arguments.for_the_daemon(),
-            || match arguments.append {
-                true => Ok(()),
-                false => keep_as_previous(&session),
-            },
-        )?;
+    let samples_before = arguments.append.then(|| summary::recorded(&session));
+    // It is dropped after the recording, when the daemon has ended.
+    let mut earlier = Earlier::new(&session);
+    let make_room = || match arguments.append {
+        true => Ok(()),
+        false => earlier.make_room(),
+    };
+    let recording = Recording::start(&plan, &session, &arguments.for_the_daemon(), make_room)?;
     match arguments.command.split_first() {
         // A Ctrl-C during the start has not reached it.
         Some(_) if !waiter.wait(Some(Instant::now()))? => return Ok(ExitCode::from(130)),
@@ -66,10 +65,15 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
             process::id()
         ),
     }
+    earlier.note_beginning();
     waiter.wait(None)?;
     let stopped = recording.stop();
+    drop(earlier);
     let status = waiter.finish()?;
     // Standard output is the command's.
+    if let Some(before @ 1..) = samples_before {
+        tell!("operf: Appended to a profile of {before} samples, which these figures include.");
+    }
     tell!("{}", summary::text(&session, arguments).trim_end());
     match (stopped, status) {
         (Err(error), Some(status)) if !status.success() => log::warn!("{error:#}"),
@@ -89,21 +93,4 @@ fn make_for_user(session: &SessionDir) -> Result<()> {
             .map_or(Ok(()), |user| fchown(directory, Some(user), group))
     });
     made.with_context(|| format!("cannot make {path:?}; choose another --session-dir"))
-}
-
-fn keep_as_previous(session: &SessionDir) -> Result<()> {
-    let _lock = session.lock_samples()?;
-    let (tree, current, previous) = (
-        session.tree(),
-        session.current(),
-        session.profile("previous".as_ref()),
-    );
-    if current.names().next().is_none() {
-        return Ok(current.reset()?);
-    }
-    let moved = match tree.remove_all(previous.path()) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-        _ => tree.rename(current.path(), previous.path()),
-    };
-    moved.with_context(|| format!("cannot make {:?}", previous.path()))
 }

@@ -19,6 +19,12 @@ use std::{
 
 const ROWS: usize = 5;
 
+/// The samples that the current profile has.
+pub fn recorded(session: &SessionDir) -> u64 {
+    let manifest = session.current().manifest().ok().flatten();
+    manifest.map_or(0, |manifest| manifest.books.total().total(Class::Recorded))
+}
+
 pub fn text(session: &SessionDir, arguments: &Arguments) -> String {
     let mut text = String::new();
     match write(&mut text, session, arguments) {

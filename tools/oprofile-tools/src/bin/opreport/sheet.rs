@@ -18,12 +18,13 @@ pub fn note_idle_time(profile: &Profile) {
     let books = profile.manifest().ok().flatten().unwrap_or_default().books;
     for account in &books.0 {
         let total = account.total();
-        if let idle @ 1.. = total.total(Class::Idle) {
+        let unsampled = account.sum_of(Account::unsampled_waits);
+        let all = total.taken().saturating_add(unsampled);
+        if let idle @ 1.. = total.total(Class::Idle).saturating_add(unsampled) {
             log::info!(
-                "Idle: {idle} of {} {} samples ({:.1} %), which the percentages leave out.",
-                total.taken(),
+                "Idle: {idle} of {all} {} samples ({:.1} %), which the percentages leave out.",
                 printable(account.as_event().title().as_bytes()),
-                idle as f64 * 100.0 / total.taken() as f64
+                idle as f64 * 100.0 / all as f64
             );
         }
     }
@@ -111,12 +112,14 @@ fn write_cpus(out: &mut impl Write, account: &Account) -> io::Result<()> {
     let pages = account
         .cpus
         .iter()
-        .map(|(cpu, page)| (cpu.to_string(), page));
-    for (cpu, page) in pages.chain([("all".into(), &total)]) {
+        .map(|(cpu, page)| (cpu.to_string(), page, account.due(page)));
+    for (cpu, page, due) in pages.chain([("all".into(), &total, account.sum_of(Account::due))]) {
         let core = page.core.map_or("-".into(), |core| core.to_string());
-        let seconds = [page.sampled_ns, page.stolen_ns].map(|ns| format!("{:.3}", ns as f64 / 1e9));
+        // Older profiles can have a stolen time that has wrapped.
+        let stolen_ns = page.stolen_ns.min(page.sampled_ns);
+        let seconds = [page.sampled_ns, stolen_ns].map(|ns| format!("{:.3}", ns as f64 / 1e9));
         let classes = CLASSES.map(|class| page.total(class));
-        let samples = [account.due(page), page.taken()].into_iter().chain(classes);
+        let samples = [due, page.taken()].into_iter().chain(classes);
         let texts = [cpu, core].into_iter().chain(seconds);
         rows.push(
             texts
@@ -124,7 +127,14 @@ fn write_cpus(out: &mut impl Write, account: &Account) -> io::Result<()> {
                 .collect(),
         );
     }
-    write_aligned(out, &rows)
+    write_aligned(out, &rows)?;
+    if let unsampled @ 1.. = account.sum_of(Account::unsampled_waits) {
+        writeln!(
+            out,
+            "Shared CPUs take no samples while they wait; {unsampled} idle ones were not due."
+        )?;
+    }
+    Ok(())
 }
 
 fn write_causes(out: &mut impl Write, account: &Account) -> io::Result<()> {

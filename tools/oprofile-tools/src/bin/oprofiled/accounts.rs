@@ -28,6 +28,7 @@ pub fn post(books: &mut Books, events: &Events, kernel: &oprofile_books) -> Resu
             .and_then(|core| core.trim().parse().ok()),
         sampled_ns: kernel.sampled,
         stolen_ns: kernel.stolen,
+        waited_ns: kernel.waited,
         usage: Usage {
             events: kernel.events,
             running_ns: kernel.running_ns,

@@ -59,6 +59,9 @@ pub struct Arguments {
     /// The same for the next program that a child of this process runs
     #[arg(long, value_name = "PID", conflicts_with = "follow")]
     pub follow_command_of: Option<u32>,
+    /// Close the profile as a period whenever it has grown large
+    #[arg(long, conflicts_with = "rotate")]
+    pub bounded: bool,
     /// End when the parent process does
     #[arg(long, hide = true, requires = "detached")]
     pub tied: bool,

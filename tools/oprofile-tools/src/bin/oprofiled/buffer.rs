@@ -3,37 +3,79 @@
 //! The kernel's event buffer.
 
 use anyhow::{bail, Context, Result};
-use oprofile_stream::{uapi::*, Decoder};
+use oprofile_stream::uapi::*;
 use oprofile_tools::oprofilefs;
 use rustix::{
     io::Errno,
-    ioctl::{ioctl, opcode, Getter, Opcode, Setter},
+    ioctl::{ioctl, opcode, Getter, Opcode, Setter, Updater},
 };
 use std::{
+    collections::BTreeSet,
+    ffi::OsStr,
     fs::File,
     io::{self, Read},
-    os::fd::FromRawFd,
+    os::{fd::FromRawFd, unix::ffi::OsStrExt},
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
+
+type PathBytes = [u8; OPROFILE_MAX_PATH as usize];
 
 const MAGIC: u8 = OPROFILE_IOC_MAGIC as u8;
 const EXTEND: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_EXTEND as u8);
 const TAKE_FILE: Opcode = opcode::read::<oprofile_file>(MAGIC, OPROFILE_IOC_NR_TAKE_FILE as u8);
 const TAKE_BOOKS: Opcode = opcode::read::<oprofile_books>(MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS as u8);
 const LAST_READ: Opcode = opcode::read::<oprofile_read>(MAGIC, OPROFILE_IOC_NR_LAST_READ as u8);
+const LAST_PATH: Opcode = opcode::read::<PathBytes>(MAGIC, OPROFILE_IOC_NR_LAST_PATH as u8);
+const FILES_CLOSED: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_FILES_CLOSED as u8);
 const FOLLOW: Opcode = opcode::write::<oprofile_follow>(MAGIC, OPROFILE_IOC_NR_FOLLOW as u8);
 const COPY_STACKS: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_COPY_STACKS as u8);
 
-/// A file that the kernel has held for us. The descriptors are `O_PATH`.
-pub struct Taken {
-    pub description: oprofile_file,
+/// The `O_PATH` descriptors of a file.
+pub struct Handles {
     pub name: File,
     pub contents: File,
 }
 
+/// A file that the kernel has held for us. An unmount waits until this is dropped.
+pub struct Taken {
+    pub description: oprofile_file,
+    /// `None` if its file system has been unmounted.
+    pub handles: Option<Handles>,
+    /// The path that it had, if its mount has gone since.
+    pub path: Option<PathBuf>,
+    /// The last field, so that it is dropped after the descriptors.
+    _loan: Loan,
+}
+
+/// Tells the kernel when a file has been closed.
+struct Loan {
+    buffer: Arc<EventBuffer>,
+    number: u64,
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        let mut loans = self.buffer.loans();
+        loans.open.remove(&self.number);
+        let closed = loans.open.first().copied().unwrap_or(loans.made);
+        // At worst, an unmount waits for longer.
+        let _ = self.buffer.report_closed(closed);
+    }
+}
+
+/// The files that have been taken, by their numbers from 0.
+#[derive(Default)]
+struct Loans {
+    made: u64,
+    open: BTreeSet<u64>,
+}
+
 pub struct EventBuffer {
     file: File,
-    bytes: Vec<u8>,
-    length: usize,
+    /// Of one read, in bytes.
+    pub size: usize,
+    loans: Mutex<Loans>,
 }
 
 impl EventBuffer {
@@ -53,15 +95,20 @@ impl EventBuffer {
                 _ => return Err(error).context("cannot open the event buffer"),
             },
         };
+        let buffer = Self {
+            file,
+            size: usize::try_from(size)? * size_of::<u64>(),
+            loans: Mutex::default(),
+        };
         let version = OPROFILE_EXTENSION_VERSION.into();
         // SAFETY: This ioctl reads a `u64`.
-        unsafe { ioctl(&file, Setter::<EXTEND, u64>::new(version)) }
-            .context("the oprofile module is too old for these tools")?;
-        Ok(Self {
-            file,
-            bytes: vec![0; usize::try_from(size)? * size_of::<u64>()],
-            length: 0,
-        })
+        unsafe { ioctl(&buffer.file, Setter::<EXTEND, u64>::new(version)) }
+            .and_then(|()| buffer.report_closed(0))
+            .context(
+                "the oprofile module is too old for these tools; install the new modules, and \
+                 unload the old ones with modprobe -r oprofile",
+            )?;
+        Ok(buffer)
     }
 
     /// Asks for the samples of one family only. `kind` is one of `OPROFILE_FOLLOW_*`.
@@ -81,47 +128,69 @@ impl EventBuffer {
             .context("the oprofile module cannot copy stacks")
     }
 
-    /// Waits for samples or a dump.
-    pub fn read(&mut self) -> Result<()> {
-        self.length = loop {
-            match self.file.read(&mut self.bytes) {
+    /// Waits for samples or a dump. `bytes` has [`EventBuffer::size`]; returns how many are used.
+    pub fn read(&self, bytes: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match (&self.file).read(bytes) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                result => break result.context("cannot read the event buffer")?,
+                result => return result,
             }
-        };
-        Ok(())
+        }
     }
 
-    /// What the last read has brought.
-    pub fn items(&self) -> Decoder<'_> {
-        Decoder::new(&self.bytes[..self.length])
+    /// What had happened by the last read, and what has since.
+    pub fn progress(&self) -> io::Result<oprofile_read> {
+        // SAFETY: This ioctl fills in that structure.
+        Ok(unsafe { ioctl(&self.file, Getter::<LAST_READ, oprofile_read>::new()) }?)
     }
 
-    pub fn take_file(&self) -> io::Result<Option<Taken>> {
+    /// Whether more modules than `before` may have been unloaded since the buffer was opened.
+    pub fn has_module_gone(&self, before: u64) -> bool {
+        let now = self.progress();
+        !now.is_ok_and(|now| now.modules_gone_before + now.modules_gone == before)
+    }
+
+    pub fn take_file(self: &Arc<Self>) -> io::Result<Option<Taken>> {
+        let mut loans = self.loans();
         // SAFETY: This ioctl fills in that structure.
         let taken = unsafe { ioctl(&self.file, Getter::<TAKE_FILE, oprofile_file>::new()) };
+        let Some(description) = unless_exhausted(taken)? else {
+            return Ok(None);
+        };
+        let number = loans.made;
+        loans.made += 1;
+        loans.open.insert(number);
         // SAFETY: Both descriptors are new, and nothing else owns them.
         let own = |descriptor: u64| unsafe { File::from_raw_fd(descriptor as _) };
-        Ok(unless_exhausted(taken)?.map(|description| Taken {
+        let has_handles = description.name != u64::from(OPROFILE_NO_DESCRIPTOR);
+        Ok(Some(Taken {
             description,
-            name: own(description.name),
-            contents: own(description.contents),
+            handles: has_handles.then(|| Handles {
+                name: own(description.name),
+                contents: own(description.contents),
+            }),
+            path: self.last_path(description.path_length as usize),
+            _loan: Loan {
+                buffer: Arc::clone(self),
+                number,
+            },
         }))
     }
 
-    /// Whether a module may have been unloaded since the last read.
-    pub fn has_module_gone(&self) -> bool {
-        self.last_read().is_none_or(|read| read.modules_gone > 0)
+    fn last_path(&self, length: usize) -> Option<PathBuf> {
+        let mut bytes: PathBytes = (length > 0).then_some([0; size_of::<PathBytes>()])?;
+        // SAFETY: This ioctl writes no more than that array holds.
+        unsafe { ioctl(&self.file, Updater::<LAST_PATH, _>::new(&mut bytes)) }.ok()?;
+        Some(OsStr::from_bytes(bytes.get(..length)?).into())
     }
 
-    /// Whether somebody may be waiting for the last read's samples.
-    pub fn was_dumped(&self) -> bool {
-        self.last_read().is_none_or(|read| read.is_dump != 0)
+    fn loans(&self) -> MutexGuard<'_, Loans> {
+        self.loans.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn last_read(&self) -> Option<oprofile_read> {
-        // SAFETY: This ioctl fills in that structure.
-        unsafe { ioctl(&self.file, Getter::<LAST_READ, oprofile_read>::new()) }.ok()
+    fn report_closed(&self, count: u64) -> rustix::io::Result<()> {
+        // SAFETY: This ioctl reads a `u64`.
+        unsafe { ioctl(&self.file, Setter::<FILES_CLOSED, u64>::new(count)) }
     }
 
     /// What has happened on the next CPU since it was last asked about.

@@ -5,7 +5,7 @@
 use crate::tenancy::is_cache_tag;
 use oprofile_store::Tree;
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     fs::{File, Permissions},
     io::{self, Read, Seek},
     os::unix::fs::{MetadataExt, PermissionsExt},
@@ -27,6 +27,8 @@ pub struct Cache {
     directory: PathBuf,
     limit: u64,
     entries: HashMap<PathBuf, Entry>,
+    /// Their paths, by the clock at their last use.
+    by_use: BTreeMap<u64, PathBuf>,
     size: u64,
     clock: u64,
 }
@@ -45,6 +47,7 @@ impl Cache {
             directory,
             limit,
             entries: HashMap::new(),
+            by_use: BTreeMap::new(),
             size: 0,
             clock: 0,
         };
@@ -55,9 +58,19 @@ impl Cache {
         cache
     }
 
+    /// The bytes that all copies may take.
+    pub fn limit(&self) -> u64 {
+        self.limit
+    }
+
     pub fn touch(&mut self, path: &Path) {
         self.clock += 1;
         if let Some(entry) = self.entries.get_mut(path) {
+            let path = self
+                .by_use
+                .remove(&entry.used)
+                .unwrap_or_else(|| path.into());
+            self.by_use.insert(self.clock, path);
             entry.used = self.clock;
         }
     }
@@ -96,8 +109,7 @@ impl Cache {
 
         self.tree.publish(&self.directory, path, |copy| {
             original.rewind()?;
-            io::copy(&mut original.take(size), copy)?;
-            if !is_sound() {
+            if io::copy(&mut original.take(size), copy)? != size || !is_sound() {
                 return Err(io::Error::other("it has changed meanwhile"));
             }
             // OProfile's own tools go by the time.
@@ -115,13 +127,16 @@ impl Cache {
             used: self.clock,
         };
         self.size += entry.size;
-        self.size -= self.entries.insert(path, entry).map_or(0, |old| old.size);
+        self.by_use.insert(self.clock, path.clone());
+        if let Some(old) = self.entries.insert(path, entry) {
+            self.size -= old.size;
+            self.by_use.remove(&old.used);
+        }
     }
 
     fn shrink_to(&mut self, size: u64) {
         while self.size > size {
-            let oldest = self.entries.iter().min_by_key(|(_, entry)| entry.used);
-            let Some(path) = oldest.map(|(path, _)| path.clone()) else {
+            let Some((_, path)) = self.by_use.pop_first() else {
                 return;
             };
             self.size -= self.entries.remove(&path).map_or(0, |entry| entry.size);

@@ -4,130 +4,86 @@
 
 use crate::{
     accounts,
-    arguments::{Arguments, Separation},
-    buffer::EventBuffer,
+    arguments::Arguments,
+    buffer::Taken,
     events::Events,
-    files::Files,
-    kernel::Kernel,
-    log::{log, Totals, Verbosity},
-    modules::Modules,
+    identity::Identity,
+    jit::Jits,
+    log::{log, Verbosity},
     naming::{FileId, Namer},
-    places::Places,
-    sorting::{Batch, Sorted, Sorter},
+    places::Place,
+    sorting::{Batch, Sorted},
     stacks::StackCounts,
-    unwinding::Unwinder,
 };
 use anyhow::{anyhow, Context, Result};
-use foldhash::HashMap;
-use oprofile_store::{Books, Machine, Manifest, Page, Profile, SessionDir};
-use oprofile_stream::uapi::OPROFILE_FILE_IMAGE;
+use foldhash::{fast::RandomState, HashMap};
+use indexmap::{map::Entry, IndexMap};
+use oprofile_store::{
+    Addition, Books, Header, Machine, Manifest, Page, Profile, SampleName, SessionDir,
+};
 use oprofile_tools::daemon::Topic;
 use std::{
+    fs::File,
     mem,
     path::{self, PathBuf},
-    time::{Duration, Instant},
+    sync::Arc,
 };
 
-/// For one read.
-const MAX_JIT_FILES: usize = 1024;
+/// What has been counted since the last filing.
+pub struct Filing {
+    pub sorted: Sorted,
+    /// What the places of its files are.
+    pub identities: HashMap<Place, Identity>,
+}
 
-// Writing a file costs far more than counting a sample. So unless there is a dump, samples wait
-// until a read finds them this old, or their memory or their images' this large.
-const LONGEST_WAIT: Duration = Duration::from_secs(10);
-const MOST_WAITING: usize = 400_000;
-/// What a file or an image counts for in that.
-const WEIGHT_OF_A_FILE: usize = 100;
+/// What a filing has come to.
+#[derive(Clone, Copy, Default)]
+pub struct Outcome {
+    /// Samples that `--image` has left out.
+    pub filtered: u64,
+    /// Samples that could not be stored.
+    pub unwritten: u64,
+    /// The sample files that it had counts for.
+    pub files: usize,
+    /// The builds that the profile has now.
+    pub builds: usize,
+}
+
+/// The name and the header of a file, or `None` if the user does not want it.
+type Description = Result<Option<(SampleName, Header)>>;
 
 pub struct Filer {
     session: SessionDir,
-    places: Places,
-    unwinder: Unwinder,
-    events: Events,
-    separation: Separation,
+    events: Arc<Events>,
+    jits: Jits,
     wanted: Vec<PathBuf>,
     verbosity: Verbosity,
     machine: Machine,
-    pub totals: Totals,
-    waiting: Sorted,
-    /// Since the last filing.
-    images_taken: usize,
-    last_filing: Instant,
+    is_of_command: bool,
     /// What is not yet in the profile's books.
     unbooked: Books,
-    /// Whether the profile had a manifest after the last read.
+    /// Whether the profile had a manifest after the last filing.
     had_manifest: bool,
 }
 
 impl Filer {
-    pub fn new(session: SessionDir, buffer: &EventBuffer, arguments: &Arguments) -> Result<Self> {
+    pub fn new(session: &SessionDir, events: Arc<Events>, arguments: &Arguments) -> Result<Self> {
         let manifest = session.current().manifest();
         manifest.context("cannot add to this profile; run opcontrol --save=NAME or --reset")?;
-        let (vmlinux, range) = (arguments.vmlinux.as_deref(), arguments.kernel_range()?);
         // A file that is missing now may be built later.
         let resolve = |path: &PathBuf| path.canonicalize().or_else(|_| path::absolute(path));
         let wanted = arguments.image.iter().map(resolve);
-        let events = Events::new(arguments)?;
         Ok(Self {
-            places: Places {
-                kernel: Kernel::locate(&session, vmlinux, range)?,
-                modules: Modules::new(&session, buffer),
-                files: Files::new(&session, arguments.image_cache.saturating_mul(1 << 20)),
-                jits: Default::default(),
-                guests: Default::default(),
-            },
-            unwinder: Unwinder::new(&session),
-            session,
-            separation: arguments.separation,
-            wanted: wanted.collect::<Result<_, _>>()?,
-            verbosity: Verbosity(arguments.verbose.clone()),
+            session: session.clone(),
             machine: accounts::this_machine(&events),
             events,
-            totals: Totals::default(),
-            waiting: Sorted::default(),
-            images_taken: 0,
-            last_filing: Instant::now(),
+            jits: Jits::default(),
+            wanted: wanted.collect::<Result<_, _>>()?,
+            verbosity: Verbosity(arguments.verbose.clone()),
+            is_of_command: arguments.follow_command_of.is_some(),
             unbooked: Books::default(),
             had_manifest: false,
         })
-    }
-
-    /// Takes in the buffer's last read. Returns whether all samples so far are now in their files.
-    pub fn absorb(&mut self, buffer: &EventBuffer) -> bool {
-        let _lock = self
-            .session
-            .lock_samples()
-            .inspect_err(|error| log(format_args!("{error}")));
-        let profile = self.session.current();
-        if let Err(error) = self.take_files(buffer, &profile) {
-            log(format_args!("{error:#}"));
-        }
-        let sorter = Sorter {
-            places: &mut self.places,
-            unwinder: &mut self.unwinder,
-            events: &self.events,
-            separation: self.separation,
-            verbosity: &self.verbosity,
-            totals: &mut self.totals,
-            sorted: &mut self.waiting,
-        };
-        sorter.sort(buffer);
-
-        let files = self
-            .waiting
-            .files
-            .values()
-            .map(|batch| WEIGHT_OF_A_FILE + batch.counts.len());
-        let is_due = buffer.was_dumped()
-            || !self.places.modules.is_settled()
-            || self.last_filing.elapsed() >= LONGEST_WAIT
-            || files.sum::<usize>()
-                + self.waiting.stacks.weight()
-                + WEIGHT_OF_A_FILE * self.images_taken
-                >= MOST_WAITING;
-        if is_due {
-            self.file(buffer, &profile);
-        }
-        is_due
     }
 
     /// Whether the books have all that has been filed.
@@ -135,8 +91,20 @@ impl Filer {
         self.unbooked.0.is_empty()
     }
 
+    fn lock(&self) -> Option<File> {
+        let lock = self.session.lock_samples();
+        lock.inspect_err(|error| log(format_args!("{error}"))).ok()
+    }
+
+    /// Saves the names in the map or the jitdump file of a process.
+    pub fn save_names(&mut self, file: &Taken) {
+        let _lock = self.lock();
+        self.jits.take(file, &self.session.current());
+    }
+
     /// What cannot be stored is counted and logged.
-    fn file(&mut self, buffer: &EventBuffer, profile: &Profile) {
+    pub fn file(&mut self, Filing { sorted, identities }: Filing) -> Outcome {
+        let (_lock, profile) = (self.lock(), self.session.current());
         // OProfile's opcontrol copies the statistics into it. A failure shows in the next write.
         let _ = profile.tree().make_directory(profile.path());
         let manifest = profile
@@ -148,61 +116,45 @@ impl Filer {
         }
         self.had_manifest = !matches!(manifest, Ok(None));
 
-        let Sorted {
-            files,
-            stacks,
-            mut books,
-        } = mem::take(&mut self.waiting);
-        if let Err(error) = take_books(buffer, &self.events, &mut books) {
-            log(format_args!("{error:#}"));
-        }
         let mut manifest = manifest.ok().map(Option::unwrap_or_default);
-        self.store(files, stacks, profile, manifest.as_mut(), &mut books);
-        self.book(&books, profile, manifest);
+        let (files, mut books) = (Vec::from_iter(sorted.files), sorted.books);
+        let count = files.len();
+        let described = self.describe(&files, &identities, &profile, manifest.as_mut());
+        self.store(files, described, sorted.stacks, &profile, &mut books);
+        let total = books.total();
+        let outcome = Outcome {
+            filtered: total.get(Page::FILTERED_BY_IMAGE),
+            unwritten: total.get(Page::UNWRITTEN),
+            files: count,
+            builds: manifest.as_ref().map_or(0, |it| it.builds.len()),
+        };
+        self.book(&books, &profile, manifest);
 
-        self.places.jits.catch_up(profile);
-        self.places.files.forget_old();
-        self.places.modules.tidy(buffer);
-        (self.images_taken, self.last_filing) = (0, Instant::now());
-    }
-
-    fn take_files(&mut self, buffer: &EventBuffer, profile: &Profile) -> Result<()> {
-        // The images come first. Processes could go on leaving JIT files for ever.
-        let mut jit_files = 0;
-        while jit_files < MAX_JIT_FILES {
-            match buffer.take_file().context("cannot take a file")? {
-                None => break,
-                Some(file) if file.description.kind == u64::from(OPROFILE_FILE_IMAGE) => {
-                    self.places.files.take(&file);
-                    self.images_taken += 1;
-                }
-                Some(file) => {
-                    self.places.jits.take(file, profile);
-                    jit_files += 1;
-                }
-            }
+        for process in identities.keys().filter_map(Place::generating_process) {
+            self.jits.follow(process);
         }
-        Ok(())
+        self.jits.catch_up(&profile);
+        outcome
     }
 
-    fn store(
-        &mut self,
-        sorted: HashMap<FileId, Batch>,
-        stacks: StackCounts,
+    /// Names the files, and puts their builds on record.
+    fn describe(
+        &self,
+        files: &[(FileId, Batch)],
+        identities: &HashMap<Place, Identity>,
         profile: &Profile,
         manifest: Option<&mut Manifest>,
-        books: &mut Books,
-    ) {
+    ) -> Vec<Description> {
         let mut namer = Namer {
             session: &self.session,
-            places: &mut self.places,
+            identities,
             events: &self.events,
             wanted: &self.wanted,
             manifest: &mut Manifest::default(),
         };
         let is_readable = manifest.map(|manifest| namer.manifest = manifest).is_some();
         let claims = namer.manifest.builds.len();
-        let described: Vec<_> = sorted.keys().map(|file| namer.describe(file)).collect();
+        let mut described = Vec::from_iter(files.iter().map(|(file, _)| namer.describe(file)));
         // Without its build on record, a sample could get the names of another.
         let is_on_record = is_readable
             && (namer.manifest.builds.len() == claims
@@ -210,38 +162,75 @@ impl Filer {
                     .set_manifest(namer.manifest)
                     .inspect_err(|error| log(format_args!("{error}")))
                     .is_ok());
+        for description in described.iter_mut().filter(|_| !is_on_record) {
+            if matches!(description, Ok(Some(_))) {
+                *description = Err(anyhow!("the manifest cannot be used"));
+            }
+        }
+        described
+    }
+
+    fn store(
+        &self,
+        mut files: Vec<(FileId, Batch)>,
+        described: Vec<Description>,
+        stacks: StackCounts,
+        profile: &Profile,
+        books: &mut Books,
+    ) {
+        // Each container has cookies of its own for one library, and all come to one file.
+        let mut additions = IndexMap::<_, Addition<RandomState>>::new();
+        let mut slots = Vec::new();
+        for ((_, batch), description) in files.iter_mut().zip(&described) {
+            let counts = mem::take(&mut batch.counts);
+            let total: u64 = counts.values().sum();
+            let Ok(Some((name, header))) = description else {
+                slots.push((total, None));
+                continue;
+            };
+            let entry = additions.entry((name.to_path(), header.mtime));
+            slots.push((total, Some(entry.index())));
+            match entry {
+                Entry::Occupied(entry) => {
+                    let sums = &mut entry.into_mut().counts;
+                    for (key, count) in counts {
+                        *sums.entry(key).or_default() += count;
+                    }
+                }
+                Entry::Vacant(entry) => {
+                    let (name, header) = (name.clone(), *header);
+                    entry.insert(Addition {
+                        name,
+                        header,
+                        counts,
+                    });
+                }
+            }
+        }
+        let results = profile.add_all(additions.into_values().collect());
 
         let mut written = HashMap::default();
-        for (
-            (
-                file,
-                Batch {
-                    counts,
-                    samples_by_cpu,
-                },
-            ),
-            description,
-        ) in sorted.into_iter().zip(described)
+        for (((file, batch), description), (total, slot)) in
+            files.into_iter().zip(described).zip(slots)
         {
-            let total: u64 = counts.values().sum();
             let what = if file.has_arcs() { "arcs" } else { "samples" };
-            let fate = description.and_then(|description| match description {
-                None => Ok(Page::FILTERED_BY_IMAGE),
-                Some(_) if !is_on_record => Err(anyhow!("the manifest cannot be used")),
-                Some((name, header)) => {
-                    let path = name.to_path();
-                    self.verbosity
-                        .log(Topic::Sfile, format_args!("{total} {what} for {path:?}"));
-                    profile.add_counts(&name, &header, counts)?;
-                    written.extend((stacks.weight() > 0).then_some((file, (name, header))));
-                    Ok(Page::RECORDED)
-                }
-            });
-            let fate = fate.unwrap_or_else(|error| {
-                log(format_args!("{total} {what} are lost: {error:#}"));
+            let lose = |cause: &dyn std::fmt::Display| {
+                log(format_args!("{total} {what} are lost: {cause:#}"));
                 Page::UNWRITTEN
-            });
-            for (cpu, samples) in samples_by_cpu {
+            };
+            let fate = match (description, slot.map(|slot| &results[slot])) {
+                (Err(error), _) => lose(&error),
+                (_, Some(Err(error))) => lose(error),
+                (Ok(None), _) => Page::FILTERED_BY_IMAGE,
+                (Ok(Some((name, header))), _) => {
+                    if self.verbosity.wants(Topic::Sfile) {
+                        log(format_args!("{total} {what} for {:?}", name.to_path()));
+                    }
+                    written.extend((stacks.weight() > 0).then_some((file, (name, header))));
+                    Page::RECORDED
+                }
+            };
+            for (cpu, samples) in batch.samples_by_cpu {
                 accounts::page(books, &self.events, file.source, cpu).count(fate, samples);
             }
         }
@@ -253,27 +242,19 @@ impl Filer {
         }
     }
 
-    /// What cannot be booked now waits for the next read.
+    /// What cannot be booked now waits for the next filing.
     fn book(&mut self, books: &Books, profile: &Profile, manifest: Option<Manifest>) {
-        let total = books.total();
-        self.totals.filtered += total.get(Page::FILTERED_BY_IMAGE);
-        self.totals.unwritten += total.get(Page::UNWRITTEN);
         self.unbooked.add(books);
         let Some(mut manifest) = manifest.filter(|_| !self.unbooked.0.is_empty()) else {
             return;
         };
         manifest.machine = self.machine.clone();
+        manifest.is_of_command =
+            self.is_of_command && (manifest.is_of_command || manifest.books.0.is_empty());
         manifest.books.add(&self.unbooked);
         match profile.set_manifest(&manifest) {
             Ok(()) => (self.unbooked, self.had_manifest) = (Books::default(), true),
             Err(error) => log(format_args!("the books are not up to date: {error}")),
         }
     }
-}
-
-fn take_books(buffer: &EventBuffer, events: &Events, books: &mut Books) -> Result<()> {
-    while let Some(page) = buffer.take_books().context("cannot take the books")? {
-        accounts::post(books, events, &page)?;
-    }
-    Ok(())
 }

@@ -76,15 +76,19 @@ impl Jits {
         }
     }
 
-    pub fn take(&mut self, file: Taken, profile: &Profile) {
-        let Taken {
-            description,
-            contents: handle,
-            ..
-        } = file;
+    pub fn take(&mut self, file: &Taken, profile: &Profile) {
+        let (description, Some(handles)) = (&file.description, &file.handles) else {
+            return;
+        };
         let process = Process {
             tgid: description.tgid,
             birth: description.birth,
+        };
+        let Ok(handle) = handles.contents.try_clone() else {
+            return log(format_args!(
+                "no descriptor is left for the names of process {}",
+                process.tgid
+            ));
         };
         let offer = Offer {
             handle,

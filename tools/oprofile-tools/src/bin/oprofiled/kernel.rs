@@ -30,7 +30,12 @@ impl Kernel {
         let id = running_kernel_id().and_then(|id| BuildId::try_from(id).ok());
         let rest = Identity::at_home(Image::UnknownKernel, id.clone());
         let (found, identity) = match vmlinux {
-            Some(path) => from_vmlinux(path, id)?,
+            Some(path) => {
+                let located = from_vmlinux(path, id.clone())?;
+                // An upgrade may replace that file, and the profile is to keep its names.
+                id.and_then(|id| from_kallsyms(session, &id));
+                located
+            }
             None => (id.and_then(|id| from_kallsyms(session, &id)), rest.clone()),
         };
         let text = found.or(given).unwrap_or_else(|| {

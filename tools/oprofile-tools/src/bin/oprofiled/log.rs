@@ -2,6 +2,7 @@
 
 //! `oprofiled.log`.
 
+use crate::filing::Outcome;
 use anyhow::{Context, Result};
 use oprofile_store::SessionDir;
 use oprofile_tools::{daemon::Topic, oprofilefs};
@@ -10,6 +11,9 @@ use std::{
     fs::File,
     io::{self, Write},
 };
+
+/// For a daemon that closes periods, and so may run for ever.
+const LONGEST_LOG: u64 = 8 << 20;
 
 /// Scripts look for OProfile's labels of these files in `stats`.
 const MACHINE_FIGURES: [(&str, &str); 4] = [
@@ -32,6 +36,18 @@ pub fn open(session: &SessionDir) -> Result<File> {
     let path = session.log_file();
     let file = session.tree().append(&path, 0o644);
     file.with_context(|| format!("cannot open {path:?}"))
+}
+
+/// Begins a new log if it has grown long, and keeps the one before.
+pub fn shorten(session: &SessionDir) -> Result<()> {
+    let path = session.log_file();
+    if path.symlink_metadata()?.len() > LONGEST_LOG {
+        session
+            .tree()
+            .rename(&path, &path.with_extension("log.old"))?;
+        redirect(open(session)?)?;
+    }
+    Ok(())
 }
 
 /// Sends standard error to `file`.
@@ -66,6 +82,13 @@ pub struct Totals {
     pub kernel: u64,
     pub filtered: u64,
     pub unwritten: u64,
+}
+
+impl Totals {
+    pub fn add(&mut self, filing: Outcome) {
+        self.filtered += filing.filtered;
+        self.unwritten += filing.unwritten;
+    }
 }
 
 pub fn statistics(totals: Totals) {

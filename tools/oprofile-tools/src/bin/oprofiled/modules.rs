@@ -2,7 +2,7 @@
 
 //! Which module lay where, at the point of the stream that has been reached.
 
-use crate::{buffer::EventBuffer, identity::Identity, listings};
+use crate::{identity::Identity, listings};
 use oprofile_store::{BuildId, Image, SessionDir};
 use oprofile_symbols::LoadedModule;
 use std::collections::BTreeMap;
@@ -31,7 +31,7 @@ impl Module {
     }
 }
 
-/// Each load of a module gets a serial number, which means something until [`Modules::tidy`].
+/// Each load of a module gets a serial number, which means something until [`Modules::forget_unloaded`].
 #[derive(Debug)]
 pub struct Modules {
     session: SessionDir,
@@ -40,31 +40,24 @@ pub struct Modules {
     by_start: BTreeMap<u64, u64>,
     last_serial: u64,
     may_lack_some: bool,
-    has_changed: bool,
 }
 
 impl Modules {
     /// The event buffer must be open, so that it tells of every later change.
-    pub fn new(session: &SessionDir, buffer: &EventBuffer) -> Self {
+    pub fn new(session: &SessionDir, has_module_gone: impl Fn() -> bool) -> Self {
         let mut modules = Self {
             session: session.clone(),
             by_serial: BTreeMap::new(),
             by_start: BTreeMap::new(),
             last_serial: 0,
             may_lack_some: true,
-            has_changed: false,
         };
-        modules.tidy(buffer);
+        modules.end_read(has_module_gone);
         modules
     }
 
     pub fn begin_read(&mut self) {
         self.by_serial.values_mut().for_each(Module::identify);
-    }
-
-    /// Whether all serials would mean the same after another read.
-    pub fn is_settled(&self) -> bool {
-        !self.has_changed && self.by_serial.values().all(|module| module.is_listed)
     }
 
     pub fn add(&mut self, loaded: LoadedModule) {
@@ -87,7 +80,6 @@ impl Modules {
     }
 
     pub fn remove(&mut self, start: u64) {
-        self.has_changed = true;
         let serial = self.by_start.remove(&start);
         let module = serial.and_then(|serial| self.by_serial.get_mut(&serial));
         // It had gone before we asked, so the answer was of a successor.
@@ -102,7 +94,7 @@ impl Modules {
             let module = &self.by_serial[serial];
             module.build.is_some() && !module.is_just_identified && module.build == module.ask()
         });
-        (self.may_lack_some, self.has_changed) = (true, true);
+        self.may_lack_some = true;
     }
 
     /// The module at `address`, and the offset from its `.text` if that is known and not above.
@@ -130,27 +122,27 @@ impl Modules {
     }
 
     /// Keeps what sysfs has just said only if no module has gone since the read.
-    pub fn confirm(&mut self, buffer: &EventBuffer) {
-        let is_in_doubt = buffer.has_module_gone();
-        for module in self.by_serial.values_mut() {
-            if std::mem::take(&mut module.is_just_identified) && is_in_doubt {
-                module.build = None;
-            }
-        }
-    }
-
-    /// Once the samples so far are in their files.
-    pub fn tidy(&mut self, buffer: &EventBuffer) {
+    pub fn end_read(&mut self, has_module_gone: impl Fn() -> bool) {
         if std::mem::take(&mut self.may_lack_some) {
             LoadedModule::all()
                 .into_iter()
                 .for_each(|loaded| self.add(loaded));
-            self.confirm(buffer);
         }
+        let mut is_in_doubt = None;
+        for module in self.by_serial.values_mut() {
+            if std::mem::take(&mut module.is_just_identified)
+                && *is_in_doubt.get_or_insert_with(&has_module_gone)
+            {
+                module.build = None;
+            }
+        }
+        self.save_functions();
+    }
+
+    /// Once the places of the samples so far have been identified.
+    pub fn forget_unloaded(&mut self) {
         self.by_serial
             .retain(|serial, module| self.by_start.get(&module.loaded.code.start) == Some(serial));
-        self.has_changed = false;
-        self.save_functions();
     }
 
     /// Does so while each is loaded, and once for each build.

@@ -9,6 +9,7 @@ use crate::{
     places::{Place, Places},
 };
 use anyhow::{Context, Result};
+use foldhash::HashMap;
 use oprofile_store::{arc_key, Build, BuildId, Header, Image, Manifest, SampleName, SessionDir};
 use oprofile_stream::{Sample, Source};
 use std::path::PathBuf;
@@ -68,6 +69,12 @@ impl FileId {
         self.code.place
     }
 
+    /// Those that its name needs.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        let code = [self.code].into_iter().chain(self.callee);
+        code.flat_map(|code| [code.place, code.application])
+    }
+
     pub fn has_arcs(&self) -> bool {
         self.callee.is_some()
     }
@@ -75,7 +82,7 @@ impl FileId {
 
 pub struct Namer<'a> {
     pub session: &'a SessionDir,
-    pub places: &'a mut Places,
+    pub identities: &'a HashMap<Place, Identity>,
     pub events: &'a Events,
     /// Canonical paths. If there are none, everything is wanted.
     pub wanted: &'a [PathBuf],
@@ -126,8 +133,13 @@ impl Namer<'_> {
         Ok(Some((name, header)))
     }
 
-    fn identify(&mut self, code: Code) -> Result<[Identity; 2]> {
-        let mut identify = |place| self.places.identify(place).context("a cookie is not known");
+    fn identify(&self, code: Code) -> Result<[Identity; 2]> {
+        let identify = |place| {
+            self.identities
+                .get(&place)
+                .cloned()
+                .context("a cookie is not known")
+        };
         Ok([identify(code.application)?, identify(code.place)?])
     }
 

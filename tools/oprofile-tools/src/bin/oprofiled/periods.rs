@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Closing the profile at intervals, and keeping a bounded number of those.
+//! Closing the profile at intervals or when it is full, and keeping a bounded number of those.
 
-use crate::{courier::Courier, filing::Filer, log::log};
+use crate::{
+    arguments::Arguments,
+    courier::Courier,
+    filing::{Filer, Outcome},
+    log::{self, log},
+};
 use anyhow::{ensure, Context, Result};
-use oprofile_store::{Profile, SessionDir};
-use oprofile_tools::daemon_options::DaemonOptions;
+use oprofile_store::{Manifest, Profile, SessionDir};
+use oprofile_tools::bound;
 use std::{
     path::{Path, PathBuf},
     time::SystemTime,
@@ -14,6 +19,10 @@ use std::{
 pub struct Periods {
     session: SessionDir,
     keep: usize,
+    /// Whether profiles are closed by their size, and not by time.
+    is_bounded: bool,
+    /// How many more files may be written before the profile is measured again.
+    writes_left: u64,
     /// Its name need not say so, since the clock can be set back.
     newest: Option<PathBuf>,
     courier: Option<Courier>,
@@ -21,14 +30,35 @@ pub struct Periods {
 
 impl Periods {
     /// `None` unless they are asked for.
-    pub fn new(session: &SessionDir, options: &DaemonOptions) -> Result<Option<Self>> {
+    pub fn new(session: &SessionDir, arguments: &Arguments) -> Result<Option<Self>> {
+        let options = &arguments.options;
         let periods = Self {
             session: session.clone(),
             keep: options.keep.try_into()?,
+            is_bounded: arguments.bounded,
+            writes_left: 0,
             newest: None,
             courier: Courier::new(session, options)?,
         };
-        Ok(options.rotate.map(|_| periods))
+        Ok((arguments.bounded || options.rotate.is_some()).then_some(periods))
+    }
+
+    /// Whether the profile is to be closed after this filing, whatever the time.
+    pub fn is_full(&mut self, filing: Outcome) -> bool {
+        // A log that stays long costs only room.
+        let _ = log::shorten(&self.session);
+        // Samples of builds beyond the most would be lost.
+        if filing.builds >= Manifest::MOST_BUILDS / 2 {
+            return true;
+        }
+        self.writes_left = self.writes_left.saturating_sub(filing.files as u64 + 1);
+        if !self.is_bounded || self.writes_left > 0 {
+            return false;
+        }
+        let (files, bytes) = self.session.current().size();
+        // Measuring visits every file, so its cost is kept in step with that of the writing.
+        self.writes_left = files / 16;
+        files >= bound::MOST_FILES || bytes >= bound::MOST_MIB << 20
     }
 
     /// A sample is in the files and the books by now, or else will be in the next profile's.
@@ -41,8 +71,11 @@ impl Periods {
         self.remove_oldest();
     }
 
-    /// Closes the last, and waits until it is spooled.
+    /// Closes the last period of time, and waits until it is spooled.
     pub fn finish(mut self, filer: &Filer) {
+        if self.is_bounded {
+            return;
+        }
         self.close(filer);
         self.courier.take().into_iter().for_each(Courier::finish);
         self.remove_oldest();

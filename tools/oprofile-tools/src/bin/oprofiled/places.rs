@@ -3,11 +3,7 @@
 //! Which image an address of the stream lies in.
 
 use crate::{
-    files::Files,
-    guests::Guests,
-    identity::Identity,
-    jit::{Jits, Process},
-    kernel::Kernel,
+    files::Files, guests::Guests, identity::Identity, jit::Process, kernel::Kernel,
     modules::Modules,
 };
 use oprofile_store::Image as Name;
@@ -34,6 +30,17 @@ impl Place {
         matches!(self, Self::Kernel | Self::Module(_) | Self::UnknownKernel)
     }
 
+    /// The process whose generated code this is.
+    pub fn generating_process(&self) -> Option<Process> {
+        match *self {
+            Self::Anonymous { region, tgid } => Some(Process {
+                tgid,
+                birth: region.birth,
+            }),
+            _ => None,
+        }
+    }
+
     pub fn anonymous_start(&self) -> u64 {
         match self {
             Self::Anonymous { region, .. } => region.start,
@@ -47,7 +54,6 @@ pub struct Places {
     pub kernel: Kernel,
     pub modules: Modules,
     pub files: Files,
-    pub jits: Jits,
     pub guests: Guests,
 }
 
@@ -101,13 +107,8 @@ impl Places {
             Place::File(cookie) => self.files.get(cookie)?,
             Place::Vdso => self.files.vdso(),
             Place::Anonymous { region, tgid } => {
-                let process = Process {
-                    tgid,
-                    birth: region.birth,
-                };
-                self.jits.follow(process);
                 let origin = memory("anon".into(), tgid, region.start, region.end);
-                Identity::at_home(origin, Some(process.build_id()))
+                Identity::at_home(origin, place.generating_process().map(Process::build_id))
             }
             Place::Guest { tgid, tid, user } => {
                 Identity::at_home(memory(self.guests.label(tgid, tid, user), tgid, 0, 0), None)

@@ -5,7 +5,6 @@
 use crate::{
     accounts,
     arguments::Separation,
-    buffer::EventBuffer,
     events::Events,
     log::{log, Totals, Verbosity},
     naming::FileId,
@@ -30,6 +29,8 @@ pub struct Batch {
 #[derive(Default)]
 pub struct Sorted {
     pub files: HashMap<FileId, Batch>,
+    /// The keys of all those.
+    pub addresses: usize,
     pub stacks: StackCounts,
     /// Of the samples that belong in none.
     pub books: Books,
@@ -46,9 +47,8 @@ pub struct Sorter<'a> {
 }
 
 impl Sorter<'_> {
-    pub fn sort(mut self, buffer: &EventBuffer) {
-        let (mut items, before) = (buffer.items(), self.totals.samples);
-        self.places.modules.begin_read();
+    pub fn sort(mut self, mut items: Decoder<'_>) {
+        let before = self.totals.samples;
         let (mut last, mut callers) = (None, Vec::new());
         while let Some(item) = items.next() {
             match &item {
@@ -74,7 +74,6 @@ impl Sorter<'_> {
             }
         }
         self.sort_trace(last.as_ref(), &mut callers);
-        self.places.modules.confirm(buffer);
         self.totals.reads += 1;
         let samples = self.totals.samples - before;
         self.verbosity
@@ -109,14 +108,16 @@ impl Sorter<'_> {
             let Some((file, key)) = FileId::of(&arc, self.places, self.separation) else {
                 break;
             };
-            *self
+            let count = self
                 .sorted
                 .files
                 .entry(file)
                 .or_default()
                 .counts
                 .entry(key)
-                .or_default() += 1;
+                .or_default();
+            self.sorted.addresses += usize::from(*count == 0);
+            *count += 1;
             sites.extend(self.places.find(image, address, sample.task));
             callee = (image, address);
         }
@@ -132,6 +133,7 @@ impl Sorter<'_> {
             .log(Topic::Samples, format_args!("{first:x?}"));
         if let Some((file, key)) = FileId::of(first, self.places, self.separation) {
             let batch = self.sorted.files.entry(file).or_default();
+            let known = batch.counts.len();
             *batch.counts.entry(key).or_default() += first.count;
 
             let extent = match self.verbosity.wants(Topic::Samples) {
@@ -144,6 +146,7 @@ impl Sorter<'_> {
                 samples += count;
             }
             *batch.samples_by_cpu.entry(first.cpu).or_default() += samples;
+            self.sorted.addresses += batch.counts.len() - known;
         } else if let Some(source) = first.source {
             let page = accounts::page(&mut self.sorted.books, self.events, source, first.cpu);
             page.count(Page::UNWRITTEN, samples);

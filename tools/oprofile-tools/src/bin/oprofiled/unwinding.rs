@@ -93,10 +93,12 @@ impl Unwinder {
             return None;
         };
         let load = |file| FrameTable::load(file, |found| found == id.as_str()).ok();
-        let at_home = identity.is_at_home.then(|| open_regular(origin).ok());
-        at_home.flatten().and_then(load).or_else(|| {
-            let copy = self.session.cached_image(id, origin);
-            load(self.session.tree().open(&copy).ok()?)
-        })
+        // The copy comes first, because to open the original could keep it from being unmounted.
+        let copy = self
+            .session
+            .tree()
+            .open(&self.session.cached_image(id, origin));
+        let original = || identity.is_at_home.then(|| open_regular(origin).ok())?;
+        copy.ok().and_then(load).or_else(|| load(original()?))
     }
 }

@@ -3,12 +3,12 @@
 //! Running stap.
 
 use anyhow::{Context, Result};
-use oprofile_tools::{script::Translator, waiting::is_ignored};
-use rustix::process::Pid;
-use signal_hook::{
-    consts::{SIGHUP, SIGINT, SIGTERM},
-    iterator::Signals,
+use oprofile_tools::{
+    script::Translator,
+    signals::{catch, is_ignored},
 };
+use rustix::process::Pid;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::{
     env,
     ffi::OsString,
@@ -23,10 +23,8 @@ pub fn run(
 ) -> Result<ExitCode> {
     let program = env::var_os("OPSTAP_STAP").unwrap_or("stap".into());
     // We stay to the end, to pass on its messages and to remove our files.
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
-    if !is_ignored(SIGHUP) {
-        signals.add_signal(SIGHUP)?;
-    }
+    let hangup = Some(SIGHUP).filter(|signal| !is_ignored(*signal));
+    let mut signals = catch([SIGINT, SIGTERM].into_iter().chain(hangup))?;
     let mut stap = Command::new(&program)
         .args(words)
         .stderr(if translator.is_some() {

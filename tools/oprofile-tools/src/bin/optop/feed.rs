@@ -25,6 +25,8 @@ pub enum Figure {
     Nanoseconds,
     Taken,
     Idle,
+    /// The idle samples that a shared CPU has not taken.
+    Unsampled,
     Lost,
     Gaps,
 }
@@ -149,10 +151,12 @@ impl Feed {
                     (Figure::Nanoseconds, page.sampled_ns),
                     (Figure::Taken, page.taken()),
                     (Figure::Idle, page.total(Class::Idle)),
+                    (Figure::Unsampled, account.unsampled_waits(page)),
                     (Figure::Lost, page.total(Class::Lost)),
                     (Figure::Gaps, page.get(oprofile_store::Page::GAPS)),
                 ] {
-                    *counts.cpus.entry((*cpu, figure)).or_default() += count;
+                    let sum = counts.cpus.entry((*cpu, figure)).or_default();
+                    *sum = sum.saturating_add(count);
                 }
             }
         }

@@ -15,19 +15,19 @@ use oprofile_tools::{
     daemon::Daemon,
     number::parse_rate,
     recording::{Plan, Recording, Wanted},
+    signals,
 };
 use ratatui::{crossterm::event, DefaultTerminal};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::{
+    consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM},
+    iterator::Signals,
+};
 use state::State;
 use std::{
     io::{self, IsTerminal},
     path::PathBuf,
     process::ExitCode,
-    sync::{
-        atomic::{AtomicBool, Ordering},
-        mpsc::{self, Receiver},
-        Arc,
-    },
+    sync::mpsc::{self, Receiver},
     thread,
     time::Duration,
 };
@@ -75,10 +75,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     );
     oprofile_report::progress::hide();
     oprofile_tools::messages::show_warnings()?;
-    let is_over = Arc::new(AtomicBool::new(false));
-    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&is_over))?;
-    }
+    let mut endings = signals::catch([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     let session = SessionDir::new(
         arguments
             .session_dir
@@ -87,7 +84,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     );
     let has_wishes = arguments.event.is_some() || arguments.rate.is_some();
     if Daemon::find(&session).is_some() && !has_wishes {
-        return watch(session, arguments.delay, &is_over);
+        return watch(session, arguments.delay, &mut endings);
     }
     ensure!(
         arguments.session_dir.is_none(),
@@ -103,10 +100,10 @@ fn run(arguments: &Arguments) -> Result<()> {
     let session = SessionDir::new(directory.path());
     let words = ["--no-vmlinux", "--separate-cpu=1"].map(Into::into);
     let recording = Recording::start(&plan, &session, &words, || Ok(()))?;
-    watch(session, arguments.delay, &is_over).and(recording.stop())
+    watch(session, arguments.delay, &mut endings).and(recording.stop())
 }
 
-fn watch(session: SessionDir, delay: Duration, is_over: &AtomicBool) -> Result<()> {
+fn watch(session: SessionDir, delay: Duration, endings: &mut Signals) -> Result<()> {
     // A warning would garble the screen.
     let level = log::max_level();
     log::set_max_level(log::LevelFilter::Off);
@@ -122,7 +119,7 @@ fn watch(session: SessionDir, delay: Duration, is_over: &AtomicBool) -> Result<(
             thread::sleep(delay);
         }
     });
-    let result = show(&mut ratatui::try_init()?, &updates, is_over);
+    let result = show(&mut ratatui::try_init()?, &updates, endings);
     // The terminal may have gone.
     let _ = ratatui::try_restore();
     log::set_max_level(level);
@@ -132,10 +129,10 @@ fn watch(session: SessionDir, delay: Duration, is_over: &AtomicBool) -> Result<(
 fn show(
     terminal: &mut DefaultTerminal,
     updates: &Receiver<Result<feed::Update>>,
-    is_over: &AtomicBool,
+    endings: &mut Signals,
 ) -> Result<()> {
     let (mut state, mut has_changed) = (State::default(), true);
-    while !is_over.load(Ordering::Relaxed) && !state.is_over {
+    while endings.pending().next().is_none() && !state.is_over {
         for update in updates.try_iter() {
             state.take(update?);
             has_changed = true;

@@ -80,8 +80,9 @@ fn contents(counts: &Counts, view: View) -> Contents {
 }
 
 fn cpu_row(counts: &Counts, cpu: u64) -> Vec<String> {
-    let [taken, idle, lost] =
-        [Figure::Taken, Figure::Idle, Figure::Lost].map(|figure| counts.cpus[&(cpu, figure)]);
+    let [taken, idle, unsampled, lost] =
+        [Figure::Taken, Figure::Idle, Figure::Unsampled, Figure::Lost]
+            .map(|figure| counts.cpus[&(cpu, figure)]);
     let largest = match ranked(counts, |spot| {
         (spot.cpu == Some(cpu)).then_some(&spot.function)
     })
@@ -95,7 +96,7 @@ fn cpu_row(counts: &Counts, cpu: u64) -> Vec<String> {
     };
     vec![
         cpu.to_string(),
-        percent(taken.saturating_sub(idle), taken),
+        percent(taken.saturating_sub(idle), taken.saturating_add(unsampled)),
         taken.to_string(),
         lost.to_string(),
         largest.into(),
@@ -112,6 +113,7 @@ fn heading(state: &State) -> Line<'static> {
         .filter(|((_, figure), _)| *figure == Figure::Nanoseconds);
     let seconds = times.map(|(_, time)| *time).max().unwrap_or(0).max(1) as f64 / 1e9;
     let (taken, idle) = (counts.sum(Figure::Taken), counts.sum(Figure::Idle));
+    let unsampled = counts.sum(Figure::Unsampled);
     let has_colour = env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let alarm = match (state.lost + state.gaps, has_colour) {
         (0, _) => Style::new(),
@@ -128,7 +130,10 @@ fn heading(state: &State) -> Line<'static> {
         format!(
             "  {event}  {:.0} samples/s  {} % idle  ",
             taken as f64 / seconds,
-            percent(idle, taken)
+            percent(
+                idle.saturating_add(unsampled),
+                taken.saturating_add(unsampled)
+            )
         )
         .into(),
         Span::styled(
