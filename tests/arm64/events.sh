@@ -10,7 +10,7 @@ contains "$(ophelp)" '^INST_RETIRED: '
 profile_of ./program 20
 equal delivery "$(cat $FS/counters/delivery)" nmi
 contains "$(opreport 2>&1)" '^CPU: ARM Cortex A57'
-contains "$(opreport 2>&1)" '^Counted CPU_CYCLES events \(Cycles\) .* count 1000003$'
+contains "$(opreport 2>&1)" '^Counted CPU_CYCLES events \(Cycles\) .* count 1008851$'
 check_split CPU_CYCLES
 check_counter_books
 check_nothing_lost

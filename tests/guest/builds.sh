@@ -84,6 +84,47 @@ paused overwrite
 expect 0 300 'prog@unknown had changed or gone before the daemon could identify it'
 counts_kept 600
 
+begin "given other times, rights and an owner before the daemon looks"
+hand_over() {
+	cp $W/lives-a /tmp/given && run /tmp/given
+	chmod 700 /tmp/given && chown 65534 /tmp/given && touch -d '2001-01-01 00:00' /tmp/given
+}
+paused hand_over
+opcontrol --dump
+named work_a 300 given
+lacks "$(opreport -l 2>&1)" warning
+
+begin "a library that is overwritten while it is mapped"
+mkfifo /tmp/in /tmp/out
+overwrite_library() {
+	cp $W/libtwin-a.so /tmp/library.so
+	$W/lives-a tenant 1 /tmp/library.so <>/tmp/in >/tmp/out &
+	read -r _ </tmp/out
+	cp $W/libtwin-b.so /tmp/library.so
+	echo >/tmp/in
+	wait $!
+}
+for how in paused ''; do
+	opcontrol --reset
+	$how overwrite_library
+	opcontrol --dump
+	within "samples in the library" "$(reported library.so)" 297 306
+	lacks "$(opreport -l 2>&1)" 'decoy|work_b'
+done
+
+begin "a program on a container's own volume"
+mkdir -p /srv/volume
+paused unshare -m -p -f sh -ec \
+	"mount -t tmpfs none /srv/volume; cp $W/lives-a /srv/volume/server; /srv/volume/server alone 10"
+opcontrol --dump
+named work_a 300 /srv/volume/server
+
+begin "a system file that an upgrade replaces"
+cp $W/lives-a /usr/bin/prog && run /usr/bin/prog
+opcontrol --dump
+cp $W/lives-b /usr/bin/prog.new && mv /usr/bin/prog.new /usr/bin/prog
+expect 300 0 "has changed since it was sampled. The session's copy"
+
 begin "a container with another program at that path"
 contained() {
 	unshare -m -p -f sh -ec "mount -t tmpfs none /tmp; cp $W/lives-a /tmp/prog; /tmp/prog alone 10"
@@ -102,8 +143,6 @@ mount -t overlay -o lowerdir=/tmp/layers/lower,upperdir=/tmp/layers/upper,workdi
 chmod 711 /tmp/jail/prog
 equal "blocks copied up" "$(stat -c %b /tmp/layers/upper/prog)" 0
 chroot /tmp/jail /prog alone 10
-# Nothing of ours keeps it mounted for long.
-sleep 3
 umount /tmp/jail
 rm -r /tmp/layers
 expect 300 0 '/tmp/jail/prog has gone'

@@ -2,7 +2,7 @@
 # shellcheck shell=busybox source=tests/lib/guest.sh
 #
 # ocount and perf count a known loop, in a command, in a process, on a CPU and in the system.
-# vm: --icount --cpus 1
+# vm: --icount --cpus 1 --monitor
 
 . /share/guest.sh
 
@@ -62,3 +62,6 @@ contains "$table" '^	CPI +5\.508 '
 contains "$table" '^	L1MP +0\.000 '
 refused 'leave out only the kernel' ocount -e CPU_CYCLES:0:1:0 true
 refused 'authorization' ocount -e r80 true
+
+model no-problem-state true
+refused 'authorization for the problem-state counter set' ocount -e $mine true

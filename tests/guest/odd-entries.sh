@@ -21,7 +21,7 @@ kept_apart() {
 put hwsampling/hw_interval $CYCLES_10KHZ
 kept_apart sample_idle 0x100000
 kept_apart sample_invalid_eip 0x10000
-kept_apart sample_invalid_eip 0x1000
+kept_apart sample_filtered 0x1000
 
 # Old machines report no level, and their own samples are still their own.
 model flip-flags $((0x4000))

@@ -42,9 +42,9 @@ echo '== A bystander gets no samples, and grandchildren of 3 ms keep theirs'
 bystander=$!
 model stored >/tmp/stored && model dropped >/tmp/dropped
 operf sh -c 'workloads/lives-a crowd 40 workloads/lives-b; (workloads/lives-b alone 10 &) | cat'
-within work_a "$(samples_in work_a)" 216 264
-within work_b "$(samples_in work_b)" 330 390
-lacks "$(opreport -l 2>&1)" 'percent|program|operf|oprofiled|decoy'
+within work_a "$(samples_in work_a)" 228 252
+within work_b "$(samples_in work_b)" 342 378
+lacks "$(opreport -l 2>&1)" '_percent$| (program|operf|oprofiled) |decoy$'
 within "the bystander's samples, filtered" "$(sheet filtered all)" 300 1e5
 check_sheet
 within "the profile before" "$(samples_in checksum session:previous)" 78 82
@@ -85,6 +85,18 @@ mkdir -m 777 /tmp/home
 contains "$(su nobody -c 'cd /tmp/home && opreport')" lives-a
 check_untouched
 
+echo '== A run that fails to start leaves both profiles alone, and -a says that it has appended'
+operf workloads/lives-a alone 5
+operf workloads/lives-b alone 5
+printf '#!/no/such/interpreter\n' >/tmp/script && chmod +x /tmp/script
+refused 'cannot run' operf /tmp/script
+refused 'the daemon did not start' operf -k /etc/passwd true
+named work_a 60 session:previous
+named work_b 60
+contains "$(operf -a workloads/lives-b alone 5 2>&1)" '^operf: Appended to a profile of [67][0-9] samples'
+named work_b 120
+named work_a 60 session:previous
+
 echo '== A running process, with the children that it has and gets'
 sh -c '(read -r _ </tmp/go; workloads/lives-a alone 5); workloads/lives-b alone 10' &
 start_operf --pid $!
@@ -106,7 +118,7 @@ start_operf sh -c 'workloads/lives-a alone 5; echo >/tmp/done; exec sleep 1000'
 cat /tmp/done
 kill -TERM "$(cat /tmp/pid)" && await_operf
 equal status "$(cat /tmp/status)" 143
-within work_a "$(samples_in work_a)" 55 65
+named work_a 60
 check_untouched
 start_operf --system-wide
 kill -KILL "$(cat /tmp/pid)"

@@ -10,7 +10,8 @@ D=/share/external/selftest
 # The probe is linked against these.
 for module in hwsampler oprofile_glue oprofile; do insmod /share/external/$module.ko; done
 output=$($D/run $D) || fail "$output"
-contains "$output" '^18 passed, 0 failed$'
+contains "$output" '^20 passed, 0 failed$'
+contains "$output" 'sampled as dedicated ones'
 lacks "$output" ': no'
 
 others() {
@@ -20,7 +21,7 @@ others() {
 	dmesg | sed -n '/ model$/d; s/.*facility_probe: //p'
 }
 readings="late-full late-entries overflow-in-last reload-active restart-interval refusal-traps
-	old-trailer"
+	old-trailer stale-cursor"
 for reading in $readings; do
 	model "$reading" true
 	equal "what differs" "$(others)" "$reading other"
@@ -31,9 +32,13 @@ equal "what differs without alerts" "$(others | xargs)" \
 	'block-alert neither bad-address other bad-link other'
 model hold-alerts false
 
-model late-entries true
-model old-trailer true
-refused '^17 passed, 1 failed$' $D/run $D
+for property in late-entries old-trailer stale-cursor shared; do model $property true; done
+output=$($D/run $D) || fail "$output"
+equal "other readings" "$(echo "$output" | grep -c 'which the driver allows for')" 3
+contains "$output" 'sampled as shared ones'
+model hold-alerts true
+refused '^FAILED .*block-alert' $D/run $D
+model hold-alerts false
 model authorized false
 refused 'authorize basic sampling' $D/run $D
 equal "samplers enabled" "$(model enabled)" false

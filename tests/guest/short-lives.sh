@@ -14,9 +14,9 @@ play() {
 	./lives-a "$1" "$2" ./lives-b
 	opcontrol --stop
 	opreport -l -n >/tmp/report
-	for twins in $counted; do
-		due="$3 * $(echo "$twins" | tr '|' ' ' | wc -w) * 0.003 * $hertz"
-		within "$twins" "$(grep -E " ($twins)$" /tmp/report | sum)" "$due - 10" "$due * 1.02 + 10"
+	due="$3 * 0.003 * $hertz"
+	for twin in work_a work_b; do
+		within $twin "$(grep " $twin$" /tmp/report | sum)" "$due - 10" "$due * 1.02 + 10"
 	done
 	lacks "$(cat /tmp/report)" decoy
 	check_sheet
@@ -24,15 +24,30 @@ play() {
 }
 
 # A turn has a sample more or less by chance, and the profiler's own work makes it longer.
-hertz=4000 counted='work_a work_b'
+hertz=4000
 opcontrol --rate=$hertz --no-vmlinux
 play crowd 500 250
 for scene in borrowers threads migrants; do play $scene 40 40; done
 for scene in heirs libraries; do play $scene 80 40; done
+
+echo "== spawners"
+start_counted
+./lives-a spawners 40 ./lives-b
+opcontrol --stop
+# Both CPUs share one clock, so a turn takes longer while the other thread runs.
+within "the parent's samples" "$(samples_in work_a)" 470 1100
+lacks "$(opreport -l)" decoy
+equal "samples lost" "$(sheet lost all)" 0
+
+# No name depends on when the hardware shows its entries.
+model late-entries true
+play crowd 200 100
+play libraries 80 40
+model late-entries false
 opcontrol --shutdown
 
-# Here a block takes four seconds to fill, and the samples can fall into step with one twin.
-hertz=31 counted='work_a|work_b'
+# Here a block takes four seconds to fill.
+hertz=31
 opcontrol --rate=$hertz
 play crowd 400 200
 play libraries 400 200

@@ -9,7 +9,7 @@
 # A part is 20 million instructions, and so 40 samples.
 operf --callgraph --rate=2000 workloads/ordinary 20
 check_unwinding 40
-within "samples in the vDSO" "$(stacks '_start;.*;main;read_clock;.*__kernel_clock_gettime')" 1 1e4
+within "samples in the vDSO" "$(stacks '_start;.*;main;read_clock;.*__kernel_clock_gettime')" 3 1e4
 # The loader's entry point is not described.
 within "stacks cut short" "$(booked backtrace_cut_short) + $(booked backtrace_aborted)" 0 8
 list_arcs >/tmp/arcs
@@ -23,7 +23,7 @@ opreport --format=folded >/tmp/stacks
 within "samples of what the copy holds" "$(stacks '^ordinary(;descend){13,16};checksum')" 38 46
 operf -g --rate=2000 --stack-copy=65536 workloads/ordinary 20 deep
 opreport --format=folded >/tmp/stacks
-within "samples of the whole" "$(stacks ';main(;descend){41};checksum')" 38 58
+within "samples of the whole" "$(stacks ';main(;descend){41};checksum')" 38 52
 
 operf -g --rate=2000 workloads/calls-unchained 20 roomy
 opreport --format=folded >/tmp/stacks

@@ -7,7 +7,7 @@
 . /share/guest.sh
 
 readings="late-full late-entries overflow-in-last reload-active restart-interval refusal-traps
-	old-trailer"
+	old-trailer stale-cursor"
 
 cp program /tmp/other
 

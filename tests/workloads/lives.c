@@ -13,6 +13,7 @@
 #include <linux/sched.h>
 #include <pthread.h>
 #include <sched.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -183,6 +184,76 @@ static void churn(int round)
 	_exit(0);
 }
 
+/* A child spends half a turn in code that it has generated. */
+static void generators(int round)
+{
+	unsigned short code[] = { 0xa727, 0, 0x07fe }; /* brctg %r2,.; br %r14 */
+	void (*spin)(long iterations);
+	pid_t child = fork();
+
+	(void)round;
+	if (child)
+		return await(child);
+	spin = mmap(NULL, sizeof(code), PROT_READ | PROT_WRITE | PROT_EXEC,
+		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memcpy(spin, code, sizeof(code));
+	spin(TURN / 2);
+	_exit(0);
+}
+
+static void *hold_mmap_lock(void *unused)
+{
+	size_t size = 4 << 20;
+	void *memory = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	while (!mprotect(memory, size, PROT_READ) && !mprotect(memory, size, PROT_WRITE))
+		;
+	return unused;
+}
+
+/* Works and spawns the twin, while another thread keeps changing the address space. */
+static void spawners(int round)
+{
+	pthread_t thread;
+	pid_t child = -1;
+
+	if (!round && pthread_create(&thread, NULL, hold_mmap_lock, NULL))
+		errx(1, "no thread");
+	work(TURN);
+	posix_spawn(&child, twin, NULL, NULL, (char *[]){ twin, "alone", "1", NULL }, NULL);
+	await(child);
+}
+
+/* Children that all work at once, when the last has been made. */
+static void throng(int round)
+{
+	static int gate[2];
+
+	if (!round && pipe(gate))
+		err(1, "pipe");
+	if (fork())
+		return;
+	close(gate[1]);
+	read(gate[0], &round, 1);
+	work(TURN);
+	_exit(0);
+}
+
+/* Works in the library TWIN, and keeps it mapped for as long as its input stays open. */
+static void tenant(int round)
+{
+	void *library = dlopen(twin, RTLD_NOW);
+	void (**entry)(long iterations) = library ? dlsym(library, "work") : NULL;
+
+	if (!entry)
+		errx(1, "%s", dlerror());
+	(*entry)(10 * TURN);
+	write(STDOUT_FILENO, "worked\n", 7);
+	read(STDIN_FILENO, &round, 1);
+	/* The library's destructors may have been overwritten. */
+	_exit(0);
+}
+
 static void clocks(int round)
 {
 	struct timespec now;
@@ -206,7 +277,7 @@ static const struct {
 } scenes[] = {
 	SCENE(alone), SCENE(crowd), SCENE(heirs), SCENE(borrowers), SCENE(threads),
 	SCENE(migrants), SCENE(libraries), SCENE(files), SCENE(churn), SCENE(clocks),
-	SCENE(vcpu),
+	SCENE(vcpu), SCENE(generators), SCENE(spawners), SCENE(throng), SCENE(tenant),
 };
 
 int main(int argc, char **argv)

@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# --fail-on-growth fails a command that has become slower, and passes one that has become faster.
+# vm: --icount --cpus 1
+
+. /share/guest.sh
+
+# verdict TURNS_A TURNS_B: the status of a comparison with 30 turns of each.
+verdict() {
+	for turns in '30 30' "$1 $2"; do
+		operf sh -c "workloads/lives-a alone ${turns% *}; workloads/lives-b alone ${turns#* }"
+	done
+	opreport --fail-on-growth=5 '{' session:previous '}' '{' '}' >&2 && echo 0 || echo $?
+}
+
+equal "the same work" "$(verdict 30 30)" 0
+equal "twice the work" "$(verdict 60 60)" 2
+equal "one function faster" "$(verdict 8 30)" 0
+equal "one function slower" "$(verdict 30 45)" 2
