@@ -6,9 +6,7 @@ use oprofile_events::Catalogue;
 use oprofile_report::{gaps, text::printable, Glob, Request};
 use oprofile_store::{Books, Event, Image, Manifest, SampleFile, SampleName, Stacks};
 use oprofile_stream::{Decoder, Item};
-use oprofile_symbols::{
-    Binary, DebugSearch, DumpCursor, FrameTable, Keys, Listed, Listing, MapCursor,
-};
+use oprofile_symbols::{Binary, DebugSearch, DumpCursor, Keys, Listed, Listing, MapCursor};
 use oprofile_tools::{
     counters::{Choice, CounterSpec, GroupSpec},
     daemonrc::Daemonrc,
@@ -17,6 +15,7 @@ use oprofile_tools::{
     script::{analyse, excerpt, position, Translator},
     sending::{parse_headers, Labels},
 };
+use oprofile_unwind::FrameTable;
 use std::{
     ffi::{OsStr, OsString},
     fmt::{Debug, Display},

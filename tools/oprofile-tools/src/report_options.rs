@@ -5,9 +5,9 @@
 use crate::messages;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use oprofile_demangle::Demangling;
 use oprofile_report::{text::printable_os, List, Request, SearchPaths, SymbolFilter};
 use oprofile_store::{DEFAULT_SESSION_DIR, LOCAL_SESSION_DIR};
-use oprofile_symbols::Demangling;
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},

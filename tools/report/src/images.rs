@@ -3,8 +3,9 @@
 //! Opening each image once, and knowing whether it is the build that was sampled.
 
 use crate::{text::printable, Found, ImageName, Locator, SelectedFile};
+use oprofile_demangle::Demangling;
 use oprofile_store::{BuildId, Image};
-use oprofile_symbols::{Binary, Demangling, Keys, Listing, Symbol, SymbolTable};
+use oprofile_symbols::{Binary, Keys, Listing, Symbol, SymbolTable};
 use std::{
     cell::{Cell, OnceCell},
     collections::HashMap,

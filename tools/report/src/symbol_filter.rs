@@ -6,7 +6,7 @@ use crate::{
     text::{printable, printable_os},
     List, Place,
 };
-use oprofile_symbols::Demangling;
+use oprofile_demangle::Demangling;
 use std::{cell::Cell, ffi::OsString, os::unix::ffi::OsStrExt};
 
 /// Which functions count. A name may be given as the file has it, or as any report shows it.

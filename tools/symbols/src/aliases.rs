@@ -5,8 +5,9 @@
 //! A symbol table records both alike. To hide a folded function would blame code that never ran,
 //! so a name counts as an alias only if the file gives a reason.
 
-use crate::{extents::Entry, Demangling, Elf};
+use crate::{extents::Entry, Elf};
 use object::{Object, ObjectSection};
+use oprofile_demangle::Demangling;
 use std::collections::HashSet;
 
 /// What a file says about the program that linked it.

@@ -11,13 +11,16 @@ use object::{Object, ObjectKind, ObjectSection};
 use std::{collections::HashMap, ops::Range};
 
 // Any user can make the daemon read a file, so both memory and work are bounded.
-pub(crate) const LONGEST_TABLE: u64 = 64 << 20;
+/// The largest unwinding table that is read, in bytes.
+pub const LONGEST_TABLE: u64 = 64 << 20;
 const LONGEST_COMMON_ENTRY: usize = 256;
 const LONGEST_ENTRY: usize = 64 << 10;
 
-type Bytes<'a> = EndianSlice<'a, RunTimeEndian>;
+/// The contents of an unwinding table, with their byte order.
+pub type Bytes<'a> = EndianSlice<'a, RunTimeEndian>;
 
-pub(crate) fn byte_order(is_little_endian: bool) -> RunTimeEndian {
+/// Converts an ELF file's byte order into gimli's type.
+pub fn byte_order(is_little_endian: bool) -> RunTimeEndian {
     match is_little_endian {
         true => RunTimeEndian::Little,
         false => RunTimeEndian::Big,
@@ -36,7 +39,7 @@ fn entry_ranges(table: Bytes<'_>) -> impl Iterator<Item = Range<usize>> + '_ {
 }
 
 /// Hands `found` each function's entry that can be read. `table` is the contents of `section`.
-pub(crate) fn for_each<'a, Section: UnwindSection<Bytes<'a>>>(
+pub fn for_each<'a, Section: UnwindSection<Bytes<'a>>>(
     section: &Section,
     table: Bytes<'a>,
     bases: &BaseAddresses,
@@ -60,7 +63,7 @@ pub(crate) fn for_each<'a, Section: UnwindSection<Bytes<'a>>>(
 
 /// Takes arm64's letters B (the second signing key) and G (a tagged stack) out of the augmentations
 /// of an `.eh_frame`. gimli refuses them, and neither changes where a caller is found.
-pub(crate) fn remove_arm64_letters(table: &mut [u8], endian: RunTimeEndian) {
+pub fn remove_arm64_letters(table: &mut [u8], endian: RunTimeEndian) {
     /// A length, an id of 0 and a version come before the augmentation.
     const AUGMENTATION: usize = 9;
     let is_common = |range: &Range<usize>| {

@@ -6,28 +6,22 @@ mod aliases;
 mod binary;
 mod build_id;
 mod compressed;
-mod cpp;
 mod debug_file;
 mod debuginfod;
-mod demangle;
 mod extents;
-mod frame_entries;
+pub mod frame_entries;
 pub mod handles;
-mod java;
 mod jit;
 mod kallsyms;
 mod kernel;
 mod lines;
 mod listing;
-mod rationed;
 mod table;
-mod unwind;
 
 pub use binary::{Binary, Target};
 pub use build_id::{identify, identify_notes, identify_path};
 pub use debug_file::{DebugSearch, FileIndex};
 pub use debuginfod::{Artifact, Debuginfod};
-pub use demangle::Demangling;
 pub use jit::{DumpCursor, MapCursor};
 pub use kallsyms::Kallsyms;
 pub use kernel::{running_kernel_id, running_kernel_start, KernelText, LoadedModule};
@@ -35,7 +29,6 @@ pub use lines::{Frame, Location};
 pub use listing::{Listed, Listing};
 pub use object::Architecture;
 pub use table::{Keys, Symbol, SymbolTable};
-pub use unwind::{unwind, FrameTable, Snapshot, Unwound};
 
 use object::ReadCache;
 use std::{fs::File, io, os::unix::fs::OpenOptionsExt, path::Path};
@@ -58,9 +51,6 @@ pub enum Error {
     /// It is ELF, but no kernel or module.
     #[error("it has no .text section")]
     NoText,
-    /// It is ELF, but of no use for unwinding.
-    #[error("it is of another build or machine, or its .eh_frame is too long")]
-    NoFrames,
     /// Its debug information is damaged.
     #[error("its debug information is not valid: {0}")]
     Dwarf(#[from] gimli::Error),

@@ -5,7 +5,7 @@
 use crate::{
     aliases::{self, Linker},
     extents::{Code, Entry},
-    frame_entries, Demangling, Elf, Error,
+    frame_entries, Elf, Error,
 };
 use object::{
     elf::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, VERSYM_HIDDEN},
@@ -13,6 +13,7 @@ use object::{
     Object, ObjectKind, ObjectSection, ObjectSegment, ReadRef, SectionIndex, SectionKind,
     StringTable,
 };
+use oprofile_demangle::Demangling;
 use std::{collections::HashMap, ops::Range};
 
 /// The name of folded code lists no more functions than this.

@@ -2,7 +2,8 @@
 
 //! Which code each symbol names, in files that are assembled for the purpose.
 
-use oprofile_symbols::{Binary, DebugSearch, Demangling, Keys};
+use oprofile_demangle::Demangling;
+use oprofile_symbols::{Binary, DebugSearch, Keys};
 use std::{fs, process::Command};
 
 const MACROS: &str = r"

@@ -2,7 +2,8 @@
 
 //! Symbols of this very test program, and the kernel's lists.
 
-use oprofile_symbols::{Binary, DebugSearch, Demangling, Error, Keys};
+use oprofile_demangle::Demangling;
+use oprofile_symbols::{Binary, DebugSearch, Error, Keys};
 use proptest::prelude::*;
 use std::{env, fs, io::Write, path::Path};
 

@@ -3,9 +3,9 @@
 //! Which files an archive needs, and where.
 
 use anyhow::Result;
+use oprofile_demangle::Demangling;
 use oprofile_report::{Images, LoadedImage, Selection};
 use oprofile_store::Profile;
-use oprofile_symbols::Demangling;
 use std::{
     collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},

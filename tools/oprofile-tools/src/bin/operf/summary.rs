@@ -4,13 +4,14 @@
 
 use crate::arguments::Arguments;
 use anyhow::Result;
+use oprofile_demangle::Demangling;
 use oprofile_report::{
     text::{base_name, printable, printable_os},
     Arrangement, FunctionProfile, Images, Merge, Row, Scope, SearchPaths, Selection, Specification,
     SymbolFilter,
 };
 use oprofile_store::{Class, Page, SessionDir, LOCAL_SESSION_DIR};
-use oprofile_symbols::{Demangling, Location};
+use oprofile_symbols::Location;
 use std::{
     cmp::Reverse,
     collections::BTreeMap,

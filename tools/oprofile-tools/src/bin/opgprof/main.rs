@@ -7,10 +7,11 @@ mod gmon;
 use anyhow::{bail, Context, Result};
 use clap::Parser;
 use gmon::{Arcs, Histogram};
+use oprofile_demangle::Demangling;
 use oprofile_report::{
     Arrangement, FunctionProfile, Images, Merge, Scope, SelectedFile, Selection, SymbolFilter,
 };
-use oprofile_symbols::{Demangling, SymbolTable};
+use oprofile_symbols::SymbolTable;
 use oprofile_tools::{
     command_line,
     report_options::{percentage, ProfileOptions},

@@ -6,8 +6,9 @@ use crate::places::{Place, Places};
 use foldhash::HashMap;
 use oprofile_store::{Image as Name, SessionDir};
 use oprofile_stream::{uapi::OPROFILE_MAX_DEPTH, Image, Sample, Stack};
-use oprofile_symbols::{open_regular, FrameTable, Snapshot};
+use oprofile_symbols::open_regular;
 use oprofile_tools::oprofilefs;
+use oprofile_unwind::{FrameTable, Snapshot};
 use std::rc::Rc;
 
 /// Beyond this, all tables are dropped, and read again as they are needed.
@@ -61,7 +62,7 @@ impl Unwinder {
             stack: &stack.bytes,
         };
         let unwound =
-            oprofile_symbols::unwind(&snapshot, self.depth.saturating_sub(kept), |address| {
+            oprofile_unwind::unwind(&snapshot, self.depth.saturating_sub(kept), |address| {
                 let (image, address) = stack.locate(address)?;
                 let (place, key) = places.find(image, address, sample.task)?;
                 Some((self.table(place, places)?, key))

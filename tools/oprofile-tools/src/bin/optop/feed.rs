@@ -3,11 +3,11 @@
 //! What a daemon's profile has gained since the last look.
 
 use anyhow::{Context, Result};
+use oprofile_demangle::Demangling;
 use oprofile_report::{
     text::printable, Images, Place, Scope, SearchPaths, Selection, Specification,
 };
 use oprofile_store::{Build, Class, Image, Manifest, Profile, SessionDir};
-use oprofile_symbols::Demangling;
 use oprofile_tools::daemon::Daemon;
 use std::{collections::BTreeMap, ffi::OsString};
 

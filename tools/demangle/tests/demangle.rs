@@ -2,7 +2,7 @@
 
 //! C++, Rust and Java names.
 
-use oprofile_symbols::Demangling;
+use oprofile_demangle::Demangling;
 use proptest::prelude::*;
 use std::process::Command;
 

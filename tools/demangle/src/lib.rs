@@ -1,8 +1,25 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Turning the linker's names back into the programmer's.
+//! Turns the names that a linker sees back into the names that a programmer wrote.
+//!
+//! [`Demangling`] is the only public type: pick a style, and [apply](Demangling::apply) it to a
+//! symbol's name. Rust names go to `rustc-demangle`. The `cpp` module spells C++ names exactly as
+//! `c++filt` does, and the `java` module reads the method names of OProfile's JVM agents.
+//!
+//! ```
+//! use oprofile_demangle::Demangling;
+//!
+//! let mangled = b"_ZNSt6vectorIiSaIiEE5clearEv";
+//! assert_eq!(
+//!     Demangling::Normal.apply(mangled),
+//!     b"std::vector<int, std::allocator<int> >::clear()"
+//! );
+//! assert_eq!(Demangling::Smart.apply(mangled), b"vector<int>::clear()");
+//! assert_eq!(Demangling::Normal.apply(b"main"), b"main");
+//! ```
 
-use crate::{cpp, java};
+mod cpp;
+mod java;
 
 /// How to show the names of C++, Rust and Java functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,20 +1,38 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Finding a program's callers in a copy of its stack, by `.eh_frame`.
+//! Finds a thread's callers in a copy of its stack, on s390x, arm64 and x86-64.
+//!
+//! A [`Snapshot`] holds the registers and the top of the stack at the moment of a sample. A
+//! [`FrameTable`] holds the `.eh_frame` rules of one image. [`unwind`] steps from frame to frame,
+//! asks its caller for the table of each address, and returns the call sites as [`Unwound`].
+//!
+//! Any user can make the daemon unwind a file, so every read and every loop here has a limit.
+//!
+//! ```
+//! use oprofile_unwind::{unwind, FrameTable, Snapshot};
+//! use std::{fs::File, rc::Rc};
+//!
+//! let program = File::open(std::env::current_exe()?)?;
+//! let table = Rc::new(FrameTable::load(program, |_build_id| true)?);
+//!
+//! // The thread stopped at an address that maps the ELF header, which no rule covers.
+//! let snapshot = Snapshot { address: 0x1000, registers: [0; 32], start: 0x8000, stack: &[0; 64] };
+//! let unwound = unwind(&snapshot, 16, |address| Some((table.clone(), address.checked_sub(0x1000)?)));
+//! assert!(unwound.calls.is_empty() && !unwound.is_whole);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod limited_reader;
 mod signals;
 
-use crate::{
-    frame_entries::{self, LONGEST_TABLE},
-    rationed::Rationed,
-    Architecture, Error,
-};
 use gimli::{
     BaseAddresses, CfaRule, EhFrame, EhFrameOffset, EndianSlice, Endianity, EvaluationResult,
     Register, RegisterRule, RunTimeEndian, UnwindContext, UnwindExpression, UnwindSection, Value,
     Vendor,
 };
-use object::{Object, ObjectSection, ObjectSegment};
+use limited_reader::LimitedReader;
+use object::{Architecture, Object, ObjectSection, ObjectSegment};
+use oprofile_symbols::frame_entries::{self, LONGEST_TABLE};
 use signals::Trampoline;
 use std::{fs::File, ops::Range, rc::Rc};
 
@@ -23,6 +41,26 @@ const REGISTERS: usize = 32;
 const MOST_READ: u64 = 256 << 20;
 const MOST_SEGMENTS: usize = 64;
 const MOST_OPERATIONS: u32 = 100;
+
+/// Why an image cannot be used for unwinding.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The file cannot be read, or its build cannot be identified.
+    #[error(transparent)]
+    Unreadable(#[from] oprofile_symbols::Error),
+    /// The file is not ELF, or is damaged.
+    #[error("not a valid ELF file: {0}")]
+    Elf(#[from] object::Error),
+    /// The file is not the build that was sampled.
+    #[error("it is of another build")]
+    OtherBuild,
+    /// The unwinder does not know the machine's calling conventions.
+    #[error("stacks of {0:?} cannot be unwound")]
+    Architecture(Architecture),
+    /// The `.eh_frame` section exceeds the size limit.
+    #[error("its .eh_frame is too long")]
+    TooLong,
+}
 
 /// A thread at one moment.
 pub struct Snapshot<'a> {
@@ -71,14 +109,14 @@ pub struct FrameTable {
 
 /// One function's registers. Those that its callees have not kept are unknown.
 #[derive(Clone)]
-struct State {
+struct FrameState {
     address: u64,
     registers: [Option<u64>; REGISTERS],
     /// Rather than waiting for a call to return.
     is_interrupted: bool,
 }
 
-impl State {
+impl FrameState {
     fn get(&self, register: Register) -> Option<u64> {
         *self.registers.get(usize::from(register.0))?
     }
@@ -90,27 +128,27 @@ impl State {
 }
 
 enum Step {
-    Caller(Box<State>),
+    Caller(Box<FrameState>),
     Outermost,
 }
 
 impl FrameTable {
     /// Reads that of `file`, if `is_right` accepts its build id.
     pub fn load(file: File, is_right: impl FnOnce(&str) -> bool) -> Result<Self, Error> {
-        if !is_right(&crate::identify(&file)?) {
-            return Err(Error::NoFrames);
+        if !is_right(&oprofile_symbols::identify(&file)?) {
+            return Err(Error::OtherBuild);
         }
-        let data = Rationed::new(file, MOST_READ);
+        let data = LimitedReader::new(file, MOST_READ);
         let elf = object::File::parse(&data)?;
         let (stack_pointer, bias, address_mask) = match elf.architecture() {
             Architecture::S390x => (15, 160, u64::MAX),
             Architecture::Aarch64 => (31, 0, (1 << 48) - 1),
             Architecture::X86_64 => (7, 0, u64::MAX),
-            _ => return Err(Error::NoFrames),
+            other => return Err(Error::Architecture(other)),
         };
         // arm64's vDSO has none, but has a trampoline.
         let (bytes, address) = match elf.section_by_name(".eh_frame") {
-            Some(section) if section.size() > LONGEST_TABLE => return Err(Error::NoFrames),
+            Some(section) if section.size() > LONGEST_TABLE => return Err(Error::TooLong),
             Some(section) => (section.data()?, section.address()),
             None => (&[][..], 0),
         };
@@ -181,7 +219,7 @@ impl FrameTable {
     fn step(
         &self,
         offset: u64,
-        state: &State,
+        state: &FrameState,
         snapshot: &Snapshot<'_>,
         context: &mut UnwindContext<usize>,
     ) -> Option<Step> {
@@ -261,7 +299,7 @@ impl FrameTable {
             bias,
             address_mask,
         } = self.conventions;
-        let mut caller = State {
+        let mut caller = FrameState {
             address: recover(link)? & address_mask,
             registers: std::array::from_fn(|number| recover(Register(number as u16))),
             is_interrupted: entry.is_signal_trampoline(),
@@ -286,7 +324,7 @@ pub fn unwind(
     most: usize,
     mut locate: impl FnMut(u64) -> Option<(Rc<FrameTable>, u64)>,
 ) -> Unwound {
-    let mut state = State {
+    let mut state = FrameState {
         address: snapshot.address,
         registers: snapshot.registers.map(Some),
         is_interrupted: true,

@@ -6,12 +6,12 @@ use object::{ReadCache, ReadRef};
 use std::{cell::Cell, fs::File, ops::Range};
 
 /// A file of which only so many bytes are ever read.
-pub(crate) struct Rationed {
+pub(crate) struct LimitedReader {
     file: ReadCache<File>,
     left: Cell<u64>,
 }
 
-impl Rationed {
+impl LimitedReader {
     pub fn new(file: File, bytes: u64) -> Self {
         Self {
             file: ReadCache::new(file),
@@ -19,25 +19,25 @@ impl Rationed {
         }
     }
 
-    fn spend(&self, bytes: u64) -> Result<(), ()> {
+    fn charge(&self, bytes: u64) -> Result<(), ()> {
         self.left.set(self.left.get().checked_sub(bytes).ok_or(())?);
         Ok(())
     }
 }
 
-impl<'a> ReadRef<'a> for &'a Rationed {
+impl<'a> ReadRef<'a> for &'a LimitedReader {
     fn len(self) -> Result<u64, ()> {
         (&self.file).len()
     }
 
     fn read_bytes_at(self, offset: u64, size: u64) -> Result<&'a [u8], ()> {
-        self.spend(size)?;
+        self.charge(size)?;
         (&self.file).read_bytes_at(offset, size)
     }
 
     fn read_bytes_at_until(self, range: Range<u64>, delimiter: u8) -> Result<&'a [u8], ()> {
         // That is as far as the cache looks.
-        self.spend(4096)?;
+        self.charge(4096)?;
         (&self.file).read_bytes_at_until(range, delimiter)
     }
 }

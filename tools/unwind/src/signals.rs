@@ -2,9 +2,8 @@
 
 //! Passing through a signal's frame, which the vDSOs of s390x and arm64 do not describe.
 
-use super::{State, REGISTERS};
-use crate::Architecture;
-use object::{Object, ObjectSymbol};
+use crate::{FrameState, REGISTERS};
+use object::{Architecture, Object, ObjectSymbol};
 use std::ops::Range;
 
 /// A vDSO has fewer.
@@ -46,7 +45,7 @@ impl Trampoline {
         &self,
         stack_pointer: u64,
         read: impl Fn(u64) -> Option<u64>,
-    ) -> Option<State> {
+    ) -> Option<FrameState> {
         let word =
             |index: usize| read(stack_pointer.checked_add(self.distance + 8 * index as u64)?);
         let (address, registers): (_, [_; REGISTERS]) = match self.architecture {
@@ -60,7 +59,7 @@ impl Trampoline {
             ),
             _ => (word(REGISTERS), std::array::from_fn(word)),
         };
-        Some(State {
+        Some(FrameState {
             address: address?,
             registers,
             is_interrupted: true,

@@ -2,7 +2,7 @@
 
 //! Unwinding made-up stacks of an s390x program.
 
-use oprofile_symbols::{unwind, FrameTable, Snapshot, Unwound};
+use oprofile_unwind::{unwind, FrameTable, Snapshot, Unwound};
 use proptest::prelude::*;
 use std::{fs, io::Write, process::Command, rc::Rc, sync::LazyLock};
 
