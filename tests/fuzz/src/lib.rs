@@ -3,16 +3,16 @@
 //! For each parser, a function that panics if some input has made it go wrong.
 
 use oprofile_events::Catalogue;
-use oprofile_report::{gaps, text::printable, Glob, Request};
+use oprofile_report::{gaps, text::printable, Glob, ProfileRequest};
 use oprofile_store::{Books, Event, Image, Manifest, SampleFile, SampleName, Stacks};
 use oprofile_stream::{Decoder, Item};
-use oprofile_symbols::{Binary, DebugSearch, DumpCursor, Keys, Listed, Listing, MapCursor};
+use oprofile_symbols::{Binary, DebugSearch, DumpCursor, KeyBase, MapCursor, MapEntry, SymbolMap};
 use oprofile_tools::{
     counters::{Choice, CounterSpec, GroupSpec},
     daemonrc::Daemonrc,
     encoding::decoded,
     event::EventSpec,
-    script::{analyse, excerpt, position, Translator},
+    script::{analyse, excerpt, position, MessageTranslator},
     sending::{parse_headers, Labels},
 };
 use oprofile_unwind::FrameTable;
@@ -154,7 +154,7 @@ fn specification(bytes: &[u8]) {
         unit_mask: 0,
     };
     let name = SampleName::new(image.clone(), image, event);
-    if let Ok(Request { first, second }) = Request::parse(&words) {
+    if let Ok(ProfileRequest { first, second }) = ProfileRequest::parse(&words) {
         for specification in second.iter().chain([&first]) {
             std::hint::black_box((specification.allows(&name), specification.sessions()));
         }
@@ -172,7 +172,7 @@ fn jit(bytes: &[u8]) {
         let (mut mapped, mut dumped) = (Vec::new(), Vec::new());
         for &length in lengths {
             let (part, is_complete) = (Cursor::new(&bytes[..length]), length == bytes.len());
-            let found = |listed: Listed| listed.write_to(&mut mapped);
+            let found = |listed: MapEntry| listed.write_to(&mut mapped);
             map.advance(part.clone(), is_complete, found).unwrap();
             drop(dump.advance(part, |listed| dumped.push(listed.code)));
         }
@@ -182,7 +182,7 @@ fn jit(bytes: &[u8]) {
     if bytes.len() > 1 {
         assert_eq!(read(&[bytes.len() / 2, bytes.len()]), whole);
     }
-    let table = Listing::parse(&whole.0).table(0..u64::MAX);
+    let table = SymbolMap::parse(&whole.0).table(0..u64::MAX);
     let keys = Vec::from_iter(table.symbols().iter().map(|symbol| &symbol.keys));
     assert!(keys.windows(2).all(|pair| pair[0].end <= pair[1].start));
 }
@@ -192,12 +192,12 @@ fn script(bytes: &[u8]) {
     let script = decoded(bytes);
     let edits = match CATALOGUE.with(|catalogue| analyse(&script, catalogue)) {
         Ok((_, edits)) => edits,
-        Err(mistake) => return drop(excerpt(&script, position(&script, mistake.offset))),
+        Err(error) => return drop(excerpt(&script, position(&script, error.offset))),
     };
     let copy = edits.apply(&script);
     for offset in [copy.len() / 3, copy.len() / 2, copy.len()] {
         let (line, column) = position(&copy, offset);
-        let mut translator = Translator {
+        let mut translator = MessageTranslator {
             copy_name: "copy",
             name: "own",
             script: &script,
@@ -217,7 +217,7 @@ fn elf(bytes: &[u8]) {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
     drop(FrameTable::load(file.reopen().unwrap(), |_| true));
-    let Ok(binary) = Binary::open(file.path(), Keys::File, &DebugSearch::default()) else {
+    let Ok(binary) = Binary::open(file.path(), KeyBase::File, &DebugSearch::default()) else {
         return;
     };
     let table = binary.table();

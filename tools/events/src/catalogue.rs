@@ -5,23 +5,23 @@
 use crate::{
     generic,
     ibm_z::{self, Generation},
-    libpfm::{Library, ABSENCE},
-    metrics, Entry, Event, Metric, Processor,
+    libpfm::{Libpfm, WHY_MISSING},
+    metrics, CatalogueEntry, CounterEvent, Metric, Processor,
 };
 use anyhow::{anyhow, bail, ensure, Context, Error, Result};
 
 /// Spellings that have been used with OProfile, and libpfm4's for them.
 const ALIASES: [(&str, &str); 1] = [("PM_LD_MISS_1", "PM_LD_MISS_L1")];
 
-enum Table {
+enum EventTable {
     IbmZ(Generation),
-    Other(Library),
+    Other(Libpfm),
 }
 
 /// The events of one kind of CPU.
 pub struct Catalogue {
-    table: Table,
-    own: Vec<Entry>,
+    table: EventTable,
+    own: Vec<CatalogueEntry>,
 }
 
 fn generation_of(name: &str) -> Option<Generation> {
@@ -43,12 +43,12 @@ impl Catalogue {
             None => cfg!(target_arch = "s390x").then(Generation::running),
         };
         let table = match generation {
-            Some(generation) => Table::IbmZ(generation),
-            None => Table::Other(Library::open(name.map(table_name).transpose()?.as_deref())?),
+            Some(generation) => EventTable::IbmZ(generation),
+            None => EventTable::Other(Libpfm::open(name.map(table_name).transpose()?.as_deref())?),
         };
         let own = match &table {
-            Table::IbmZ(generation) => generation.entries(),
-            Table::Other(library) => library.entries(),
+            EventTable::IbmZ(generation) => generation.entries(),
+            EventTable::Other(library) => library.entries(),
         };
         Ok(Self { table, own })
     }
@@ -56,27 +56,27 @@ impl Catalogue {
     /// The CPUs that have a table.
     pub fn processors() -> Vec<Processor> {
         let generations = Generation::known().filter_map(|generation| generation.processor());
-        generations.chain(Library::known()).collect()
+        generations.chain(Libpfm::known()).collect()
     }
 
     /// `None` if its model is not known.
     pub fn processor(&self) -> Option<Processor> {
         match &self.table {
-            Table::IbmZ(generation) => generation.processor(),
-            Table::Other(library) => library.processor(),
+            EventTable::IbmZ(generation) => generation.processor(),
+            EventTable::Other(library) => library.processor(),
         }
     }
 
     /// Whether it is of a machine whose counters cannot interrupt.
     pub fn is_ibm_z(&self) -> bool {
-        matches!(self.table, Table::IbmZ(_))
+        matches!(self.table, EventTable::IbmZ(_))
     }
 
     /// What can be worked out from its counts.
     pub fn metrics(&self) -> Vec<Metric> {
         metrics::of(match &self.table {
-            Table::IbmZ(generation) => Some(generation),
-            Table::Other(_) => None,
+            EventTable::IbmZ(generation) => Some(generation),
+            EventTable::Other(_) => None,
         })
     }
 
@@ -84,24 +84,24 @@ impl Catalogue {
     pub fn shortcoming(&self) -> Option<&'static str> {
         let unknown = "libpfm4 has no table for this CPU. Give a generic name such as CPU_CYCLES, \
                        or a raw code such as r11";
-        self.own.is_empty().then(|| ABSENCE.unwrap_or(unknown))
+        self.own.is_empty().then(|| WHY_MISSING.unwrap_or(unknown))
     }
 
     /// The CPU's own events, and then the generic ones of other names.
-    pub fn entries(&self) -> Vec<Entry> {
+    pub fn entries(&self) -> Vec<CatalogueEntry> {
         let mut entries = self.own.clone();
         entries.extend(generic::entries().filter(|entry| self.own_entry(&entry.name).is_none()));
         entries
     }
 
-    fn own_entry(&self, name: &str) -> Option<&Entry> {
+    fn own_entry(&self, name: &str) -> Option<&CatalogueEntry> {
         self.own
             .iter()
             .find(|entry| entry.name.eq_ignore_ascii_case(name))
     }
 
     /// Finds an event in any letter case. `mask` is a name, a number or empty.
-    pub fn resolve(&self, name: &str, mask: &str) -> Result<Event> {
+    pub fn resolve(&self, name: &str, mask: &str) -> Result<CounterEvent> {
         let (name, mask) = (
             name.trim().to_ascii_uppercase(),
             mask.trim().to_ascii_uppercase(),
@@ -136,7 +136,7 @@ impl Catalogue {
         Ok(event)
     }
 
-    fn encode(&self, entry: &Entry, name: &str, mask: &str) -> Result<Event> {
+    fn encode(&self, entry: &CatalogueEntry, name: &str, mask: &str) -> Result<CounterEvent> {
         let number = mask_number(mask);
         let named = entry
             .masks
@@ -149,8 +149,8 @@ impl Catalogue {
             (None, _) => None,
         };
         let encoding = suffix.and_then(|suffix| match &self.table {
-            Table::IbmZ(_) => Some(ibm_z::encode(entry)),
-            Table::Other(library) => library.encode(&(entry.name.clone() + &suffix)),
+            EventTable::IbmZ(_) => Some(ibm_z::encode(entry)),
+            EventTable::Other(library) => library.encode(&(entry.name.clone() + &suffix)),
         });
         let encoding = encoding.with_context(|| {
             let names: Vec<_> = entry.masks.iter().map(|mask| &*mask.name).collect();
@@ -162,7 +162,7 @@ impl Catalogue {
         })?;
         let name = named.map_or(name.into(), |mask| format!("{name}:{}", mask.name));
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || letter == ':';
-        Ok(Event {
+        Ok(CounterEvent {
             name: name.replace(|letter| !is_plain(letter), "_"),
             description: named.unwrap_or(entry).description.trim().into(),
             unit_mask: number.filter(|_| named.is_none()).unwrap_or(0),
@@ -228,9 +228,9 @@ fn nearest<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> String {
 /// libpfm4's name for a CPU, which may be given as OProfile or its maker would.
 fn table_name(wanted: &str) -> Result<String> {
     ensure!(
-        ABSENCE.is_none(),
+        WHY_MISSING.is_none(),
         "cpu_type {wanted:?} is not valid: {}",
-        ABSENCE.unwrap_or_default()
+        WHY_MISSING.unwrap_or_default()
     );
     let lower = wanted.trim().to_ascii_lowercase().replace('-', "_");
     let model = lower.rsplit('/').next().unwrap_or_default();

@@ -2,7 +2,7 @@
 
 //! The events that need no table: perf's generic ones, and raw codes.
 
-use crate::{Encoding, Entry, Event};
+use crate::{CatalogueEntry, CounterEvent, Encoding};
 
 /// In the order of perf's numbers. Each has its names and its description.
 const GENERIC: [(&[&str], &str); 10] = [
@@ -27,12 +27,12 @@ const GENERIC: [(&[&str], &str); 10] = [
     (&["REF_CYCLES"], "Cycles at a constant frequency"),
 ];
 
-pub(crate) fn entries() -> impl Iterator<Item = Entry> {
+pub(crate) fn entries() -> impl Iterator<Item = CatalogueEntry> {
     GENERIC
         .iter()
         .zip(0..)
         .flat_map(|((names, description), code)| {
-            names.iter().map(move |name| Entry {
+            names.iter().map(move |name| CatalogueEntry {
                 name: (*name).into(),
                 description: (*description).into(),
                 code,
@@ -42,9 +42,9 @@ pub(crate) fn entries() -> impl Iterator<Item = Entry> {
 }
 
 /// `name` is in upper case. perf's spelling, with dashes, will do.
-pub(crate) fn find(name: &str) -> Option<Event> {
+pub(crate) fn find(name: &str) -> Option<CounterEvent> {
     let entry = entries().find(|entry| entry.name == name.replace('-', "_"))?;
-    Some(Event {
+    Some(CounterEvent {
         name: entry.name,
         description: entry.description,
         unit_mask: 0,
@@ -57,13 +57,15 @@ pub(crate) fn find(name: &str) -> Option<Event> {
 }
 
 /// `R` or `0X`, and a code in hexadecimal.
-pub(crate) fn raw(name: &str) -> Option<Event> {
+pub(crate) fn raw(name: &str) -> Option<CounterEvent> {
     let digits = name.strip_prefix("0X").or_else(|| name.strip_prefix('R'))?;
     let config = u64::from_str_radix(digits, 16).ok();
-    config.filter(|_| !digits.starts_with('+')).map(Event::raw)
+    config
+        .filter(|_| !digits.starts_with('+'))
+        .map(CounterEvent::raw)
 }
 
-impl Event {
+impl CounterEvent {
     /// The CPU's own event with this code.
     pub fn raw(config: u64) -> Self {
         Self {
@@ -80,8 +82,9 @@ impl Event {
 
     /// A name for an event of which only the encoding is known.
     pub fn unnamed(encoding: Encoding) -> Self {
-        let is_it =
-            |entry: &Entry| (Encoding::GENERIC, entry.code) == (encoding.kind, encoding.config);
+        let is_it = |entry: &CatalogueEntry| {
+            (Encoding::GENERIC, entry.code) == (encoding.kind, encoding.config)
+        };
         let generic = entries().find(is_it).and_then(|entry| find(&entry.name));
         Self {
             encoding,

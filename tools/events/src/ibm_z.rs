@@ -2,7 +2,7 @@
 
 //! The counters of IBM Z. libpfm4 knows them only on the machine itself, and only up to the z16.
 
-use crate::{Encoding, Entry, Processor};
+use crate::{CatalogueEntry, Encoding, Processor};
 use std::{collections::BTreeMap, fs};
 
 const TABLE: &str = include_str!("ibm_z.txt");
@@ -81,7 +81,7 @@ impl Generation {
         })
     }
 
-    pub(crate) fn entries(&self) -> Vec<Entry> {
+    pub(crate) fn entries(&self) -> Vec<CatalogueEntry> {
         let entry = |&(name, code): &(&str, u64)| {
             let set = match code {
                 ..32 => "basic",
@@ -90,7 +90,7 @@ impl Generation {
                 128..448 => "extended",
                 _ => "MT-diagnostic",
             };
-            Entry {
+            CatalogueEntry {
                 name: name.into(),
                 description: format!("Counter {code}, of the {set} set"),
                 code,
@@ -111,7 +111,7 @@ impl Generation {
     }
 }
 
-pub(crate) fn encode(entry: &Entry) -> Encoding {
+pub(crate) fn encode(entry: &CatalogueEntry) -> Encoding {
     Encoding {
         // Only as generic events can cycles and instructions be counted in programs alone.
         kind: if entry.code < 2 {

@@ -6,7 +6,7 @@ use crate::{ibm_z::Generation, Processor};
 
 /// What a CPU says of itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Identity {
+pub struct CpuIdentity {
     /// As the kernel's build system calls it.
     pub architecture: &'static str,
     /// Each is one of these. On arm64, the implementer << 12 | the part; on powerpc, the PVR's
@@ -74,7 +74,7 @@ fn amd(name: &str) -> Option<Vec<u32>> {
 
 impl Processor {
     /// `None` for the oldest x86 CPUs, and for tables that are of a whole architecture.
-    pub fn identity(&self) -> Option<Identity> {
+    pub fn identity(&self) -> Option<CpuIdentity> {
         let find = |table: &[(&str, &[u32])]| {
             Some(table.iter().find(|(name, _)| *name == self.name)?.1.into())
         };
@@ -88,7 +88,7 @@ impl Processor {
             ),
         ];
         let identity = |(architecture, models): (_, Option<_>)| {
-            Some(Identity {
+            Some(CpuIdentity {
                 architecture,
                 models: models?,
             })

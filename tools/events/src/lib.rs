@@ -12,7 +12,7 @@ mod metrics;
 pub mod perf;
 
 pub use catalogue::{split_group_suffix, Catalogue};
-pub use identity::Identity;
+pub use identity::CpuIdentity;
 pub use metrics::Metric;
 
 /// What perf calls an event.
@@ -35,7 +35,7 @@ impl Encoding {
 
 /// A name, and what it stands for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Entry {
+pub struct CatalogueEntry {
     /// In the catalogue's own spelling.
     pub name: String,
     /// For people.
@@ -43,12 +43,12 @@ pub struct Entry {
     /// The PMU's number for it.
     pub code: u64,
     /// Its unit masks.
-    pub masks: Vec<Entry>,
+    pub masks: Vec<CatalogueEntry>,
 }
 
 /// An event with its unit mask, ready to be counted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Event {
+pub struct CounterEvent {
     /// Its name, with that of a mask after a colon. It is safe in a file's name.
     pub name: String,
     /// For people.

@@ -4,7 +4,7 @@
 //!
 //! The `pfm-sys` crate would need libclang, and builds a copy of the library for itself.
 
-use crate::{perf::Attributes, Encoding, Entry, Processor};
+use crate::{perf::Attributes, CatalogueEntry, Encoding, Processor};
 use anyhow::{ensure, Result};
 use std::{
     env,
@@ -13,7 +13,7 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-pub(crate) const ABSENCE: Option<&str> = None;
+pub(crate) const WHY_MISSING: Option<&str> = None;
 
 const SUCCESS: c_int = 0;
 const OS_NONE: c_int = 0;
@@ -47,7 +47,7 @@ struct PmuInfo {
 
 /// An event and an attribute begin alike, and are of one size.
 #[repr(C)]
-struct Info<T> {
+struct PfmInfo<T> {
     name: *const c_char,
     description: *const c_char,
     equivalent: *const c_char,
@@ -92,12 +92,12 @@ extern "C" {
     fn pfm_terminate();
     fn pfm_get_pmu_info(pmu: c_int, info: *mut PmuInfo) -> c_int;
     fn pfm_get_event_next(index: c_int) -> c_int;
-    fn pfm_get_event_info(index: c_int, os: c_int, info: *mut Info<EventRest>) -> c_int;
+    fn pfm_get_event_info(index: c_int, os: c_int, info: *mut PfmInfo<EventRest>) -> c_int;
     fn pfm_get_event_attr_info(
         event: c_int,
         index: c_int,
         os: c_int,
-        info: *mut Info<AttributeRest>,
+        info: *mut PfmInfo<AttributeRest>,
     ) -> c_int;
     fn pfm_get_os_event_encoding(
         name: *const c_char,
@@ -163,13 +163,13 @@ fn core_pmu(number: c_int) -> Option<Pmu> {
     })
 }
 
-pub(crate) struct Library {
+pub(crate) struct Libpfm {
     /// The machine's own comes first, before one that it shares with its whole architecture.
     pmus: Vec<Pmu>,
 }
 
-impl Library {
-    /// `name` must be one of [`Library::known`], and no other thread may be running then.
+impl Libpfm {
+    /// `name` must be one of [`Libpfm::known`], and no other thread may be running then.
     pub(crate) fn open(name: Option<&str>) -> Result<Self> {
         if let Some(name) = name {
             let _lock = lock();
@@ -196,7 +196,7 @@ impl Library {
         self.pmus.first().map(|pmu| pmu.processor.clone())
     }
 
-    pub(crate) fn entries(&self) -> Vec<Entry> {
+    pub(crate) fn entries(&self) -> Vec<CatalogueEntry> {
         let _lock = lock();
         // SAFETY: We hold the lock, and the library checks each index.
         let next = |&index: &c_int| Some(unsafe { pfm_get_event_next(index) });
@@ -229,13 +229,13 @@ impl Library {
 /// # Safety
 ///
 /// Zero must be a valid `T`, and `fill` must leave static C strings if it succeeds.
-unsafe fn describe<T>(fill: impl FnOnce(&mut Info<T>) -> c_int) -> Option<(Entry, T)> {
+unsafe fn describe<T>(fill: impl FnOnce(&mut PfmInfo<T>) -> c_int) -> Option<(CatalogueEntry, T)> {
     // SAFETY: By the safety requirements.
-    let mut info: Info<T> = unsafe { mem::zeroed() };
+    let mut info: PfmInfo<T> = unsafe { mem::zeroed() };
     (fill(&mut info) == SUCCESS).then_some(())?;
     // SAFETY: By the safety requirements.
     let (name, description) = unsafe { (owned(info.name), owned(info.description)) };
-    let entry = Entry {
+    let entry = CatalogueEntry {
         name,
         description,
         code: info.code,
@@ -245,7 +245,7 @@ unsafe fn describe<T>(fill: impl FnOnce(&mut Info<T>) -> c_int) -> Option<(Entry
 }
 
 /// The caller holds the lock.
-fn entry(index: c_int) -> Option<Entry> {
+fn entry(index: c_int) -> Option<CatalogueEntry> {
     // SAFETY: The rest is integers, the library checks the index, and its texts are static.
     let (event, rest) = unsafe { describe(|info| pfm_get_event_info(index, OS_NONE, info)) }?;
     let attributes = (0..rest.attributes).filter_map(|attribute| {
@@ -253,7 +253,7 @@ fn entry(index: c_int) -> Option<Entry> {
         unsafe { describe(|info| pfm_get_event_attr_info(index, attribute, OS_NONE, info)) }
     });
     let masks = attributes.filter(|(_, rest)| rest.kind == ATTRIBUTE_UNIT_MASK);
-    Some(Entry {
+    Some(CatalogueEntry {
         masks: masks.map(|(mask, _)| mask).collect(),
         ..event
     })

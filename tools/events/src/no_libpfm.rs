@@ -2,19 +2,19 @@
 
 //! What stands in for libpfm4 in a build without it.
 
-use crate::{Encoding, Entry, Processor};
+use crate::{CatalogueEntry, Encoding, Processor};
 use anyhow::{bail, Result};
 
-pub(crate) const ABSENCE: Option<&str> = Some(
+pub(crate) const WHY_MISSING: Option<&str> = Some(
     "these tools were built without libpfm4. Give a generic name such as CPU_CYCLES, or a raw \
      code such as r11; or build them with --features libpfm",
 );
 
-pub(crate) struct Library;
+pub(crate) struct Libpfm;
 
-impl Library {
+impl Libpfm {
     pub(crate) fn open(name: Option<&str>) -> Result<Self> {
-        match (name, ABSENCE) {
+        match (name, WHY_MISSING) {
             (Some(name), Some(why)) => bail!("there is no table for {name:?}: {why}"),
             _ => Ok(Self),
         }
@@ -28,7 +28,7 @@ impl Library {
         None
     }
 
-    pub(crate) fn entries(&self) -> Vec<Entry> {
+    pub(crate) fn entries(&self) -> Vec<CatalogueEntry> {
         Vec::new()
     }
 

@@ -106,9 +106,9 @@ fn counter_facility_type() -> Option<u32> {
 }
 
 /// An open event.
-pub struct Counter(File);
+pub struct PerfCounter(File);
 
-impl Counter {
+impl PerfCounter {
     /// With what it has counted in the tasks that have inherited it.
     pub fn read(&self) -> io::Result<Reading> {
         let mut words = [[0; 8]; 3];

@@ -2,7 +2,7 @@
 
 //! The names that work with libpfm4 and without it.
 
-use oprofile_events::{split_group_suffix, Catalogue, Encoding, Event};
+use oprofile_events::{split_group_suffix, Catalogue, CounterEvent, Encoding};
 
 #[test]
 fn generic_names_and_raw_codes_need_no_table() {
@@ -55,7 +55,7 @@ fn any_other_name_gets_the_remedy() {
 #[test]
 fn a_code_alone_gets_a_name() {
     let name = |kind, config| {
-        Event::unnamed(Encoding {
+        CounterEvent::unnamed(Encoding {
             kind,
             config,
             config1: 0,

@@ -2,12 +2,13 @@
 
 //! Naming the samples of an arrangement.
 
-use crate::{listings, *};
+use crate::{function_listings, *};
 use indexmap::{map::Entry, IndexMap, IndexSet};
 use oprofile_report::{
     gaps, progress,
     text::{base_name, printable},
-    Arrangement, CallStack, Column, ImageName, Images, Locator, Place, SelectedFile, SymbolFilter,
+    Arrangement, CallStack, Column, FunctionRef, ImageLoader, ImageLocator, ImageName,
+    SelectedFile, SymbolFilter,
 };
 use oprofile_store::{Account, Books, Class, Header, Machine, Page};
 use std::collections::{BTreeMap, HashMap};
@@ -15,20 +16,20 @@ use std::collections::{BTreeMap, HashMap};
 /// Has what a [`Document`] needs, and the images that it came from.
 #[derive(Default)]
 pub struct Builder {
-    events: IndexMap<oprofile_store::Event, Event>,
+    events: IndexMap<oprofile_store::Event, EventInfo>,
     processes: IndexMap<ImageName, String>,
-    images: IndexMap<ImageName, Image>,
-    places: IndexMap<(usize, Option<usize>), (Place, usize)>,
+    images: IndexMap<ImageName, ImageInfo>,
+    places: IndexMap<(usize, Option<usize>), (FunctionRef, usize)>,
     /// Each is a function and a key.
     sites: IndexSet<(usize, u64)>,
     /// The counts of the keys are 0.
-    samples: BTreeMap<Sample, u64>,
-    books: Vec<Sheet>,
+    samples: BTreeMap<StackSample, u64>,
+    books: Vec<HostStats>,
 }
 
 impl Builder {
     /// Takes the samples that lie in the functions of `filter`.
-    pub fn new(arrangement: &Arrangement, images: &mut Images, filter: &SymbolFilter) -> Self {
+    pub fn new(arrangement: &Arrangement, images: &mut ImageLoader, filter: &SymbolFilter) -> Self {
         let (mut builder, mut stacks) = (Self::default(), arrangement.selection.stacks());
         let files = Vec::from_iter(arrangement.files());
         // This tells which images have changed, before any is taken for a caller.
@@ -42,7 +43,7 @@ impl Builder {
         for (machine, books) in arrangement.selection.machines.values() {
             builder
                 .books
-                .extend(books.0.iter().map(|account| sheet(machine, account)));
+                .extend(books.0.iter().map(|account| stats(machine, account)));
         }
         builder
     }
@@ -52,12 +53,12 @@ impl Builder {
         file: &SelectedFile,
         column: &Column,
         stacks: HashMap<CallStack, u64>,
-        images: &mut Images,
+        images: &mut ImageLoader,
         filter: &SymbolFilter,
     ) {
         let (code, header) = (images.of_samples(file), &file.samples.header);
         let kind = kind_of(file, column);
-        let template = Sample {
+        let template = StackSample {
             event: number(self.events.entry(kind.clone()), || event(&kind, header)),
             process: number(self.processes.entry(file.application.clone()), || {
                 file.application.to_string()
@@ -65,7 +66,7 @@ impl Builder {
             pid: column.tgid.number(),
             tid: column.tid.number(),
             cpu: column.cpu.number(),
-            ..Sample::default()
+            ..StackSample::default()
         };
         // The sample file decides how many there are. What has no stack stands alone.
         let mut stackless: BTreeMap<u64, u64> = file.counts().collect();
@@ -81,43 +82,44 @@ impl Builder {
             .map(|(key, count)| ((key, Vec::new()), count));
         let mut allowed = HashMap::new();
         for ((key, callers), count) in stacks.into_iter().chain(alone) {
-            let place = Place::at(&code, key);
-            let is_allowed = allowed.entry(place.function);
+            let place = FunctionRef::at(&code, key);
+            let is_allowed = allowed.entry(place.symbol_index);
             if count == 0 || !*is_allowed.or_insert_with(|| filter.allows(&place)) {
                 continue;
             }
             let mut stack = vec![self.site(place, header.is_kernel, key)];
             for caller in callers {
-                let place = Place::at(&images.named(&caller.image, caller.is_kernel), caller.key);
+                let place =
+                    FunctionRef::at(&images.named(&caller.image, caller.is_kernel), caller.key);
                 stack.push(self.site(place, caller.is_kernel, caller.key));
             }
             *self
                 .samples
-                .entry(Sample { stack, ..template })
+                .entry(StackSample { stack, ..template })
                 .or_default() += count;
         }
     }
 
-    fn site(&mut self, place: Place, is_kernel: bool, key: u64) -> usize {
+    fn site(&mut self, place: FunctionRef, is_kernel: bool, key: u64) -> usize {
         let name = &place.image.name;
-        let image = number(self.images.entry(name.clone()), || Image {
+        let image = number(self.images.entry(name.clone()), || ImageInfo {
             path: name.to_string(),
             build_id: name.build_id().map(ToString::to_string),
             is_kernel,
         });
-        let function = number(self.places.entry((image, place.function)), || {
+        let function = number(self.places.entry((image, place.symbol_index)), || {
             (place, image)
         });
         self.sites.insert_full((function, key)).0
     }
 
     /// Looks up the lines, and the source and assembly of so many of the largest functions.
-    pub fn finish(self, listed: usize, locator: &Locator) -> Document {
+    pub fn finish(self, listed: usize, locator: &ImageLocator) -> Document {
         let (places, mut events) = (
             Vec::from_iter(self.places.into_values()),
             Vec::from_iter(self.events.into_values()),
         );
-        let function = |(place, image): &(Place, usize)| Function {
+        let function = |(place, image): &(FunctionRef, usize)| FunctionInfo {
             name: place.name().into(),
             image: *image,
             start: place.location().map(source_line),
@@ -129,11 +131,11 @@ impl Builder {
             Vec::from_iter(progress::over("Finding functions", places.iter()).map(function));
         let location = |&(function, key): &(usize, u64)| {
             let place = &places[function].0;
-            let frame = |(name, location): (_, Option<_>)| Frame {
+            let frame = |(name, location): (_, Option<_>)| SourceFrame {
                 name,
                 source: location.map(source_line),
             };
-            let frames = match place.function {
+            let frames = match place.symbol_index {
                 Some(_) => place.frames_of(key),
                 // Viewers tell frames apart by their names alone.
                 None => vec![(
@@ -142,7 +144,7 @@ impl Builder {
                 )],
             };
             let frames = frames.into_iter().map(frame).collect();
-            Location {
+            CodeLocation {
                 function,
                 address: place.address_of(key),
                 frames,
@@ -154,9 +156,9 @@ impl Builder {
         let samples = Vec::from_iter(
             self.samples
                 .into_iter()
-                .map(|(sample, count)| Sample { count, ..sample }),
+                .map(|(sample, count)| StackSample { count, ..sample }),
         );
-        for &Sample {
+        for &StackSample {
             event,
             count,
             ref stack,
@@ -185,8 +187,9 @@ impl Builder {
             books: self.books,
             ..Document::default()
         };
-        document.listings =
-            listings::of_largest(&document, listed, locator, |function| &places[function].0);
+        document.listings = function_listings::of_largest(&document, listed, locator, |function| {
+            &places[function].0
+        });
         document
     }
 }
@@ -198,7 +201,7 @@ fn number<K, V>(entry: Entry<'_, K, V>, make: impl FnOnce() -> V) -> usize {
     index
 }
 
-fn source_line(location: oprofile_symbols::Location) -> SourceLine {
+fn source_line(location: oprofile_symbols::SourceLocation) -> SourceLine {
     SourceLine {
         file: printable(location.file.as_bytes()),
         line: location.line,
@@ -213,19 +216,19 @@ pub(crate) fn kind_of(file: &SelectedFile, column: &Column) -> oprofile_store::E
     }
 }
 
-pub(crate) fn event(event: &oprofile_store::Event, header: &Header) -> Event {
+pub(crate) fn event(event: &oprofile_store::Event, header: &Header) -> EventInfo {
     let (unit, per_microsecond) = match &*event.name {
         oprofile_store::Event::TIMER => ("nanoseconds", 1000.0),
         oprofile_store::Event::HARDWARE => ("cycles", header.mhz),
         _ => ("events", 0.0),
     };
-    Event {
+    EventInfo {
         name: title(event),
         interval: event.count,
         unit,
         nanoseconds: Some(event.count as f64 * 1000.0 / per_microsecond)
             .filter(|time| time.is_normal() && *time > 0.0),
-        ..Event::default()
+        ..EventInfo::default()
     }
 }
 
@@ -238,7 +241,7 @@ fn title(event: &oprofile_store::Event) -> String {
     }
 }
 
-fn sheet(machine: &Machine, account: &Account) -> Sheet {
+fn stats(machine: &Machine, account: &Account) -> HostStats {
     let cpu = |(&cpu, page): (&u64, &Page)| {
         let causes = |class| {
             let counts = page
@@ -249,7 +252,7 @@ fn sheet(machine: &Machine, account: &Account) -> Sheet {
                 .map(|(name, count)| (printable(name.as_bytes()), *count))
                 .collect()
         };
-        Cpu {
+        CpuStats {
             cpu,
             seconds: page.sampled_ns as f64 / 1e9,
             taken: page.taken(),
@@ -262,7 +265,7 @@ fn sheet(machine: &Machine, account: &Account) -> Sheet {
             incidents: causes(Class::Incident),
         }
     };
-    Sheet {
+    HostStats {
         host: printable(machine.host.as_bytes()),
         machine: printable(machine.model.as_bytes()),
         kernel: printable(machine.kernel.as_bytes()),

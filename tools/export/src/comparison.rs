@@ -4,12 +4,12 @@
 
 use crate::{
     document::percent,
-    measure::Scale,
+    measure::MeasureScale,
     statistics::{amount_growth_bounds, growth_bounds, Confidence},
-    Measure, Side,
+    Measure, ProfileTotals,
 };
 use anyhow::Result;
-use oprofile_report::{Arrangement, Counts, Pairs};
+use oprofile_report::{Arrangement, ColumnCounts, FunctionPairs};
 use serde::Serialize;
 
 /// What can be said of a change.
@@ -36,7 +36,7 @@ impl Verdict {
 }
 
 /// The samples of one function in both profiles.
-pub struct Compared {
+pub struct ComparedFunction {
     /// The function's name.
     pub name: String,
     /// The name of its image.
@@ -63,7 +63,7 @@ pub struct Growth {
 }
 
 impl Growth {
-    fn new(samples: [u64; 2], totals: [u64; 2], scale: &Scale, z: f64) -> Self {
+    fn new(samples: [u64; 2], totals: [u64; 2], scale: &MeasureScale, z: f64) -> Self {
         let weighted = [0, 1].map(|side| (samples[side], scale.weights[side]));
         let amounts = weighted.map(|(samples, weight)| samples as f64 * weight);
         let whole = totals[0].max(1) as f64 * scale.weights[0];
@@ -93,7 +93,7 @@ impl Growth {
 
 /// One function in both profiles.
 #[derive(Debug, Serialize)]
-pub struct Change {
+pub struct FunctionChange {
     /// The function's name.
     pub name: String,
     /// The name of its image.
@@ -120,45 +120,46 @@ pub struct Comparison {
     /// Before and after.
     pub samples: [u64; 2],
     /// From the largest growth to the largest fall.
-    pub changes: Vec<Change>,
+    pub changes: Vec<FunctionChange>,
 }
 
 impl Comparison {
     /// Compares the `pairs` of two profiles. Both need the same event, but not the same interval.
     pub fn of_profiles(
         profiles: [&Arrangement; 2],
-        pairs: Pairs,
+        pairs: FunctionPairs,
         measure: Option<Measure>,
         confidence: Confidence,
     ) -> Result<Self> {
-        let side = |side: usize| Side::new(profiles[side], pairs.totals[side].sum_of_columns());
+        let side =
+            |side: usize| ProfileTotals::new(profiles[side], pairs.totals[side].sum_of_columns());
         let sides = [side(0)?, side(1)?];
-        let functions = pairs.pairs.into_iter().map(|pair| Compared {
-            name: match pair.place.function {
-                Some(_) => pair.place.name().into(),
+        let functions = pairs.pairs.into_iter().map(|pair| ComparedFunction {
+            name: match pair.function.symbol_index {
+                Some(_) => pair.function.name().into(),
                 None if pair.is_whole_image => "(whole image)".into(),
                 None => "(no symbols)".into(),
             },
             image: pair.image,
-            samples: pair.counts.each_ref().map(Counts::sum_of_columns),
+            samples: pair.counts.each_ref().map(ColumnCounts::sum_of_columns),
         });
         Self::new(&sides, functions.collect(), measure, confidence)
     }
 
     /// Compares `functions` by `measure`, or else by the best measure that both `sides` allow.
     pub fn new(
-        sides: &[Side; 2],
-        functions: Vec<Compared>,
+        sides: &[ProfileTotals; 2],
+        functions: Vec<ComparedFunction>,
         measure: Option<Measure>,
         confidence: Confidence,
     ) -> Result<Self> {
-        let scale = Scale::new(sides, measure)?;
+        let scale = MeasureScale::new(sides, measure)?;
         let totals = sides.each_ref().map(|side| side.samples);
         let has_total = scale.measure != Measure::Share;
         let z = confidence.quantile(functions.len() + usize::from(has_total));
         let chosen = [0, 1].map(|side| functions.iter().map(|it| it.samples[side]).sum());
         let total = has_total.then(|| Growth::new(chosen, totals, &scale, z));
-        let mut changes = Vec::from_iter(functions.into_iter().map(|function| Change {
+        let mut changes = Vec::from_iter(functions.into_iter().map(|function| FunctionChange {
             growth: Growth::new(function.samples, totals, &scale, z),
             name: function.name,
             image: function.image,
@@ -166,7 +167,7 @@ impl Comparison {
         changes.sort_by(|left, right| right.growth.points.total_cmp(&left.growth.points));
 
         let (
-            Scale {
+            MeasureScale {
                 title,
                 reason,
                 unit,
@@ -205,7 +206,7 @@ impl Comparison {
     }
 
     /// The functions that have moved by at least so many points.
-    pub fn reaching(&self, points: f64) -> impl Iterator<Item = &Change> {
+    pub fn reaching(&self, points: f64) -> impl Iterator<Item = &FunctionChange> {
         self.changes
             .iter()
             .filter(move |change| change.growth.points.abs() >= points)

@@ -18,21 +18,21 @@ pub struct Document {
     pub has_stacks: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
-    pub events: Vec<Event>,
+    pub events: Vec<EventInfo>,
     pub processes: Vec<String>,
-    pub images: Vec<Image>,
-    pub functions: Vec<Function>,
-    pub locations: Vec<Location>,
-    pub samples: Vec<Sample>,
-    pub books: Vec<Sheet>,
+    pub images: Vec<ImageInfo>,
+    pub functions: Vec<FunctionInfo>,
+    pub locations: Vec<CodeLocation>,
+    pub samples: Vec<StackSample>,
+    pub books: Vec<HostStats>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<Comparison>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub listings: Vec<Listing>,
+    pub listings: Vec<FunctionListing>,
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Event {
+pub struct EventInfo {
     pub name: String,
     pub interval: u64,
     pub unit: &'static str,
@@ -41,14 +41,14 @@ pub struct Event {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Image {
+pub struct ImageInfo {
     pub path: String,
     pub build_id: Option<String>,
     pub is_kernel: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Function {
+pub struct FunctionInfo {
     pub name: String,
     pub image: usize,
     #[serde(flatten)]
@@ -66,23 +66,23 @@ pub struct SourceLine {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Location {
+pub struct CodeLocation {
     pub function: usize,
     #[serde(serialize_with = "hexadecimal")]
     pub address: u64,
     /// There is at least one.
-    pub frames: Vec<Frame>,
+    pub frames: Vec<SourceFrame>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Frame {
+pub struct SourceFrame {
     pub name: String,
     #[serde(flatten)]
     pub source: Option<SourceLine>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Sample {
+pub struct StackSample {
     pub event: usize,
     pub process: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -97,19 +97,19 @@ pub struct Sample {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Sheet {
+pub struct HostStats {
     pub host: String,
     pub machine: String,
     pub kernel: String,
     pub event: String,
     pub begin_ms: Option<u64>,
     pub end_ms: Option<u64>,
-    pub cpus: Vec<Cpu>,
+    pub cpus: Vec<CpuStats>,
     pub gaps: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Cpu {
+pub struct CpuStats {
     pub cpu: u64,
     pub seconds: f64,
     pub taken: u64,
@@ -124,7 +124,7 @@ pub struct Cpu {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Listing {
+pub struct FunctionListing {
     pub function: usize,
     pub source: Vec<ListedLine>,
     pub assembly: Vec<Instruction>,
@@ -183,7 +183,7 @@ impl Document {
 }
 
 /// The one event of `events`, for `what`, which has no room for more.
-pub(crate) fn only_event<'a>(events: &'a [Event], what: &str) -> Result<&'a Event> {
+pub(crate) fn only_event<'a>(events: &'a [EventInfo], what: &str) -> Result<&'a EventInfo> {
     if let [event] = events {
         return Ok(event);
     }

@@ -9,14 +9,14 @@ mod comparison;
 pub mod csv;
 mod document;
 pub mod folded;
+mod function_listings;
 pub mod html;
-mod listings;
 mod measure;
 pub mod pprof;
 pub mod statistics;
 pub mod text;
 
 pub use builder::Builder;
-pub use comparison::{Change, Compared, Comparison, Growth, Verdict};
+pub use comparison::{ComparedFunction, Comparison, FunctionChange, Growth, Verdict};
 pub use document::*;
-pub use measure::{Measure, Side};
+pub use measure::{Measure, ProfileTotals};

@@ -23,7 +23,7 @@ pub enum Measure {
 
 /// What one of the two profiles says about its samples.
 #[derive(Clone, Debug, Default)]
-pub struct Side {
+pub struct ProfileTotals {
     /// The name of its one event.
     pub event: String,
     /// All its samples, in whichever function.
@@ -38,7 +38,7 @@ pub struct Side {
     pub is_of_command: bool,
 }
 
-impl Side {
+impl ProfileTotals {
     /// Fails unless `arrangement` has one event at one interval.
     pub(crate) fn new(arrangement: &Arrangement, samples: u64) -> Result<Self> {
         let (mut events, mut kinds) = (IndexMap::new(), Vec::new());
@@ -77,7 +77,7 @@ impl Side {
 }
 
 /// A measure, applied to two profiles.
-pub(crate) struct Scale {
+pub(crate) struct MeasureScale {
     pub measure: Measure,
     /// The measure's name in a sentence.
     pub title: String,
@@ -88,9 +88,9 @@ pub(crate) struct Scale {
     pub weights: [f64; 2],
 }
 
-impl Scale {
+impl MeasureScale {
     /// Without a `wanted` measure, takes the best that both profiles allow.
-    pub fn new(sides: &[Side; 2], wanted: Option<Measure>) -> Result<Self> {
+    pub fn new(sides: &[ProfileTotals; 2], wanted: Option<Measure>) -> Result<Self> {
         let [before, after] = sides;
         ensure!(
             before.event == after.event,

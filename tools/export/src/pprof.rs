@@ -7,7 +7,7 @@ mod split;
 
 pub use messages::*;
 
-use crate::{Document, Event};
+use crate::{Document, EventInfo};
 use flate2::{read::GzDecoder, write::GzEncoder, Compression};
 use indexmap::IndexSet;
 use prost::Message;
@@ -15,9 +15,9 @@ use std::io::{self, Read, Write};
 
 const LONGEST: u64 = 1 << 30;
 
-struct Strings(IndexSet<String>);
+struct StringTable(IndexSet<String>);
 
-impl Strings {
+impl StringTable {
     /// The first is empty.
     fn new() -> Self {
         let mut strings = Self(IndexSet::new());
@@ -31,7 +31,7 @@ impl Strings {
 }
 
 /// What one sample stands for: its name and unit, and how many of those.
-fn weight(event: &Event) -> (&'static str, &'static str, f64) {
+fn weight(event: &EventInfo) -> (&'static str, &'static str, f64) {
     match event.nanoseconds {
         Some(nanoseconds) => ("cpu", "nanoseconds", nanoseconds),
         None => ("events", "count", event.interval as f64),
@@ -39,7 +39,7 @@ fn weight(event: &Event) -> (&'static str, &'static str, f64) {
 }
 
 /// Each event has two: its samples, and their weight.
-fn sample_types(events: &[Event], strings: &mut Strings) -> Vec<ValueType> {
+fn sample_types(events: &[EventInfo], strings: &mut StringTable) -> Vec<ValueType> {
     let mut types = Vec::new();
     for (event, number) in events.iter().zip(1..) {
         // Pyroscope takes no dash, and has a meaning for a colon.
@@ -68,15 +68,19 @@ fn sample_types(events: &[Event], strings: &mut Strings) -> Vec<ValueType> {
     types
 }
 
-fn sample(sample: &crate::Sample, document: &Document, strings: &mut Strings) -> Sample {
+fn sample(
+    sample: &crate::StackSample,
+    document: &Document,
+    strings: &mut StringTable,
+) -> PprofSample {
     let mut values = vec![0; 2 * document.events.len()];
     values[2 * sample.event] = sample.count.try_into().unwrap_or(i64::MAX);
     values[2 * sample.event + 1] =
         (sample.count as f64 * weight(&document.events[sample.event]).2).round() as i64;
-    let mut labels = vec![Label {
+    let mut labels = vec![PprofLabel {
         name: strings.index("process"),
         value_name: strings.index(&document.processes[sample.process]),
-        ..Label::default()
+        ..PprofLabel::default()
     }];
     for (name, number) in [
         ("pid", sample.pid),
@@ -84,7 +88,7 @@ fn sample(sample: &crate::Sample, document: &Document, strings: &mut Strings) ->
         ("cpu", sample.cpu),
     ] {
         // Without a unit, a 0 would be dropped.
-        labels.extend(number.map(|number| Label {
+        labels.extend(number.map(|number| PprofLabel {
             name: strings.index(name),
             value_name: 0,
             number: number.try_into().unwrap_or(i64::MAX),
@@ -96,17 +100,17 @@ fn sample(sample: &crate::Sample, document: &Document, strings: &mut Strings) ->
         .iter()
         .map(|location| *location as u64 + 1)
         .collect();
-    Sample {
+    PprofSample {
         location_ids,
         values,
         labels,
     }
 }
 
-impl From<&Document> for Profile {
+impl From<&Document> for PprofProfile {
     fn from(document: &Document) -> Self {
         let (mut strings, mut functions, mut profile) =
-            (Strings::new(), IndexSet::new(), Self::default());
+            (StringTable::new(), IndexSet::new(), Self::default());
         profile.sample_types = sample_types(&document.events, &mut strings);
         profile.period_type = profile.sample_types.get(1).cloned();
         profile.default_type_name = profile.period_type.as_ref().map_or(0, |first| first.name);
@@ -116,7 +120,7 @@ impl From<&Document> for Profile {
             .map_or(0, |event| weight(event).2.round() as i64);
         for (image, id) in document.images.iter().zip(1..) {
             // The flags keep pprof from looking for the file, which may be of another build by now.
-            profile.mappings.push(Mapping {
+            profile.mappings.push(PprofMapping {
                 id,
                 limit: u64::MAX,
                 file_name: strings.index(&image.path),
@@ -134,20 +138,20 @@ impl From<&Document> for Profile {
                     strings.index(&frame.name),
                     strings.index(source.map_or("", |source| &source.file)),
                 );
-                Line {
+                PprofLine {
                     function_id: functions.insert_full(names).0 as u64 + 1,
                     line: source.map_or(0, |source| source.line.into()),
                 }
             });
             let mapping_id = document.functions[location.function].image as u64 + 1;
-            profile.locations.push(Location {
+            profile.locations.push(PprofLocation {
                 id,
                 mapping_id,
                 address: location.address,
                 lines: lines.collect(),
             });
         }
-        let function = |((name, file_name), id)| Function {
+        let function = |((name, file_name), id)| PprofFunction {
             id,
             name,
             file_name,
@@ -169,21 +173,21 @@ impl From<&Document> for Profile {
             document
                 .books
                 .iter()
-                .filter_map(|sheet| sheet.begin_ms)
+                .filter_map(|stats| stats.begin_ms)
                 .min(),
         );
-        let end = nanoseconds(document.books.iter().filter_map(|sheet| sheet.end_ms).max());
+        let end = nanoseconds(document.books.iter().filter_map(|stats| stats.end_ms).max());
         profile.duration_nanos = (end - profile.time_nanos).max(0);
-        for sheet in &document.books {
-            let lost = sheet
+        for stats in &document.books {
+            let lost = stats
                 .cpus
                 .iter()
                 .fold(0u64, |sum, cpu| sum.saturating_add(cpu.lost));
-            let losses = (lost > 0).then(|| format!("{lost} samples of {} were lost", sheet.event));
+            let losses = (lost > 0).then(|| format!("{lost} samples of {} were lost", stats.event));
             profile.comments.extend(
                 losses
                     .iter()
-                    .chain(&sheet.gaps)
+                    .chain(&stats.gaps)
                     .map(|text| strings.index(text)),
             );
         }
@@ -192,7 +196,7 @@ impl From<&Document> for Profile {
     }
 }
 
-impl Profile {
+impl PprofProfile {
     /// Its file.
     pub fn pack(&self) -> io::Result<Vec<u8>> {
         let mut packer = GzEncoder::new(Vec::new(), Compression::default());

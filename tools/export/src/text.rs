@@ -2,7 +2,7 @@
 
 //! Tables of shares with their bounds.
 
-use crate::{document::percent, Change, Comparison, Document};
+use crate::{document::percent, Comparison, Document, FunctionChange};
 use oprofile_report::text::{aligned, base_name};
 use std::io::{self, Write};
 
@@ -86,7 +86,7 @@ fn write_comparison(
     let mut rows = vec![heading(&format!(
         "before {unit},after {unit},points,low,high,verdict"
     ))];
-    for Change {
+    for FunctionChange {
         name,
         image,
         growth,

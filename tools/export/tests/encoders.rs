@@ -7,35 +7,35 @@ use proptest::prelude::*;
 
 /// Each name is a function, which the one before it has called.
 fn document(names: &[String]) -> Document {
-    let function = |name: &String| Function {
+    let function = |name: &String| FunctionInfo {
         name: name.clone(),
         samples: vec![2],
         with_callees: vec![2],
-        ..Function::default()
+        ..FunctionInfo::default()
     };
-    let location = |(function, name): (usize, &String)| Location {
+    let location = |(function, name): (usize, &String)| CodeLocation {
         function,
         address: 0,
-        frames: vec![Frame {
+        frames: vec![SourceFrame {
             name: name.clone(),
             source: None,
         }],
     };
-    let sample = |index: usize| Sample {
+    let sample = |index: usize| StackSample {
         stack: (0..=index).rev().take(2).collect(),
         count: 2,
-        ..Sample::default()
+        ..StackSample::default()
     };
     Document {
         has_stacks: true,
-        events: vec![Event {
+        events: vec![EventInfo {
             name: "L1-misses:x".into(),
             interval: 7,
             samples: 2 * names.len() as u64,
-            ..Event::default()
+            ..EventInfo::default()
         }],
         processes: vec!["/bin/p".into()],
-        images: vec![Image::default()],
+        images: vec![ImageInfo::default()],
         functions: names.iter().map(function).collect(),
         locations: names.iter().enumerate().map(location).collect(),
         samples: (0..names.len()).map(sample).collect(),
@@ -51,7 +51,7 @@ fn names() -> impl Strategy<Value = Vec<String>> {
 }
 
 /// The names in each sample, and its values.
-fn traces(profile: &pprof::Profile) -> Vec<(Vec<String>, Vec<i64>)> {
+fn traces(profile: &pprof::PprofProfile) -> Vec<(Vec<String>, Vec<i64>)> {
     let name = |id: &u64| {
         let location = profile
             .locations
@@ -68,7 +68,7 @@ fn traces(profile: &pprof::Profile) -> Vec<(Vec<String>, Vec<i64>)> {
             .find(|function| function.id == location.lines[0].function_id);
         profile.strings[function.unwrap().name as usize].clone()
     };
-    let trace = |sample: &pprof::Sample| {
+    let trace = |sample: &pprof::StackSample| {
         (
             sample.location_ids.iter().map(name).collect(),
             sample.values.clone(),
@@ -111,7 +111,7 @@ proptest! {
 
     #[test]
     fn the_parts_of_a_pprof_have_all_of_it(names in names(), samples in 1..20usize, bytes in 200..600usize) {
-        let whole = pprof::Profile::unpack(&pprof::Profile::from(&document(&names)).pack().unwrap()).unwrap();
+        let whole = pprof::PprofProfile::unpack(&pprof::PprofProfile::from(&document(&names)).pack().unwrap()).unwrap();
         prop_assert_eq!(&traces(&whole)[0], &(vec![names[0].clone()], vec![2, 14]));
         let parts = whole.split(samples, bytes);
         prop_assert_eq!(Vec::from_iter(parts.iter().flat_map(traces)), traces(&whole));

@@ -35,10 +35,10 @@ fn published_figures_are_met() {
 
 /// 100 functions with a long tail. The first has `extra` of the time on top of its own.
 fn simulate(rng: &mut fastrand::Rng, samples: u64, extra: f64) -> Document {
-    let function = |number| Function {
+    let function = |number| FunctionInfo {
         name: format!("f{number}"),
         samples: vec![0],
-        ..Function::default()
+        ..FunctionInfo::default()
     };
     let mut functions = Vec::from_iter((0..100).map(function));
     for _ in 0..samples {
@@ -49,13 +49,13 @@ fn simulate(rng: &mut fastrand::Rng, samples: u64, extra: f64) -> Document {
         };
         functions[number as usize].samples[0] += 1;
     }
-    let events = vec![Event {
+    let events = vec![EventInfo {
         samples,
-        ..Event::default()
+        ..EventInfo::default()
     }];
     Document {
         events,
-        images: vec![Image::default()],
+        images: vec![ImageInfo::default()],
         functions,
         ..Document::default()
     }
@@ -77,12 +77,14 @@ fn bounds_hold_the_true_share_as_often_as_they_say() {
 
 /// Two simulated runs of a command. Each has its samples, and the nanoseconds of one.
 fn compare(runs: [(Document, f64); 2], measure: Measure) -> Comparison {
-    let sides = runs.each_ref().map(|(document, nanoseconds)| Side {
-        samples: document.events[0].samples,
-        nanoseconds: Some(*nanoseconds),
-        ..Side::default()
-    });
-    let function = |index: usize| Compared {
+    let sides = runs
+        .each_ref()
+        .map(|(document, nanoseconds)| ProfileTotals {
+            samples: document.events[0].samples,
+            nanoseconds: Some(*nanoseconds),
+            ..ProfileTotals::default()
+        });
+    let function = |index: usize| ComparedFunction {
         name: format!("f{index}"),
         image: String::new(),
         samples: runs.each_ref().map(|run| run.0.functions[index].samples[0]),

@@ -148,12 +148,12 @@ impl Setup {
 }
 
 /// perf judges a group when it is opened. This one never starts, because we run no program.
-fn open(counter: &Counter, leader: Option<&perf::Counter>) -> io::Result<perf::Counter> {
+fn open(counter: &Counter, leader: Option<&perf::PerfCounter>) -> io::Result<perf::PerfCounter> {
     let Counter { spec, event, .. } = counter;
     let attributes = Attributes::new(event.encoding, spec.count, spec.kernel, spec.user)
         .with(Flag::Disabled, leader.is_none())
         .with(Flag::EnableOnExec, leader.is_none());
-    perf::Counter::open(&attributes, 0, -1, leader)
+    perf::PerfCounter::open(&attributes, 0, -1, leader)
 }
 
 fn is_forbidden(error: &io::Error) -> bool {
@@ -198,7 +198,7 @@ pub fn are_available() -> bool {
     let counter = Counter {
         group: None,
         number: 0,
-        event: oprofile_events::Event::unnamed(Default::default()),
+        event: oprofile_events::CounterEvent::unnamed(Default::default()),
         spec,
     };
     open(&counter, None).is_ok()

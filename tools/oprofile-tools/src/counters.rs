@@ -7,7 +7,7 @@ use crate::{
     number::{parse_knob, parse_number},
 };
 use anyhow::{bail, ensure, Context, Error, Result};
-use oprofile_events::{split_group_suffix, Catalogue, Event};
+use oprofile_events::{split_group_suffix, Catalogue, CounterEvent};
 use oprofile_stream::uapi::{OPROFILE_MAX_COUNTERS, OPROFILE_MAX_GROUPS};
 use std::{fmt, str::FromStr};
 
@@ -179,7 +179,7 @@ pub struct Counter {
     /// As the user has asked for it.
     pub spec: CounterSpec,
     /// What that stands for. Its name tells it from the others of its group and count.
-    pub event: Event,
+    pub event: CounterEvent,
 }
 
 impl Counter {

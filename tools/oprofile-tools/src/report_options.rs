@@ -6,7 +6,7 @@ use crate::messages;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use oprofile_demangle::Demangling;
-use oprofile_report::{text::printable_os, List, Request, SearchPaths, SymbolFilter};
+use oprofile_report::{text::printable_os, CommaList, ProfileRequest, SearchPaths, SymbolFilter};
 use oprofile_store::{DEFAULT_SESSION_DIR, LOCAL_SESSION_DIR};
 use std::{
     ffi::OsString,
@@ -43,14 +43,14 @@ pub struct ProfileOptions {
     session_dir: Option<OsString>,
     /// Where to look for modules, and for images that have moved
     #[arg(short = 'p', long, value_name = "DIRS", default_value = "")]
-    pub image_path: List,
+    pub image_path: CommaList,
     /// Look for images under this copy of the profiled machine's root
     #[arg(short = 'R', long, value_name = "DIR")]
     root: Option<OsString>,
     /// Say what is being done: all, arcs, bfd, debug, level1, sfile, stats, xml
     #[arg(short = 'V', long, value_name = "TOPICS")]
     #[arg(num_args = 0..=1, default_missing_value = "all")]
-    verbose: Option<List>,
+    verbose: Option<CommaList>,
     /// Images, and archive:, session:, session-exclude:, image:, image-exclude:, lib-image:,
     /// event:, group:, count:, unit-mask:, tgid:, tid: or cpu: with a comma list
     #[arg(value_name = "SPECIFICATION")]
@@ -59,14 +59,14 @@ pub struct ProfileOptions {
 
 impl ProfileOptions {
     /// Sends warnings to standard error from here on, and reads the specification.
-    pub fn begin(&self) -> Result<Request> {
+    pub fn begin(&self) -> Result<ProfileRequest> {
         let topics = self
             .verbose
             .clone()
             .unwrap_or_default()
             .choices("--verbose")?;
         messages::show_topics(topics)?;
-        Request::parse(&self.words)
+        ProfileRequest::parse(&self.words)
     }
 
     /// Where to look. If the user has named no session directory, says which is taken, in a line
@@ -105,10 +105,10 @@ fn default_session_dir() -> PathBuf {
 pub struct SymbolOptions {
     /// Count only these functions
     #[arg(short, long, value_name = "NAMES", default_value = "")]
-    pub include_symbols: List,
+    pub include_symbols: CommaList,
     /// Count all but these functions
     #[arg(short, long, value_name = "NAMES", default_value = "")]
-    pub exclude_symbols: List,
+    pub exclude_symbols: CommaList,
     /// How to show C++, Rust and Java names
     #[arg(short = 'D', long, value_name = "STYLE", default_value = "normal")]
     demangle: Style,

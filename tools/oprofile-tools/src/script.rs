@@ -12,14 +12,14 @@ mod tests;
 
 pub use edits::Edits;
 pub use lexer::position;
-pub use messages::{excerpt, Translator};
-pub use points::{Point, Use};
+pub use messages::{excerpt, MessageTranslator};
+pub use points::{ProbeKind, ProbePoint};
 
 use oprofile_events::Catalogue;
 
 /// What is wrong with a script, and where.
 #[derive(Debug)]
-pub struct Mistake {
+pub struct ScriptError {
     /// In bytes.
     pub offset: usize,
     /// For the user.
@@ -27,7 +27,10 @@ pub struct Mistake {
 }
 
 /// Finds a script's counter probes, and the edits that make it plain SystemTap.
-pub fn analyse(script: &[u8], catalogue: &Catalogue) -> Result<(Vec<Point>, Edits), Mistake> {
+pub fn analyse(
+    script: &[u8],
+    catalogue: &Catalogue,
+) -> Result<(Vec<ProbePoint>, Edits), ScriptError> {
     let (tokens, mut edits) = (lexer::tokens(script), Edits::default());
     let points = points::find(&tokens, catalogue, &mut edits)?;
     decimals::rewrite(&tokens, &mut edits)?;

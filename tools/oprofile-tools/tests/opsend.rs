@@ -3,7 +3,7 @@
 //! opsend against a loopback server that holds it to Pyroscope's contract for `POST /ingest`.
 
 use flate2::read::GzDecoder;
-use oprofile_export::{pprof::Profile, *};
+use oprofile_export::{pprof::PprofProfile, *};
 use oprofile_tools::sending::{parse_headers, Labels, Server};
 use percent_encoding::percent_decode_str;
 use proptest::prelude::*;
@@ -23,39 +23,39 @@ const NO_REPLICAS: &str = r#"{"code":"unknown","message":"pushing IngestInput-pp
 
 /// So many stacks of one sample each, from ten seconds after `BEGIN + later`.
 fn profile(stacks: usize, later: u64) -> Vec<u8> {
-    let location = |address| Location {
+    let location = |address| CodeLocation {
         function: 0,
         address,
-        frames: vec![Frame {
+        frames: vec![SourceFrame {
             name: format!("{address:0>200}"),
             source: None,
         }],
     };
     let document = Document {
-        events: vec![Event {
+        events: vec![EventInfo {
             name: "TIMER".into(),
             nanoseconds: Some(1e6),
-            ..Event::default()
+            ..EventInfo::default()
         }],
         processes: vec!["/bin/p".into()],
-        images: vec![Image::default()],
-        functions: vec![Function::default()],
+        images: vec![ImageInfo::default()],
+        functions: vec![FunctionInfo::default()],
         locations: (0..stacks as u64).map(location).collect(),
         samples: (0..stacks)
-            .map(|index| Sample {
+            .map(|index| StackSample {
                 stack: vec![index],
                 count: 1,
-                ..Sample::default()
+                ..StackSample::default()
             })
             .collect(),
-        books: vec![Sheet {
+        books: vec![HostStats {
             begin_ms: Some((BEGIN + later) * 1000),
             end_ms: Some((BEGIN + later + 10) * 1000),
-            ..Sheet::default()
+            ..HostStats::default()
         }],
         ..Document::default()
     };
-    Profile::from(&document).pack().unwrap()
+    PprofProfile::from(&document).pack().unwrap()
 }
 
 struct Bench {
@@ -64,13 +64,13 @@ struct Bench {
 }
 
 /// What the server's source demands, with its default limits.
-fn check_contract(query: &BTreeMap<String, String>, body: &[u8]) -> Profile {
+fn check_contract(query: &BTreeMap<String, String>, body: &[u8]) -> PprofProfile {
     assert_eq!(query["format"], "pprof");
     assert_eq!(
         query["name"],
         "hwsampler{env=a&b c,host=lpar1,service_name=db}"
     );
-    let profile = Profile::unpack(body).unwrap();
+    let profile = PprofProfile::unpack(body).unwrap();
     let second = |name: &str| query[name].parse::<i64>().unwrap();
     assert!((second("from")..second("until")).contains(&(profile.time_nanos / 1_000_000_000)));
     assert!(io::copy(&mut GzDecoder::new(body), &mut io::sink()).unwrap() <= 2 << 20);
@@ -137,7 +137,7 @@ impl Bench {
     }
 
     /// Takes the next request. An empty `status` hangs up.
-    fn answer(&self, status: &str, message: &str) -> Profile {
+    fn answer(&self, status: &str, message: &str) -> PprofProfile {
         let give_up = Instant::now() + Duration::from_secs(120);
         let stream = loop {
             match self.listener.accept() {

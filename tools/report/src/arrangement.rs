@@ -28,7 +28,7 @@ pub enum Merge {
 
 /// The CPU, process, thread or unit mask of a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Id {
+pub enum ColumnId {
     /// The report does not tell them apart.
     Merged,
     /// This one.
@@ -37,7 +37,7 @@ pub enum Id {
     All,
 }
 
-impl Id {
+impl ColumnId {
     /// `None` unless it is a single one.
     pub fn number(self) -> Option<u64> {
         match self {
@@ -47,7 +47,7 @@ impl Id {
     }
 }
 
-impl fmt::Display for Id {
+impl fmt::Display for ColumnId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Merged => Ok(()),
@@ -61,15 +61,15 @@ impl fmt::Display for Id {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Column {
     /// Their CPU.
-    pub cpu: Id,
+    pub cpu: ColumnId,
     /// Their process.
-    pub tgid: Id,
+    pub tgid: ColumnId,
     /// Their thread.
-    pub tid: Id,
+    pub tid: ColumnId,
     /// Their event's group.
     pub group: Option<u64>,
     /// Its unit mask.
-    pub unit_mask: Id,
+    pub unit_mask: ColumnId,
     /// Its name.
     pub event: String,
     /// Its interval. It is text, because OProfile puts 100000 before 20000.
@@ -83,9 +83,9 @@ impl Column {
                 .iter()
                 .any(|merge| *merge == Merge::All || by.contains(merge))
             {
-                Id::Merged
+                ColumnId::Merged
             } else {
-                number.map_or(Id::All, Id::One)
+                number.map_or(ColumnId::All, ColumnId::One)
             }
         };
         let name = &file.name;

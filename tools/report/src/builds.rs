@@ -2,7 +2,7 @@
 
 //! Giving each build in a report a name of its own.
 
-use crate::{ImageName, Locator};
+use crate::{ImageLocator, ImageName};
 use oprofile_store::{Build, BuildId, Image, Manifest, Profile, SessionDir};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -12,7 +12,7 @@ use std::{
 
 /// Where the daemon has put things for one profile.
 #[derive(Debug)]
-pub(crate) struct Shelf {
+pub(crate) struct ProfileStorage {
     profile: Profile,
     /// The user's, and the one that the profile lies in.
     sessions: Vec<SessionDir>,
@@ -21,12 +21,12 @@ pub(crate) struct Shelf {
 
 /// A build that a manifest has on record.
 #[derive(Debug)]
-pub(crate) struct Recorded {
+pub(crate) struct RecordedBuild {
     pub build: Build,
-    pub shelf: Rc<Shelf>,
+    pub storage: Rc<ProfileStorage>,
 }
 
-impl Recorded {
+impl RecordedBuild {
     /// Where the cache may have it.
     pub fn copies(&self) -> Vec<PathBuf> {
         let Build {
@@ -37,20 +37,20 @@ impl Recorded {
         else {
             return Vec::new();
         };
-        let sessions = self.shelf.sessions.iter();
+        let sessions = self.storage.sessions.iter();
         sessions
             .map(|session| session.cached_image(id, origin))
             .collect()
     }
 
     /// The list of its functions that the daemon has saved.
-    pub fn listing(&self) -> Option<PathBuf> {
+    pub fn symbol_map(&self) -> Option<PathBuf> {
         let (
             id,
-            Shelf {
+            ProfileStorage {
                 profile, sessions, ..
             },
-        ) = (&self.build.id, &*self.shelf);
+        ) = (&self.build.id, &*self.storage);
         let shared = sessions.iter().map(|session| session.symbols_file(id));
         shared
             .chain([profile.symbols_file(id)])
@@ -63,19 +63,19 @@ impl Recorded {
 }
 
 /// The names of one profile's images, by what they are filed under.
-pub(crate) struct Names(BTreeMap<Image, Rc<Recorded>>);
+pub(crate) struct ProfileImageNames(BTreeMap<Image, Rc<RecordedBuild>>);
 
-impl Names {
+impl ProfileImageNames {
     pub fn new(manifest: Manifest, profile: &Profile, session: &SessionDir) -> Self {
         let around = profile.session();
-        let shelf = Rc::new(Shelf {
+        let storage = Rc::new(ProfileStorage {
             profile: profile.clone(),
             sessions: [session.clone()].into_iter().chain(around).collect(),
             kernel_release: manifest.machine.kernel,
         });
         let record = |(filed, build)| {
-            let shelf = Rc::clone(&shelf);
-            (filed, Rc::new(Recorded { build, shelf }))
+            let storage = Rc::clone(&storage);
+            (filed, Rc::new(RecordedBuild { build, storage }))
         };
         Self(manifest.builds.into_iter().map(record).collect())
     }
@@ -88,18 +88,18 @@ impl Names {
 }
 
 /// Gives all copies of a build the first of their paths, wherever each machine has kept it.
-pub(crate) fn unite(mut names: Vec<&mut ImageName>) {
+pub(crate) fn unify_names(mut names: Vec<&mut ImageName>) {
     names.sort();
     let mut first = HashMap::new();
     for name in names.into_iter().filter(|name| name.has_file()) {
         if let Some(id) = name.build_id().cloned() {
-            name.call_as(first.entry(id).or_insert(name.clone()));
+            name.rename_to(first.entry(id).or_insert(name.clone()));
         }
     }
 }
 
 /// Where builds share a name, the one that lies there now keeps it, and the others get `@ID`.
-pub(crate) fn tell_apart(mut names: Vec<&mut ImageName>, locator: &Locator) {
+pub(crate) fn mark_namesakes(mut names: Vec<&mut ImageName>, locator: &ImageLocator) {
     let id_of = |name: &ImageName| name.recorded().map(|recorded| recorded.build.id.clone());
     names.sort();
     for namesakes in names.chunk_by_mut(|left, right| left == right) {
@@ -129,9 +129,12 @@ pub(crate) fn tell_apart(mut names: Vec<&mut ImageName>, locator: &Locator) {
 }
 
 /// Warns of each file that is no longer the build that was sampled.
-pub(crate) fn warn_of_changes<'a>(names: impl Iterator<Item = &'a ImageName>, locator: &Locator) {
+pub(crate) fn warn_of_changes<'a>(
+    names: impl Iterator<Item = &'a ImageName>,
+    locator: &ImageLocator,
+) {
     for name in BTreeSet::from_iter(names) {
-        let Some(recorded @ Recorded { build, .. }) = name.recorded() else {
+        let Some(recorded @ RecordedBuild { build, .. }) = name.recorded() else {
             continue;
         };
         let is_file = matches!(build.origin, Image::File(_));

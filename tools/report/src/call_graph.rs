@@ -3,38 +3,39 @@
 //! Who calls whom.
 
 use crate::{
-    place::function_at, Arrangement, Counts, FunctionProfile, Images, Place, Row, SymbolFilter,
+    function_ref::function_at, Arrangement, ColumnCounts, FunctionProfile, FunctionRef,
+    FunctionRow, ImageLoader, SymbolFilter,
 };
 use std::{cmp::Reverse, collections::BTreeMap, rc::Rc};
 
 /// The samples that were taken below one call.
 pub struct Call {
     /// The other end of the call.
-    pub place: Place,
+    pub function: FunctionRef,
     /// How many there are.
-    pub counts: Counts,
+    pub counts: ColumnCounts,
     /// Whether this is no call, but stands among the callees for the function's own samples.
     pub is_self: bool,
 }
 
 /// The calls into a function, or out of it.
-pub struct Calls {
+pub struct CallList {
     /// Those that reach the threshold.
     pub calls: Vec<Call>,
     /// The sum of all.
-    pub total: Counts,
+    pub total: ColumnCounts,
 }
 
-impl Calls {
-    fn new(arcs: BTreeMap<Place, Counts>, own: Option<&Row>) -> Self {
+impl CallList {
+    fn new(arcs: BTreeMap<FunctionRef, ColumnCounts>, own: Option<&FunctionRow>) -> Self {
         let arcs = arcs
             .into_iter()
-            .map(|(place, counts)| (place, counts, false));
-        let own = own.map(|row| (row.place.clone(), row.counts.clone(), true));
+            .map(|(function, counts)| (function, counts, false));
+        let own = own.map(|row| (row.function.clone(), row.counts.clone(), true));
         let calls: Vec<_> = arcs
             .chain(own)
-            .map(|(place, counts, is_self)| Call {
-                place,
+            .map(|(function, counts, is_self)| Call {
+                function,
                 counts,
                 is_self,
             })
@@ -52,18 +53,18 @@ impl Calls {
 }
 
 /// A function with its neighbours.
-pub struct Node {
+pub struct CallGraphNode {
     /// Its own samples.
-    pub row: Row,
+    pub row: FunctionRow,
     /// The smallest first.
-    pub callers: Calls,
+    pub callers: CallList,
     /// The largest first.
-    pub callees: Calls,
+    pub callees: CallList,
 }
 
-impl Node {
-    fn new(row: Row, arcs: Arcs, threshold: f64) -> Self {
-        let mut callers = Calls::new(arcs.callers, None);
+impl CallGraphNode {
+    fn new(row: FunctionRow, arcs: Arcs, threshold: f64) -> Self {
+        let mut callers = CallList::new(arcs.callers, None);
         callers.calls.sort_by_key(|call| call.counts.get(0));
         // Like OProfile, show all callers rather than none.
         let reaches = |call: &Call| call.counts.reaches(threshold, &callers.total);
@@ -71,7 +72,7 @@ impl Node {
             callers.apply_threshold(threshold);
         }
 
-        let mut callees = Calls::new(arcs.callees, Some(&row));
+        let mut callees = CallList::new(arcs.callees, Some(&row));
         callees
             .calls
             .sort_by_key(|call| Reverse(call.counts.get(0)));
@@ -87,16 +88,16 @@ impl Node {
 /// Every function that has samples or is the end of an arc.
 pub struct CallGraph {
     /// In the order of their places.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<CallGraphNode>,
     /// The sum of the functions' own samples.
-    pub total: Counts,
+    pub total: ColumnCounts,
 }
 
 impl CallGraph {
     /// `filter` chooses the nodes, but not their neighbours. `threshold` applies to both.
     pub fn new(
         arrangement: &Arrangement,
-        images: &mut Images,
+        images: &mut ImageLoader,
         filter: &SymbolFilter,
         threshold: f64,
     ) -> Self {
@@ -105,17 +106,19 @@ impl CallGraph {
         let mut arcs = read_arcs(arrangement, images);
         let mut parts = Vec::new();
         for row in rows {
-            let own = arcs.remove(&row.place).unwrap_or_default();
+            let own = arcs.remove(&row.function).unwrap_or_default();
             parts.push((row, own));
         }
-        let unsampled = arcs.into_iter().filter(|(place, _)| filter.allows(place));
-        parts.extend(unsampled.map(|(place, arcs)| (Row::empty(place), arcs)));
-        parts.sort_by(|(left, _), (right, _)| left.place.cmp(&right.place));
+        let unsampled = arcs
+            .into_iter()
+            .filter(|(function, _)| filter.allows(function));
+        parts.extend(unsampled.map(|(function, arcs)| (FunctionRow::empty(function), arcs)));
+        parts.sort_by(|(left, _), (right, _)| left.function.cmp(&right.function));
 
         let nodes = parts
             .into_iter()
             .filter(|(row, _)| row.counts.reaches(threshold, &total))
-            .map(|(row, arcs)| Node::new(row, arcs, threshold))
+            .map(|(row, arcs)| CallGraphNode::new(row, arcs, threshold))
             .collect();
         Self { nodes, total }
     }
@@ -123,12 +126,12 @@ impl CallGraph {
 
 #[derive(Default)]
 struct Arcs {
-    callers: BTreeMap<Place, Counts>,
-    callees: BTreeMap<Place, Counts>,
+    callers: BTreeMap<FunctionRef, ColumnCounts>,
+    callees: BTreeMap<FunctionRef, ColumnCounts>,
 }
 
-fn read_arcs(arrangement: &Arrangement, images: &mut Images) -> BTreeMap<Place, Arcs> {
-    let mut graph: BTreeMap<Place, Arcs> = BTreeMap::new();
+fn read_arcs(arrangement: &Arrangement, images: &mut ImageLoader) -> BTreeMap<FunctionRef, Arcs> {
+    let mut graph: BTreeMap<FunctionRef, Arcs> = BTreeMap::new();
     for (column, file) in arrangement.files() {
         let Some(callees) = images.of_callees(file) else {
             continue;
@@ -143,10 +146,10 @@ fn read_arcs(arrangement: &Arrangement, images: &mut Images) -> BTreeMap<Place, 
         }
         for ((from, to), count) in by_function {
             let [caller, callee] =
-                [(&callers, from), (&callees, to)].map(|((image, _), function)| Place {
+                [(&callers, from), (&callees, to)].map(|((image, _), symbol_index)| FunctionRef {
                     image: Rc::clone(image),
                     application: file.application.clone(),
-                    function,
+                    symbol_index,
                 });
             let outgoing = &mut graph.entry(caller.clone()).or_default().callees;
             outgoing

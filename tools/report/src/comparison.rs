@@ -3,37 +3,37 @@
 //! Pairing the functions of two profiles. Every format of a comparison is made from these pairs.
 
 use crate::{
-    image_pairs::ImagePairs, text::printable_os, Arrangement, Counts, FunctionProfile, Images,
-    Place, Row, SymbolFilter,
+    image_pairs::ImagePairs, text::printable_os, Arrangement, ColumnCounts, FunctionProfile,
+    FunctionRef, FunctionRow, ImageLoader, SymbolFilter,
 };
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// One function in two profiles.
-pub struct Pair {
+pub struct FunctionPair {
     /// The function as the second profile has it or, if it has gone, as the first does.
-    pub place: Place,
+    pub function: FunctionRef,
     /// The name of its image, with the directory if another image has that name too.
     pub image: String,
     /// Whether it stands for the whole image, because only one profile has its names.
     pub is_whole_image: bool,
     /// Its samples before and after.
-    pub counts: [Counts; 2],
+    pub counts: [ColumnCounts; 2],
 }
 
 /// The functions of two profiles.
-pub struct Pairs {
+pub struct FunctionPairs {
     /// The pairs that have passed the filter.
-    pub pairs: Vec<Pair>,
+    pub pairs: Vec<FunctionPair>,
     /// All samples before and after, whether they have passed or not.
-    pub totals: [Counts; 2],
+    pub totals: [ColumnCounts; 2],
 }
 
-impl Pairs {
+impl FunctionPairs {
     /// Pairs functions by image and name, since their addresses differ between builds.
     ///
     /// With `by_application`, each program's use of a function is a pair of its own.
     pub fn new(
-        profiles: [(&Arrangement, &mut Images); 2],
+        profiles: [(&Arrangement, &mut ImageLoader); 2],
         filter: &SymbolFilter,
         by_application: bool,
     ) -> Self {
@@ -41,31 +41,31 @@ impl Pairs {
             FunctionProfile::new(arrangement, images, &SymbolFilter::default(), false)
         });
         let images = ImagePairs::new(profiles.each_ref().map(|profile| {
-            let places = profile.rows.iter().map(|row| &row.place);
-            places
-                .flat_map(|place| [&place.image.name, &place.application])
+            let functions = profile.rows.iter().map(|row| &row.function);
+            functions
+                .flat_map(|function| [&function.image.name, &function.application])
                 .collect()
         }));
         let mut rows = Vec::new();
         for (side, profile) in profiles.iter().enumerate() {
-            let numbered = |row: &Row| images.number(side, &row.place.image.name);
+            let numbered = |row: &FunctionRow| images.number(side, &row.function.image.name);
             rows.extend(profile.rows.iter().map(|row| (side, numbered(row), row)));
         }
-        let (unnamed, mut names) = (unnamed_images(&rows), Names::default());
+        let (unnamed, mut names) = (unnamed_images(&rows), NameGroups::default());
         for (_, image, row) in &rows {
-            names.join(*image, &row.place);
+            names.join(*image, &row.function);
         }
 
         let (image_names, mut pairs) = (images.names(), BTreeMap::new());
         for &(side, image, row) in &rows {
-            let mut place = row.place.clone();
+            let mut function = row.function.clone();
             // The names that only one profile has would seem to have grown from nothing.
-            place.function = place.function.filter(|_| !unnamed.contains(&image));
-            let application = by_application.then(|| images.number(side, &place.application));
-            let key = (image, application, names.group(image, &place));
+            function.symbol_index = function.symbol_index.filter(|_| !unnamed.contains(&image));
+            let application = by_application.then(|| images.number(side, &function.application));
+            let key = (image, application, names.group(image, &function));
             let (pair, is_allowed) = pairs.entry(key).or_insert_with(|| {
-                let pair = Pair {
-                    place: place.clone(),
+                let pair = FunctionPair {
+                    function: function.clone(),
                     image: printable_os(image_names[image]),
                     is_whole_image: unnamed.contains(&image),
                     counts: Default::default(),
@@ -73,9 +73,9 @@ impl Pairs {
                 (pair, false)
             });
             pair.counts[side] += &row.counts;
-            *is_allowed |= filter.allows(&place);
-            if folded(&place) >= folded(&pair.place) {
-                pair.place = place;
+            *is_allowed |= filter.allows(&function);
+            if folded(&function) >= folded(&pair.function) {
+                pair.function = function;
             }
         }
         let pairs = pairs.into_values();
@@ -88,45 +88,45 @@ impl Pairs {
     }
 }
 
-fn folded(place: &Place) -> usize {
-    place.symbol().map_or(0, |symbol| symbol.folded.len())
+fn folded(function: &FunctionRef) -> usize {
+    function.symbol().map_or(0, |symbol| symbol.folded.len())
 }
 
 /// The images whose functions only one profile knows, as when a build is stripped or has gone.
-fn unnamed_images(rows: &[(usize, usize, &Row)]) -> BTreeSet<usize> {
-    let mut places = BTreeMap::<usize, [Vec<&Place>; 2]>::new();
+fn unnamed_images(rows: &[(usize, usize, &FunctionRow)]) -> BTreeSet<usize> {
+    let mut functions = BTreeMap::<usize, [Vec<&FunctionRef>; 2]>::new();
     for &(side, image, row) in rows {
-        places.entry(image).or_default()[side].push(&row.place);
+        functions.entry(image).or_default()[side].push(&row.function);
     }
-    let lacks_names = |own: &[&Place], other: &[&Place]| {
-        let wanted = other.iter().filter_map(|place| place.symbol());
+    let lacks_names = |own: &[&FunctionRef], other: &[&FunctionRef]| {
+        let wanted = other.iter().filter_map(|function| function.symbol());
         let wanted = BTreeSet::from_iter(wanted.map(|symbol| &symbol.raw_name));
         // A few samples can miss every function, although the image has them all.
-        let knows_one = |place: &&Place| {
-            let mut symbols = place.image.symbols().iter();
-            !place.image.has_changed() && symbols.any(|symbol| wanted.contains(&symbol.raw_name))
+        let knows_one = |function: &&FunctionRef| {
+            let mut symbols = function.image.symbols().iter();
+            !function.image.has_changed() && symbols.any(|symbol| wanted.contains(&symbol.raw_name))
         };
         !own.is_empty()
             && !wanted.is_empty()
-            && own.iter().all(|place| place.function.is_none())
+            && own.iter().all(|function| function.symbol_index.is_none())
             && !own.iter().any(knows_one)
     };
-    places.retain(|_, [before, after]| lacks_names(before, after) || lacks_names(after, before));
-    places.into_keys().collect()
+    functions.retain(|_, [before, after]| lacks_names(before, after) || lacks_names(after, before));
+    functions.into_keys().collect()
 }
 
 /// Groups of function names. Functions that either build has folded can be compared only together.
 #[derive(Default)]
-struct Names {
+struct NameGroups {
     /// By image and name. The name is demangled, since a Rust function's hash differs between builds.
     indices: HashMap<(usize, String), usize>,
     /// For each index, another of its group, or itself if it stands for the group.
     parents: Vec<usize>,
 }
 
-impl Names {
-    fn group_of_name(&mut self, image: usize, place: &Place, raw_name: &[u8]) -> usize {
-        let entry = self.indices.entry((image, place.image.shown(raw_name)));
+impl NameGroups {
+    fn group_of_name(&mut self, image: usize, function: &FunctionRef, raw_name: &[u8]) -> usize {
+        let entry = self.indices.entry((image, function.image.shown(raw_name)));
         let mut index = *entry.or_insert_with(|| {
             self.parents.push(self.parents.len());
             self.parents.len() - 1
@@ -137,18 +137,18 @@ impl Names {
         index
     }
 
-    /// Puts the functions that share the code of `place` into one group.
-    fn join(&mut self, image: usize, place: &Place) {
-        let Some(group) = self.group(image, place) else {
+    /// Puts the functions that share the code of `function` into one group.
+    fn join(&mut self, image: usize, function: &FunctionRef) {
+        let Some(group) = self.group(image, function) else {
             return;
         };
-        for name in place.symbol().iter().flat_map(|symbol| &symbol.folded) {
-            let other = self.group_of_name(image, place, name);
+        for name in function.symbol().iter().flat_map(|symbol| &symbol.folded) {
+            let other = self.group_of_name(image, function, name);
             self.parents[other] = group;
         }
     }
 
-    fn group(&mut self, image: usize, place: &Place) -> Option<usize> {
-        Some(self.group_of_name(image, place, &place.symbol()?.raw_name))
+    fn group(&mut self, image: usize, function: &FunctionRef) -> Option<usize> {
+        Some(self.group_of_name(image, function, &function.symbol()?.raw_name))
     }
 }

@@ -6,9 +6,9 @@ use std::{iter::Sum, ops::AddAssign};
 
 /// Samples by column.
 #[derive(Clone, Debug, Default)]
-pub struct Counts(Vec<u64>);
+pub struct ColumnCounts(Vec<u64>);
 
-impl Counts {
+impl ColumnCounts {
     /// The samples of one column.
     pub fn get(&self, column: usize) -> u64 {
         self.0.get(column).copied().unwrap_or(0)
@@ -57,7 +57,7 @@ impl Counts {
     }
 }
 
-impl AddAssign<&Self> for Counts {
+impl AddAssign<&Self> for ColumnCounts {
     fn add_assign(&mut self, other: &Self) {
         for (column, &samples) in other.0.iter().enumerate() {
             self.add(column, samples);
@@ -65,7 +65,7 @@ impl AddAssign<&Self> for Counts {
     }
 }
 
-impl<'a> Sum<&'a Self> for Counts {
+impl<'a> Sum<&'a Self> for ColumnCounts {
     fn sum<I: Iterator<Item = &'a Self>>(parts: I) -> Self {
         let mut sum = Self::default();
         parts.for_each(|part| sum += part);

@@ -2,25 +2,28 @@
 
 //! Samples by function.
 
-use crate::{place::function_at, progress, Arrangement, Counts, Images, Place, SymbolFilter};
+use crate::{
+    function_ref::function_at, progress, Arrangement, ColumnCounts, FunctionRef, ImageLoader,
+    SymbolFilter,
+};
 use std::{collections::BTreeMap, rc::Rc};
 
 /// The samples of one place.
 #[derive(Clone)]
-pub struct Row {
+pub struct FunctionRow {
     /// Where they lie.
-    pub place: Place,
+    pub function: FunctionRef,
     /// How many there are.
-    pub counts: Counts,
+    pub counts: ColumnCounts,
     /// How many at each key, if that was asked for.
-    pub details: BTreeMap<u64, Counts>,
+    pub details: BTreeMap<u64, ColumnCounts>,
 }
 
-impl Row {
-    pub(crate) fn empty(place: Place) -> Self {
+impl FunctionRow {
+    pub(crate) fn empty(function: FunctionRef) -> Self {
         Self {
-            place,
-            counts: Counts::default(),
+            function,
+            counts: ColumnCounts::default(),
             details: BTreeMap::new(),
         }
     }
@@ -29,20 +32,20 @@ impl Row {
 /// The samples of all places.
 pub struct FunctionProfile {
     /// In the order of their places.
-    pub rows: Vec<Row>,
+    pub rows: Vec<FunctionRow>,
     /// Their sum, which lacks what the filter has left out.
-    pub total: Counts,
+    pub total: ColumnCounts,
 }
 
 impl FunctionProfile {
     /// Adds up the samples that pass `filter`, and `with_details` those of each address too.
     pub fn new(
         arrangement: &Arrangement,
-        images: &mut Images,
+        images: &mut ImageLoader,
         filter: &SymbolFilter,
         with_details: bool,
     ) -> Self {
-        let mut rows: BTreeMap<Place, Row> = BTreeMap::new();
+        let mut rows: BTreeMap<FunctionRef, FunctionRow> = BTreeMap::new();
         let files = Vec::from_iter(
             arrangement
                 .files()
@@ -54,16 +57,18 @@ impl FunctionProfile {
                 .map(|(key, count)| (function_at(&code, key), key, count))
                 .peekable();
             // The keys are in order, so a row is looked up once for each run of them.
-            while let Some(&(function, ..)) = samples.peek() {
-                let place = Place {
+            while let Some(&(symbol_index, ..)) = samples.peek() {
+                let function = FunctionRef {
                     image: Rc::clone(&code.0),
                     application: file.application.clone(),
-                    function,
+                    symbol_index,
                 };
                 let row = rows
-                    .entry(place)
-                    .or_insert_with_key(|place| Row::empty(place.clone()));
-                while let Some((_, key, count)) = samples.next_if(|(next, ..)| *next == function) {
+                    .entry(function)
+                    .or_insert_with_key(|function| FunctionRow::empty(function.clone()));
+                while let Some((_, key, count)) =
+                    samples.next_if(|(next, ..)| *next == symbol_index)
+                {
                     row.counts.add(column, count);
                     if with_details {
                         row.details.entry(key).or_default().add(column, count);
@@ -74,7 +79,7 @@ impl FunctionProfile {
 
         let rows: Vec<_> = rows
             .into_values()
-            .filter(|row| filter.allows(&row.place))
+            .filter(|row| filter.allows(&row.function))
             .collect();
         Self {
             total: rows.iter().map(|row| &row.counts).sum(),

@@ -14,14 +14,14 @@ const TIMER_AS_EVENT: u32 = u32::MAX;
 
 /// A kind of CPU.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Cpu {
+pub struct CpuType {
     /// For people.
     pub description: String,
     /// For programs, as in oprofilefs' `cpu_type`.
     pub name: String,
 }
 
-impl Cpu {
+impl CpuType {
     /// The CPU that `header` names. The two versions of the format number them differently.
     pub fn of(header: &Header) -> Self {
         use Version::{V0x12, V0x13};
@@ -63,7 +63,7 @@ pub fn lines(arrangement: &Arrangement, axis: Axis) -> Vec<String> {
     let accounts = &selection.counters.0;
     let event_line = |column, header: &Header| event_line(column, header, accounts);
     let mut cpu = match (&accounts[..], &*selection.processor) {
-        ([], _) => format!("CPU: {}", Cpu::of(&header).description),
+        ([], _) => format!("CPU: {}", CpuType::of(&header).description),
         (_, "") => "CPU: CPU with performance counters".into(),
         (_, processor) => format!("CPU: {}", printable(processor.as_bytes())),
     };

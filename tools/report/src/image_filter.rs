@@ -2,7 +2,7 @@
 
 //! Which images a specification means.
 
-use crate::{Glob, ImageName, Locator, SelectedFile, Specification};
+use crate::{Glob, ImageLocator, ImageName, SelectedFile, Specification};
 use std::{
     collections::{BTreeMap, BTreeSet},
     ffi::{OsStr, OsString},
@@ -18,7 +18,11 @@ pub(crate) struct ImageFilter {
 }
 
 impl ImageFilter {
-    pub fn new(specification: &Specification, files: &[SelectedFile], locator: &Locator) -> Self {
+    pub fn new(
+        specification: &Specification,
+        files: &[SelectedFile],
+        locator: &ImageLocator,
+    ) -> Self {
         let mut images = BTreeMap::new();
         let Specification {
             any_images,

@@ -2,7 +2,7 @@
 
 //! What reports call an image.
 
-use crate::{builds::Recorded, text::printable_os};
+use crate::{builds::RecordedBuild, text::printable_os};
 use oprofile_store::{BuildId, Image};
 use std::{
     cmp::Ordering,
@@ -21,7 +21,7 @@ use std::{
 /// Only the text counts in comparisons. Within a selection it stands for one build, and between
 /// two it pairs the builds of a program.
 #[derive(Clone, Debug)]
-pub struct ImageName(Rc<OsStr>, Option<Rc<Recorded>>);
+pub struct ImageName(Rc<OsStr>, Option<Rc<RecordedBuild>>);
 
 impl Ord for ImageName {
     fn cmp(&self, other: &Self) -> Ordering {
@@ -74,14 +74,14 @@ impl From<&Image> for ImageName {
 }
 
 impl ImageName {
-    pub(crate) fn of_build(recorded: &Rc<Recorded>) -> Self {
+    pub(crate) fn of_build(recorded: &Rc<RecordedBuild>) -> Self {
         Self(
             Self::from(&recorded.build.origin).0,
             Some(Rc::clone(recorded)),
         )
     }
 
-    pub(crate) fn recorded(&self) -> Option<&Recorded> {
+    pub(crate) fn recorded(&self) -> Option<&RecordedBuild> {
         self.1.as_deref()
     }
 
@@ -92,7 +92,7 @@ impl ImageName {
     }
 
     /// Takes the text of another name of its build.
-    pub(crate) fn call_as(&mut self, other: &Self) {
+    pub(crate) fn rename_to(&mut self, other: &Self) {
         self.0 = Rc::clone(&other.0);
     }
 

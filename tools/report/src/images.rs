@@ -2,10 +2,10 @@
 
 //! Opening each image once, and knowing whether it is the build that was sampled.
 
-use crate::{text::printable, Found, ImageName, Locator, SelectedFile};
+use crate::{text::printable, ImageFile, ImageLocator, ImageName, SelectedFile};
 use oprofile_demangle::Demangling;
 use oprofile_store::{BuildId, Image};
-use oprofile_symbols::{Binary, Keys, Listing, Symbol, SymbolTable};
+use oprofile_symbols::{Binary, KeyBase, Symbol, SymbolMap, SymbolTable};
 use std::{
     cell::{Cell, OnceCell},
     collections::HashMap,
@@ -20,11 +20,11 @@ pub struct LoadedImage {
     /// What the profile calls it.
     pub name: ImageName,
     /// Its file.
-    pub file: Option<Found>,
+    pub file: Option<ImageFile>,
     /// The contents of that, if it is ELF.
     pub binary: Option<Binary>,
     /// The file in which the daemon has saved its functions, and those.
-    pub listing: Option<(PathBuf, SymbolTable)>,
+    pub symbol_map: Option<(PathBuf, SymbolTable)>,
     mtime: Option<u64>,
     /// Whether any of its samples are of another build than its file.
     has_changed: Cell<bool>,
@@ -52,7 +52,7 @@ impl LoadedImage {
     }
 
     pub(crate) fn table(&self) -> Option<&SymbolTable> {
-        let listed = self.listing.as_ref().map(|(_, table)| table);
+        let listed = self.symbol_map.as_ref().map(|(_, table)| table);
         self.binary.as_ref().map(Binary::table).or(listed)
     }
 
@@ -77,22 +77,22 @@ impl LoadedImage {
 }
 
 /// The images of a report. One that has gone or changed gets a warning, and keeps its counts.
-pub struct Images {
-    locator: Rc<Locator>,
+pub struct ImageLoader {
+    locator: Rc<ImageLocator>,
     demangling: Demangling,
     loaded: HashMap<ImageName, Rc<LoadedImage>>,
     /// All the regions of a process share one.
-    listings: HashMap<PathBuf, Listing>,
+    symbol_maps: HashMap<PathBuf, SymbolMap>,
 }
 
-impl Images {
+impl ImageLoader {
     /// Nothing is opened yet.
-    pub fn new(locator: &Rc<Locator>, demangling: Demangling) -> Self {
+    pub fn new(locator: &Rc<ImageLocator>, demangling: Demangling) -> Self {
         Self {
             locator: Rc::clone(locator),
             demangling,
             loaded: HashMap::new(),
-            listings: HashMap::new(),
+            symbol_maps: HashMap::new(),
         }
     }
 
@@ -119,7 +119,7 @@ impl Images {
 
     /// The same for `file`'s callees.
     ///
-    /// No file records a callee's build, so this goes by what [`Images::of_samples`] has seen.
+    /// No file records a callee's build, so this goes by what [`ImageLoader::of_samples`] has seen.
     pub fn of_callees(&mut self, file: &SelectedFile) -> Option<(Rc<LoadedImage>, bool)> {
         let name = file.callee.as_ref()?;
         if *name == file.image {
@@ -135,18 +135,18 @@ impl Images {
         (image, is_same)
     }
 
-    fn listing(&mut self, name: &ImageName) -> Option<(PathBuf, SymbolTable)> {
+    fn symbol_map(&mut self, name: &ImageName) -> Option<(PathBuf, SymbolTable)> {
         let recorded = name.recorded()?;
-        let path = recorded.listing()?;
-        let listing = self.listings.entry(path.clone()).or_insert_with(|| {
+        let path = recorded.symbol_map()?;
+        let symbol_map = self.symbol_maps.entry(path.clone()).or_insert_with(|| {
             let text = fs::read(&path);
             let text =
                 text.inspect_err(|error| log::warn!("{name} has no names: {path:?}: {error}"));
-            Listing::parse(&text.unwrap_or_default())
+            SymbolMap::parse(&text.unwrap_or_default())
         });
         let table = match recorded.build.origin {
-            Image::Anonymous { start, end, .. } => listing.table(start..end),
-            _ => listing.table(0..u64::MAX),
+            Image::Anonymous { start, end, .. } => symbol_map.table(start..end),
+            _ => symbol_map.table(0..u64::MAX),
         };
         Some((path, table))
     }
@@ -155,14 +155,14 @@ impl Images {
         if let Some(image) = self.loaded.get(name) {
             return Rc::clone(image);
         }
-        let listing = self.listing(name);
+        let symbol_map = self.symbol_map(name);
         // That has had its warning.
         let is_unknown = name
             .recorded()
             .is_some_and(|it| it.build.id == BuildId::unknown());
         let file = match (name.origin().has_file() && !is_unknown).then(|| self.locator.find(name))
         {
-            Some(Err(error)) if listing.is_none() => {
+            Some(Err(error)) if symbol_map.is_none() => {
                 log::warn!("{name} {error}");
                 None
             }
@@ -171,9 +171,9 @@ impl Images {
         let binary = file.as_ref().and_then(|file| {
             log::debug!(target: "bfd", "{name} is {:?}", file.path);
             let keys = match is_kernel {
-                true => Keys::Text,
-                false if name.is_generated_code() => Keys::Address,
-                false => Keys::File,
+                true => KeyBase::Text,
+                false if name.is_generated_code() => KeyBase::Address,
+                false => KeyBase::File,
             };
             Binary::open(&file.path, keys, self.locator.debug_search())
                 .inspect_err(|error| log::warn!("{name} gives no symbols: {error}"))
@@ -184,7 +184,7 @@ impl Images {
             name: name.clone(),
             file,
             binary,
-            listing,
+            symbol_map,
             mtime: metadata.map(|metadata| metadata.mtime() as u64),
             has_changed: Cell::new(false),
             start: Cell::new(0),

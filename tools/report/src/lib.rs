@@ -3,18 +3,17 @@
 //! What the report tools know of a profile, apart from how they lay it out.
 //!
 //! A [`Specification`] picks a [`Selection`] of sample files. An [`Arrangement`] sorts those into
-//! columns, from which a [`Summary`], a [`FunctionProfile`] or a [`CallGraph`] is added up.
+//! columns, from which a [`ImageSummary`], a [`FunctionProfile`] or a [`CallGraph`] is added up.
 //! Warnings go to the `log` crate.
-
-// A `Place` leads to the caches of its image, but is ordered by names alone.
-#![allow(clippy::mutable_key_type)]
 
 mod arrangement;
 mod builds;
 mod call_graph;
+mod comma_list;
 mod comparison;
 pub mod counters;
 mod counts;
+mod function_ref;
 mod functions;
 pub mod gaps;
 pub mod heading;
@@ -22,13 +21,11 @@ mod image_filter;
 mod image_name;
 mod image_pairs;
 mod images;
-mod list;
 mod locator;
 mod losses;
 mod objdump;
 mod order;
 mod output_tree;
-mod place;
 pub mod progress;
 mod selection;
 mod sessions;
@@ -38,21 +35,21 @@ mod summary;
 mod symbol_filter;
 pub mod text;
 
-pub use arrangement::{Arrangement, Axis, Column, Id, Merge};
-pub use call_graph::{Call, CallGraph, Calls, Node};
-pub use comparison::{Pair, Pairs};
-pub use counts::Counts;
-pub use functions::{FunctionProfile, Row};
+pub use arrangement::{Arrangement, Axis, Column, ColumnId, Merge};
+pub use call_graph::{Call, CallGraph, CallGraphNode, CallList};
+pub use comma_list::{CommaList, Glob};
+pub use comparison::{FunctionPair, FunctionPairs};
+pub use counts::ColumnCounts;
+pub use function_ref::FunctionRef;
+pub use functions::{FunctionProfile, FunctionRow};
 pub use image_name::ImageName;
-pub use images::{Images, LoadedImage};
-pub use list::{Glob, List};
-pub use locator::{Found, Locator, SearchPaths};
+pub use images::{ImageLoader, LoadedImage};
+pub use locator::{ImageFile, ImageLocator, SearchPaths};
 pub use objdump::Objdump;
-pub use order::{Order, SortKey};
+pub use order::{RowOrder, SortKey};
 pub use output_tree::{is_same_file, OutputTree};
-pub use place::Place;
-pub use selection::{Scope, SelectedFile, Selection};
-pub use specification::{Request, Specification};
+pub use selection::{FileScope, SelectedFile, Selection};
+pub use specification::{ProfileRequest, Specification};
 pub use stacks::{CallStack, Caller};
-pub use summary::{Application, Summary};
+pub use summary::{ApplicationRow, ImageSummary};
 pub use symbol_filter::SymbolFilter;

@@ -2,7 +2,7 @@
 
 //! Finding the files of images: in an archive, under another root, or by name.
 
-use crate::{builds::Recorded, ImageName};
+use crate::{builds::RecordedBuild, ImageName};
 use anyhow::{bail, ensure, Context, Result};
 use oprofile_store::Image;
 use oprofile_symbols::{Artifact, DebugSearch, Debuginfod, FileIndex};
@@ -28,16 +28,16 @@ pub struct SearchPaths {
 
 /// The file of an image.
 #[derive(Clone, Debug)]
-pub struct Found {
+pub struct ImageFile {
     /// Where it is, without symbolic links.
     pub path: PathBuf,
     /// Where an archive must have it for the same search to find it.
-    pub home: PathBuf,
+    pub archive_path: PathBuf,
 }
 
 /// Looks for images.
 #[derive(Debug)]
-pub struct Locator {
+pub struct ImageLocator {
     archives: Vec<PathBuf>,
     /// Its roots are the archives and the user's root or, without either, `/`.
     search: DebugSearch,
@@ -50,7 +50,7 @@ pub(crate) fn under(root: &Path, inner: &Path) -> PathBuf {
     root.join(inner.strip_prefix("/").unwrap_or(inner))
 }
 
-impl Locator {
+impl ImageLocator {
     /// Lists the files of the image path.
     pub fn new(archives: &[PathBuf], paths: &SearchPaths) -> Result<Self> {
         let archives = archives.iter().map(|path| resolve("archive", path));
@@ -68,14 +68,14 @@ impl Locator {
 
         for directory in &paths.image_path {
             let absolute = std::path::absolute(directory)?;
-            let places = search.roots.iter().map(|root| under(root, &absolute));
-            let places: Vec<_> = places.filter(|place| place.is_dir()).collect();
+            let candidates = search.roots.iter().map(|root| under(root, &absolute));
+            let candidates: Vec<_> = candidates.filter(|candidate| candidate.is_dir()).collect();
             ensure!(
-                !places.is_empty(),
+                !candidates.is_empty(),
                 "invalid --image-path: {:?} is not a directory",
                 under(&search.roots[0], &absolute)
             );
-            add_files(&mut search.files, places);
+            add_files(&mut search.files, candidates);
         }
         Ok(Self {
             archives,
@@ -95,21 +95,21 @@ impl Locator {
 
     /// Where to read a source file: in an archive or under the root if it is there, or else here.
     pub fn source(&self, path: &Path) -> PathBuf {
-        let mut places = self.search.roots.iter().map(|root| under(root, path));
-        places
-            .find(|place| path.is_absolute() && place.is_file())
+        let mut candidates = self.search.roots.iter().map(|root| under(root, path));
+        candidates
+            .find(|candidate| path.is_absolute() && candidate.is_file())
             .unwrap_or(path.into())
     }
 
     /// What the profiled machine called `path`, which may be in the archive or under the root.
-    pub fn home_of(&self, path: &Path) -> PathBuf {
+    pub fn original_path(&self, path: &Path) -> PathBuf {
         let mut roots = self.search.roots.iter();
         let inner = roots.find_map(|root| path.strip_prefix(root).ok());
         Path::new("/").join(inner.unwrap_or(path))
     }
 
     /// The file of an image. An error is worded to follow the image's name.
-    pub fn find(&self, name: &ImageName) -> Result<Found> {
+    pub fn find(&self, name: &ImageName) -> Result<ImageFile> {
         ensure!(name.has_file(), "has no file.");
         if let Some(recorded) = name.recorded() {
             let found = self
@@ -124,15 +124,15 @@ impl Locator {
             });
         }
 
-        let home = name.as_path();
+        let archive_path = name.as_path();
         match &self.namesakes(name)[..] {
-            [first, second, ..] if first.home != home => bail!(
+            [first, second, ..] if first.archive_path != archive_path => bail!(
                 "matches more than one file: {:?} and {:?}. Give a narrower -p.",
                 first.path,
                 second.path
             ),
             [first, ..] => Ok(first.clone()),
-            [] if home.parent() == Some(Path::new("/")) => {
+            [] if archive_path.parent() == Some(Path::new("/")) => {
                 bail!("could not be found. Give the modules' directory with -p.")
             }
             [] => bail!("could not be found."),
@@ -140,14 +140,14 @@ impl Locator {
     }
 
     /// The first file of its name that is of its build.
-    pub(crate) fn find_namesake(&self, name: &ImageName) -> Option<Found> {
+    pub(crate) fn find_namesake(&self, name: &ImageName) -> Option<ImageFile> {
         let recorded = name.recorded()?;
         self.namesakes(name)
             .into_iter()
             .find(|file| recorded.is_in(&file.path))
     }
 
-    fn find_copy(&self, recorded: &Recorded) -> Option<Found> {
+    fn find_copy(&self, recorded: &RecordedBuild) -> Option<ImageFile> {
         let copies = recorded.copies();
         let copy = copies.iter().find(|copy| recorded.is_in(copy));
         let download = || {
@@ -155,8 +155,8 @@ impl Locator {
                 .debuginfod
                 .find(recorded.build.id.as_str(), Artifact::Executable)
         };
-        Some(Found {
-            home: self.home_of(copy.or(copies.first())?),
+        Some(ImageFile {
+            archive_path: self.original_path(copy.or(copies.first())?),
             path: copy.cloned().or_else(download)?,
         })
     }
@@ -164,17 +164,17 @@ impl Locator {
     /// The files at its own path, and then those of its name in the image path.
     ///
     /// Unless its build can be checked, the first kind of place that has any is the only one.
-    pub(crate) fn namesakes(&self, name: &ImageName) -> Vec<Found> {
+    pub(crate) fn namesakes(&self, name: &ImageName) -> Vec<ImageFile> {
         let (origin, recorded) = (name.origin(), name.recorded());
         if !origin.has_file() {
             return Vec::new();
         }
-        let (home, base) = (origin.as_path(), origin.part(false));
+        let (archive_path, base) = (origin.as_path(), origin.part(false));
         let at_home = self.search.roots.iter().filter_map(|root| {
-            let path = regular_file(&under(root, home))?;
-            Some(Found {
+            let path = regular_file(&under(root, archive_path))?;
+            Some(ImageFile {
                 path,
-                home: home.into(),
+                archive_path: archive_path.into(),
             })
         });
         let mut files: Vec<_> = at_home.collect();
@@ -187,7 +187,7 @@ impl Locator {
         search(&self.search.files, &|file| is_module_file(file, base));
         if let Some(module) = recorded.filter(|it| matches!(it.build.origin, Image::Module(_))) {
             let mut modules = self.modules.borrow_mut();
-            let installed = modules.entry(module.shelf.kernel_release.clone());
+            let installed = modules.entry(module.storage.kernel_release.clone());
             let installed = installed.or_insert_with_key(|release| self.installed_modules(release));
             search(installed, &|file| is_module_file(file, base));
         }
@@ -211,7 +211,7 @@ impl Locator {
         index: &FileIndex,
         is_wanted: &dyn Fn(&OsStr) -> bool,
         prefers_archive: bool,
-    ) -> Vec<Found> {
+    ) -> Vec<ImageFile> {
         let files = index.iter().filter(|(name, _)| is_wanted(name));
         let paths = files.flat_map(|(_, paths)| paths);
         let mut paths: Vec<_> = paths.filter_map(|path| regular_file(path)).collect();
@@ -221,8 +221,8 @@ impl Locator {
         if prefers_archive && paths.iter().any(is_archived) {
             paths.retain(is_archived);
         }
-        let found = |path: PathBuf| Found {
-            home: self.home_of(&path),
+        let found = |path: PathBuf| ImageFile {
+            archive_path: self.original_path(&path),
             path,
         };
         paths.into_iter().map(found).collect()

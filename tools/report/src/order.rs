@@ -2,7 +2,7 @@
 
 //! The order of rows.
 
-use crate::{text::base_name, Place, Row};
+use crate::{text::base_name, FunctionRef, FunctionRow};
 use clap::ValueEnum;
 use std::cmp::Ordering;
 
@@ -25,7 +25,7 @@ pub enum SortKey {
 
 /// How to sort rows.
 #[derive(Clone, Debug, Default)]
-pub struct Order {
+pub struct RowOrder {
     /// What comes before the usual keys.
     pub keys: Vec<SortKey>,
     /// Whether every key is turned round.
@@ -36,9 +36,9 @@ pub struct Order {
     pub by_lines: bool,
 }
 
-impl Order {
+impl RowOrder {
     /// Sorts `items` by their rows.
-    pub fn sort<T>(&self, items: &mut [T], row: impl Fn(&T) -> &Row) {
+    pub fn sort<T>(&self, items: &mut [T], row: impl Fn(&T) -> &FunctionRow) {
         items.sort_by(|left, right| {
             let keys = self.keys.iter().chain(SortKey::value_variants());
             let mut orderings = keys.map(|&key| self.compare(key, row(left), row(right)));
@@ -49,8 +49,8 @@ impl Order {
         });
     }
 
-    fn compare(&self, key: SortKey, left: &Row, right: &Row) -> Ordering {
-        let (one, other, long) = (&left.place, &right.place, self.by_long_names);
+    fn compare(&self, key: SortKey, left: &FunctionRow, right: &FunctionRow) -> Ordering {
+        let (one, other, long) = (&left.function, &right.function, self.by_long_names);
         match key {
             SortKey::Sample => right.counts.get(0).cmp(&left.counts.get(0)),
             SortKey::Image => one.image.name.part(long).cmp(other.image.name.part(long)),
@@ -61,8 +61,8 @@ impl Order {
         }
     }
 
-    fn line(&self, place: &Place) -> Option<(String, u32)> {
-        let location = self.by_lines.then(|| place.location())??;
+    fn line(&self, function: &FunctionRef) -> Option<(String, u32)> {
+        let location = self.by_lines.then(|| function.location())??;
         let file = if self.by_long_names {
             location.file
         } else {

@@ -3,9 +3,9 @@
 //! Reading the sample files that a specification asks for.
 
 use crate::{
-    builds::{self, Names},
+    builds::{self, ProfileImageNames},
     image_filter::ImageFilter,
-    losses, progress, sessions, ImageName, Locator, SearchPaths, Specification,
+    losses, progress, sessions, ImageLocator, ImageName, SearchPaths, Specification,
 };
 use anyhow::{anyhow, bail, ensure, Result};
 use oprofile_store::{
@@ -21,7 +21,7 @@ use std::{
 
 /// Which kinds of files a report can use.
 #[derive(Clone, Copy, Debug)]
-pub struct Scope {
+pub struct FileScope {
     /// Those of the call graph.
     pub arcs: bool,
     /// Those of the libraries, the kernel and the anonymous memory of applications.
@@ -52,14 +52,14 @@ impl SelectedFile {
         path: PathBuf,
         name: SampleName,
         (index, profile): (usize, &Profile),
-        names: &Names,
-        locator: &Locator,
+        names: &ProfileImageNames,
+        locator: &ImageLocator,
     ) -> Self {
         // Generated code goes by the file that describes it, if there is one.
         let image_name = |image: &Image| {
             let file = profile.generated_code(&name.application, image);
             match file.filter(|file| file.is_file()) {
-                Some(file) => ImageName::from(&Image::File(locator.home_of(&file))),
+                Some(file) => ImageName::from(&Image::File(locator.original_path(&file))),
                 None => names.of(image),
             }
         };
@@ -127,7 +127,7 @@ pub struct Selection {
     /// The session directory, within the archive if there is one.
     pub session: SessionDir,
     /// Finds their images.
-    pub locator: Rc<Locator>,
+    pub locator: Rc<ImageLocator>,
     /// The accounts of the counters that were asked for, whether they have samples or not.
     pub counters: Books,
     /// The CPU that has them, or nothing.
@@ -145,8 +145,12 @@ pub struct Selection {
 
 impl Selection {
     /// Warns of lost samples and of damaged files. It is an error to select nothing.
-    pub fn load(specification: &Specification, paths: &SearchPaths, scope: Scope) -> Result<Self> {
-        let locator = Rc::new(Locator::new(&specification.archives(), paths)?);
+    pub fn load(
+        specification: &Specification,
+        paths: &SearchPaths,
+        scope: FileScope,
+    ) -> Result<Self> {
+        let locator = Rc::new(ImageLocator::new(&specification.archives(), paths)?);
         let found = sessions::profiles(specification, locator.archives(), &paths.session_dir)?;
         let (sessions, profiles): (Vec<_>, _) = found.into_iter().unzip();
         let mut selection = Self {
@@ -173,10 +177,10 @@ impl Selection {
             account.cpus.retain(|&cpu, _| specification.allows_cpu(cpu));
         }
         if selection.locator.archives().len() > 1 {
-            builds::unite(files.iter_mut().flat_map(SelectedFile::names).collect());
+            builds::unify_names(files.iter_mut().flat_map(SelectedFile::names).collect());
         }
         let names = files.iter_mut().flat_map(SelectedFile::names);
-        builds::tell_apart(names.collect(), &selection.locator);
+        builds::mark_namesakes(names.collect(), &selection.locator);
         for file in files.iter().filter(|file| file.callee.is_some()) {
             let filed = (file.profile, file.name.image.clone());
             selection.callers.insert(filed, file.image.clone());
@@ -224,7 +228,7 @@ impl Selection {
         Ok(found.into_iter().map(|(_, profile)| profile).collect())
     }
 
-    fn list(&mut self, sessions: &[SessionDir], scope: Scope) -> Result<Vec<SelectedFile>> {
+    fn list(&mut self, sessions: &[SessionDir], scope: FileScope) -> Result<Vec<SelectedFile>> {
         let mut files = Vec::new();
         for (index, (profile, session)) in self.profiles.iter().zip(sessions).enumerate() {
             // Without it, no name could be trusted.
@@ -243,7 +247,7 @@ impl Selection {
             }
             self.counters.add(&manifest.books);
             self.processor.clone_from(&manifest.machine.model);
-            let names = Names::new(manifest, profile, session);
+            let names = ProfileImageNames::new(manifest, profile, session);
             for entry in profile.names() {
                 match entry {
                     Ok((path, name)) => files.push(SelectedFile::unread(

@@ -34,8 +34,11 @@ pub(crate) fn profiles(
     let is_default =
         absolute.ends_with(LOCAL_SESSION_DIR) || absolute == Path::new(DEFAULT_SESSION_DIR);
     let within = |archive: &PathBuf| {
-        let places = [under(archive, &absolute), under(archive, &real)];
-        let found = places.iter().find(|place| place.is_dir()).cloned();
+        let candidates = [under(archive, &absolute), under(archive, &real)];
+        let found = candidates
+            .iter()
+            .find(|candidate| candidate.is_dir())
+            .cloned();
         let found = found.or_else(|| only_session(archive).filter(|_| is_default));
         found.unwrap_or_else(|| under(archive, &real))
     };

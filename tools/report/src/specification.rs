@@ -2,7 +2,7 @@
 
 //! The words of a command line that say which samples are wanted.
 
-use crate::{Glob, List};
+use crate::{CommaList, Glob};
 use anyhow::{bail, ensure, Context, Result};
 use oprofile_store::{Event, SampleName};
 use std::{
@@ -13,14 +13,14 @@ use std::{
 
 /// One profile, or two to compare.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Request {
+pub struct ProfileRequest {
     /// The only one, or the one before a change.
     pub first: Specification,
     /// The one after it.
     pub second: Option<Specification>,
 }
 
-impl Request {
+impl ProfileRequest {
     /// Reads `WORDS`, or `WORDS { WORDS } { WORDS }`, where those outside braces hold for both.
     pub fn parse(words: &[OsString]) -> Result<Self> {
         const FORM: &str = "invalid profile specification; a comparison is { WORDS } { WORDS }, \
@@ -65,14 +65,14 @@ impl Request {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Specification {
     archive: OsString,
-    sessions: List,
-    excluded_sessions: List,
+    sessions: CommaList,
+    excluded_sessions: CommaList,
     /// The words without a tag, which name applications and their libraries alike.
     pub(crate) any_images: Vec<OsString>,
-    pub(crate) applications: List,
-    pub(crate) libraries: List,
-    pub(crate) excluded_images: List,
-    events: List,
+    pub(crate) applications: CommaList,
+    pub(crate) libraries: CommaList,
+    pub(crate) excluded_images: CommaList,
+    events: CommaList,
     groups: Vec<u64>,
     counts: Vec<u64>,
     unit_masks: Vec<u64>,
@@ -108,7 +108,7 @@ impl Specification {
         let (Some(tag), Some(value)) = (halves.next(), halves.next().map(OsStr::from_bytes)) else {
             return Ok(false);
         };
-        let list = List::from(value);
+        let list = CommaList::from(value);
         match tag {
             b"archive" => self.archive = value.into(),
             b"session" => self.sessions = list,
@@ -135,7 +135,7 @@ impl Specification {
     pub(crate) fn archives(&self) -> Vec<PathBuf> {
         match Path::new(&self.archive) {
             whole if whole.exists() => vec![whole.into()],
-            _ => List::from(&*self.archive)
+            _ => CommaList::from(&*self.archive)
                 .iter()
                 .map(PathBuf::from)
                 .collect(),
@@ -187,15 +187,15 @@ fn is_listed(wanted: &[u64], number: Option<u64>) -> bool {
     wanted.is_empty() || number.is_some_and(|number| wanted.contains(&number))
 }
 
-fn unless_all(list: List) -> List {
+fn unless_all(list: CommaList) -> CommaList {
     if list.iter().any(|word| word == "all") {
-        List::default()
+        CommaList::default()
     } else {
         list
     }
 }
 
-fn numbers(list: List) -> Result<Vec<u64>> {
+fn numbers(list: CommaList) -> Result<Vec<u64>> {
     let number = |word: &OsString| {
         let word = word.to_str()?.trim().to_ascii_lowercase();
         match word.strip_prefix("0x") {

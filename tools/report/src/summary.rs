@@ -2,35 +2,35 @@
 
 //! Samples by application and image. No image is opened.
 
-use crate::{Arrangement, Counts, ImageName};
+use crate::{Arrangement, ColumnCounts, ImageName};
 use indexmap::IndexMap;
 use std::collections::BTreeMap;
 
 /// The samples of one program.
 #[derive(Debug)]
-pub struct Application {
+pub struct ApplicationRow {
     /// Its own image.
     pub name: ImageName,
     /// Those of all its images.
-    pub counts: Counts,
+    pub counts: ColumnCounts,
     /// Those of each. Its own is always among them.
-    pub images: Vec<(ImageName, Counts)>,
+    pub images: Vec<(ImageName, ColumnCounts)>,
 }
 
 /// The samples of all programs.
 #[derive(Debug)]
-pub struct Summary {
+pub struct ImageSummary {
     /// Ordered by the first column, as are the images of each.
-    pub applications: Vec<Application>,
+    pub applications: Vec<ApplicationRow>,
     /// Their sum.
-    pub total: Counts,
+    pub total: ColumnCounts,
 }
 
-impl Summary {
+impl ImageSummary {
     /// The largest comes first, unless `is_reversed`.
     pub fn new(arrangement: &Arrangement, is_reversed: bool) -> Self {
         // Ties stay in the order in which the images were met.
-        let mut found = BTreeMap::<_, IndexMap<_, Counts>>::new();
+        let mut found = BTreeMap::<_, IndexMap<_, ColumnCounts>>::new();
         for (column, file) in arrangement
             .files()
             .filter(|(_, file)| file.callee.is_none())
@@ -41,7 +41,7 @@ impl Summary {
             counts.add(column, file.samples.counts.values().sum());
         }
 
-        let rank = |counts: &Counts| match counts.get(0) {
+        let rank = |counts: &ColumnCounts| match counts.get(0) {
             samples if is_reversed => samples,
             samples => u64::MAX - samples,
         };
@@ -49,7 +49,7 @@ impl Summary {
         for (name, images) in found {
             let mut images = Vec::from_iter(images);
             images.sort_by_key(|(_, counts)| rank(counts));
-            applications.push(Application {
+            applications.push(ApplicationRow {
                 name: name.clone(),
                 counts: images.iter().map(|(_, counts)| counts).sum(),
                 images: images

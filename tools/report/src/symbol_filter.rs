@@ -4,7 +4,7 @@
 
 use crate::{
     text::{printable, printable_os},
-    List, Place,
+    CommaList, FunctionRef,
 };
 use oprofile_demangle::Demangling;
 use std::{cell::Cell, ffi::OsString, os::unix::ffi::OsStrExt};
@@ -12,25 +12,25 @@ use std::{cell::Cell, ffi::OsString, os::unix::ffi::OsStrExt};
 /// Which functions count. A name may be given as the file has it, or as any report shows it.
 #[derive(Debug, Default)]
 pub struct SymbolFilter {
-    included: Names,
-    excluded: Names,
+    included: SymbolNames,
+    excluded: SymbolNames,
 }
 
 impl SymbolFilter {
     /// If any functions are `included`, only those count. The `excluded` never do.
-    pub fn new(included: &List, excluded: &List) -> Self {
+    pub fn new(included: &CommaList, excluded: &CommaList) -> Self {
         Self {
-            included: Names::new(included),
-            excluded: Names::new(excluded),
+            included: SymbolNames::new(included),
+            excluded: SymbolNames::new(excluded),
         }
     }
 
-    /// Whether the samples of `place` count.
-    pub fn allows(&self, place: &Place) -> bool {
+    /// Whether the samples of `function` count.
+    pub fn allows(&self, function: &FunctionRef) -> bool {
         if self.included.0.is_empty() && self.excluded.0.is_empty() {
             return true;
         }
-        let spellings = spellings(place);
+        let spellings = spellings(function);
         let [is_included, is_excluded] = [&self.included, &self.excluded].map(|names| {
             let found = spellings.iter().filter(|name| names.find(name));
             found.count() > 0
@@ -51,10 +51,10 @@ impl SymbolFilter {
     }
 }
 
-/// The names that `place` has in the file and in reports.
-fn spellings(place: &Place) -> Vec<Vec<u8>> {
-    let Some(symbol) = place.symbol() else {
-        return vec![place.name().as_bytes().into()];
+/// The names that `function` has in the file and in reports.
+fn spellings(function: &FunctionRef) -> Vec<Vec<u8>> {
+    let Some(symbol) = function.symbol() else {
+        return vec![function.name().as_bytes().into()];
     };
     let mut names = Vec::from_iter(symbol.raw_names().map(Vec::from));
     for style in [Demangling::None, Demangling::Normal, Demangling::Smart] {
@@ -73,10 +73,10 @@ type Word = (OsString, Cell<bool>);
 /// Commas also lie within names, and no rule of brackets holds for every language. So any run of
 /// words can be one name.
 #[derive(Debug, Default)]
-struct Names(Vec<Word>);
+struct SymbolNames(Vec<Word>);
 
-impl Names {
-    fn new(list: &List) -> Self {
+impl SymbolNames {
+    fn new(list: &CommaList) -> Self {
         let words = list.iter().map(|word| (word.clone(), Cell::new(false)));
         Self(words.collect())
     }
@@ -122,7 +122,7 @@ mod tests {
         fn any_names_are_found_in_the_list_that_joins_them(
             names in prop::collection::vec("[ab](,?[ab <>()*?\\[\\]]){0,8}", 1..5),
         ) {
-            let list = Names::new(&OsStr::new(&names.join(",")).into());
+            let list = SymbolNames::new(&OsStr::new(&names.join(",")).into());
             prop_assert!(!list.find(b"c"));
             prop_assert_eq!(Vec::from_iter(list.unknown()), [names.join(",")]);
             prop_assert!(names.iter().all(|name| list.find(name.as_bytes())));

@@ -4,7 +4,7 @@
 
 use oprofile_report::{
     text::{percent, printable, printable_line, signed_percent},
-    Glob, List, OutputTree, Request, Specification,
+    CommaList, Glob, OutputTree, ProfileRequest, Specification,
 };
 use proptest::prelude::*;
 use std::{
@@ -64,7 +64,7 @@ proptest! {
     #[test]
     fn a_list_gives_back_its_words(words in prop::collection::vec(r"[a,\\]{0,4}[a,]", 0..4)) {
         let escaped = Vec::from_iter(words.iter().map(|word| word.replace(',', r"\,")));
-        let list = List::from(OsStr::new(&escaped.join(",")));
+        let list = CommaList::from(OsStr::new(&escaped.join(",")));
         prop_assert_eq!(&list[..], &Vec::from_iter(words.iter().map(OsString::from))[..]);
     }
 
@@ -82,7 +82,7 @@ proptest! {
         let (open, close) = (["{".into()], ["}".into()]);
         let line = [&open[..], &first, &close, &common, &open, &second, &close].concat();
         let parse = |own: &[OsString]| Specification::parse(&[&common, own].concat()).ok();
-        let both = Request::parse(&line).map(|request| (request.first, request.second.unwrap()));
+        let both = ProfileRequest::parse(&line).map(|request| (request.first, request.second.unwrap()));
         prop_assert_eq!(both.ok(), parse(&first).zip(parse(&second)));
     }
 

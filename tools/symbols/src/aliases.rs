@@ -5,7 +5,7 @@
 //! A symbol table records both alike. To hide a folded function would blame code that never ran,
 //! so a name counts as an alias only if the file gives a reason.
 
-use crate::{extents::Entry, Elf};
+use crate::{extents::ElfSymbol, Elf};
 use object::{Object, ObjectSection};
 use oprofile_demangle::Demangling;
 use std::collections::HashSet;
@@ -42,14 +42,14 @@ impl Linker {
 }
 
 /// A name without the parts in which the symbols of one function usually differ.
-struct Stem {
+struct NameStem {
     text: String,
     is_mangled: bool,
     /// Whether it is a C name that begins with an underscore, as a library's own names do.
     is_reserved: bool,
 }
 
-impl Stem {
+impl NameStem {
     fn of(name: &[u8]) -> Self {
         let name = String::from_utf8_lossy(name);
         let name = name.split('@').next().unwrap_or_default();
@@ -75,8 +75,8 @@ impl Stem {
 }
 
 fn is_alias(
-    (entry, stem): (&Entry<'_>, &Stem),
-    (best, best_stem): (&Entry<'_>, &Stem),
+    (entry, stem): (&ElfSymbol<'_>, &NameStem),
+    (best, best_stem): (&ElfSymbol<'_>, &NameStem),
     linker: Linker,
 ) -> bool {
     if entry.is_old_version
@@ -111,7 +111,7 @@ fn is_alias(
 /// One name for each function among `entries`, which share an address and have the longest first.
 ///
 /// The first name is the one that a programmer is most likely to know.
-pub(crate) fn function_names(entries: &[Entry<'_>], linker: Linker) -> Vec<Vec<u8>> {
+pub(crate) fn function_names(entries: &[ElfSymbol<'_>], linker: Linker) -> Vec<Vec<u8>> {
     let longest = entries.iter().filter(|entry| entry.size == entries[0].size);
     let mut entries = Vec::from_iter(longest);
     entries.sort_by_key(|entry| {
@@ -130,10 +130,10 @@ pub(crate) fn function_names(entries: &[Entry<'_>], linker: Linker) -> Vec<Vec<u
     if entries.is_empty() {
         return names;
     }
-    let best_stem = Stem::of(best.name);
+    let best_stem = NameStem::of(best.name);
     let mut seen = HashSet::from([best_stem.text.clone()]);
     for entry in entries {
-        let stem = Stem::of(entry.name);
+        let stem = NameStem::of(entry.name);
         let is_alias = is_alias((entry, &stem), (best, &best_stem), linker);
         if seen.insert(stem.text) && !is_alias {
             names.push(entry.name.into());

@@ -3,8 +3,8 @@
 //! An image's ELF file: its functions at once, and its debug information when first asked for.
 
 use crate::{
-    compressed, debug_file::DebugLink, lines::Lines, Architecture, DebugSearch, Debuginfod, Elf,
-    Error, Frame, Keys, Location, Symbol, SymbolTable,
+    compressed, debug_file::DebugLink, lines::LineTable, Architecture, DebugSearch, Debuginfod,
+    Elf, Error, InlineFrame, KeyBase, SourceLocation, Symbol, SymbolTable,
 };
 use object::{Object, ObjectKind, ReadRef};
 use std::{
@@ -17,7 +17,7 @@ use tempfile::NamedTempFile;
 
 /// The machine that an image is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Target {
+pub struct ElfTarget {
     /// Its instruction set.
     pub architecture: Architecture,
     /// Whether an address has 64 bits, rather than 32.
@@ -31,19 +31,19 @@ pub struct Binary {
     path: PathBuf,
     /// What `path` names, if the image is compressed.
     _unpacked: Option<NamedTempFile>,
-    target: Target,
+    target: ElfTarget,
     is_relocatable: bool,
     table: SymbolTable,
     link: DebugLink,
     debug_file: Option<PathBuf>,
     /// Is asked for lines, if neither file has any.
     debuginfod: Option<Rc<Debuginfod>>,
-    lines: OnceCell<Option<Lines>>,
+    lines: OnceCell<Option<LineTable>>,
 }
 
 impl Binary {
     /// Reads the functions of the file at `path` or, if that is stripped, of its debug file.
-    pub fn open(path: &Path, keys: Keys, search: &DebugSearch) -> Result<Self, Error> {
+    pub fn open(path: &Path, keys: KeyBase, search: &DebugSearch) -> Result<Self, Error> {
         let unpacked = compressed::unpack(path)?;
         let plain = unpacked
             .as_ref()
@@ -68,12 +68,12 @@ impl Binary {
             path: plain,
             _unpacked: unpacked,
             debuginfod,
-            target: Target {
+            target: ElfTarget {
                 architecture: elf.architecture(),
                 is_64_bit: elf.is_64(),
                 is_little_endian: elf.is_little_endian(),
             },
-            is_relocatable: elf.kind() == ObjectKind::Relocatable && keys != Keys::Address,
+            is_relocatable: elf.kind() == ObjectKind::Relocatable && keys != KeyBase::Address,
             table: SymbolTable::read(&elf, debug.as_ref(), keys)?,
             link,
             debug_file,
@@ -87,7 +87,7 @@ impl Binary {
     }
 
     /// The machine that it is for.
-    pub fn target(&self) -> Target {
+    pub fn target(&self) -> ElfTarget {
         self.target
     }
 
@@ -112,17 +112,17 @@ impl Binary {
     }
 
     /// The source line of the code at `address`.
-    pub fn location(&self, address: u64) -> Option<Location> {
+    pub fn location(&self, address: u64) -> Option<SourceLocation> {
         self.lines()?.find(address)
     }
 
     /// The functions that are inlined there from the innermost on, and then the one that holds them.
-    pub fn frames(&self, address: u64) -> Vec<Frame> {
+    pub fn frames(&self, address: u64) -> Vec<InlineFrame> {
         self.lines()
             .map_or_else(Vec::new, |lines| lines.frames(address))
     }
 
-    fn lines(&self) -> Option<&Lines> {
+    fn lines(&self) -> Option<&LineTable> {
         let load = || {
             let downloaded = self
                 .debuginfod
@@ -132,7 +132,7 @@ impl Binary {
                 .as_deref()
                 .or(self.debug_file())
                 .unwrap_or(&self.path);
-            Lines::load(path)
+            LineTable::load(path)
                 .inspect_err(|error| log::warn!("{path:?} gives no source lines: {error}"))
                 .ok()
         };

@@ -24,7 +24,7 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
 }
 
 /// A placeholder that a later step was to fill in tells nothing apart.
-fn telling(id: &[u8]) -> Option<String> {
+fn meaningful_id(id: &[u8]) -> Option<String> {
     ((8..=64).contains(&id.len()) && id.iter().any(|&byte| byte != 0)).then(|| hex(id))
 }
 
@@ -78,7 +78,7 @@ fn find_id<Header: FileHeader>(
 ) -> Option<String> {
     while let Some(note) = notes.next().ok()? {
         if note.name() == ELF_NOTE_GNU && note.n_type(endian) == NT_GNU_BUILD_ID {
-            return telling(note.desc());
+            return meaningful_id(note.desc());
         }
     }
     None

@@ -42,8 +42,8 @@ impl DebugLink {
         let link = elf.gnu_debuglink().ok().flatten().and_then(|(name, crc)| {
             Some((Path::new(OsStr::from_bytes(name)).file_name()?.into(), crc))
         });
-        let is_telling = |id: &&[u8]| id.len() > 1 && id.iter().any(|&byte| byte != 0);
-        let build_id = elf.build_id().ok().flatten().filter(is_telling);
+        let is_meaningful = |id: &&[u8]| id.len() > 1 && id.iter().any(|&byte| byte != 0);
+        let build_id = elf.build_id().ok().flatten().filter(is_meaningful);
         Self {
             build_id: build_id.map(Vec::from),
             link,

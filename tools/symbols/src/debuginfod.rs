@@ -8,7 +8,7 @@
 mod cache;
 mod download;
 
-use cache::Cache;
+use cache::DownloadCache;
 use download::Downloader;
 use std::{
     cell::{Cell, RefCell},
@@ -38,7 +38,7 @@ pub struct Debuginfod {
     allows_unsigned: bool,
     /// Whether a server needs signatures, and elfutils' client has not turned out to be missing.
     asks_elfutils: Cell<bool>,
-    cache: Option<Cache>,
+    cache: Option<DownloadCache>,
     downloader: Downloader,
 }
 
@@ -58,7 +58,7 @@ impl Debuginfod {
         if servers.is_empty() && !asks_elfutils {
             return Self::default();
         }
-        let cache = Cache::from_environment();
+        let cache = DownloadCache::from_environment();
         if cache.is_none() {
             log::warn!("debuginfod is not used; set DEBUGINFOD_CACHE_PATH or HOME");
         }
@@ -102,7 +102,7 @@ impl Debuginfod {
         Some(OsString::from_vec(output.stdout.trim_ascii_end().into()).into())
     }
 
-    fn find_unsigned(&self, cache: &Cache, id: &str, name: &str) -> Option<PathBuf> {
+    fn find_unsigned(&self, cache: &DownloadCache, id: &str, name: &str) -> Option<PathBuf> {
         let path = cache.own_path(id, name);
         if !self.allows_unsigned || cache.is_recent_miss(&path) {
             return None;

@@ -6,7 +6,7 @@ use std::{cmp::Reverse, ops::Range};
 
 /// A symbol in a section of code.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Entry<'a> {
+pub(crate) struct ElfSymbol<'a> {
     pub name: &'a [u8],
     pub address: u64,
     /// 0 if the file gives none.
@@ -25,21 +25,21 @@ pub(crate) struct Extent<'a> {
     /// Where the next known code begins.
     pub padded_end: u64,
     /// The symbols at its start, the longest first.
-    pub entries: &'a [Entry<'a>],
+    pub entries: &'a [ElfSymbol<'a>],
 }
 
 /// What a file says about one section of code.
-pub(crate) struct Code<'a> {
+pub(crate) struct SectionSymbols<'a> {
     pub addresses: Range<u64>,
     /// The symbols within `addresses`.
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<ElfSymbol<'a>>,
     /// The functions that the unwinding tables describe there, by their first address.
     pub frames: &'a [Range<u64>],
     /// Whether the symbol table seems to have kept its local symbols.
     pub has_locals: bool,
 }
 
-impl Code<'_> {
+impl SectionSymbols<'_> {
     /// The functions in order. They do not overlap.
     pub fn extents(&mut self) -> Vec<Extent<'_>> {
         self.entries
@@ -49,7 +49,7 @@ impl Code<'_> {
         // Where the last function with a size ends, and the last with a type but no size.
         let (mut sized_end, mut unsized_end) = (0, 0);
         for entries in self.entries.chunk_by(|a, b| a.address == b.address) {
-            let Entry { address, size, .. } = entries[0];
+            let ElfSymbol { address, size, .. } = entries[0];
             let addresses = if size > 0 {
                 // A symbol within a function gets only what reaches beyond that function.
                 let start = address.max(sized_end);
@@ -134,11 +134,11 @@ mod tests {
             has_locals: bool,
         ) {
             let entry = |&(address, size, [is_function, is_local]): &(u64, u64, [bool; 2])| {
-                Entry { address, size, is_function, is_local, ..Entry::default() }
+                ElfSymbol { address, size, is_function, is_local, ..ElfSymbol::default() }
             };
             let frames = Vec::from_iter(frames.into_iter().map(|(start, size)| start..start + size));
             let entries = symbols.iter().map(entry).collect();
-            let mut code = Code { addresses: 0..64, entries, frames: &frames, has_locals };
+            let mut code = SectionSymbols { addresses: 0..64, entries, frames: &frames, has_locals };
             let extents = code.extents();
             let mut free = 0;
             for Extent { addresses, padded_end, .. } in &extents {

@@ -2,7 +2,7 @@
 
 //! Following the files in which a JIT compiler names its code, while they grow.
 
-use crate::Listed;
+use crate::MapEntry;
 use std::{
     collections::HashMap,
     io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom},
@@ -28,7 +28,7 @@ impl MapCursor {
         &mut self,
         map: impl Read + Seek,
         is_complete: bool,
-        mut found: impl FnMut(Listed),
+        mut found: impl FnMut(MapEntry),
     ) -> io::Result<()> {
         let mut map = BufReader::new(map);
         let mut line = vec![0; self.last_line.len()];
@@ -49,7 +49,7 @@ impl MapCursor {
             }
             // The rest of a line that has been cut is no line of its own.
             if self.last_line.last().is_none_or(|&last| last == b'\n') {
-                Listed::parse(&line).into_iter().for_each(&mut found);
+                MapEntry::parse(&line).into_iter().for_each(&mut found);
             }
             self.offset += length as u64;
             self.last_line = line.split_off(length.saturating_sub(64));
@@ -80,9 +80,9 @@ impl DumpCursor {
     pub fn advance(
         &mut self,
         dump: impl Read + Seek,
-        mut found: impl FnMut(Listed),
+        mut found: impl FnMut(MapEntry),
     ) -> io::Result<()> {
-        let mut dump = Dump {
+        let mut dump = DumpReader {
             reader: BufReader::new(dump),
             is_swapped: false,
         };
@@ -125,9 +125,9 @@ impl DumpCursor {
 
     fn read_code(
         &mut self,
-        dump: &mut Dump<impl Read + Seek>,
+        dump: &mut DumpReader<impl Read + Seek>,
         kind: u32,
-    ) -> io::Result<Option<Listed>> {
+    ) -> io::Result<Option<MapEntry>> {
         // A move has the old address before the new one.
         let skipped = if kind == CODE_LOAD { 16 } else { 24 };
         dump.go_to(self.offset + PREFIX_LENGTH + skipped)?;
@@ -144,7 +144,7 @@ impl DumpCursor {
             .take(MAX_NAME_LENGTH)
             .read_until(0, &mut name)?;
         name.pop_if(|last| *last == 0);
-        Ok(Some(Listed {
+        Ok(Some(MapEntry {
             code: start..end,
             name,
         }))
@@ -155,12 +155,12 @@ fn damaged(how: &str) -> io::Error {
     io::Error::new(ErrorKind::InvalidData, how)
 }
 
-struct Dump<R> {
+struct DumpReader<R> {
     reader: BufReader<R>,
     is_swapped: bool,
 }
 
-impl<R: Read + Seek> Dump<R> {
+impl<R: Read + Seek> DumpReader<R> {
     /// Keeps what has been buffered.
     fn go_to(&mut self, offset: u64) -> io::Result<()> {
         let here = self.reader.stream_position()?;

@@ -2,7 +2,7 @@
 
 //! The functions of the running kernel and its modules, from `/proc/kallsyms`.
 
-use crate::{table::is_assembler_mark, Listed};
+use crate::{table::is_assembler_mark, MapEntry};
 use std::{
     collections::HashMap,
     io::{self, BufRead},
@@ -12,13 +12,13 @@ use std::{
 const PAGE_SIZE: u64 = 4096;
 
 /// An address and its name.
-type Label = (u64, Vec<u8>);
+type KernelSymbol = (u64, Vec<u8>);
 
 /// The labels of code. There are none if the kernel hides its addresses.
 #[derive(Debug, Default)]
 pub struct Kallsyms {
-    kernel: Vec<Label>,
-    modules: HashMap<String, Vec<Label>>,
+    kernel: Vec<KernelSymbol>,
+    modules: HashMap<String, Vec<KernelSymbol>>,
 }
 
 fn parse(line: &str) -> Option<(u64, &str, Option<&str>)> {
@@ -81,7 +81,7 @@ fn is_boundary(name: &[u8]) -> bool {
 }
 
 /// Each function reaches to the next label, and `end` says how far the last does.
-fn list(labels: &[Label], code: Range<u64>, end: impl Fn(u64) -> u64) -> Option<Vec<u8>> {
+fn list(labels: &[KernelSymbol], code: Range<u64>, end: impl Fn(u64) -> u64) -> Option<Vec<u8>> {
     let mut labels: Vec<_> = labels
         .iter()
         .filter(|label| code.contains(&label.0))
@@ -97,11 +97,11 @@ fn list(labels: &[Label], code: Range<u64>, end: impl Fn(u64) -> u64) -> Option<
         if is_boundary(name) {
             continue;
         }
-        let listed = Listed {
+        let entry = MapEntry {
             code: start - code.start..end - code.start,
             name: name.clone(),
         };
-        listed.write_to(&mut text);
+        entry.write_to(&mut text);
     }
     Some(text)
 }

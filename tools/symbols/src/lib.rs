@@ -15,20 +15,20 @@ mod jit;
 mod kallsyms;
 mod kernel;
 mod lines;
-mod listing;
+mod symbol_map;
 mod table;
 
-pub use binary::{Binary, Target};
+pub use binary::{Binary, ElfTarget};
 pub use build_id::{identify, identify_notes, identify_path};
 pub use debug_file::{DebugSearch, FileIndex};
 pub use debuginfod::{Artifact, Debuginfod};
 pub use jit::{DumpCursor, MapCursor};
 pub use kallsyms::Kallsyms;
 pub use kernel::{running_kernel_id, running_kernel_start, KernelText, LoadedModule};
-pub use lines::{Frame, Location};
-pub use listing::{Listed, Listing};
+pub use lines::{InlineFrame, SourceLocation};
 pub use object::Architecture;
-pub use table::{Keys, Symbol, SymbolTable};
+pub use symbol_map::{MapEntry, SymbolMap};
+pub use table::{KeyBase, Symbol, SymbolTable};
 
 use object::ReadCache;
 use std::{fs::File, io, os::unix::fs::OpenOptionsExt, path::Path};

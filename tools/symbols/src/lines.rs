@@ -15,7 +15,7 @@ const OTHER_CODE: u64 = 1 << 30;
 
 /// A line of a source file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Location {
+pub struct SourceLocation {
     /// The path that the compiler recorded.
     pub file: String,
     /// From 1; 0 is code that comes from no one line.
@@ -24,42 +24,42 @@ pub struct Location {
 
 /// One of the functions that an instruction belongs to.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Frame {
+pub struct InlineFrame {
     /// As the file has it.
     pub raw_name: Option<Vec<u8>>,
     /// The instruction's line, or that of the call of the next inner function.
-    pub location: Option<Location>,
+    pub location: Option<SourceLocation>,
 }
 
-fn owned(location: addr2line::Location<'_>) -> Option<Location> {
-    Some(Location {
+fn owned(location: addr2line::Location<'_>) -> Option<SourceLocation> {
+    Some(SourceLocation {
         file: location.file?.into(),
         line: location.line.unwrap_or(0),
     })
 }
 
-pub(crate) struct Lines(addr2line::Context<EndianRcSlice<RunTimeEndian>>);
+pub(crate) struct LineTable(addr2line::Context<EndianRcSlice<RunTimeEndian>>);
 
-impl Lines {
+impl LineTable {
     pub fn load(path: &Path) -> Result<Self, Error> {
         let dwarf = gimli::Dwarf::load(|id| read_section(path, id))?;
         Ok(Self(addr2line::Context::from_dwarf(dwarf)?))
     }
 
     /// For inlined code, the line of the innermost function.
-    pub fn find(&self, address: u64) -> Option<Location> {
+    pub fn find(&self, address: u64) -> Option<SourceLocation> {
         // addr2line adds 1 to the address.
         let address = (address < u64::MAX).then_some(address)?;
         owned(self.0.find_location(address).ok()??)
     }
 
     /// The inlined functions from the innermost on, and then the one that holds them.
-    pub fn frames(&self, address: u64) -> Vec<Frame> {
+    pub fn frames(&self, address: u64) -> Vec<InlineFrame> {
         let found = (address < u64::MAX).then(|| self.0.find_frames(address).skip_all_loads());
         let Some(Ok(mut frames)) = found else {
             return Vec::new();
         };
-        let frames = std::iter::from_fn(|| frames.next().ok()?).map(|frame| Frame {
+        let frames = std::iter::from_fn(|| frames.next().ok()?).map(|frame| InlineFrame {
             raw_name: frame.function.map(|function| function.name.bytes().into()),
             location: frame.location.and_then(owned),
         });

@@ -4,7 +4,7 @@
 
 use crate::{
     aliases::{self, Linker},
-    extents::{Code, Entry},
+    extents::{ElfSymbol, SectionSymbols},
     frame_entries, Elf, Error,
 };
 use object::{
@@ -21,7 +21,7 @@ const MOST_FOLDED: usize = 8;
 
 /// What the keys of a sample file are offsets into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Keys {
+pub enum KeyBase {
     /// The file.
     File,
     /// The `.text` section of the kernel or a module.
@@ -69,14 +69,14 @@ impl Symbol {
 
 /// A section of code.
 #[derive(Clone, Debug)]
-pub(crate) struct Section {
+pub(crate) struct CodeSection {
     name: Vec<u8>,
     pub keys: Range<u64>,
     pub address: u64,
     pub file_offset: u64,
 }
 
-impl Section {
+impl CodeSection {
     fn addresses(&self) -> Range<u64> {
         self.address..self.address.saturating_add(self.keys.end - self.keys.start)
     }
@@ -86,7 +86,7 @@ impl Section {
 #[derive(Debug, Default)]
 pub struct SymbolTable {
     symbols: Vec<Symbol>,
-    sections: Vec<Section>,
+    sections: Vec<CodeSection>,
     /// The keys of each loaded segment, and the address of the first.
     segments: Vec<(Range<u64>, u64)>,
 }
@@ -103,7 +103,7 @@ impl SymbolTable {
     pub(crate) fn read(
         image: &Elf<'_>,
         debug: Option<&Elf<'_>>,
-        keys: Keys,
+        keys: KeyBase,
     ) -> Result<Self, Error> {
         let sections = code_sections(image, keys)?;
         let files = || debug.into_iter().chain([image]);
@@ -128,7 +128,7 @@ impl SymbolTable {
             let addresses = section.addresses();
             let [first, after] = [addresses.start, addresses.end]
                 .map(|address| frames.partition_point(|frame| frame.start < address));
-            let mut code = Code {
+            let mut code = SectionSymbols {
                 addresses,
                 entries,
                 frames: &frames[first..after],
@@ -151,7 +151,7 @@ impl SymbolTable {
         // The sections of a damaged file can overlap.
         symbols.dedup_by(|next, last| next.keys.start < last.keys.end);
 
-        let segments = image.segments().filter(|_| keys == Keys::File);
+        let segments = image.segments().filter(|_| keys == KeyBase::File);
         let segments = segments.map(|segment| {
             let (offset, length) = segment.file_range();
             (offset..offset.saturating_add(length), segment.address())
@@ -197,7 +197,7 @@ impl SymbolTable {
         })
     }
 
-    pub(crate) fn section(&self, key: u64) -> Option<&Section> {
+    pub(crate) fn section(&self, key: u64) -> Option<&CodeSection> {
         let mut sections = self.sections.iter();
         sections.find(|section| section.keys.contains(&key))
     }
@@ -208,15 +208,15 @@ impl SymbolTable {
 /// Returns whether any of them is local.
 fn collect<'a, Header: FileHeader, Data: ReadRef<'a>>(
     elf: &ElfFile<'a, Header, Data>,
-    sections: &[Section],
-    found: &mut [Vec<Entry<'a>>],
+    sections: &[CodeSection],
+    found: &mut [Vec<ElfSymbol<'a>>],
 ) -> bool {
     // A debug file may number its sections differently.
     let code: HashMap<SectionIndex, usize> = elf
         .sections()
         .filter_map(|own| {
             let name = own.name_bytes().ok()?;
-            let is_same = |code: &Section| code.name == name && code.address == own.address();
+            let is_same = |code: &CodeSection| code.name == name && code.address == own.address();
             Some((own.index(), sections.iter().position(is_same)?))
         })
         .collect();
@@ -245,7 +245,7 @@ fn collect<'a, Header: FileHeader, Data: ReadRef<'a>>(
             let is_code = (is_function || is_label) && section.addresses().contains(&address);
             // The dynamic table has a flag for an old version, and the other table a single `@`.
             let version = versions.get(index.0).map_or(0, |it| it.0.get(endian));
-            let entry = Entry {
+            let entry = ElfSymbol {
                 name,
                 address,
                 size: symbol.st_size(endian).into(),
@@ -271,10 +271,10 @@ pub(crate) fn is_assembler_mark(name: &[u8]) -> bool {
     prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
-fn code_sections(elf: &Elf<'_>, keys: Keys) -> Result<Vec<Section>, Error> {
+fn code_sections(elf: &Elf<'_>, keys: KeyBase) -> Result<Vec<CodeSection>, Error> {
     let text = match keys {
-        Keys::File | Keys::Address => None,
-        Keys::Text => Some(elf.section_by_name(".text").ok_or(Error::NoText)?),
+        KeyBase::File | KeyBase::Address => None,
+        KeyBase::Text => Some(elf.section_by_name(".text").ok_or(Error::NoText)?),
     };
     let is_linked = elf.kind() != ObjectKind::Relocatable;
     let sections = elf
@@ -283,7 +283,7 @@ fn code_sections(elf: &Elf<'_>, keys: Keys) -> Result<Vec<Section>, Error> {
         .filter_map(|section| {
             let (file_offset, size) = section.file_range()?;
             let start = match &text {
-                None if keys == Keys::Address => section.address(),
+                None if keys == KeyBase::Address => section.address(),
                 None => file_offset,
                 Some(text) if is_linked || text.index() == section.index() => {
                     section.address().checked_sub(text.address())?
@@ -291,7 +291,7 @@ fn code_sections(elf: &Elf<'_>, keys: Keys) -> Result<Vec<Section>, Error> {
                 // Only the loader knows where it put a module's other sections.
                 Some(_) => return None,
             };
-            Some(Section {
+            Some(CodeSection {
                 name: section.name_bytes().ok()?.into(),
                 keys: start..start.saturating_add(size),
                 address: section.address(),

@@ -3,7 +3,7 @@
 //! Which code each symbol names, in files that are assembled for the purpose.
 
 use oprofile_demangle::Demangling;
-use oprofile_symbols::{Binary, DebugSearch, Keys};
+use oprofile_symbols::{Binary, DebugSearch, KeyBase};
 use std::{fs, process::Command};
 
 const MACROS: &str = r"
@@ -48,7 +48,7 @@ fn names(source: &str, link: &str) -> Vec<String> {
         assert!(status.unwrap().success(), "{step}");
     }
     let path = directory.path().join("out");
-    let binary = Binary::open(&path, Keys::File, &DebugSearch::default()).unwrap();
+    let binary = Binary::open(&path, KeyBase::File, &DebugSearch::default()).unwrap();
     let table = binary.table();
     let name = |key| match table.find(key) {
         Some(symbol) => String::from_utf8(symbol.name(Demangling::Normal)).unwrap(),

@@ -2,18 +2,18 @@
 
 //! Map files and jitdump files.
 
-use oprofile_symbols::{DumpCursor, Listed, Listing, MapCursor};
+use oprofile_symbols::{DumpCursor, MapCursor, MapEntry, SymbolMap};
 use proptest::prelude::*;
 use std::{collections::BTreeSet, io::Cursor};
 
-fn listed(start: u64, size: u64, name: &str) -> Listed {
-    Listed {
+fn entry(start: u64, size: u64, name: &str) -> MapEntry {
+    MapEntry {
         code: start..start + size,
         name: name.into(),
     }
 }
 
-fn text_of(functions: &[Listed]) -> Vec<u8> {
+fn text_of(functions: &[MapEntry]) -> Vec<u8> {
     let mut text = Vec::new();
     functions
         .iter()
@@ -21,15 +21,15 @@ fn text_of(functions: &[Listed]) -> Vec<u8> {
     text
 }
 
-fn functions() -> impl Strategy<Value = Vec<Listed>> {
+fn functions() -> impl Strategy<Value = Vec<MapEntry>> {
     let function = (0..60u64, 1..12u64, "[a-d]( x)?");
     prop::collection::vec(
-        function.prop_map(|(start, size, name)| listed(start, size, &name)),
+        function.prop_map(|(start, size, name)| entry(start, size, &name)),
         0..10,
     )
 }
 
-fn advance(cursor: &mut MapCursor, map: &[u8], is_complete: bool) -> Vec<Listed> {
+fn advance(cursor: &mut MapCursor, map: &[u8], is_complete: bool) -> Vec<MapEntry> {
     let mut found = Vec::new();
     cursor
         .advance(Cursor::new(map), is_complete, |function| {
@@ -40,13 +40,13 @@ fn advance(cursor: &mut MapCursor, map: &[u8], is_complete: bool) -> Vec<Listed>
 }
 
 /// A jitdump file, with a record of another kind before each function.
-struct Dump(Vec<u8>, bool);
+struct DumpReader(Vec<u8>, bool);
 
-impl Dump {
-    fn of(functions: &[Listed], is_big_endian: bool) -> Self {
+impl DumpReader {
+    fn of(functions: &[MapEntry], is_big_endian: bool) -> Self {
         let mut dump = Self(Vec::new(), is_big_endian);
         dump.numbers(4, &[0x4a695444, 1, 40, 22, 0, 7, 0, 0, 0, 0]);
-        for (Listed { code, name }, index) in functions.iter().zip(0..) {
+        for (MapEntry { code, name }, index) in functions.iter().zip(0..) {
             dump.record(2, &[1, 2], b"lines");
             let tail = [name, &b"\0code"[..]].concat();
             dump.record(0, &[0, 0, code.start, code.end - code.start, index], &tail);
@@ -79,12 +79,12 @@ fn a_map_reads_the_same_however_it_is_written() {
     assert_eq!(
         advance(&mut MapCursor::default(), map.as_bytes(), true),
         [
-            listed(0x10, 8, "a b"),
-            listed(0x1f, 2, "c"),
-            listed(0x40, 1, "d")
+            entry(0x10, 8, "a b"),
+            entry(0x1f, 2, "c"),
+            entry(0x40, 1, "d")
         ]
     );
-    assert_eq!(text_of(&[listed(1, 2, "a\n5 5 b")]), b"1 2 a 5 5 b\n");
+    assert_eq!(text_of(&[entry(1, 2, "a\n5 5 b")]), b"1 2 a 5 5 b\n");
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn a_long_name_is_cut_and_its_rest_is_no_line() {
     let map = format!("1 1 {}2 2 forged\n3 1 b\n", "a".repeat(4092));
     assert_eq!(
         advance(&mut MapCursor::default(), map.as_bytes(), false),
-        [listed(1, 1, &"a".repeat(4092)), listed(3, 1, "b")]
+        [entry(1, 1, &"a".repeat(4092)), entry(3, 1, "b")]
     );
 }
 
@@ -105,12 +105,12 @@ fn a_map_that_is_written_anew_is_read_anew() {
         advance(&mut cursor, b"3 1 c\n4 1 d\n5 1 e\n", false).len(),
         3
     );
-    assert_eq!(advance(&mut cursor, b"6 1 f\n", false), [listed(6, 1, "f")]);
+    assert_eq!(advance(&mut cursor, b"6 1 f\n", false), [entry(6, 1, "f")]);
 }
 
 #[test]
 fn a_function_that_moves_keeps_its_name() {
-    let mut dump = Dump::of(&[listed(0x10, 4, "a"), listed(0x20, 4, "b")], true);
+    let mut dump = DumpReader::of(&[entry(0x10, 4, "a"), entry(0x20, 4, "b")], true);
     dump.record(1, &[0, 0, 0x10, 0x90, 4, 0], b"");
     dump.record(1, &[0, 0, 0x10, 0xa0, 4, 77], b"");
     let mut found = Vec::new();
@@ -118,7 +118,7 @@ fn a_function_that_moves_keeps_its_name() {
     cursor
         .advance(Cursor::new(&dump.0), |function| found.push(function))
         .unwrap();
-    assert_eq!(found[2..], [listed(0x90, 4, "a")]);
+    assert_eq!(found[2..], [entry(0x90, 4, "a")]);
 
     dump.numbers(4, &[0; 4]);
     assert!(cursor.advance(Cursor::new(&dump.0), drop).is_err());
@@ -130,7 +130,7 @@ fn a_function_that_moves_keeps_its_name() {
 proptest! {
     #[test]
     fn an_address_gets_its_one_name_or_all_that_have_held_it(functions in functions(), start in 0..30u64) {
-        let table = Listing::parse(&text_of(&functions)).table(start..65);
+        let table = SymbolMap::parse(&text_of(&functions)).table(start..65);
         for address in start..80 {
             let holders = functions.iter().filter(|function| address < 65 && function.code.contains(&address));
             let names: BTreeSet<_> = holders.map(|function| str::from_utf8(&function.name).unwrap()).collect();
@@ -153,7 +153,7 @@ proptest! {
         is_big_endian: bool,
         cuts in prop::collection::btree_set(0..100usize, 0..6),
     ) {
-        let (map, dump) = (text_of(&functions), Dump::of(&functions, is_big_endian).0);
+        let (map, dump) = (text_of(&functions), DumpReader::of(&functions, is_big_endian).0);
         let (mut map_cursor, mut dump_cursor) = (MapCursor::default(), DumpCursor::default());
         let (mut from_map, mut from_dump) = (Vec::new(), Vec::new());
         for percent in cuts.into_iter().chain([100]) {
@@ -170,7 +170,7 @@ proptest! {
         functions in functions(),
         damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..8),
     ) {
-        let mut dump = Dump::of(&functions, false).0;
+        let mut dump = DumpReader::of(&functions, false).0;
         for (place, byte) in damage {
             *place.get_mut(&mut dump) = byte;
         }

@@ -3,7 +3,7 @@
 //! What the running kernel says of itself, and modules as they are installed.
 
 use oprofile_symbols::{
-    identify_notes, identify_path, Binary, Error, Kallsyms, Keys, LoadedModule,
+    identify_notes, identify_path, Binary, Error, Kallsyms, KeyBase, LoadedModule,
 };
 use proptest::prelude::*;
 use ruzstd::encoding::{compress_to_vec, CompressionLevel};
@@ -92,7 +92,7 @@ fn a_compressed_module_is_the_same_build_with_the_same_functions() {
             identify_path(&packed).unwrap(),
             identify_path(&path("m.ko")).unwrap()
         );
-        let module = Binary::open(&packed, Keys::Text, &Default::default()).unwrap();
+        let module = Binary::open(&packed, KeyBase::Text, &Default::default()).unwrap();
         assert_eq!(module.table().find(2).unwrap().raw_name, b"entry");
         assert_eq!(fs::read(module.path()).unwrap(), plain);
 

@@ -3,12 +3,12 @@
 //! Symbols of this very test program, and the kernel's lists.
 
 use oprofile_demangle::Demangling;
-use oprofile_symbols::{Binary, DebugSearch, Error, Keys};
+use oprofile_symbols::{Binary, DebugSearch, Error, KeyBase};
 use proptest::prelude::*;
 use std::{env, fs, io::Write, path::Path};
 
 fn open(path: impl AsRef<Path>) -> Result<Binary, Error> {
-    Binary::open(path.as_ref(), Keys::File, &DebugSearch::default())
+    Binary::open(path.as_ref(), KeyBase::File, &DebugSearch::default())
 }
 
 /// The file offset that a running function was mapped from, as the kernel would report it.

@@ -5,11 +5,11 @@
 use super::{
     operators::OPERATORS,
     parser::Parser,
-    tree::{Function, Id, Node},
+    tree::{FunctionNode, Node, NodeId},
 };
 
 #[derive(Clone, Copy)]
-enum Part {
+enum ExpressionPart {
     Type,
     Expression,
     Operand,
@@ -18,8 +18,8 @@ enum Part {
 }
 
 /// The expressions that are a fixed series of parts.
-const FORMS: &[(&str, (&str, &[Part]))] = {
-    use Part::{Expression, List, Operand, Type};
+const FORMS: &[(&str, (&str, &[ExpressionPart]))] = {
+    use ExpressionPart::{Expression, List, Operand, Type};
     &[
         ("sc", ("static_cast<#>(#)", &[Type, Expression])),
         ("dc", ("dynamic_cast<#>(#)", &[Type, Expression])),
@@ -57,7 +57,7 @@ const SUFFIXES: [(&str, &str); 6] = [
 ];
 
 impl Parser<'_> {
-    pub fn expression(&mut self) -> Option<Id> {
+    pub fn expression(&mut self) -> Option<NodeId> {
         self.nested(|parser| match parser.rest.as_bytes() {
             [b'T', ..] => parser.template_parameter(),
             [b'0'..=b'9', ..] | [b'o', b'n', ..] => parser.member(None),
@@ -66,7 +66,7 @@ impl Parser<'_> {
         })
     }
 
-    fn operation(&mut self) -> Option<Id> {
+    fn operation(&mut self) -> Option<NodeId> {
         if let Some((form, parts)) = self.choose(FORMS) {
             return self.form(form, parts);
         }
@@ -92,28 +92,28 @@ impl Parser<'_> {
         }
     }
 
-    fn form(&mut self, form: &'static str, parts: &[Part]) -> Option<Id> {
+    fn form(&mut self, form: &'static str, parts: &[ExpressionPart]) -> Option<NodeId> {
         let parts: Option<Vec<_>> = parts.iter().map(|&part| self.part(part)).collect();
         Some(self.fill(form, &parts?))
     }
 
-    fn part(&mut self, part: Part) -> Option<Id> {
+    fn part(&mut self, part: ExpressionPart) -> Option<NodeId> {
         let node = match part {
-            Part::Type => return self.any_type(),
-            Part::Expression => return self.expression(),
-            Part::Operand => Node::Operand(self.expression()?),
-            Part::List => Node::List(self.until("E", Self::expression)?),
+            ExpressionPart::Type => return self.any_type(),
+            ExpressionPart::Expression => return self.expression(),
+            ExpressionPart::Operand => Node::Operand(self.expression()?),
+            ExpressionPart::List => Node::List(self.until("E", Self::expression)?),
         };
         Some(self.add(node))
     }
 
-    fn operator(&mut self) -> Option<Id> {
+    fn operator(&mut self) -> Option<NodeId> {
         let (sign, operands) = self.choose(OPERATORS)?;
         let mut first = self.expression()?;
         // The address of a member function is written without its parameters.
         if let (
             "&",
-            Node::Function(Function {
+            Node::Function(FunctionNode {
                 name: Some(name),
                 qualifiers,
                 ..
@@ -128,33 +128,36 @@ impl Parser<'_> {
         let (sign, first) = (self.text(sign), self.add(Node::Operand(first)));
         let parts = match operands {
             1 => vec![sign, first],
-            2 => vec![first, sign, self.part(Part::Operand)?],
+            2 => vec![first, sign, self.part(ExpressionPart::Operand)?],
             _ => return None,
         };
         Some(self.add(Node::Sequence(parts)))
     }
 
-    fn call(&mut self) -> Option<Id> {
+    fn call(&mut self) -> Option<NodeId> {
         let mut callee = self.expression()?;
         if let Node::Function(function) = self.nodes[callee] {
             callee = function.name?;
         }
-        let parts = [self.add(Node::Operand(callee)), self.part(Part::List)?];
+        let parts = [
+            self.add(Node::Operand(callee)),
+            self.part(ExpressionPart::List)?,
+        ];
         Some(self.fill("#(#)", &parts))
     }
 
-    fn conversion(&mut self) -> Option<Id> {
+    fn conversion(&mut self) -> Option<NodeId> {
         let target = self.any_type()?;
         let (form, part) = if self.eat("_") {
-            ("(#)(#)", Part::List)
+            ("(#)(#)", ExpressionPart::List)
         } else {
-            ("(#)#", Part::Operand)
+            ("(#)#", ExpressionPart::Operand)
         };
         let value = self.part(part)?;
         Some(self.fill(form, &[target, value]))
     }
 
-    fn allocation(&mut self) -> Option<Id> {
+    fn allocation(&mut self) -> Option<NodeId> {
         let place = self.until("_", Self::expression)?;
         let form = if place.is_empty() {
             "new ###"
@@ -165,27 +168,27 @@ impl Parser<'_> {
         let value = if self.eat("E") {
             self.text("")
         } else if self.eat("pi") {
-            self.form("(#)", &[Part::List])?
+            self.form("(#)", &[ExpressionPart::List])?
         } else {
             self.expression()?
         };
         Some(self.fill(form, &[place, made, value]))
     }
 
-    fn fold(&mut self, code: &str) -> Option<Id> {
+    fn fold(&mut self, code: &str) -> Option<NodeId> {
         let (sign, _) = self.choose(OPERATORS)?;
-        let (sign, first) = (self.text(sign), self.part(Part::Operand)?);
+        let (sign, first) = (self.text(sign), self.part(ExpressionPart::Operand)?);
         Some(match code {
             "fl" => self.fill("(...##)", &[sign, first]),
             "fr" => self.fill("(##...)", &[first, sign]),
             _ => {
-                let second = self.part(Part::Operand)?;
+                let second = self.part(ExpressionPart::Operand)?;
                 self.fill("(##...##)", &[first, sign, sign, second])
             }
         })
     }
 
-    fn function_parameter(&mut self) -> Option<Id> {
+    fn function_parameter(&mut self) -> Option<NodeId> {
         if self.eat("T") {
             return Some(self.text("this"));
         }
@@ -194,7 +197,7 @@ impl Parser<'_> {
         Some(self.text(format!("{{parm#{number}}}")))
     }
 
-    fn scoped_member(&mut self) -> Option<Id> {
+    fn scoped_member(&mut self) -> Option<NodeId> {
         let is_path = self.peek()?.is_ascii_digit() && !self.has_old_scopes;
         let scope = if is_path {
             self.path(false)?
@@ -204,14 +207,14 @@ impl Parser<'_> {
         self.member(Some(scope))
     }
 
-    fn member(&mut self, scope: Option<Id>) -> Option<Id> {
+    fn member(&mut self, scope: Option<NodeId>) -> Option<NodeId> {
         self.eat("on");
         let name = self.unqualified_name()?;
         let name = scope.map_or(name, |scope| self.add(Node::Scoped(scope, name)));
         self.with_arguments(name)
     }
 
-    fn literal(&mut self) -> Option<Id> {
+    fn literal(&mut self) -> Option<NodeId> {
         self.expect("L")?;
         let literal = if self.eat("_Z") || self.eat("Z") {
             self.encoding()?
@@ -232,7 +235,7 @@ impl Parser<'_> {
         self.expect("E").and(Some(literal))
     }
 
-    fn value(&mut self) -> Id {
+    fn value(&mut self) -> NodeId {
         let sign = if self.eat("n") { "-" } else { "" };
         let digits = self.take_while(|byte| byte != b'E');
         self.text(format!("{sign}{digits}"))

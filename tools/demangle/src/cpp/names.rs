@@ -5,7 +5,7 @@
 use super::{
     operators::OPERATORS,
     parser::Parser,
-    tree::{last_part, Function, Id, Node},
+    tree::{last_part, FunctionNode, Node, NodeId},
 };
 
 /// The short form, the form before a constructor or a destructor, and the name of those.
@@ -62,14 +62,14 @@ const HELPERS: [(&str, (&str, usize)); 7] = [
 
 impl<'a> Parser<'a> {
     /// A function or a variable.
-    pub fn encoding(&mut self) -> Option<Id> {
+    pub fn encoding(&mut self) -> Option<NodeId> {
         self.nested(|parser| match parser.peek()? {
             b'T' | b'G' => parser.helper(),
             _ => parser.entity(),
         })
     }
 
-    fn helper(&mut self) -> Option<Id> {
+    fn helper(&mut self) -> Option<NodeId> {
         let adjustments = if self.rest.starts_with("Tc") { 2 } else { 0 };
         let (form, offsets) = self.choose(&HELPERS)?;
         self.skip_offsets(offsets)?;
@@ -89,7 +89,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn entity(&mut self) -> Option<Id> {
+    fn entity(&mut self) -> Option<NodeId> {
         let (name, qualifiers) = self.name()?;
         if matches!(self.peek(), None | Some(b'E' | b'.')) {
             return Some(name);
@@ -106,7 +106,7 @@ impl<'a> Parser<'a> {
         } else {
             None
         };
-        let function = Function {
+        let function = FunctionNode {
             name: Some(name),
             result,
             parameters: self.parameters()?,
@@ -116,7 +116,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A name, and its qualifiers if it is that of a member function.
-    pub fn name(&mut self) -> Option<(Id, String)> {
+    pub fn name(&mut self) -> Option<(NodeId, String)> {
         if self.eat("N") {
             let mut qualifiers = self.qualifiers().concat();
             qualifiers.extend(self.choose(&[("R", " &"), ("O", " &&")]));
@@ -142,7 +142,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Scopes and a name, up to `E`. Each scope becomes a substitution if `is_remembered`.
-    pub fn path(&mut self, is_remembered: bool) -> Option<Id> {
+    pub fn path(&mut self, is_remembered: bool) -> Option<NodeId> {
         let mut path = None;
         while !self.eat("E") {
             let next = match (self.rest.as_bytes(), path) {
@@ -176,7 +176,7 @@ impl<'a> Parser<'a> {
         path
     }
 
-    fn local_name(&mut self) -> Option<(Id, String)> {
+    fn local_name(&mut self) -> Option<(NodeId, String)> {
         let mut scope = self.encoding()?;
         self.expect("E")?;
         // It would read as the return type of the inner name.
@@ -203,7 +203,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub fn unqualified_name(&mut self) -> Option<Id> {
+    pub fn unqualified_name(&mut self) -> Option<NodeId> {
         let is_static = self.eat("L");
         let mut name = match self.peek()? {
             b'0'..=b'9' => {
@@ -241,7 +241,7 @@ impl<'a> Parser<'a> {
         Some(identifier)
     }
 
-    fn constructor_or_destructor(&mut self) -> Option<Id> {
+    fn constructor_or_destructor(&mut self) -> Option<NodeId> {
         let is_inherited = self.rest.starts_with("CI");
         let sign = self.choose(&[("CI", ""), ("C", ""), ("D", "~")])?;
         ["0", "1", "2", "3", "4", "5"]
@@ -254,7 +254,7 @@ impl<'a> Parser<'a> {
         Some(self.add(Node::Untyped(name)))
     }
 
-    fn unnamed_type(&mut self) -> Option<Id> {
+    fn unnamed_type(&mut self) -> Option<NodeId> {
         let kind = if self.eat("Ut") {
             self.text("unnamed type")
         } else {
@@ -268,7 +268,7 @@ impl<'a> Parser<'a> {
         Some(self.fill("{##}", &[kind, number]))
     }
 
-    fn operator_name(&mut self) -> Option<Id> {
+    fn operator_name(&mut self) -> Option<NodeId> {
         if self.eat("cv") {
             let outer = std::mem::replace(&mut self.is_in_conversion, true);
             let target = self.any_type()?;
@@ -292,7 +292,7 @@ impl<'a> Parser<'a> {
         Some(self.add(Node::Sequence(vec![name])))
     }
 
-    pub fn substitution(&mut self) -> Option<Id> {
+    pub fn substitution(&mut self) -> Option<NodeId> {
         if let Some([short, long, class]) = self.choose(&ABBREVIATIONS) {
             self.class_name = class;
             let is_long = matches!(self.rest.as_bytes(), [b'C' | b'D', b'0'..=b'5', ..]);
@@ -304,7 +304,7 @@ impl<'a> Parser<'a> {
     }
 
     /// `name`, with the template arguments that follow, if any do.
-    pub fn with_arguments(&mut self, name: Id) -> Option<Id> {
+    pub fn with_arguments(&mut self, name: NodeId) -> Option<NodeId> {
         if !self.eat("I") {
             return Some(name);
         }
@@ -314,7 +314,7 @@ impl<'a> Parser<'a> {
         Some(self.add(Node::Template(name, arguments)))
     }
 
-    fn template_argument(&mut self) -> Option<Id> {
+    fn template_argument(&mut self) -> Option<NodeId> {
         if self.eat("X") {
             let value = self.expression()?;
             self.expect("E").and(Some(value))

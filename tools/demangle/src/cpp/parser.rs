@@ -2,17 +2,17 @@
 
 //! The state of a parse. The grammar is in `names`, `types` and `expressions`.
 
-use super::tree::{Id, Node};
+use super::tree::{Node, NodeId};
 use std::borrow::Cow;
 
 /// A profiled program chooses its names, and must not overflow our stack with one.
-const DEEPEST: usize = 200;
+const MAX_DEPTH: usize = 200;
 
 pub struct Parser<'a> {
     pub rest: &'a str,
     pub nodes: Vec<Node<'a>>,
     /// What `S_`, `S0_` and so on stand for.
-    pub substitutions: Vec<Id>,
+    pub substitutions: Vec<NodeId>,
     /// The identifier that a constructor or a destructor would repeat.
     pub class_name: &'a str,
     /// Whether template arguments here are a conversion operator's, and not its type's.
@@ -35,7 +35,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The whole name, with the suffixes of the compiler's copies, such as `.isra.0`.
-    pub fn symbol(mut self) -> Option<(Vec<Node<'a>>, Id)> {
+    pub fn symbol(mut self) -> Option<(Vec<Node<'a>>, NodeId)> {
         let mut parts = vec![self.encoding()?];
         while self.eat(".") {
             let word = self.take_while(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
@@ -53,7 +53,7 @@ impl<'a> Parser<'a> {
     /// Every cycle of the grammar passes through this.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         self.depth += 1;
-        let parsed = (self.depth < DEEPEST).then(|| parse(self))?;
+        let parsed = (self.depth < MAX_DEPTH).then(|| parse(self))?;
         self.depth -= 1;
         parsed
     }
@@ -105,7 +105,11 @@ impl<'a> Parser<'a> {
     }
 
     /// Any number of `item`, and then `end`.
-    pub fn until(&mut self, end: &str, item: fn(&mut Self) -> Option<Id>) -> Option<Vec<Id>> {
+    pub fn until(
+        &mut self,
+        end: &str,
+        item: fn(&mut Self) -> Option<NodeId>,
+    ) -> Option<Vec<NodeId>> {
         let mut items = Vec::new();
         while !self.eat(end) {
             items.push(item(self)?);
@@ -113,17 +117,17 @@ impl<'a> Parser<'a> {
         Some(items)
     }
 
-    pub fn add(&mut self, node: Node<'a>) -> Id {
+    pub fn add(&mut self, node: Node<'a>) -> NodeId {
         self.nodes.push(node);
         self.nodes.len() - 1
     }
 
-    pub fn text(&mut self, text: impl Into<Cow<'a, str>>) -> Id {
+    pub fn text(&mut self, text: impl Into<Cow<'a, str>>) -> NodeId {
         self.add(Node::Text(text.into()))
     }
 
     /// `form`, with one of `parts` in the place of each `#`.
-    pub fn fill(&mut self, form: &'static str, parts: &[Id]) -> Id {
+    pub fn fill(&mut self, form: &'static str, parts: &[NodeId]) -> NodeId {
         let mut sequence = Vec::new();
         for (index, piece) in form.split('#').enumerate() {
             sequence.push(self.text(piece));
@@ -133,7 +137,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Makes `node` the next substitution.
-    pub fn remember(&mut self, node: Id) -> Id {
+    pub fn remember(&mut self, node: NodeId) -> NodeId {
         self.substitutions.push(node);
         node
     }

@@ -2,17 +2,17 @@
 
 //! Spelling a parsed name out.
 
-use super::tree::{last_part, Function, Id, Node};
+use super::tree::{last_part, FunctionNode, Node, NodeId};
 use std::collections::HashMap;
 
 /// Substitutions let a short name stand for one that is endless, or exponentially long.
-const DEEPEST: usize = 300;
+const MAX_DEPTH: usize = 300;
 /// Each node costs 1, and the length of its text.
 const BUDGET: usize = 1 << 22;
 
 /// What gives a template parameter its meaning.
 #[derive(Clone, Copy, Default)]
-struct Context {
+struct PrintContext {
     /// The index of the innermost function template in [`Printer::templates`].
     template: Option<usize>,
     /// Which element of a pack is being expanded.
@@ -23,14 +23,14 @@ struct Context {
 struct Printer<'a> {
     nodes: &'a [Node<'a>],
     /// The arguments of each function template, and the template that it was met in.
-    templates: Vec<(&'a [Id], Option<usize>)>,
+    templates: Vec<(&'a [NodeId], Option<usize>)>,
     /// For each parameter behind a reference, the template that it was first met in.
-    first_templates: HashMap<Id, Option<usize>>,
+    first_templates: HashMap<NodeId, Option<usize>>,
     depth: usize,
     budget: usize,
 }
 
-pub fn print(nodes: &[Node<'_>], root: Id) -> Option<String> {
+pub fn print(nodes: &[Node<'_>], root: NodeId) -> Option<String> {
     let mut printer = Printer {
         nodes,
         templates: Vec::new(),
@@ -38,17 +38,17 @@ pub fn print(nodes: &[Node<'_>], root: Id) -> Option<String> {
         depth: 0,
         budget: BUDGET,
     };
-    printer.text(root, Context::default())
+    printer.text(root, PrintContext::default())
 }
 
 impl<'a> Printer<'a> {
-    fn text(&mut self, node: Id, context: Context) -> Option<String> {
+    fn text(&mut self, node: NodeId, context: PrintContext) -> Option<String> {
         self.declare(node, context, "")
     }
 
     /// A type with `declarator`, which C puts after it or, as in `int (*)()`, within it.
-    fn declare(&mut self, node: Id, context: Context, declarator: &str) -> Option<String> {
-        self.depth = Some(self.depth + 1).filter(|&depth| depth < DEEPEST)?;
+    fn declare(&mut self, node: NodeId, context: PrintContext, declarator: &str) -> Option<String> {
+        self.depth = Some(self.depth + 1).filter(|&depth| depth < MAX_DEPTH)?;
         let (node, context) = self.resolve(node, context)?;
         let text = match self.nodes[node] {
             Node::Pointer(target, sign) => self.pointer(target, sign, context, declarator)?,
@@ -66,7 +66,7 @@ impl<'a> Printer<'a> {
         Some(text)
     }
 
-    fn plain(&mut self, node: Id, context: Context) -> Option<String> {
+    fn plain(&mut self, node: NodeId, context: PrintContext) -> Option<String> {
         Some(match &self.nodes[node] {
             Node::Text(text) => text.to_string(),
             Node::Sequence(parts) => self.texts(parts, context)?.concat(),
@@ -75,7 +75,7 @@ impl<'a> Printer<'a> {
             Node::Template(name, arguments) => self.template(*name, arguments, context)?,
             &Node::Untyped(name) => self.text(name, context)?,
             &Node::Lambda(parameters) => {
-                let context = Context {
+                let context = PrintContext {
                     is_in_lambda: true,
                     ..context
                 };
@@ -89,11 +89,16 @@ impl<'a> Printer<'a> {
         })
     }
 
-    fn texts(&mut self, nodes: &[Id], context: Context) -> Option<Vec<String>> {
+    fn texts(&mut self, nodes: &[NodeId], context: PrintContext) -> Option<Vec<String>> {
         nodes.iter().map(|&node| self.text(node, context)).collect()
     }
 
-    fn template(&mut self, name: Id, arguments: &[Id], context: Context) -> Option<String> {
+    fn template(
+        &mut self,
+        name: NodeId,
+        arguments: &[NodeId],
+        context: PrintContext,
+    ) -> Option<String> {
         let name = self.text(name, context)?;
         let mut texts = Vec::new();
         for &argument in arguments {
@@ -115,7 +120,7 @@ impl<'a> Printer<'a> {
         ))
     }
 
-    fn operand(&mut self, node: Id, context: Context) -> Option<String> {
+    fn operand(&mut self, node: NodeId, context: PrintContext) -> Option<String> {
         let text = self.text(node, context)?;
         let is_bare = match &self.nodes[node] {
             Node::Text(_) | Node::Scoped(..) => true,
@@ -128,7 +133,11 @@ impl<'a> Printer<'a> {
     }
 
     /// Follows template parameters to their arguments.
-    fn resolve(&self, mut node: Id, mut context: Context) -> Option<(Id, Context)> {
+    fn resolve(
+        &self,
+        mut node: NodeId,
+        mut context: PrintContext,
+    ) -> Option<(NodeId, PrintContext)> {
         while let (&Node::Parameter(position), false) = (&self.nodes[node], context.is_in_lambda) {
             let (arguments, outer) = self.templates[context.template?];
             (node, context.template) = (*arguments.get(position)?, outer);
@@ -139,14 +148,14 @@ impl<'a> Printer<'a> {
         Some((node, context))
     }
 
-    fn expansion(&mut self, pattern: Id, context: Context) -> Option<String> {
+    fn expansion(&mut self, pattern: NodeId, context: PrintContext) -> Option<String> {
         let Some(length) = self.pack_length(pattern, context)? else {
             return Some(self.operand(pattern, context)? + "...");
         };
         let element = |index| {
             self.text(
                 pattern,
-                Context {
+                PrintContext {
                     element: Some(index),
                     ..context
                 },
@@ -161,7 +170,7 @@ impl<'a> Printer<'a> {
     }
 
     /// The length of the first pack in `pattern`, if there is one.
-    fn pack_length(&mut self, pattern: Id, context: Context) -> Option<Option<usize>> {
+    fn pack_length(&mut self, pattern: NodeId, context: PrintContext) -> Option<Option<usize>> {
         let mut pending = vec![pattern];
         while let Some(node) = pending.pop() {
             let parts = self.nodes[node].pattern_parts();
@@ -170,7 +179,7 @@ impl<'a> Printer<'a> {
             if let Node::Parameter(_) = self.nodes[node] {
                 let (argument, _) = self.resolve(
                     node,
-                    Context {
+                    PrintContext {
                         element: None,
                         ..context
                     },
@@ -185,9 +194,9 @@ impl<'a> Printer<'a> {
 
     fn pointer(
         &mut self,
-        target: Id,
+        target: NodeId,
         sign: &str,
-        mut context: Context,
+        mut context: PrintContext,
         declarator: &str,
     ) -> Option<String> {
         if sign != "*" {
@@ -208,9 +217,9 @@ impl<'a> Printer<'a> {
 
     fn qualified(
         &mut self,
-        inner: Id,
+        inner: NodeId,
         word: &str,
-        context: Context,
+        context: PrintContext,
         declarator: &str,
     ) -> Option<String> {
         let is_repeated = declarator.starts_with(word);
@@ -218,7 +227,12 @@ impl<'a> Printer<'a> {
         self.declare(inner, context, &format!("{word}{declarator}"))
     }
 
-    fn array(&mut self, mut node: Id, mut context: Context, declarator: &str) -> Option<String> {
+    fn array(
+        &mut self,
+        mut node: NodeId,
+        mut context: PrintContext,
+        declarator: &str,
+    ) -> Option<String> {
         // The qualifiers of an array are those of its elements.
         let rest = declarator
             .trim_start_matches(" const")
@@ -237,8 +251,8 @@ impl<'a> Printer<'a> {
 
     fn function(
         &mut self,
-        function: Function,
-        mut context: Context,
+        function: FunctionNode,
+        mut context: PrintContext,
         declarator: &str,
     ) -> Option<String> {
         let nodes = self.nodes;
@@ -271,7 +285,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Whether a type puts its declarator within itself.
-    fn encloses(&mut self, mut node: Id, mut context: Context) -> Option<bool> {
+    fn encloses(&mut self, mut node: NodeId, mut context: PrintContext) -> Option<bool> {
         loop {
             self.budget = self.budget.checked_sub(1)?;
             (node, context) = self.resolve(node, context)?;

@@ -5,57 +5,57 @@
 use std::borrow::Cow;
 
 /// A node's index in that list.
-pub type Id = usize;
+pub type NodeId = usize;
 
 pub enum Node<'a> {
     /// An identifier, a built-in type or punctuation.
     Text(Cow<'a, str>),
     /// Its parts, one after another.
-    Sequence(Vec<Id>),
+    Sequence(Vec<NodeId>),
     /// Its parts, with commas between them.
-    List(Vec<Id>),
+    List(Vec<NodeId>),
     /// `scope::name`
-    Scoped(Id, Id),
+    Scoped(NodeId, NodeId),
     /// `name<arguments>`
-    Template(Id, Vec<Id>),
+    Template(NodeId, Vec<NodeId>),
     /// The name of a constructor, a destructor or a conversion, whose mangling has no return type.
-    Untyped(Id),
+    Untyped(NodeId),
     /// The parameters of a lambda, among which a template parameter is an `auto`.
-    Lambda(Id),
+    Lambda(NodeId),
     /// A template parameter, by its position. Its meaning depends on where it is printed.
     Parameter(usize),
     /// The arguments of a variadic template parameter.
-    Pack(Vec<Id>),
+    Pack(Vec<NodeId>),
     /// A pattern, once for each element of the pack in it.
-    Expansion(Id),
+    Expansion(NodeId),
     /// `sizeof...`
-    PackLength(Id),
+    PackLength(NodeId),
     /// A type and a suffix such as ` const`.
-    Qualified(Id, &'static str),
+    Qualified(NodeId, &'static str),
     /// A type and `*`, `&` or `&&`.
-    Pointer(Id, &'static str),
+    Pointer(NodeId, &'static str),
     /// A class, and the type of its member.
-    MemberPointer(Id, Id),
+    MemberPointer(NodeId, NodeId),
     /// A length, and the type of the elements.
-    Array(Id, Id),
+    Array(NodeId, NodeId),
     /// A function, or without a name its type.
-    Function(Function),
+    Function(FunctionNode),
     /// An expression within another, in parentheses unless it is a name.
-    Operand(Id),
+    Operand(NodeId),
 }
 
 #[derive(Clone, Copy)]
-pub struct Function {
-    pub name: Option<Id>,
-    pub result: Option<Id>,
-    pub parameters: Id,
+pub struct FunctionNode {
+    pub name: Option<NodeId>,
+    pub result: Option<NodeId>,
+    pub parameters: NodeId,
     /// What follows them, such as ` const`.
-    pub qualifiers: Id,
+    pub qualifiers: NodeId,
 }
 
 impl Node<'_> {
     /// The nodes in which the pack of an enclosing [`Node::Expansion`] may lie.
-    pub fn pattern_parts(&self) -> Vec<Id> {
+    pub fn pattern_parts(&self) -> Vec<NodeId> {
         match self {
             Self::Text(_) | Self::Parameter(_) | Self::Lambda(_) => vec![],
             Self::Expansion(_) | Self::PackLength(_) => vec![],
@@ -76,7 +76,7 @@ impl Node<'_> {
 }
 
 /// The last part of a name, without its scopes.
-pub fn last_part(nodes: &[Node<'_>], mut name: Id) -> Id {
+pub fn last_part(nodes: &[Node<'_>], mut name: NodeId) -> NodeId {
     while let Node::Scoped(_, inner) = nodes[name] {
         name = inner;
     }

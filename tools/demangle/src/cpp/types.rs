@@ -4,7 +4,7 @@
 
 use super::{
     parser::Parser,
-    tree::{Function, Id, Node},
+    tree::{FunctionNode, Node, NodeId},
 };
 
 #[rustfmt::skip]
@@ -22,7 +22,7 @@ const BUILT_IN: &[(&str, &str)] = &[
 ];
 
 impl Parser<'_> {
-    pub fn any_type(&mut self) -> Option<Id> {
+    pub fn any_type(&mut self) -> Option<NodeId> {
         if let Some(name) = self.choose(BUILT_IN) {
             return Some(self.text(name));
         }
@@ -38,7 +38,7 @@ impl Parser<'_> {
         Some(self.remember(new))
     }
 
-    fn new_type(&mut self) -> Option<Id> {
+    fn new_type(&mut self) -> Option<NodeId> {
         let qualifiers = self.qualifiers();
         if matches!(self.rest.as_bytes(), [b'F', ..] | [b'D', b'o' | b'O', ..]) {
             return self.function_type(qualifiers.concat());
@@ -67,7 +67,7 @@ impl Parser<'_> {
         Some(self.add(node))
     }
 
-    fn named_type(&mut self) -> Option<Id> {
+    fn named_type(&mut self) -> Option<NodeId> {
         if self.eat("Dv") {
             let (length, element) = (self.length()?, self.any_type()?);
             return Some(self.fill("# __vector(#)", &[element, length]));
@@ -102,7 +102,7 @@ impl Parser<'_> {
     }
 
     /// That of an array or a vector.
-    fn length(&mut self) -> Option<Id> {
+    fn length(&mut self) -> Option<NodeId> {
         let length = match self.digits() {
             "" if self.peek()? != b'_' => self.expression()?,
             digits => self.text(digits),
@@ -110,7 +110,7 @@ impl Parser<'_> {
         self.expect("_").and(Some(length))
     }
 
-    fn function_type(&mut self, mut qualifiers: String) -> Option<Id> {
+    fn function_type(&mut self, mut qualifiers: String) -> Option<NodeId> {
         let exceptions = if self.eat("DO") {
             let condition = self.expression()?;
             self.expect("E")?;
@@ -125,7 +125,7 @@ impl Parser<'_> {
         let (result, parameters) = (self.any_type()?, self.parameters()?);
         qualifiers += self.choose(&[("RE", " &"), ("OE", " &&"), ("E", "")])?;
         let qualifiers = self.text(qualifiers);
-        let function = Function {
+        let function = FunctionNode {
             name: None,
             result: Some(result),
             parameters,
@@ -134,7 +134,7 @@ impl Parser<'_> {
         Some(self.add(Node::Function(function)))
     }
 
-    pub fn parameters(&mut self) -> Option<Id> {
+    pub fn parameters(&mut self) -> Option<NodeId> {
         let is_at_end = |rest: &str| {
             matches!(
                 rest.as_bytes(),
@@ -151,13 +151,13 @@ impl Parser<'_> {
         Some(self.add(Node::List(types)))
     }
 
-    pub fn template_parameter(&mut self) -> Option<Id> {
+    pub fn template_parameter(&mut self) -> Option<NodeId> {
         self.expect("T")?;
         let position = self.index(10)?;
         Some(self.add(Node::Parameter(position)))
     }
 
-    pub fn decltype(&mut self) -> Option<Id> {
+    pub fn decltype(&mut self) -> Option<NodeId> {
         (self.eat("Dt") || self.eat("DT")).then_some(())?;
         let expression = self.expression()?;
         self.expect("E")?;

@@ -22,8 +22,8 @@ const CAUSES = {
   counter_unavailable: "Times that no counter was free.",
 };
 
-/** @param {Profile["books"][0]} sheet */
-function sheetTitle({ event, host, machine }) {
+/** @param {Profile["books"][0]} stats */
+function statsTitle({ event, host, machine }) {
   return make("h2", "", `${event} on ${[host, machine].filter(Boolean).join(", ")}`);
 }
 
@@ -37,16 +37,16 @@ function cpusView({ profile, event }) {
     const total = rows.reduce((sum, row) => sum + row.own, 0);
     return rows.slice(0, 3).filter((row) => row.own).map((row) => `${row.name} (${percent(row.own, total)})`).join(", ");
   };
-  const sheets = profile.books.filter((sheet) => sheet.event === profile.events[event].name);
+  const allStats = profile.books.filter((stats) => stats.event === profile.events[event].name);
   // A sample does not say which host it is from.
-  const hasFunctions = samples.length > 0 && new Set(sheets.map((sheet) => sheet.host)).size === 1;
-  for (const sheet of sheets) {
+  const hasFunctions = samples.length > 0 && new Set(allStats.map((stats) => stats.host)).size === 1;
+  for (const stats of allStats) {
     const titles = ["CPU", "Seconds", "Taken", "Recorded", "Busy", "Lost", ...(hasFunctions ? ["Largest functions"] : [])];
-    const rows = sheet.cpus.map(({ cpu, seconds, taken, recorded, idle, unsampled, lost }) => {
+    const rows = stats.cpus.map(({ cpu, seconds, taken, recorded, idle, unsampled, lost }) => {
       const cells = [String(cpu), seconds.toFixed(2), whole(taken), whole(recorded), percent(taken - idle, taken + unsampled), whole(lost)];
       return hasFunctions ? [...cells, hottest(cpu)] : cells;
     });
-    element.append(sheetTitle(sheet), plainTable(titles, rows, 6));
+    element.append(statsTitle(stats), plainTable(titles, rows, 6));
   }
   if (!profile.books.length) element.append(make("p", "", NO_BOOKS));
   const more = samples.length
@@ -59,16 +59,16 @@ function cpusView({ profile, event }) {
 /** @param {Choice} choice @returns {View} */
 function lossesView({ profile }) {
   const element = make("section", "", make("p", "", profile.books.length ? "Each sample that was taken is recorded, idle, filtered or lost." : NO_BOOKS));
-  for (const sheet of profile.books) {
+  for (const stats of profile.books) {
     /** @type {("taken" | "recorded" | "idle" | "filtered" | "lost")[]} */
-    const fates = ["taken", "recorded", "idle", "filtered", "lost"];
-    const sums = fates.map((fate) => whole(sheet.cpus.reduce((sum, cpu) => sum + cpu[fate], 0)));
-    element.append(sheetTitle(sheet), plainTable(["Taken", "Recorded", "Idle", "Filtered", "Lost"], [sums]));
-    const rows = sheet.cpus.flatMap(({ cpu, losses, incidents }) =>
+    const outcomes = ["taken", "recorded", "idle", "filtered", "lost"];
+    const sums = outcomes.map((outcome) => whole(stats.cpus.reduce((sum, cpu) => sum + cpu[outcome], 0)));
+    element.append(statsTitle(stats), plainTable(["Taken", "Recorded", "Idle", "Filtered", "Lost"], [sums]));
+    const rows = stats.cpus.flatMap(({ cpu, losses, incidents }) =>
       Object.entries({ ...losses, ...incidents }).map(([cause, count]) => [String(cpu), whole(count), cause, CAUSES[cause] || ""]),
     );
     element.append(rows.length ? plainTable(["CPU", "Count", "Cause", ""], rows, 2) : make("p", "", "Nothing was lost."));
-    element.append(...sheet.gaps.map((gap) => make("p", "bad", `Gap ${gap}`)));
+    element.append(...stats.gaps.map((gap) => make("p", "bad", `Gap ${gap}`)));
   }
   return { element, search() {} };
 }

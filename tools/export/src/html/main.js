@@ -10,10 +10,10 @@ function the(selector) {
 /** @param {Profile} profile @param {number} event */
 function showFacts(profile, event) {
   const { name, interval, unit, samples } = profile.events[event];
-  const hosts = [...new Set(profile.books.map((sheet) => sheet.host))].filter(Boolean).join(", ");
-  const begin = Math.min(...profile.books.map((sheet) => sheet.begin_ms || Infinity));
-  const lost = profile.books.flatMap((sheet) => sheet.cpus).reduce((sum, cpu) => sum + cpu.lost, 0);
-  const gaps = profile.books.some((sheet) => sheet.gaps.length);
+  const hosts = [...new Set(profile.books.map((stats) => stats.host))].filter(Boolean).join(", ");
+  const begin = Math.min(...profile.books.map((stats) => stats.begin_ms || Infinity));
+  const lost = profile.books.flatMap((stats) => stats.cpus).reduce((sum, cpu) => sum + cpu.lost, 0);
+  const gaps = profile.books.some((stats) => stats.gaps.length);
   const facts = [
     `${whole(samples)} samples of ${name}` + (interval ? `, one every ${whole(interval)} ${unit}` : ""),
     hosts,

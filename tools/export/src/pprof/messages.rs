@@ -7,17 +7,17 @@
 use prost::Message;
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Profile {
+pub struct PprofProfile {
     #[prost(message, repeated, tag = "1")]
     pub sample_types: Vec<ValueType>,
     #[prost(message, repeated, tag = "2")]
-    pub samples: Vec<Sample>,
+    pub samples: Vec<PprofSample>,
     #[prost(message, repeated, tag = "3")]
-    pub mappings: Vec<Mapping>,
+    pub mappings: Vec<PprofMapping>,
     #[prost(message, repeated, tag = "4")]
-    pub locations: Vec<Location>,
+    pub locations: Vec<PprofLocation>,
     #[prost(message, repeated, tag = "5")]
-    pub functions: Vec<Function>,
+    pub functions: Vec<PprofFunction>,
     #[prost(string, repeated, tag = "6")]
     pub strings: Vec<String>,
     #[prost(int64, tag = "9")]
@@ -43,17 +43,17 @@ pub struct ValueType {
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Sample {
+pub struct PprofSample {
     #[prost(uint64, repeated, tag = "1")]
     pub location_ids: Vec<u64>,
     #[prost(int64, repeated, tag = "2")]
     pub values: Vec<i64>,
     #[prost(message, repeated, tag = "3")]
-    pub labels: Vec<Label>,
+    pub labels: Vec<PprofLabel>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Label {
+pub struct PprofLabel {
     #[prost(int64, tag = "1")]
     pub name: i64,
     #[prost(int64, tag = "2")]
@@ -65,7 +65,7 @@ pub struct Label {
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Mapping {
+pub struct PprofMapping {
     #[prost(uint64, tag = "1")]
     pub id: u64,
     #[prost(uint64, tag = "3")]
@@ -85,7 +85,7 @@ pub struct Mapping {
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Location {
+pub struct PprofLocation {
     #[prost(uint64, tag = "1")]
     pub id: u64,
     #[prost(uint64, tag = "2")]
@@ -93,11 +93,11 @@ pub struct Location {
     #[prost(uint64, tag = "3")]
     pub address: u64,
     #[prost(message, repeated, tag = "4")]
-    pub lines: Vec<Line>,
+    pub lines: Vec<PprofLine>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Line {
+pub struct PprofLine {
     #[prost(uint64, tag = "1")]
     pub function_id: u64,
     #[prost(int64, tag = "2")]
@@ -105,7 +105,7 @@ pub struct Line {
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Function {
+pub struct PprofFunction {
     #[prost(uint64, tag = "1")]
     pub id: u64,
     #[prost(int64, tag = "2")]

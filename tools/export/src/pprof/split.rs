@@ -2,11 +2,11 @@
 
 //! Dividing a profile among several that a server will take.
 
-use super::{messages::*, Strings};
+use super::{messages::*, StringTable};
 use prost::Message;
 use std::collections::BTreeSet;
 
-impl Profile {
+impl PprofProfile {
     /// Whether it has no more samples than that, and no more bytes before it is packed.
     pub fn fits(&self, samples: usize, bytes: usize) -> bool {
         self.samples.len() <= samples && self.encoded_len() <= bytes
@@ -35,7 +35,7 @@ impl Profile {
     }
 
     /// Has only what these samples refer to. Ids stay as they are.
-    fn with_only(&self, samples: &[Sample]) -> Self {
+    fn with_only(&self, samples: &[PprofSample]) -> Self {
         fn kept<T: Clone>(
             all: &[T],
             id_of: fn(&T) -> u64,
@@ -74,7 +74,7 @@ impl Profile {
             comments: self.comments.clone(),
             ..*self
         };
-        let mut strings = Strings::new();
+        let mut strings = StringTable::new();
         for name in part.names() {
             *name = strings.index(self.strings.get(*name as usize).map_or("", String::as_str));
         }

@@ -4,8 +4,8 @@
 
 use super::{
     edits::Edits,
-    lexer::{Kind, Token},
-    Mistake,
+    lexer::{Token, TokenKind},
+    ScriptError,
 };
 use std::ops::Range;
 
@@ -85,7 +85,7 @@ fn arguments<'a>(tokens: &'a [Token<'a>]) -> Vec<&'a [Token<'a>]> {
     Vec::new()
 }
 
-pub fn rewrite(tokens: &[Token<'_>], edits: &mut Edits) -> Result<(), Mistake> {
+pub fn rewrite(tokens: &[Token<'_>], edits: &mut Edits) -> Result<(), ScriptError> {
     for (index, pair) in tokens.windows(2).enumerate() {
         if matches!(pair[0].text, b"printf" | b"sprintf") && pair[1].is_sign(b"(") {
             rewrite_call(&arguments(&tokens[index + 2..]), edits)?;
@@ -94,12 +94,12 @@ pub fn rewrite(tokens: &[Token<'_>], edits: &mut Edits) -> Result<(), Mistake> {
     Ok(())
 }
 
-fn rewrite_call(arguments: &[&[Token<'_>]], edits: &mut Edits) -> Result<(), Mistake> {
+fn rewrite_call(arguments: &[&[Token<'_>]], edits: &mut Edits) -> Result<(), ScriptError> {
     let [format, values @ ..] = arguments else {
         return Ok(());
     };
     // A macro could hold further directives.
-    if format.iter().any(|token| token.kind != Kind::String) {
+    if format.iter().any(|token| token.kind != TokenKind::String) {
         return Ok(());
     }
     let mut next = 0;
@@ -108,7 +108,7 @@ fn rewrite_call(arguments: &[&[Token<'_>]], edits: &mut Edits) -> Result<(), Mis
         next += directive.arguments();
         if directive.conversion == b'f' {
             rewrite_directive(&directive, own.unwrap_or_default(), edits).map_err(|text| {
-                Mistake {
+                ScriptError {
                     offset: directive.span.start,
                     text,
                 }

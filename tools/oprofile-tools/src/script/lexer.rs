@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum TokenKind {
     /// A name, a keyword or a number.
     Word,
     /// With its quotes.
@@ -17,14 +17,14 @@ pub enum Kind {
 
 #[derive(Clone, Debug)]
 pub struct Token<'a> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub text: &'a [u8],
     pub span: Range<usize>,
 }
 
 impl Token<'_> {
     pub fn is_sign(&self, signs: &[u8]) -> bool {
-        matches!(self.kind, Kind::Sign(sign) if signs.contains(&sign))
+        matches!(self.kind, TokenKind::Sign(sign) if signs.contains(&sign))
     }
 }
 
@@ -50,17 +50,17 @@ pub fn tokens(script: &[u8]) -> Vec<Token<'_>> {
     while let Some(rest @ [first, ..]) = script.get(start..) {
         let (kind, length) = match rest {
             // The number of the script's arguments.
-            [b'$' | b'@', b'#', ..] => (Some(Kind::Word), 2),
+            [b'$' | b'@', b'#', ..] => (Some(TokenKind::Word), 2),
             [b'#', ..] | [b'/', b'/', ..] => (None, through(rest, 0, b"\n")),
             [b'/', b'*', ..] => (None, through(rest, 2, b"*/")),
-            [b'%', b'{', ..] => (Some(Kind::EmbeddedC), through(rest, 2, b"%}")),
-            [b'"', ..] => (Some(Kind::String), string_length(rest)),
+            [b'%', b'{', ..] => (Some(TokenKind::EmbeddedC), through(rest, 2, b"%}")),
+            [b'"', ..] => (Some(TokenKind::String), string_length(rest)),
             _ if first.is_ascii_whitespace() => (None, 1),
             _ if is_wordy(first) => (
-                Some(Kind::Word),
+                Some(TokenKind::Word),
                 rest.iter().take_while(|byte| is_wordy(byte)).count(),
             ),
-            _ => (Some(Kind::Sign(*first)), 1),
+            _ => (Some(TokenKind::Sign(*first)), 1),
         };
         let span = start..start + length;
         start = span.end;

@@ -7,7 +7,7 @@ use super::{edits::Edits, lexer::position};
 const SOURCE: &str = "        source: ";
 
 /// Takes stap's messages about the copy, a line at a time.
-pub struct Translator<'a> {
+pub struct MessageTranslator<'a> {
     /// What stap calls the copy.
     pub copy_name: &'a str,
     /// What it would have called the script.
@@ -36,7 +36,7 @@ pub fn excerpt(script: &[u8], (line, column): (usize, usize)) -> String {
     format!("{SOURCE}{text}\n{:1$}{indent}^\n", "", SOURCE.len())
 }
 
-impl Translator<'_> {
+impl MessageTranslator<'_> {
     /// Takes one line with its end. It may give none or two.
     pub fn translate(&mut self, message: &str) -> String {
         if std::mem::take(&mut self.has_shown_source) && message.trim() == "^" {

@@ -4,17 +4,17 @@
 
 use super::{
     edits::Edits,
-    lexer::{Kind, Token},
-    Mistake,
+    lexer::{Token, TokenKind},
+    ScriptError,
 };
 use anyhow::{bail, ensure, Result};
-use oprofile_events::{Catalogue, Event};
+use oprofile_events::{Catalogue, CounterEvent};
 
 const MASK_PREFIX: &str = "umask_";
 
 /// What a probe does with its counter.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Use {
+pub enum ProbeKind {
     /// `perfmon`
     Sample,
     /// `perfctr`
@@ -23,13 +23,13 @@ pub enum Use {
 
 /// A probe point of a counter.
 #[derive(Debug)]
-pub struct Point {
+pub struct ProbePoint {
     /// Its first word.
-    pub usage: Use,
+    pub kind: ProbeKind,
     /// The probe point, without the last part of a `perfmon`, which is perf's own.
     pub alias: String,
     /// Its second.
-    pub event: Event,
+    pub event: CounterEvent,
     /// Whether it counts in the kernel.
     pub kernel: bool,
     /// Whether it counts in programs.
@@ -43,7 +43,7 @@ pub fn find(
     tokens: &[Token<'_>],
     catalogue: &Catalogue,
     edits: &mut Edits,
-) -> Result<Vec<Point>, Mistake> {
+) -> Result<Vec<ProbePoint>, ScriptError> {
     let (mut points, mut depth) = (Vec::new(), 0usize);
     let mut conditionals = 0usize;
     for (index, token) in tokens.iter().enumerate() {
@@ -56,9 +56,9 @@ pub fn find(
         }
         depth =
             (depth + usize::from(token.is_sign(b"{"))).saturating_sub(token.is_sign(b"}").into());
-        let usage = match token.text {
-            b"perfmon" => Use::Sample,
-            b"perfctr" => Use::Count,
+        let kind = match token.text {
+            b"perfmon" => ProbeKind::Sample,
+            b"perfctr" => ProbeKind::Count,
             _ => continue,
         };
         if depth > 0 || index == 0 || tokens[index - 1].is_sign(b".") {
@@ -67,15 +67,15 @@ pub fn find(
         let words = words(&tokens[index + 1..], edits);
         if let Some((offset, _)) = words.first() {
             let words: Vec<_> = words.iter().map(|(_, word)| &**word).collect();
-            let mistake = |error| Mistake {
+            let at_point = |error| ScriptError {
                 offset: *offset,
                 text: format!("{error:#}"),
             };
-            match point(usage, &words, catalogue) {
+            match point(kind, &words, catalogue) {
                 Ok(point) => points.push(point),
                 // It may be for another machine. If not, stap finds no such probe point.
                 Err(_) if conditionals > 0 => {}
-                Err(error) => return Err(mistake(error)),
+                Err(error) => return Err(at_point(error)),
             }
         }
     }
@@ -86,13 +86,13 @@ pub fn find(
 fn words(mut tokens: &[Token<'_>], edits: &mut Edits) -> Vec<(usize, String)> {
     let mut words = Vec::new();
     while let [dot, word, rest @ ..] = tokens {
-        if !dot.is_sign(b".") || word.kind != Kind::Word {
+        if !dot.is_sign(b".") || word.kind != TokenKind::Word {
             break;
         }
         let mut text = String::from_utf8_lossy(word.text).into_owned();
         tokens = rest;
         if let (b"umask", [open, mask, close, rest @ ..]) = (word.text, rest) {
-            if open.is_sign(b"(") && mask.kind == Kind::Word && close.is_sign(b")") {
+            if open.is_sign(b"(") && mask.kind == TokenKind::Word && close.is_sign(b")") {
                 text = format!("{MASK_PREFIX}{}", String::from_utf8_lossy(mask.text));
                 edits.replace(word.span.clone(), text.clone());
                 [open, mask, close]
@@ -106,14 +106,14 @@ fn words(mut tokens: &[Token<'_>], edits: &mut Edits) -> Vec<(usize, String)> {
     words
 }
 
-fn point(usage: Use, words: &[&str], catalogue: &Catalogue) -> Result<Point> {
-    let (family, form, endings) = match usage {
-        Use::Sample => (
+fn point(kind: ProbeKind, words: &[&str], catalogue: &Catalogue) -> Result<ProbePoint> {
+    let (family, form, endings) = match kind {
+        ProbeKind::Sample => (
             "perfmon",
             "[.MASK][.user|.kernel].sample(N)",
             &["sample", "hz"][..],
         ),
-        Use::Count => (
+        ProbeKind::Count => (
             "perfctr",
             "[.MASK][.user|.kernel][.task].setup",
             &["setup"][..],
@@ -128,7 +128,7 @@ fn point(usage: Use, words: &[&str], catalogue: &Catalogue) -> Result<Point> {
     );
     let has = |word| details.contains(&word);
     let is_flag = |word: &&&str| {
-        matches!(**word, "user" | "kernel") || (usage == Use::Count && **word == "task")
+        matches!(**word, "user" | "kernel") || (kind == ProbeKind::Count && **word == "task")
     };
     let masks: Vec<_> = details.iter().filter(|word| !is_flag(word)).collect();
     ensure!(
@@ -140,7 +140,7 @@ fn point(usage: Use, words: &[&str], catalogue: &Catalogue) -> Result<Point> {
         .map_or("", |mask| mask.strip_prefix(MASK_PREFIX).unwrap_or(mask));
 
     let event = catalogue.resolve(name, mask)?;
-    if usage == Use::Sample {
+    if kind == ProbeKind::Sample {
         ensure!(
             !catalogue.is_ibm_z(),
             "IBM Z's counters cannot interrupt; use perfctr.{name}.setup, or timer.profile"
@@ -150,17 +150,17 @@ fn point(usage: Use, words: &[&str], catalogue: &Catalogue) -> Result<Point> {
             "SystemTap cannot sample {name}, which needs a second register; count it with perfctr, or use opcontrol"
         );
     }
-    let named = if usage == Use::Sample {
+    let named = if kind == ProbeKind::Sample {
         &words[..words.len() - 1]
     } else {
         words
     };
-    Ok(Point {
-        usage,
+    Ok(ProbePoint {
+        kind,
         alias: format!("{family}.{}", named.join(".")),
         event,
         kernel: has("kernel") || !has("user"),
         user: has("user") || !has("kernel"),
-        follows_task: usage == Use::Count && has("task"),
+        follows_task: kind == ProbeKind::Count && has("task"),
     })
 }

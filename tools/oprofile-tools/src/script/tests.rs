@@ -2,17 +2,17 @@
 
 //! What becomes of a script, and of the messages about it.
 
-use super::{analyse, lexer::position, messages::Translator, points::Use};
+use super::{analyse, lexer::position, messages::MessageTranslator, points::ProbeKind};
 use oprofile_events::Catalogue;
 use proptest::prelude::*;
 
 fn rewritten(script: &str) -> Result<String, String> {
     match analyse(script.as_bytes(), &Catalogue::open(None).unwrap()) {
         Ok((_, edits)) => Ok(String::from_utf8(edits.apply(script.as_bytes())).unwrap()),
-        Err(mistake) => Err(format!(
+        Err(error) => Err(format!(
             "{:?} {}",
-            position(script.as_bytes(), mistake.offset),
-            mistake.text
+            position(script.as_bytes(), error.offset),
+            error.text
         )),
     }
 }
@@ -92,7 +92,7 @@ fn a_probe_point_says_what_to_count() {
     let (points, edits) = analyse(script, &Catalogue::open(None).unwrap()).unwrap();
     let points = points.iter().map(|point| {
         (
-            point.usage,
+            point.kind,
             &*point.alias,
             point.event.encoding.config,
             point.kernel,
@@ -104,7 +104,7 @@ fn a_probe_point_says_what_to_count() {
         Vec::from_iter(points),
         [
             (
-                Use::Sample,
+                ProbeKind::Sample,
                 "perfmon.r3c.umask_0x2.user",
                 0x23c,
                 false,
@@ -112,7 +112,7 @@ fn a_probe_point_says_what_to_count() {
                 false
             ),
             (
-                Use::Count,
+                ProbeKind::Count,
                 "perfctr.Cycles.kernel.task.setup",
                 0,
                 true,
@@ -135,7 +135,7 @@ fn a_message_points_into_the_users_own_line() {
         copy,
         copy.windows(4).position(|word| word == b"oops").unwrap(),
     );
-    let mut translator = Translator {
+    let mut translator = MessageTranslator {
         copy_name: "/tmp/x/a.stp",
         name: "a.stp",
         script,

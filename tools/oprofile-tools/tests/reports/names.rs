@@ -3,7 +3,7 @@
 //! The names and addresses that reports show, and choosing functions by those names.
 
 use crate::lab::*;
-use oprofile_export::pprof::Profile;
+use oprofile_export::pprof::PprofProfile;
 use oprofile_store::Header;
 use std::fs;
 
@@ -24,7 +24,7 @@ fn folded_functions_show_as_such_in_every_format() {
         assert!(lab.output(&format!("opannotate {options}")).contains(name));
     }
     lab.output("opreport --format=pprof -o out");
-    let profile = Profile::unpack(&fs::read(lab.path("out")).unwrap()).unwrap();
+    let profile = PprofProfile::unpack(&fs::read(lab.path("out")).unwrap()).unwrap();
     assert!(profile.strings.iter().any(|text| text == name));
 }
 

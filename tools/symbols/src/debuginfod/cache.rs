@@ -12,12 +12,12 @@ use std::{
 };
 
 #[derive(Clone, Debug)]
-pub struct Cache {
+pub struct DownloadCache {
     elfutils: PathBuf,
     own: PathBuf,
 }
 
-impl Cache {
+impl DownloadCache {
     pub fn from_environment() -> Option<Self> {
         let variable = |name| {
             Some(PathBuf::from(

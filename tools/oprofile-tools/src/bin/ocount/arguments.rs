@@ -21,7 +21,7 @@ use std::{ffi::OsString, ops::RangeInclusive, path::PathBuf, str::FromStr, time:
 pub struct Arguments {
     /// NAME[:MASK[:KERNEL[:USER]]],... [default: CPU_CYCLES]
     #[arg(short, long, value_name = "EVENTS", value_delimiter = ',')]
-    pub events: Vec<EventSpec>,
+    pub events: Vec<CountSpec>,
     /// Also count what IPC needs; and on IBM Z, what CPI and the cache's metrics need
     #[arg(short, long)]
     pub metrics: bool,
@@ -70,24 +70,24 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct EventSpec {
+pub struct CountSpec {
     pub name: String,
     pub mask: Option<String>,
     /// The kernel and programs, if they have been given.
-    pub sides: Option<(bool, bool)>,
+    pub modes: Option<(bool, bool)>,
 }
 
-impl EventSpec {
+impl CountSpec {
     pub fn named(name: &str) -> Self {
         Self {
             name: name.into(),
             mask: None,
-            sides: None,
+            modes: None,
         }
     }
 }
 
-impl FromStr for EventSpec {
+impl FromStr for CountSpec {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -108,7 +108,7 @@ impl FromStr for EventSpec {
         Ok(Self {
             name: part(0).context("it has no name; ophelp lists them")?.into(),
             mask: part(1).map(String::from),
-            sides: (parts.len() > 2).then_some((kernel, user)),
+            modes: (parts.len() > 2).then_some((kernel, user)),
         })
     }
 }
@@ -164,8 +164,8 @@ mod tests {
     fn a_commands_options_are_its_own() {
         let arguments = Arguments::parse_from("ocount -e a:0:0,b -b ls -e -b".split(' '));
         assert_eq!(arguments.command, ["ls", "-e", "-b"]);
-        assert_eq!(arguments.events[0].sides, Some((false, true)));
-        assert_eq!(arguments.events[1], EventSpec::named("b"));
+        assert_eq!(arguments.events[0].modes, Some((false, true)));
+        assert_eq!(arguments.events[1], CountSpec::named("b"));
     }
 
     #[test]

@@ -2,11 +2,11 @@
 
 //! Opening a counter for each event in each place, and reading them.
 
-use crate::arguments::{parse_cpus, Arguments, EventSpec};
+use crate::arguments::{parse_cpus, Arguments, CountSpec};
 use anyhow::{anyhow, ensure, Context, Error, Result};
 use oprofile_events::{
-    perf::{Attributes, Counter, Flag, Reading},
-    Catalogue, Encoding, Event, Metric,
+    perf::{Attributes, Flag, PerfCounter, Reading},
+    Catalogue, CounterEvent, Encoding, Metric,
 };
 use oprofile_tools::tell;
 use rustix::io::Errno;
@@ -16,8 +16,8 @@ const IS_Z: bool = cfg!(target_arch = "s390x");
 
 /// An event, as it has been asked for.
 #[derive(Clone)]
-pub struct Wanted {
-    pub event: Event,
+pub struct CountedEvent {
+    pub event: CounterEvent,
     /// Its name, with the mask and the flags that the user has given.
     pub label: String,
     pub kernel: bool,
@@ -26,18 +26,18 @@ pub struct Wanted {
     is_optional: bool,
 }
 
-impl Wanted {
-    fn new(spec: &EventSpec, catalogue: &Catalogue, is_optional: bool) -> Result<Self> {
+impl CountedEvent {
+    fn new(spec: &CountSpec, catalogue: &Catalogue, is_optional: bool) -> Result<Self> {
         let mask = spec.mask.as_deref();
         let event = catalogue.resolve(&spec.name, mask.unwrap_or_default())?;
         let mut label = event.name.clone();
-        if !label.contains(':') && (mask.is_some() || spec.sides.is_some()) {
+        if !label.contains(':') && (mask.is_some() || spec.modes.is_some()) {
             label += &format!(":{}", mask.unwrap_or("0"));
         }
-        if let Some((kernel, user)) = spec.sides {
+        if let Some((kernel, user)) = spec.modes {
             label += &format!(":{}:{}", u8::from(kernel), u8::from(user));
         }
-        let (kernel, user) = spec.sides.unwrap_or((true, true));
+        let (kernel, user) = spec.modes.unwrap_or((true, true));
         Ok(Self {
             event,
             label,
@@ -48,7 +48,7 @@ impl Wanted {
     }
 
     pub fn all(arguments: &Arguments, catalogue: &Catalogue) -> Result<Vec<Self>> {
-        let default = [EventSpec::named("CPU_CYCLES")];
+        let default = [CountSpec::named("CPU_CYCLES")];
         let specs = if arguments.events.is_empty() {
             &default
         } else {
@@ -69,7 +69,7 @@ impl Wanted {
                     && Metric::is_event(&other.event.name, name)
             };
             if !all.iter().any(is_it) {
-                all.push(Self::new(&EventSpec::named(name), catalogue, true)?);
+                all.push(Self::new(&CountSpec::named(name), catalogue, true)?);
             }
         }
         Ok(all)
@@ -77,25 +77,25 @@ impl Wanted {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
+pub enum CountTarget {
     /// Each program that we go on to run.
     Children,
     Cpu(i32),
     Thread(i32),
 }
 
-impl Place {
+impl CountTarget {
     pub fn all(arguments: &Arguments) -> Result<BTreeSet<Self>> {
-        let mut places =
+        let mut targets =
             BTreeSet::from_iter(arguments.thread_list.iter().copied().map(Self::Thread));
         if !arguments.command.is_empty() {
-            places.insert(Self::Children);
+            targets.insert(Self::Children);
         }
         for process in &arguments.process_list {
             let threads = fs::read_dir(format!("/proc/{process}/task"));
             let threads = threads.with_context(|| format!("there is no process {process}"))?;
             let number = |entry: fs::DirEntry| entry.file_name().to_str()?.parse().ok();
-            places.extend(threads.flatten().filter_map(number).map(Self::Thread));
+            targets.extend(threads.flatten().filter_map(number).map(Self::Thread));
         }
         if arguments.system_wide || !arguments.cpu_list.is_empty() {
             let list = fs::read_to_string("/sys/devices/system/cpu/online")
@@ -116,55 +116,59 @@ impl Place {
                     "CPU {cpu} is not online; these are: {}",
                     list.trim()
                 );
-                places.insert(Self::Cpu(cpu));
+                targets.insert(Self::Cpu(cpu));
             }
         }
-        Ok(places)
+        Ok(targets)
     }
 }
 
 /// What has been counted of one event, in one place or in all.
-pub struct Row {
-    pub event: Wanted,
-    pub place: Option<Place>,
+pub struct EventCount {
+    pub event: CountedEvent,
+    pub target: Option<CountTarget>,
     pub reading: Reading,
 }
 
-struct Open {
+struct OpenCounter {
     event: usize,
-    place: Place,
-    counter: Counter,
+    target: CountTarget,
+    counter: PerfCounter,
     last: Reading,
 }
 
-pub struct Counters {
-    events: Vec<Wanted>,
+pub struct OpenCounters {
+    events: Vec<CountedEvent>,
     /// By place, and then by event.
-    open: Vec<Open>,
+    open: Vec<OpenCounter>,
 }
 
-impl Counters {
+impl OpenCounters {
     /// With `inherit`, the new threads and children of a thread count too.
-    pub fn open(events: Vec<Wanted>, places: &BTreeSet<Place>, inherit: bool) -> Result<Self> {
+    pub fn open(
+        events: Vec<CountedEvent>,
+        targets: &BTreeSet<CountTarget>,
+        inherit: bool,
+    ) -> Result<Self> {
         let mut open = Vec::new();
-        for &place in places {
-            let (task, cpu) = match place {
-                Place::Children => (0, -1),
-                Place::Cpu(cpu) => (-1, cpu),
-                Place::Thread(thread) => (thread, -1),
+        for &target in targets {
+            let (task, cpu) = match target {
+                CountTarget::Children => (0, -1),
+                CountTarget::Cpu(cpu) => (-1, cpu),
+                CountTarget::Thread(thread) => (thread, -1),
             };
             for (event, wanted) in events.iter().enumerate() {
                 // Our own copy stays off, because we run no program ourselves.
                 let attributes =
                     Attributes::new(wanted.event.encoding, 0, wanted.kernel, wanted.user)
-                        .with(Flag::Disabled, place == Place::Children)
-                        .with(Flag::EnableOnExec, place == Place::Children)
+                        .with(Flag::Disabled, target == CountTarget::Children)
+                        .with(Flag::EnableOnExec, target == CountTarget::Children)
                         .with(Flag::Inherit, inherit && task >= 0);
                 let last = Reading::default();
-                match Counter::open(&attributes, task, cpu, None) {
-                    Ok(counter) => open.push(Open {
+                match PerfCounter::open(&attributes, task, cpu, None) {
+                    Ok(counter) => open.push(OpenCounter {
                         event,
-                        place,
+                        target,
                         counter,
                         last,
                     }),
@@ -192,25 +196,25 @@ impl Counters {
     }
 
     /// What has been counted since the last time.
-    pub fn read(&mut self, by_place: bool) -> Result<Vec<Row>> {
-        let mut rows: Vec<Row> = Vec::new();
+    pub fn read(&mut self, by_target: bool) -> Result<Vec<EventCount>> {
+        let mut rows: Vec<EventCount> = Vec::new();
         let mut row_of_event = vec![None; self.events.len()];
-        for Open {
+        for OpenCounter {
             event,
-            place,
+            target,
             counter,
             last,
         } in &mut self.open
         {
             let now = counter.read().context("cannot read a counter")?;
             let reading = now.since(&mem::replace(last, now));
-            match row_of_event[*event].filter(|_| !by_place) {
-                Some(index) => Row::add(&mut rows[index], &reading),
+            match row_of_event[*event].filter(|_| !by_target) {
+                Some(index) => EventCount::add(&mut rows[index], &reading),
                 None => {
                     row_of_event[*event] = Some(rows.len());
-                    rows.push(Row {
+                    rows.push(EventCount {
                         event: self.events[*event].clone(),
-                        place: by_place.then_some(*place),
+                        target: by_target.then_some(*target),
                         reading: reading.scaled(),
                     });
                 }
@@ -220,7 +224,7 @@ impl Counters {
     }
 }
 
-impl Row {
+impl EventCount {
     /// Each place has had its own share of the time, and is scaled by that.
     fn add(&mut self, more: &Reading) {
         self.reading.events = self.reading.events.saturating_add(more.scaled().events);
@@ -237,8 +241,8 @@ fn is_absent(error: &io::Error) -> bool {
 }
 
 /// The counter sets of IBM Z that hold `events`, in words.
-fn counter_sets(events: &[&Wanted]) -> String {
-    let set = |wanted: &&Wanted| match wanted.event.encoding {
+fn counter_sets(events: &[&CountedEvent]) -> String {
+    let set = |wanted: &&CountedEvent| match wanted.event.encoding {
         // Linux counts the cycles and instructions of programs alone with other counters.
         Encoding {
             kind: Encoding::GENERIC,
@@ -258,7 +262,7 @@ fn counter_sets(events: &[&Wanted]) -> String {
     format!("the {} counter set", sets.join(" and the "))
 }
 
-fn explain(error: &io::Error, wanted: &Wanted, task: i32, is_z: bool) -> Error {
+fn explain(error: &io::Error, wanted: &CountedEvent, task: i32, is_z: bool) -> Error {
     let authorization = format!(
         "The partition needs the counter facility, and authorization for {}",
         counter_sets(&[wanted])
@@ -282,10 +286,10 @@ fn explain(error: &io::Error, wanted: &Wanted, task: i32, is_z: bool) -> Error {
 mod tests {
     use super::*;
 
-    fn wanted(name: &str, kernel: bool) -> Wanted {
+    fn wanted(name: &str, kernel: bool) -> CountedEvent {
         let catalogue = Catalogue::open(Some("z16")).unwrap();
-        let wanted = Wanted::new(&EventSpec::named(name), &catalogue, false).unwrap();
-        Wanted { kernel, ..wanted }
+        let wanted = CountedEvent::new(&CountSpec::named(name), &catalogue, false).unwrap();
+        CountedEvent { kernel, ..wanted }
     }
 
     #[test]

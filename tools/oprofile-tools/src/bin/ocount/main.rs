@@ -8,11 +8,11 @@ mod output;
 
 use anyhow::{Context, Result};
 use arguments::Arguments;
-use counting::{Counters, Place, Wanted};
+use counting::{CountTarget, CountedEvent, OpenCounters};
 use oprofile_events::Catalogue;
 use oprofile_report::text::printable_os;
 use oprofile_tools::{command_line, tell, waiting::Waiter};
-use output::Results;
+use output::CountReport;
 use rustix::process::{getrlimit, setrlimit, Resource, Rlimit};
 use std::{
     fs::File,
@@ -41,9 +41,9 @@ fn subject(arguments: &Arguments) -> String {
     }
 }
 
-fn open(arguments: &Arguments, catalogue: &Catalogue) -> Result<Counters> {
-    let events = Wanted::all(arguments, catalogue)?;
-    for Wanted { label, event, .. } in events.iter().filter(|_| arguments.verbose) {
+fn open(arguments: &Arguments, catalogue: &Catalogue) -> Result<OpenCounters> {
+    let events = CountedEvent::all(arguments, catalogue)?;
+    for CountedEvent { label, event, .. } in events.iter().filter(|_| arguments.verbose) {
         tell!(
             "{label} is type {}, event {:#x}",
             event.encoding.kind,
@@ -61,9 +61,9 @@ fn open(arguments: &Arguments, catalogue: &Catalogue) -> Result<Counters> {
             },
         );
     }
-    Counters::open(
+    OpenCounters::open(
         events,
-        &Place::all(arguments)?,
+        &CountTarget::all(arguments)?,
         arguments.thread_list.is_empty(),
     )
 }
@@ -101,7 +101,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
             .unwrap_or_default();
         let goes_on = waiter.wait(intervals.map(|_| deadline))?;
         let rows = counters.read(arguments.separate_cpu || arguments.separate_thread)?;
-        let results = Results {
+        let results = CountReport {
             subject: &subject,
             rows: &rows,
             metrics: &metrics,

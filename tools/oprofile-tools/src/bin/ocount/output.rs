@@ -2,7 +2,7 @@
 
 //! The counts as a table, as brief lines or as JSON.
 
-use crate::counting::{Place, Row};
+use crate::counting::{CountTarget, EventCount};
 use oprofile_events::Metric;
 use serde_json::json;
 use std::{
@@ -11,15 +11,15 @@ use std::{
 };
 
 const JSON_VERSION: u32 = 1;
-const PLACE_WIDTH: usize = 10;
+const TARGET_WIDTH: usize = 10;
 const COUNT_WIDTH: usize = 25;
 const NOT_COUNTED: &str = "Event not counted";
 
 /// The counts of the whole run, or of one interval.
-pub struct Results<'a> {
+pub struct CountReport<'a> {
     /// What follows "for" in the heading.
     pub subject: &'a str,
-    pub rows: &'a [Row],
+    pub rows: &'a [EventCount],
     pub metrics: &'a [Metric],
     pub elapsed: Duration,
     /// The end of an interval, since 1970.
@@ -29,14 +29,14 @@ pub struct Results<'a> {
     pub has_command: bool,
 }
 
-struct Figure<'a> {
+struct MetricValue<'a> {
     metric: &'a Metric,
     /// A row of the same place and flags.
-    like: &'a Row,
+    like: &'a EventCount,
     value: f64,
 }
 
-impl Figure<'_> {
+impl MetricValue<'_> {
     fn label(&self) -> String {
         match (self.like.event.kernel, self.like.event.user) {
             (true, true) => self.metric.name.into(),
@@ -50,15 +50,15 @@ impl Figure<'_> {
     }
 }
 
-fn number(place: Option<Place>) -> Option<i32> {
-    match place? {
-        Place::Cpu(number) | Place::Thread(number) => Some(number),
-        Place::Children => None,
+fn number(target: Option<CountTarget>) -> Option<i32> {
+    match target? {
+        CountTarget::Cpu(number) | CountTarget::Thread(number) => Some(number),
+        CountTarget::Children => None,
     }
 }
 
 /// `None` if the event has wanted a place on the PMU, and never got one.
-fn percent(row: &Row) -> Option<f64> {
+fn percent(row: &EventCount) -> Option<f64> {
     match (row.reading.running_ns, row.reading.enabled_ns) {
         // Its task has slept all the time.
         (_, 0) => Some(100.0),
@@ -67,7 +67,7 @@ fn percent(row: &Row) -> Option<f64> {
     }
 }
 
-fn percent_text(row: &Row) -> String {
+fn percent_text(row: &EventCount) -> String {
     percent(row).map_or(NOT_COUNTED.into(), |percent| format!("{percent:.2}"))
 }
 
@@ -88,31 +88,31 @@ fn duration_text(elapsed: Duration) -> String {
     }
 }
 
-impl Results<'_> {
+impl CountReport<'_> {
     /// Only counts of one place and the same flags go into a figure.
-    fn figures(&self) -> Vec<Figure<'_>> {
-        let mut figures = Vec::new();
-        for rows in self.rows.chunk_by(|one, other| one.place == other.place) {
-            for sides in [(true, true), (true, false), (false, true)] {
+    fn metric_values(&self) -> Vec<MetricValue<'_>> {
+        let mut metric_values = Vec::new();
+        for rows in self.rows.chunk_by(|one, other| one.target == other.target) {
+            for modes in [(true, true), (true, false), (false, true)] {
                 let rows = rows.iter().filter(|row| {
-                    (row.event.kernel, row.event.user) == sides && percent(row).is_some()
+                    (row.event.kernel, row.event.user) == modes && percent(row).is_some()
                 });
                 let counts: Vec<_> = rows
                     .clone()
                     .filter(|row| row.event.event.unit_mask == 0)
                     .map(|row| (&*row.event.event.name, row.reading.events))
                     .collect();
-                let figure = |metric| {
-                    Some(Figure {
+                let derived = |metric| {
+                    Some(MetricValue {
                         metric,
                         like: rows.clone().next()?,
                         value: Metric::value(metric, &counts)?,
                     })
                 };
-                figures.extend(self.metrics.iter().filter_map(figure));
+                metric_values.extend(self.metrics.iter().filter_map(derived));
             }
         }
-        figures
+        metric_values
     }
 
     fn timestamp_text(&self) -> Option<String> {
@@ -140,27 +140,27 @@ impl Results<'_> {
         let kind = if self.is_scaled() { "scaled" } else { "actual" };
         writeln!(out, "Event counts ({kind}) for {}:", self.subject)?;
 
-        let figures = self.figures();
+        let metric_values = self.metric_values();
         let labels = self.rows.iter().map(|row| row.event.label.len());
         let width = labels
-            .chain(figures.iter().map(|figure| figure.label().len()))
+            .chain(metric_values.iter().map(|derived| derived.label().len()))
             .max()
             .unwrap_or(0)
             + 9;
-        let place_heading = match self.rows.first().and_then(|row| row.place) {
-            Some(Place::Cpu(_)) => Some("CPU".to_string()),
+        let target_heading = match self.rows.first().and_then(|row| row.target) {
+            Some(CountTarget::Cpu(_)) => Some("CPU".to_string()),
             Some(_) => Some("Task ID".into()),
             None => None,
         };
-        let line = |first: &str, place: Option<String>, count: &str, last: &str| {
-            let place = place.map_or(String::new(), |place| format!("{place:<PLACE_WIDTH$}"));
-            format!("\t{first:<width$}{place}{count:<COUNT_WIDTH$}{last}")
+        let line = |first: &str, target: Option<String>, count: &str, last: &str| {
+            let target = target.map_or(String::new(), |target| format!("{target:<TARGET_WIDTH$}"));
+            format!("\t{first:<width$}{target}{count:<COUNT_WIDTH$}{last}")
         };
-        let place = |row: &Row| number(row.place).map(|number| number.to_string());
+        let target = |row: &EventCount| number(row.target).map(|number| number.to_string());
         writeln!(
             out,
             "{}",
-            line("Event", place_heading.clone(), "Count", "% time counted")
+            line("Event", target_heading.clone(), "Count", "% time counted")
         )?;
         for row in self.rows {
             writeln!(
@@ -168,79 +168,80 @@ impl Results<'_> {
                 "{}",
                 line(
                     &row.event.label,
-                    place(row),
+                    target(row),
                     &with_commas(row.reading.events),
                     &percent_text(row)
                 )
             )?;
         }
-        if !figures.is_empty() {
+        if !metric_values.is_empty() {
             writeln!(
                 out,
                 "Derived figures:\n{}",
-                line("Name", place_heading, "Value", "Meaning")
+                line("Name", target_heading, "Value", "Meaning")
             )?;
         }
-        for figure in &figures {
-            let value = format!("{:.3}", figure.value);
+        for derived in &metric_values {
+            let value = format!("{:.3}", derived.value);
             writeln!(
                 out,
                 "{}",
                 line(
-                    &figure.label(),
-                    place(figure.like),
+                    &derived.label(),
+                    target(derived.like),
                     &value,
-                    figure.metric.description
+                    derived.metric.description
                 )
             )?;
         }
         Ok(())
     }
 
-    /// Scripts that expect only counts get figures only `with_figures`.
-    pub fn write_brief(&self, out: &mut impl Write, with_figures: bool) -> io::Result<()> {
+    /// Scripts that expect only counts get figures only `with_metrics`.
+    pub fn write_brief(&self, out: &mut impl Write, with_metrics: bool) -> io::Result<()> {
         match self.timestamp_text() {
             Some(time) if self.has_command => writeln!(out, "\ntimestamp,{time}"),
             Some(time) => writeln!(out, "\nt:{time}"),
             None => writeln!(out),
         }?;
-        let place =
-            |row: &Row| number(row.place).map_or(String::new(), |number| format!("{number},"));
+        let target = |row: &EventCount| {
+            number(row.target).map_or(String::new(), |number| format!("{number},"))
+        };
         for row in self.rows {
             writeln!(
                 out,
                 "{}{},{},{}",
-                place(row),
+                target(row),
                 row.event.label,
                 row.reading.events,
                 percent_text(row)
             )?;
         }
-        for figure in self.figures().iter().filter(|_| with_figures) {
+        for derived in self.metric_values().iter().filter(|_| with_metrics) {
             writeln!(
                 out,
                 "{}{},{:.3},",
-                place(figure.like),
-                figure.label(),
-                figure.value
+                target(derived.like),
+                derived.label(),
+                derived.value
             )?;
         }
         Ok(())
     }
 
     pub fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
-        let placed = |row: &Row, mut object: serde_json::Value| {
+        let with_target = |row: &EventCount, mut object: serde_json::Value| {
             (object["kernel"], object["user"]) = (row.event.kernel.into(), row.event.user.into());
-            match row.place {
-                Some(Place::Cpu(cpu)) => object["cpu"] = cpu.into(),
-                Some(Place::Thread(thread)) => object["thread"] = thread.into(),
+            match row.target {
+                Some(CountTarget::Cpu(cpu)) => object["cpu"] = cpu.into(),
+                Some(CountTarget::Thread(thread)) => object["thread"] = thread.into(),
                 _ => {}
             }
             object
         };
-        let count = |row: &Row| {
-            let Row { event, reading, .. } = row;
-            placed(
+        let count = |row: &EventCount| {
+            let EventCount { event, reading, .. } = row;
+            with_target(
                 row,
                 json!({
                     "event": event.event.name,
@@ -250,10 +251,10 @@ impl Results<'_> {
                 }),
             )
         };
-        let figure = |figure: &Figure<'_>| {
-            placed(
-                figure.like,
-                json!({"name": figure.metric.name, "value": figure.value}),
+        let derived = |derived: &MetricValue<'_>| {
+            with_target(
+                derived.like,
+                json!({"name": derived.metric.name, "value": derived.value}),
             )
         };
         let results = json!({
@@ -262,7 +263,7 @@ impl Results<'_> {
             "seconds": self.elapsed.as_secs_f64(),
             "timestamp": self.timestamp.map(|time| time.as_secs_f64()),
             "counts": self.rows.iter().map(count).collect::<Vec<_>>(),
-            "metrics": self.figures().iter().map(figure).collect::<Vec<_>>(),
+            "metrics": self.metric_values().iter().map(derived).collect::<Vec<_>>(),
         });
         writeln!(out, "{results}")
     }
@@ -271,7 +272,7 @@ impl Results<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{arguments::Arguments, counting::Wanted};
+    use crate::{arguments::Arguments, counting::CountedEvent};
     use clap::Parser;
     use oprofile_events::{perf::Reading, Catalogue};
 
@@ -280,18 +281,18 @@ mod tests {
         let catalogue = Catalogue::open(Some("z17")).unwrap();
         let names = "CPU_CYCLES,INSTRUCTIONS,INSTRUCTIONS";
         let arguments = Arguments::parse_from(["ocount", "-e", names, "true"]);
-        let mut wanted = Wanted::all(&arguments, &catalogue).unwrap();
+        let mut wanted = CountedEvent::all(&arguments, &catalogue).unwrap();
         wanted[1].event.unit_mask = 1;
-        let row = |(event, events)| Row {
+        let row = |(event, events)| EventCount {
             event,
-            place: None,
+            target: None,
             reading: Reading {
                 events,
                 ..Reading::default()
             },
         };
         let rows: Vec<_> = wanted.into_iter().zip([400, 1, 100]).map(row).collect();
-        let results = Results {
+        let results = CountReport {
             subject: "true",
             rows: &rows,
             metrics: &catalogue.metrics(),
@@ -300,8 +301,10 @@ mod tests {
             has_whole_seconds: true,
             has_command: true,
         };
-        let figures = results.figures();
-        let ipc = figures.iter().find(|figure| figure.metric.name == "IPC");
+        let metric_values = results.metric_values();
+        let ipc = metric_values
+            .iter()
+            .find(|derived| derived.metric.name == "IPC");
         assert_eq!(ipc.unwrap().value, 0.25);
     }
 

@@ -3,11 +3,11 @@
 //! Annotated assembly.
 
 use crate::{
-    listing::{Function, Listing},
+    listing::{AssemblyListing, SampledFunction},
     Annotation,
 };
 use anyhow::{ensure, Result};
-use oprofile_report::{Objdump, Order, Row};
+use oprofile_report::{FunctionRow, Objdump, RowOrder};
 use oprofile_symbols::Binary;
 use std::{ffi::OsStr, io::Write, slice};
 
@@ -17,7 +17,7 @@ const MOST_RUNS: usize = 50;
 
 /// An image that objdump cannot read does not keep the others from being shown.
 pub fn write(out: &mut impl Write, annotation: &Annotation<'_>) -> Result<()> {
-    let (threshold, total) = (annotation.options.threshold, annotation.figures.total);
+    let (threshold, total) = (annotation.options.threshold, annotation.formatter.total);
     let mut rows = Vec::from_iter(annotation.rows);
     rows.retain(|row| row.counts.reaches(threshold, total));
     if rows.is_empty() {
@@ -25,11 +25,13 @@ pub fn write(out: &mut impl Write, annotation: &Annotation<'_>) -> Result<()> {
     }
 
     let mut unread = 0;
-    for rows in rows.chunk_by_mut(|left, right| left.place.image.name == right.place.image.name) {
-        Order::default().sort(rows, |row| row);
+    for rows in
+        rows.chunk_by_mut(|left, right| left.function.image.name == right.function.image.name)
+    {
+        RowOrder::default().sort(rows, |row| row);
         out.write_all(annotation.preamble.as_bytes())?;
         let functions = functions(rows);
-        let binary = rows[0].place.image.binary.as_ref();
+        let binary = rows[0].function.image.binary.as_ref();
         let Some(binary) = binary.filter(|_| !functions.is_empty()) else {
             continue;
         };
@@ -49,12 +51,12 @@ pub fn write(out: &mut impl Write, annotation: &Annotation<'_>) -> Result<()> {
     Ok(())
 }
 
-fn functions<'a>(rows: &[&'a Row]) -> Vec<Function<'a>> {
-    let function = |&row: &&'a Row| {
-        Function::of(row).or_else(|| {
+fn functions<'a>(rows: &[&'a FunctionRow]) -> Vec<SampledFunction<'a>> {
+    let function = |&row: &&'a FunctionRow| {
+        SampledFunction::of(row).or_else(|| {
             log::warn!(
                 "{} has samples in no known function, which are not shown",
-                row.place.image.name
+                row.function.image.name
             );
             None
         })
@@ -67,20 +69,20 @@ fn write_image(
     annotation: &Annotation<'_>,
     objdump: &Objdump<'_>,
     binary: &Binary,
-    functions: &[Function<'_>],
+    functions: &[SampledFunction<'_>],
 ) -> Result<()> {
     let mut last_warning = String::new();
-    let mut write_run = |functions: &[Function<'_>], range: &[String]| -> Result<()> {
+    let mut write_run = |functions: &[SampledFunction<'_>], range: &[String]| -> Result<()> {
         let mut arguments = Vec::from_iter(annotation.options.source.then_some(OsStr::new("-S")));
         arguments.extend(range.iter().map(OsStr::new));
         arguments.extend(annotation.options.objdump_arguments());
-        let mut listing = Listing::new(functions);
+        let mut listing = AssemblyListing::new(functions);
         let warning = objdump.run(&arguments, |line| listing.push(line))?;
         if !warning.is_empty() && warning != last_warning {
             log::warn!("of {:?}, objdump says: {warning}", binary.path());
             last_warning = warning;
         }
-        Ok(listing.write(out, &annotation.figures)?)
+        Ok(listing.write(out, &annotation.formatter)?)
     };
     if functions.len() > MOST_RUNS {
         return write_run(functions, &[]);

@@ -2,8 +2,8 @@
 
 //! Matching the lines of objdump's listing with functions and samples.
 
-use crate::figures::Figures;
-use oprofile_report::{text::printable_line, Counts, Row};
+use crate::formatter::CountFormatter;
+use oprofile_report::{text::printable_line, ColumnCounts, FunctionRow};
 use std::{
     collections::BTreeMap,
     io::{self, Write},
@@ -11,22 +11,22 @@ use std::{
 };
 
 /// A sampled function, by the addresses that objdump shows.
-pub struct Function<'a> {
-    pub row: &'a Row,
+pub struct SampledFunction<'a> {
+    pub row: &'a FunctionRow,
     /// With the padding that follows it.
     pub addresses: Range<u64>,
 }
 
-impl<'a> Function<'a> {
-    pub fn of(row: &'a Row) -> Option<Self> {
-        let symbol = row.place.symbol()?;
+impl<'a> SampledFunction<'a> {
+    pub fn of(row: &'a FunctionRow) -> Option<Self> {
+        let symbol = row.function.symbol()?;
         let addresses = symbol.address..symbol.address.saturating_add(symbol.padded_size);
         Some(Self { row, addresses })
     }
 }
 
 #[derive(Debug, PartialEq)]
-enum Kind {
+enum LineKind {
     /// `0000000000001139 <main>:`
     Label(u64),
     /// `    1139:\tpush`, or with `--prefix-addresses`, `0000000000001139 <main> push`
@@ -35,7 +35,7 @@ enum Kind {
     Other,
 }
 
-impl Kind {
+impl LineKind {
     fn of(line: &[u8]) -> Self {
         let indent = line.iter().take_while(|&&byte| byte == b' ').count();
         let digits = line[indent..]
@@ -53,17 +53,17 @@ impl Kind {
     }
 }
 
-enum Note<'a> {
+enum LineNote<'a> {
     None,
-    Beginning(&'a Row),
+    Beginning(&'a FunctionRow),
     Instruction(u64),
 }
 
 /// The lines of one run of objdump that belong to the chosen functions.
-pub struct Listing<'a> {
+pub struct AssemblyListing<'a> {
     /// By their first address.
-    functions: BTreeMap<u64, &'a Function<'a>>,
-    lines: Vec<(Note<'a>, Vec<u8>)>,
+    functions: BTreeMap<u64, &'a SampledFunction<'a>>,
+    lines: Vec<(LineNote<'a>, Vec<u8>)>,
     /// The first address of the function whose label was kept last.
     current: Option<u64>,
     /// The address of the last label, kept or not.
@@ -71,8 +71,8 @@ pub struct Listing<'a> {
     is_shown: bool,
 }
 
-impl<'a> Listing<'a> {
-    pub fn new(functions: &'a [Function<'a>]) -> Self {
+impl<'a> AssemblyListing<'a> {
+    pub fn new(functions: &'a [SampledFunction<'a>]) -> Self {
         Self {
             functions: (functions.iter())
                 .map(|function| (function.addresses.start, function))
@@ -85,21 +85,23 @@ impl<'a> Listing<'a> {
     }
 
     pub fn push(&mut self, line: Vec<u8>) {
-        let note = match Kind::of(&line) {
-            Kind::Label(address) => {
+        let note = match LineKind::of(&line) {
+            LineKind::Label(address) => {
                 self.label = address;
-                self.enter(address).map_or(Note::None, Note::Beginning)
+                self.enter(address)
+                    .map_or(LineNote::None, LineNote::Beginning)
             }
             // Below the label, it is source that looks like an instruction, such as `add:`.
-            Kind::Instruction(address) if address >= self.label => {
+            LineKind::Instruction(address) if address >= self.label => {
                 // objdump gives no label where only the debug file has the symbol.
                 if let Some(row) = self.enter(address) {
-                    let label = format!("{:016x} <{}>:", row.place.address(), row.place.name());
-                    self.lines.push((Note::Beginning(row), label.into()));
+                    let label =
+                        format!("{:016x} <{}>:", row.function.address(), row.function.name());
+                    self.lines.push((LineNote::Beginning(row), label.into()));
                 }
-                Note::Instruction(address)
+                LineNote::Instruction(address)
             }
-            _ => Note::None,
+            _ => LineNote::None,
         };
         if self.is_shown {
             self.lines.push((note, line));
@@ -107,7 +109,7 @@ impl<'a> Listing<'a> {
     }
 
     /// Moves on to `address`, and returns the function there if that has not been met yet.
-    fn enter(&mut self, address: u64) -> Option<&'a Row> {
+    fn enter(&mut self, address: u64) -> Option<&'a FunctionRow> {
         let before = self.functions.range(..=address).next_back();
         let function = before.filter(|(_, function)| function.addresses.contains(&address));
         self.is_shown = function.is_some();
@@ -116,16 +118,16 @@ impl<'a> Listing<'a> {
     }
 
     /// A sample within an instruction counts for that instruction.
-    fn counts(&self) -> BTreeMap<u64, Counts> {
+    fn counts(&self) -> BTreeMap<u64, ColumnCounts> {
         let mut instructions = BTreeMap::new();
         for (note, _) in &self.lines {
-            if let Note::Instruction(address) = note {
-                instructions.insert(*address, Counts::default());
+            if let LineNote::Instruction(address) = note {
+                instructions.insert(*address, ColumnCounts::default());
             }
         }
-        for (&start, Function { row, .. }) in &self.functions {
+        for (&start, SampledFunction { row, .. }) in &self.functions {
             for (&key, counts) in &row.details {
-                let address = row.place.address_of(key).max(start);
+                let address = row.function.address_of(key).max(start);
                 if let Some((_, sum)) = instructions.range_mut(start..=address).next_back() {
                     *sum += counts;
                 }
@@ -134,15 +136,15 @@ impl<'a> Listing<'a> {
         instructions
     }
 
-    pub fn write(&self, out: &mut impl Write, figures: &Figures<'_>) -> io::Result<()> {
+    pub fn write(&self, out: &mut impl Write, formatter: &CountFormatter<'_>) -> io::Result<()> {
         let mut counts = self.counts();
         for (note, line) in &self.lines {
             let (before, after) = match note {
-                Note::None => (figures.margin(&Counts::default()), String::new()),
-                Note::Beginning(row) => (String::new(), figures.totals(&[row])),
-                Note::Instruction(address) => {
+                LineNote::None => (formatter.margin(&ColumnCounts::default()), String::new()),
+                LineNote::Beginning(row) => (String::new(), formatter.totals(&[row])),
+                LineNote::Instruction(address) => {
                     let counts = counts.remove(address).unwrap_or_default();
-                    (figures.margin(&counts), String::new())
+                    (formatter.margin(&counts), String::new())
                 }
             };
             out.write_all(before.as_bytes())?;
@@ -155,7 +157,7 @@ impl<'a> Listing<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::Kind;
+    use super::LineKind;
     use proptest::prelude::*;
 
     #[test]
@@ -168,7 +170,7 @@ mod tests {
             "\t\t\t5: R_390_PC32DBL\tf",
             "1ffffffffffffffff:\tx",
         ] {
-            assert_eq!(Kind::of(line.as_bytes()), Kind::Other, "{line:?}");
+            assert_eq!(LineKind::of(line.as_bytes()), LineKind::Other, "{line:?}");
         }
     }
 
@@ -176,10 +178,10 @@ mod tests {
         #[test]
         fn any_name_or_operand_leaves_the_address_readable(address: u64, text: Vec<u8>) {
             let kind = |start: String, end: &[u8]| {
-                Kind::of(&[start.as_bytes(), &text, end].concat())
+                LineKind::of(&[start.as_bytes(), &text, end].concat())
             };
-            prop_assert_eq!(kind(format!("{address:016x} <"), b">:"), Kind::Label(address));
-            prop_assert_eq!(kind(format!("{address:8x}:\t"), b""), Kind::Instruction(address));
+            prop_assert_eq!(kind(format!("{address:016x} <"), b">:"), LineKind::Label(address));
+            prop_assert_eq!(kind(format!("{address:8x}:\t"), b""), LineKind::Instruction(address));
         }
     }
 }

@@ -3,7 +3,7 @@
 //! `opannotate`: shows source or assembly, with the samples of each line.
 
 mod assembly;
-mod figures;
+mod formatter;
 mod listing;
 mod options;
 mod preamble;
@@ -11,8 +11,10 @@ mod source;
 mod source_paths;
 
 use anyhow::Result;
-use figures::Figures;
-use oprofile_report::{Arrangement, FunctionProfile, Images, Locator, Row, Scope, Selection};
+use formatter::CountFormatter;
+use oprofile_report::{
+    Arrangement, FileScope, FunctionProfile, FunctionRow, ImageLoader, ImageLocator, Selection,
+};
 use oprofile_tools::command_line;
 use options::Options;
 use std::{
@@ -23,10 +25,10 @@ use std::{
 /// What both kinds of output are made from.
 pub struct Annotation<'a> {
     options: &'a Options,
-    locator: &'a Locator,
+    locator: &'a ImageLocator,
     preamble: String,
-    figures: Figures<'a>,
-    rows: &'a [Row],
+    formatter: CountFormatter<'a>,
+    rows: &'a [FunctionRow],
 }
 
 fn main() -> ExitCode {
@@ -37,7 +39,7 @@ fn run(options: &Options) -> Result<()> {
     let specification = options.profile.begin()?.single()?;
     options.check()?;
     let merged = options.merged()?;
-    let scope = Scope {
+    let scope = FileScope {
         arcs: false,
         dependents: !options.exclude_dependent,
     };
@@ -46,7 +48,7 @@ fn run(options: &Options) -> Result<()> {
     let preamble = preamble::text(options, &arrangement)?;
 
     let selection = &arrangement.selection;
-    let mut images = Images::new(&selection.locator, options.functions.demangling());
+    let mut images = ImageLoader::new(&selection.locator, options.functions.demangling());
     let filter = options.functions.filter();
     let profile = FunctionProfile::new(&arrangement, &mut images, &filter, true);
     filter.warn_of_unknown_names();
@@ -54,7 +56,7 @@ fn run(options: &Options) -> Result<()> {
         options,
         locator: &selection.locator,
         preamble,
-        figures: Figures {
+        formatter: CountFormatter {
             total: &profile.total,
             columns: arrangement.columns.len(),
         },

@@ -4,7 +4,7 @@
 
 use anyhow::{ensure, Result};
 use clap::Parser;
-use oprofile_report::{List, Merge};
+use oprofile_report::{CommaList, Merge};
 use oprofile_tools::report_options::{path_of, percentage, ProfileOptions, SymbolOptions};
 use std::{
     ffi::{OsStr, OsString},
@@ -26,22 +26,22 @@ pub struct Options {
     pub output_dir: Option<OsString>,
     /// Look for source files under these directories first
     #[arg(short = 'd', long, value_name = "DIRS", default_value = "")]
-    pub search_dirs: List,
+    pub search_dirs: CommaList,
     /// Take these directories off a source file's path for that search
     #[arg(short, long, value_name = "DIRS", default_value = "")]
-    pub base_dirs: List,
+    pub base_dirs: CommaList,
     /// Show only source files with such a name or directory
     #[arg(long, value_name = "PATTERNS", default_value = "")]
-    pub include_file: List,
+    pub include_file: CommaList,
     /// Show no source file with such a name or directory
     #[arg(long, value_name = "PATTERNS", default_value = "")]
-    pub exclude_file: List,
+    pub exclude_file: CommaList,
     /// More arguments for objdump, with commas or spaces between them
     #[arg(long, value_name = "WORDS", default_value = "")]
-    objdump_params: List,
+    objdump_params: CommaList,
     /// Add up over cpu, tid, tgid, unitmask, all
     #[arg(short, long, value_name = "KINDS", default_value = "")]
-    merge: List,
+    merge: CommaList,
     /// Leave out the libraries and the kernel of each application
     #[arg(short = 'x', long)]
     pub exclude_dependent: bool,

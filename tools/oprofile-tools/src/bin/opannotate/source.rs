@@ -2,15 +2,15 @@
 
 //! Annotated source files.
 
-use crate::{figures::Figures, preamble::comment, source_paths, Annotation};
+use crate::{formatter::CountFormatter, preamble::comment, source_paths, Annotation};
 use anyhow::{ensure, Result};
 use indexmap::IndexMap;
 use oprofile_report::{
     is_same_file,
     text::{printable_line, printable_os},
-    Counts, OutputTree, Row,
+    ColumnCounts, FunctionRow, OutputTree,
 };
-use oprofile_symbols::Location;
+use oprofile_symbols::SourceLocation;
 use oprofile_tools::report_options::path_of;
 use std::{
     cmp::Reverse,
@@ -24,15 +24,15 @@ use std::{
 struct SourceFile<'a> {
     /// The path that the compiler recorded.
     name: PathBuf,
-    total: Counts,
-    lines: BTreeMap<u32, Counts>,
+    total: ColumnCounts,
+    lines: BTreeMap<u32, ColumnCounts>,
     /// By the line at which they begin.
-    functions: BTreeMap<u32, Vec<&'a Row>>,
+    functions: BTreeMap<u32, Vec<&'a FunctionRow>>,
 }
 
 pub fn write(out: &mut impl Write, annotation: &Annotation<'_>) -> Result<()> {
     let Annotation {
-        options, figures, ..
+        options, formatter, ..
     } = annotation;
     let files = gather(annotation.rows);
     if files.is_empty() {
@@ -41,7 +41,7 @@ pub fn write(out: &mut impl Write, annotation: &Annotation<'_>) -> Result<()> {
         );
     }
     let files: Vec<_> = (files.into_iter())
-        .filter(|file| file.total.reaches(options.threshold, figures.total))
+        .filter(|file| file.total.reaches(options.threshold, formatter.total))
         .map(|file| {
             (
                 source_paths::locate(options, annotation.locator, &file.name),
@@ -56,8 +56,8 @@ pub fn write(out: &mut impl Write, annotation: &Annotation<'_>) -> Result<()> {
     }
     out.write_all(annotation.preamble.as_bytes())?;
     for (path, file) in &files {
-        file.write_totals(out, figures)?;
-        file.write_lines(out, figures, path)?;
+        file.write_totals(out, formatter)?;
+        file.write_lines(out, formatter, path)?;
     }
     Ok(())
 }
@@ -78,8 +78,8 @@ fn write_tree(
     files.iter().try_for_each(|(path, file)| {
         tree.write(path, 0o666, |out| {
             let mut out = BufWriter::new(out);
-            file.write_lines(&mut out, &annotation.figures, path)?;
-            file.write_totals(&mut out, &annotation.figures)?;
+            file.write_lines(&mut out, &annotation.formatter, path)?;
+            file.write_totals(&mut out, &annotation.formatter)?;
             out.write_all(annotation.preamble.as_bytes())?;
             out.flush()
         })
@@ -87,15 +87,15 @@ fn write_tree(
 }
 
 /// The files with samples, the largest first. As in OProfile, a tie goes to the one met last.
-fn gather(rows: &[Row]) -> Vec<SourceFile<'_>> {
+fn gather(rows: &[FunctionRow]) -> Vec<SourceFile<'_>> {
     let mut files = IndexMap::<String, SourceFile<'_>>::new();
     for row in rows {
-        if let Some(Location { file, line }) = row.place.location() {
+        if let Some(SourceLocation { file, line }) = row.function.location() {
             let file = files.entry(file).or_default();
             file.functions.entry(line).or_default().push(row);
         }
         for (&key, counts) in &row.details {
-            if let Some(Location { file, line }) = row.place.location_of(key) {
+            if let Some(SourceLocation { file, line }) = row.function.location_of(key) {
                 let file = files.entry(file).or_default();
                 file.total += counts;
                 *file.lines.entry(line).or_default() += counts;
@@ -114,15 +114,15 @@ fn gather(rows: &[Row]) -> Vec<SourceFile<'_>> {
 }
 
 impl SourceFile<'_> {
-    fn write_totals(&self, out: &mut impl Write, figures: &Figures<'_>) -> io::Result<()> {
+    fn write_totals(&self, out: &mut impl Write, formatter: &CountFormatter<'_>) -> io::Result<()> {
         let title = format!("Total samples for file : \"{}\"", printable_os(&self.name));
         writeln!(
             out,
             "{}",
-            comment(&[title, String::new(), figures.of(&self.total)])
+            comment(&[title, String::new(), formatter.of(&self.total)])
         )?;
         if let Some(counts) = self.lines.get(&0) {
-            write!(out, "<credited to line zero> {}", figures.margin(counts))?;
+            write!(out, "<credited to line zero> {}", formatter.margin(counts))?;
         }
         writeln!(out)
     }
@@ -131,7 +131,7 @@ impl SourceFile<'_> {
     fn write_lines(
         &self,
         out: &mut impl Write,
-        figures: &Figures<'_>,
+        formatter: &CountFormatter<'_>,
         path: &Path,
     ) -> io::Result<()> {
         let text = match read(path) {
@@ -142,19 +142,19 @@ impl SourceFile<'_> {
                      --base-dirs"
                 );
                 let mut functions = self.functions.values().flatten();
-                return functions.try_for_each(|row| writeln!(out, "{}", figures.totals(&[row])));
+                return functions.try_for_each(|row| writeln!(out, "{}", formatter.totals(&[row])));
             }
         };
-        let (none, mut last) = (Counts::default(), 0);
+        let (none, mut last) = (ColumnCounts::default(), 0);
         for (number, line) in (1..).zip(text.split_inclusive(|&byte| byte == b'\n')) {
             let functions = self.functions.get(&number).map_or(&[][..], Vec::as_slice);
             write!(
                 out,
                 "{}",
-                figures.margin(self.lines.get(&number).unwrap_or(&none))
+                formatter.margin(self.lines.get(&number).unwrap_or(&none))
             )?;
             out.write_all(&printable_line(line.strip_suffix(b"\n").unwrap_or(line)))?;
-            writeln!(out, "{}", figures.totals(functions))?;
+            writeln!(out, "{}", formatter.totals(functions))?;
             last = number;
         }
         if self.lines.keys().any(|&number| number > last) {

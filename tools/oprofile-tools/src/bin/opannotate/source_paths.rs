@@ -3,11 +3,11 @@
 //! Where a source file is now, and whether the user wants it.
 
 use crate::options::Options;
-use oprofile_report::{Glob, List, Locator};
+use oprofile_report::{CommaList, Glob, ImageLocator};
 use std::path::{Component, Path, PathBuf};
 
 /// Tries each search directory, the archive or the root, and then the path that the compiler recorded.
-pub fn locate(options: &Options, locator: &Locator, recorded: &Path) -> PathBuf {
+pub fn locate(options: &Options, locator: &ImageLocator, recorded: &Path) -> PathBuf {
     // The compiler may have known a base directory by its link or by its real name.
     let bases = (options.base_dirs.iter()).flat_map(|base| [real(base.as_ref()), base.into()]);
     let inner = bases
@@ -21,7 +21,7 @@ pub fn locate(options: &Options, locator: &Locator, recorded: &Path) -> PathBuf 
 
 /// A pattern is tried on the file's name and on that of each directory above it.
 pub fn is_wanted(options: &Options, path: &Path) -> bool {
-    let is_in = |patterns: &List| {
+    let is_in = |patterns: &CommaList| {
         let names = || path.components().filter(|part| *part != Component::RootDir);
         let mut patterns = patterns.iter().map(|pattern| Glob::new(pattern));
         patterns.any(|pattern| names().any(|name| pattern.matches(name)))

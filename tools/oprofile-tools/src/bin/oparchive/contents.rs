@@ -4,7 +4,7 @@
 
 use anyhow::Result;
 use oprofile_demangle::Demangling;
-use oprofile_report::{Images, LoadedImage, Selection};
+use oprofile_report::{ImageLoader, LoadedImage, Selection};
 use oprofile_store::Profile;
 use std::{
     collections::{BTreeMap, HashSet},
@@ -12,15 +12,15 @@ use std::{
 };
 
 /// A file to copy.
-pub struct Member {
+pub struct ArchiveMember {
     /// Where it is.
     pub path: PathBuf,
     /// Its absolute path within the archive.
-    pub home: PathBuf,
+    pub archive_path: PathBuf,
 }
 
 /// In OProfile's order: images, statistics, samples, and the session's own files.
-pub fn list(selection: &Selection) -> Result<Vec<Member>> {
+pub fn list(selection: &Selection) -> Result<Vec<ArchiveMember>> {
     let mut members = images(selection);
     for profile in &selection.profiles {
         let samples = selection.files.iter().map(|file| file.path.clone());
@@ -28,28 +28,28 @@ pub fn list(selection: &Selection) -> Result<Vec<Member>> {
         members.extend(relocated(
             paths,
             profile.path(),
-            &profile_home(selection, profile),
+            &archived_profile(selection, profile),
         ));
     }
     let session = &selection.session;
     members.extend(relocated(
         session.companions(),
         session.path(),
-        &session_home(selection),
+        &archived_session(selection),
     ));
 
     let mut seen = HashSet::new();
-    members.retain(|member| seen.insert(member.home.clone()));
+    members.retain(|member| seen.insert(member.archive_path.clone()));
     Ok(members)
 }
 
 /// The session directory that reports of the archive must be given.
-pub fn session_home(selection: &Selection) -> PathBuf {
+pub fn archived_session(selection: &Selection) -> PathBuf {
     outside_archive(selection, selection.session.path())
 }
 
 /// A profile that the session reaches by a link goes where the link is, to keep its name.
-fn profile_home(selection: &Selection, profile: &Profile) -> PathBuf {
+fn archived_profile(selection: &Selection, profile: &Profile) -> PathBuf {
     let entries = selection.session.samples().read_dir().into_iter().flatten();
     let mut paths = entries.flatten().map(|entry| entry.path());
     let is_in_session = profile.path().starts_with(selection.session.path());
@@ -70,16 +70,20 @@ fn outside_archive(selection: &Selection, path: &Path) -> PathBuf {
 }
 
 /// Those of `paths` that are under `from`, with their homes under `to`.
-fn relocated(paths: impl IntoIterator<Item = PathBuf>, from: &Path, to: &Path) -> Vec<Member> {
+fn relocated(
+    paths: impl IntoIterator<Item = PathBuf>,
+    from: &Path,
+    to: &Path,
+) -> Vec<ArchiveMember> {
     let member = |path: PathBuf| {
-        let home = to.join(path.strip_prefix(from).ok()?);
-        Some(Member { path, home })
+        let archive_path = to.join(path.strip_prefix(from).ok()?);
+        Some(ArchiveMember { path, archive_path })
     };
     paths.into_iter().filter_map(member).collect()
 }
 
-fn images(selection: &Selection) -> Vec<Member> {
-    let mut images = Images::new(&selection.locator, Demangling::None);
+fn images(selection: &Selection) -> Vec<ArchiveMember> {
+    let mut images = ImageLoader::new(&selection.locator, Demangling::None);
     let mut by_name = BTreeMap::new();
     for file in &selection.files {
         for (image, _) in [images.of_samples(file)]
@@ -95,35 +99,35 @@ fn images(selection: &Selection) -> Vec<Member> {
             [
                 own_file(image),
                 debug_file(image),
-                listing(selection, image),
+                symbol_map(selection, image),
             ]
         })
         .flatten()
         .collect()
 }
 
-fn own_file(image: &LoadedImage) -> Option<Member> {
+fn own_file(image: &LoadedImage) -> Option<ArchiveMember> {
     let found = image.file.clone()?;
-    Some(Member {
+    Some(ArchiveMember {
         path: found.path,
-        home: found.home,
+        archive_path: found.archive_path,
     })
 }
 
-fn listing(selection: &Selection, image: &LoadedImage) -> Option<Member> {
-    let (path, _) = image.listing.as_ref()?;
-    Some(Member {
+fn symbol_map(selection: &Selection, image: &LoadedImage) -> Option<ArchiveMember> {
+    let (path, _) = image.symbol_map.as_ref()?;
+    Some(ArchiveMember {
         path: path.clone(),
-        home: outside_archive(selection, path),
+        archive_path: outside_archive(selection, path),
     })
 }
 
-fn debug_file(image: &LoadedImage) -> Option<Member> {
+fn debug_file(image: &LoadedImage) -> Option<ArchiveMember> {
     let (found, binary) = (image.file.as_ref()?, image.binary.as_ref()?);
-    Some(Member {
+    Some(ArchiveMember {
         path: binary.debug_file()?.into(),
-        home: found
-            .home
+        archive_path: found
+            .archive_path
             .with_file_name(".debug")
             .join(binary.debug_file_name()?),
     })

@@ -6,8 +6,8 @@ mod contents;
 
 use anyhow::{ensure, Context, Result};
 use clap::Parser;
-use contents::Member;
-use oprofile_report::{text::printable_os, OutputTree, Scope, Selection};
+use contents::ArchiveMember;
+use oprofile_report::{text::printable_os, FileScope, OutputTree, Selection};
 use oprofile_store::DEFAULT_SESSION_DIR;
 use oprofile_tools::{
     command_line,
@@ -50,7 +50,7 @@ fn run(options: &Options) -> Result<()> {
         directory.is_some() || options.list_files,
         "give --output-directory=DIR, or --list-files"
     );
-    let scope = Scope {
+    let scope = FileScope {
         arcs: true,
         dependents: !options.exclude_dependent,
     };
@@ -64,7 +64,7 @@ fn run(options: &Options) -> Result<()> {
 
     if let Some(directory) = directory {
         copy_all(&OutputTree::create(directory)?, &members)?;
-        let session = contents::session_home(&selection);
+        let session = contents::archived_session(&selection);
         if session != Path::new(DEFAULT_SESSION_DIR) {
             log::info!(
                 "To read this archive, give --session-dir={}",
@@ -81,11 +81,13 @@ fn run(options: &Options) -> Result<()> {
 }
 
 /// A file that cannot be read does not keep the others out.
-fn copy_all(tree: &OutputTree, members: &[Member]) -> Result<()> {
+fn copy_all(tree: &OutputTree, members: &[ArchiveMember]) -> Result<()> {
     let mut unread = 0;
-    for Member { path, home } in members {
+    for ArchiveMember { path, archive_path } in members {
         match File::open(path) {
-            Ok(file) => copy(tree, file, home).with_context(|| format!("copying {path:?}"))?,
+            Ok(file) => {
+                copy(tree, file, archive_path).with_context(|| format!("copying {path:?}"))?
+            }
             Err(error) => {
                 log::warn!("cannot read {path:?}: {error}");
                 unread += 1;
@@ -99,11 +101,11 @@ fn copy_all(tree: &OutputTree, members: &[Member]) -> Result<()> {
     Ok(())
 }
 
-fn copy(tree: &OutputTree, mut original: File, home: &Path) -> Result<()> {
+fn copy(tree: &OutputTree, mut original: File, archive_path: &Path) -> Result<()> {
     let metadata = original.metadata()?;
     // The copy has another owner, whose rights a set-user-ID bit would hand out.
     let mode = metadata.permissions().mode() & 0o777;
-    tree.write(home, mode, |copy| {
+    tree.write(archive_path, mode, |copy| {
         io::copy(&mut original, copy)?;
         // Reports know a build by its time.
         copy.set_modified(metadata.modified()?)

@@ -129,7 +129,7 @@ fn perf_user() -> Option<String> {
 
 fn counters() -> Finding {
     let cycles = perf::Attributes::new(Encoding::default(), 0, true, true);
-    let opened = perf::Counter::open(&cycles, 0, -1, None).map(drop);
+    let opened = perf::PerfCounter::open(&cycles, 0, -1, None).map(drop);
     match opened.map_err(|error| Errno::from_io_error(&error)) {
         Ok(()) if !CAN_OVERFLOW => Ok("for ocount and opstap; IBM Z's take no samples".into()),
         Ok(()) if counter_setup::are_available() => Ok("for counting and sampling".into()),

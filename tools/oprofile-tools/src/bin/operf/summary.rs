@@ -7,11 +7,11 @@ use anyhow::Result;
 use oprofile_demangle::Demangling;
 use oprofile_report::{
     text::{base_name, printable, printable_os},
-    Arrangement, FunctionProfile, Images, Merge, Row, Scope, SearchPaths, Selection, Specification,
-    SymbolFilter,
+    Arrangement, FileScope, FunctionProfile, FunctionRow, ImageLoader, Merge, SearchPaths,
+    Selection, Specification, SymbolFilter,
 };
 use oprofile_store::{Class, Page, SessionDir, LOCAL_SESSION_DIR};
-use oprofile_symbols::Location;
+use oprofile_symbols::SourceLocation;
 use std::{
     cmp::Reverse,
     collections::BTreeMap,
@@ -53,13 +53,13 @@ fn write(out: &mut String, session: &SessionDir, arguments: &Arguments) -> Resul
         session_dir: session.path().into(),
         ..SearchPaths::default()
     };
-    let scope = Scope {
+    let scope = FileScope {
         arcs: false,
         dependents: true,
     };
     let selection = Selection::load(&Specification::default(), &paths, scope)?;
     let arrangement = Arrangement::new(selection, &[Merge::Lib, Merge::Cpu, Merge::Tgid]);
-    let mut images = Images::new(&arrangement.selection.locator, Demangling::Smart);
+    let mut images = ImageLoader::new(&arrangement.selection.locator, Demangling::Smart);
     let functions = FunctionProfile::new(&arrangement, &mut images, &SymbolFilter::default(), true);
     for (index, column) in arrangement.columns.iter().enumerate() {
         if arrangement.columns.len() > 1 {
@@ -84,9 +84,9 @@ fn write_largest(out: &mut String, functions: &FunctionProfile, column: usize) -
     rows.sort_by_key(|row| Reverse(row.counts.get(column)));
     for row in rows.into_iter().take(ROWS) {
         let percent = row.counts.percent(&functions.total, column);
-        let image = printable_os(row.place.image.name.part(false));
-        write!(out, "{percent:5.1} %  {}  ({image}", row.place.name())?;
-        if let Some(Location { file, line }) = hottest_line(row, column) {
+        let image = printable_os(row.function.image.name.part(false));
+        write!(out, "{percent:5.1} %  {}  ({image}", row.function.name())?;
+        if let Some(SourceLocation { file, line }) = hottest_line(row, column) {
             write!(out, ", {}:{line}", printable(base_name(&file).as_bytes()))?;
         }
         writeln!(out, ")")?;
@@ -94,11 +94,11 @@ fn write_largest(out: &mut String, functions: &FunctionProfile, column: usize) -
     Ok(())
 }
 
-fn hottest_line(row: &Row, column: usize) -> Option<Location> {
+fn hottest_line(row: &FunctionRow, column: usize) -> Option<SourceLocation> {
     let mut lines = BTreeMap::<_, u64>::new();
     for (key, counts) in &row.details {
         if let Some(location) = row
-            .place
+            .function
             .location_of(*key)
             .filter(|location| location.line > 0)
         {

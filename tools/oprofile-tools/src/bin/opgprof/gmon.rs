@@ -3,7 +3,7 @@
 //! gprof's file format, version 1.
 
 use anyhow::{Context, Result};
-use oprofile_symbols::Target;
+use oprofile_symbols::ElfTarget;
 use std::{
     collections::BTreeMap,
     io::{self, Write},
@@ -85,7 +85,7 @@ impl Histogram {
 /// gprof reads the file in the byte order of the image, whatever its own.
 pub fn write(
     out: &mut impl Write,
-    target: Target,
+    target: ElfTarget,
     histogram: &Histogram,
     arcs: &Arcs,
 ) -> io::Result<()> {

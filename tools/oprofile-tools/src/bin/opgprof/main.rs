@@ -9,7 +9,8 @@ use clap::Parser;
 use gmon::{Arcs, Histogram};
 use oprofile_demangle::Demangling;
 use oprofile_report::{
-    Arrangement, FunctionProfile, Images, Merge, Scope, SelectedFile, Selection, SymbolFilter,
+    Arrangement, FileScope, FunctionProfile, ImageLoader, Merge, SelectedFile, Selection,
+    SymbolFilter,
 };
 use oprofile_symbols::SymbolTable;
 use oprofile_tools::{
@@ -44,7 +45,7 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Result<()> {
     let specification = options.profile.begin()?.single()?;
-    let scope = Scope {
+    let scope = FileScope {
         arcs: true,
         dependents: true,
     };
@@ -54,7 +55,7 @@ fn run(options: &Options) -> Result<()> {
     let arrangement = Arrangement::new(selection, &[Merge::All]);
 
     let selection = &arrangement.selection;
-    let mut images = Images::new(&selection.locator, Demangling::None);
+    let mut images = ImageLoader::new(&selection.locator, Demangling::None);
     let (image, _) = images.of_samples(&selection.files[0]);
     let is_same_build = selection.files.iter().all(|file| images.of_samples(file).1);
     let Some(binary) = image.binary.as_ref().filter(|_| is_same_build) else {

@@ -4,7 +4,7 @@
 
 use crate::Arguments;
 use anyhow::{bail, ensure, Result};
-use oprofile_events::{Catalogue, Entry};
+use oprofile_events::{Catalogue, CatalogueEntry};
 use oprofile_report::text::xml_escaped;
 use oprofile_tools::counters::{Choice, Counter, CounterSpec, NO_OVERFLOW};
 
@@ -143,7 +143,7 @@ fn list(name: &str, catalogue: &Catalogue) -> String {
     text
 }
 
-fn list_as_xml(name: &str, entries: &[Entry]) -> String {
+fn list_as_xml(name: &str, entries: &[CatalogueEntry]) -> String {
     let title = xml_escaped(&format!(
         "oprofile: available events for CPU type \"{name}\""
     ));

@@ -14,7 +14,7 @@ const TYPES: [(&str, &str, u64); 3] = [
 
 const TIMER: &str = "CPU with timer interrupt";
 
-pub struct Machine {
+pub struct CpuModel {
     pub name: &'static str,
     /// In cycles. `None` if there is only the timer.
     pub least_interval: Option<u64>,
@@ -37,7 +37,7 @@ pub fn list() -> String {
         .collect()
 }
 
-impl Machine {
+impl CpuModel {
     /// Whether `cpu_type` is meant for one of these, and not for a CPU with overflowing counters.
     pub fn could_be(cpu_type: &str) -> bool {
         let name = cpu_type.trim().to_ascii_lowercase();

@@ -7,7 +7,7 @@ mod machine;
 
 use anyhow::{bail, ensure, Context, Result};
 use clap::{ArgGroup, Parser};
-use machine::Machine;
+use machine::CpuModel;
 use oprofile_tools::{
     command_line,
     counters::{CAN_OVERFLOW, NO_OVERFLOW},
@@ -89,14 +89,14 @@ fn answer(arguments: &Arguments) -> Result<String> {
         || arguments
             .cpu_type
             .as_deref()
-            .map_or(CAN_OVERFLOW, |name| !Machine::could_be(name))
+            .map_or(CAN_OVERFLOW, |name| !CpuModel::could_be(name))
     {
         return counters::answer(arguments);
     }
     ensure!(arguments.group.is_empty(), NO_OVERFLOW);
     let machine = match &arguments.cpu_type {
-        Some(cpu_type) => Machine::named(cpu_type)?,
-        None => Machine::running()?,
+        Some(cpu_type) => CpuModel::named(cpu_type)?,
+        None => CpuModel::running()?,
     };
     if arguments.get_cpu_type {
         return Ok(format!("{}\n", machine.name));

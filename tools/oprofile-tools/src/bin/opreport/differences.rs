@@ -2,10 +2,10 @@
 
 //! OProfile's figure for a comparison: by how much of itself each function's share has changed.
 
-use oprofile_report::{Counts, Pair, Row};
+use oprofile_report::{ColumnCounts, FunctionPair, FunctionRow};
 
 /// What became of a function.
-pub enum Change {
+pub enum ShareChange {
     /// Only the second profile has it.
     New,
     /// Only the first has it.
@@ -16,30 +16,39 @@ pub enum Change {
 
 pub struct Difference {
     /// The function's samples in the second profile or, if it has gone, in the first.
-    pub row: Row,
-    pub change: Change,
+    pub row: FunctionRow,
+    pub change: ShareChange,
 }
 
 /// The functions that have changed by `threshold` per cent in any column, and the later total.
-pub fn of(pairs: Vec<Pair>, columns: usize, threshold: f64) -> (Vec<Difference>, Counts) {
+pub fn of(
+    pairs: Vec<FunctionPair>,
+    columns: usize,
+    threshold: f64,
+) -> (Vec<Difference>, ColumnCounts) {
     // As in OProfile, shares are of the functions that have been chosen.
-    let [old_total, total]: [Counts; 2] =
+    let [old_total, total]: [ColumnCounts; 2] =
         [0, 1].map(|side| pairs.iter().map(|pair| &pair.counts[side]).sum());
-    let difference = |Pair { place, counts, .. }| {
-        let [old, new]: [Counts; 2] = counts;
+    let difference = |FunctionPair {
+                          function, counts, ..
+                      }| {
+        let [old, new]: [ColumnCounts; 2] = counts;
         let growth = |column| match (old.share(&old_total, column), new.share(&total, column)) {
             (0.0, 0.0) => 0.0,
             (before, after) => (after - before) / before * 100.0,
         };
         let (change, counts) = match (old.is_zero(), new.is_zero()) {
-            (true, _) => (Change::New, new),
-            (_, true) => (Change::Gone, old),
-            _ => (Change::Relative((0..columns).map(growth).collect()), new),
+            (true, _) => (ShareChange::New, new),
+            (_, true) => (ShareChange::Gone, old),
+            _ => (
+                ShareChange::Relative((0..columns).map(growth).collect()),
+                new,
+            ),
         };
         let details = Default::default();
         Difference {
-            row: Row {
-                place,
+            row: FunctionRow {
+                function,
                 counts,
                 details,
             },
@@ -48,8 +57,8 @@ pub fn of(pairs: Vec<Pair>, columns: usize, threshold: f64) -> (Vec<Difference>,
     };
     let mut differences = Vec::from_iter(pairs.into_iter().map(difference));
     differences.retain(|difference| match &difference.change {
-        Change::Relative(growth) => growth.iter().any(|growth| growth.abs() >= threshold),
-        Change::New | Change::Gone => true,
+        ShareChange::Relative(growth) => growth.iter().any(|growth| growth.abs() >= threshold),
+        ShareChange::New | ShareChange::Gone => true,
     });
     (differences, total)
 }

@@ -5,7 +5,7 @@
 use crate::options::{Format, Options};
 use anyhow::{ensure, Result};
 use oprofile_export::{csv, folded, html, pprof, text, Builder, Comparison, Document};
-use oprofile_report::{Arrangement, Images, Pairs};
+use oprofile_report::{Arrangement, FunctionPairs, ImageLoader};
 use oprofile_tools::report_options::path_of;
 use std::{
     fmt,
@@ -17,20 +17,20 @@ const LISTED: usize = 100;
 
 /// A line for the total and for each function, if it has grown too much.
 #[derive(Debug)]
-pub struct Growth(Vec<String>);
+pub struct ExcessGrowth(Vec<String>);
 
-impl Growth {
+impl ExcessGrowth {
     /// A job can tell it from an error.
     pub const STATUS: u8 = 2;
 }
 
-impl fmt::Display for Growth {
+impl fmt::Display for ExcessGrowth {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.0.join("\n"))
     }
 }
 
-impl std::error::Error for Growth {}
+impl std::error::Error for ExcessGrowth {}
 
 fn has_rows(document: &Document, threshold: f64) -> bool {
     match &document.comparison {
@@ -49,7 +49,7 @@ fn encode(options: &Options, document: &Document) -> Result<Vec<u8>> {
         Format::Html => html::write(&mut out, document)?,
         Format::Json => writeln!(out, "{}", serde_json::to_string(document)?)?,
         Format::Folded => folded::write(&mut out, document)?,
-        Format::Pprof => out = pprof::Profile::from(document).pack()?,
+        Format::Pprof => out = pprof::PprofProfile::from(document).pack()?,
     }
     Ok(out)
 }
@@ -67,7 +67,7 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
     };
     let filter = options.functions.filter();
     let images_of = |arrangement: &Arrangement| {
-        Images::new(
+        ImageLoader::new(
             &arrangement.selection.locator,
             options.functions.demangling(),
         )
@@ -82,7 +82,7 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
     if second.is_some() {
         let confidence = options.confidence.unwrap_or_default();
         let profiles = [(first, &mut images_of(first)), (later, &mut images)];
-        let pairs = Pairs::new(profiles, &filter, false);
+        let pairs = FunctionPairs::new(profiles, &filter, false);
         let comparison =
             Comparison::of_profiles([first, later], pairs, options.compare, confidence);
         shown.comparison = Some(comparison?);
@@ -124,6 +124,6 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
         let ([before, after], unit) = (growth.amounts, &comparison.unit);
         format!("opreport: {subject} has grown from {before:.2} {unit} to {after:.2} {unit}")
     }));
-    ensure!(lines.is_empty(), Growth(lines));
+    ensure!(lines.is_empty(), ExcessGrowth(lines));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 //! The fields of a table by function.
 
-use oprofile_report::Row;
+use oprofile_report::FunctionRow;
 use std::io::{self, Write};
 
 /// A figure has the index of its column of samples.
@@ -61,10 +61,11 @@ pub fn write_cells(
 }
 
 /// How many digits the addresses of a report get.
-pub fn address_digits<'a>(mut rows: impl Iterator<Item = &'a Row>) -> usize {
-    let highest = |row: &Row| match (row.place.symbol(), row.details.keys().next_back()) {
-        (None, Some(&key)) => row.place.address_of(key),
-        _ => row.place.address(),
+pub fn address_digits<'a>(mut rows: impl Iterator<Item = &'a FunctionRow>) -> usize {
+    let highest = |row: &FunctionRow| match (row.function.symbol(), row.details.keys().next_back())
+    {
+        (None, Some(&key)) => row.function.address_of(key),
+        _ => row.function.address(),
     };
     if rows.any(|row| highest(row) > u32::MAX.into()) {
         16

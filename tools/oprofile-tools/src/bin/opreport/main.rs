@@ -13,8 +13,8 @@ mod xml;
 
 use anyhow::{Context, Result};
 use oprofile_report::{
-    heading, Arrangement, CallGraph, FunctionProfile, Images, Order, Pairs, Scope, Selection,
-    Specification, SymbolFilter,
+    heading, Arrangement, CallGraph, FileScope, FunctionPairs, FunctionProfile, ImageLoader,
+    RowOrder, Selection, Specification, SymbolFilter,
 };
 use oprofile_tools::{command_line, report_options::path_of, tell};
 use options::Options;
@@ -23,13 +23,13 @@ use std::{
     io::{self, BufWriter, Write},
     process::ExitCode,
 };
-use table::Table;
+use table::FunctionTable;
 
 fn main() -> ExitCode {
     match run(&command_line::parse_loosely()) {
-        Err(error) if error.is::<export::Growth>() => {
+        Err(error) if error.is::<export::ExcessGrowth>() => {
             tell!("{error}");
-            ExitCode::from(export::Growth::STATUS)
+            ExitCode::from(export::ExcessGrowth::STATUS)
         }
         result => oprofile_tools::finish("opreport", result),
     }
@@ -51,7 +51,7 @@ fn run(options: &Options) -> Result<()> {
     if !options.no_header {
         profiles.iter().for_each(sheet::note_idle_time);
     }
-    let scope = Scope {
+    let scope = FileScope {
         arcs: options.callgraph || options.is_export(),
         dependents: !options.exclude_dependent,
     };
@@ -112,14 +112,14 @@ fn output(options: &Options) -> Result<Box<dyn Write>> {
 /// A report by function.
 struct Report<'a> {
     options: &'a Options,
-    order: Order,
+    order: RowOrder,
     filter: SymbolFilter,
     arrangement: &'a Arrangement,
 }
 
 impl Report<'_> {
-    fn images(&self, arrangement: &Arrangement) -> Images {
-        Images::new(
+    fn images(&self, arrangement: &Arrangement) -> ImageLoader {
+        ImageLoader::new(
             &arrangement.selection.locator,
             self.options.functions.demangling(),
         )
@@ -143,7 +143,7 @@ impl Report<'_> {
     }
 
     fn write_table(&self, out: &mut impl Write) -> io::Result<()> {
-        let table = Table::new(self.options, self.arrangement, None);
+        let table = FunctionTable::new(self.options, self.arrangement, None);
         if self.options.callgraph {
             table.write_call_graph(out, &self.sorted_call_graph())
         } else {
@@ -154,12 +154,12 @@ impl Report<'_> {
     fn write_comparison(&self, out: &mut impl Write, second: &Arrangement) -> io::Result<()> {
         let [mut before, mut after] = [self.arrangement, second].map(|it| self.images(it));
         let profiles = [(self.arrangement, &mut before), (second, &mut after)];
-        let pairs = Pairs::new(profiles, &self.filter, true).pairs;
+        let pairs = FunctionPairs::new(profiles, &self.filter, true).pairs;
         let (mut differences, total) =
             differences::of(pairs, second.columns.len(), self.options.threshold);
         self.order
             .sort(&mut differences, |difference| &difference.row);
-        Table::new(self.options, self.arrangement, Some(second)).write_comparison(
+        FunctionTable::new(self.options, self.arrangement, Some(second)).write_comparison(
             out,
             &differences,
             &total,
@@ -169,11 +169,11 @@ impl Report<'_> {
     fn write_xml(&self, out: &mut impl Write) -> io::Result<()> {
         if self.options.callgraph {
             let graph = self.sorted_call_graph();
-            let entries: Vec<_> = graph.nodes.iter().map(xml::Entry::from).collect();
+            let entries: Vec<_> = graph.nodes.iter().map(xml::XmlEntry::from).collect();
             xml::write(out, self.options, self.arrangement, &entries)
         } else {
             let functions = self.sorted_functions();
-            let entries: Vec<_> = functions.rows.iter().map(xml::Entry::from).collect();
+            let entries: Vec<_> = functions.rows.iter().map(xml::XmlEntry::from).collect();
             xml::write(out, self.options, self.arrangement, &entries)
         }
     }

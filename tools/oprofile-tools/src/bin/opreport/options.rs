@@ -5,7 +5,7 @@
 use anyhow::{ensure, Result};
 use clap::{Parser, ValueEnum};
 use oprofile_export::{statistics::Confidence, Measure};
-use oprofile_report::{List, Merge, Order, SortKey};
+use oprofile_report::{CommaList, Merge, RowOrder, SortKey};
 use oprofile_tools::report_options::{percentage, ProfileOptions, SymbolOptions};
 use std::ffi::OsString;
 
@@ -79,13 +79,13 @@ pub struct Options {
     pub output_file: Option<OsString>,
     /// Sort by sample, image, app-name, symbol, debug, vma
     #[arg(short, long, value_name = "KEYS", default_value = "")]
-    sort: List,
+    sort: CommaList,
     /// Turn the order round
     #[arg(short, long)]
     pub reverse_sort: bool,
     /// Add up over cpu, lib, tid, tgid, unitmask, all
     #[arg(short, long, value_name = "KINDS", default_value = "")]
-    pub merge: List,
+    pub merge: CommaList,
     /// Leave out the libraries and the kernel of each application
     #[arg(short = 'x', long)]
     pub exclude_dependent: bool,
@@ -167,7 +167,7 @@ impl Options {
         Ok(merged)
     }
 
-    pub fn order(&self) -> Result<Order> {
+    pub fn order(&self) -> Result<RowOrder> {
         let keys = if self.xml {
             if !self.sort.is_empty() {
                 log::warn!("--sort is ignored, because XML has an order of its own");
@@ -180,7 +180,7 @@ impl Options {
             self.lists_functions() || !keys.contains(&SortKey::Vma),
             "--sort=vma is meaningless without --symbols"
         );
-        Ok(Order {
+        Ok(RowOrder {
             keys,
             is_reversed: self.reverse_sort,
             by_long_names: self.long_filenames,

@@ -6,7 +6,7 @@ use crate::options::Options;
 use oprofile_report::{
     heading,
     text::{percent, printable_os},
-    Arrangement, Axis, Counts, ImageName, Summary,
+    Arrangement, Axis, ColumnCounts, ImageName, ImageSummary,
 };
 use std::io::{self, Write};
 
@@ -36,7 +36,7 @@ pub fn write(
     } else {
         &headings
     };
-    let row = |name: &ImageName, counts: &Counts, total: &Counts| {
+    let row = |name: &ImageName, counts: &ColumnCounts, total: &ColumnCounts| {
         let figures = (0..columns).map(|column| {
             let share = percent(counts.percent(total, column));
             format!("{:>9} {share} ", counts.get(column))
@@ -44,10 +44,10 @@ pub fn write(
         figures.collect::<String>() + &printable_os(name.part(options.long_filenames))
     };
 
-    let Summary {
+    let ImageSummary {
         applications,
         total,
-    } = Summary::new(arrangement, options.reverse_sort);
+    } = ImageSummary::new(arrangement, options.reverse_sort);
     headings
         .iter()
         .try_for_each(|line| writeln!(out, "{line}"))?;

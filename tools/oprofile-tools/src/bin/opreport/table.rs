@@ -3,15 +3,16 @@
 //! The reports by function, as text.
 
 use crate::{
-    differences::{Change, Difference},
+    differences::{Difference, ShareChange},
     field::{address_digits, write_cells, Field},
     options::Options,
 };
 use oprofile_report::{
     text::{base_name, percent, printable, printable_os, signed_percent},
-    Arrangement, CallGraph, Calls, Counts, FunctionProfile, ImageName, Locator, Place, Row,
+    Arrangement, CallGraph, CallList, ColumnCounts, FunctionProfile, FunctionRef, FunctionRow,
+    ImageLocator, ImageName,
 };
-use oprofile_symbols::Location;
+use oprofile_symbols::SourceLocation;
 use std::{
     collections::HashMap,
     io::{self, Write},
@@ -21,41 +22,41 @@ const INDENT: usize = 2;
 
 /// What a line is about.
 #[derive(Clone, Copy)]
-enum Subject<'a> {
+enum LineSubject<'a> {
     Function,
     /// The function, among its own callees.
     OwnSamples,
     /// One of its addresses.
     Key(u64),
-    Comparison(&'a Change),
+    Comparison(&'a ShareChange),
 }
 
 /// Lines that share a total.
-struct Group<'a> {
+struct LineGroup<'a> {
     indent: usize,
-    total: &'a Counts,
-    running: Counts,
+    total: &'a ColumnCounts,
+    running: ColumnCounts,
 }
 
-impl<'a> Group<'a> {
-    fn new(indent: usize, total: &'a Counts) -> Self {
+impl<'a> LineGroup<'a> {
+    fn new(indent: usize, total: &'a ColumnCounts) -> Self {
         Self {
             indent,
             total,
-            running: Counts::default(),
+            running: ColumnCounts::default(),
         }
     }
 }
 
-pub struct Table<'a> {
+pub struct FunctionTable<'a> {
     options: &'a Options,
-    locator: &'a Locator,
+    locator: &'a ImageLocator,
     fields: Vec<Field>,
     address_digits: usize,
     image_names: HashMap<ImageName, String>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> FunctionTable<'a> {
     /// `second` is the other profile of a comparison.
     pub fn new(options: &'a Options, first: &'a Arrangement, second: Option<&Arrangement>) -> Self {
         let figures = (0..first.columns.len()).flat_map(|column| {
@@ -97,12 +98,24 @@ impl<'a> Table<'a> {
         functions: &FunctionProfile,
     ) -> io::Result<()> {
         self.begin(out, functions.rows.iter())?;
-        let mut group = Group::new(0, &functions.total);
+        let mut group = LineGroup::new(0, &functions.total);
         for row in &functions.rows {
-            self.line(out, &mut group, &row.place, &row.counts, Subject::Function)?;
+            self.line(
+                out,
+                &mut group,
+                &row.function,
+                &row.counts,
+                LineSubject::Function,
+            )?;
             let mut inner = self.inner_group(&row.counts, &functions.total);
             for (&key, counts) in &row.details {
-                self.line(out, &mut inner, &row.place, counts, Subject::Key(key))?;
+                self.line(
+                    out,
+                    &mut inner,
+                    &row.function,
+                    counts,
+                    LineSubject::Key(key),
+                )?;
             }
         }
         Ok(())
@@ -112,15 +125,15 @@ impl<'a> Table<'a> {
         let rule = "-".repeat(79);
         self.begin(out, graph.nodes.iter().map(|node| &node.row))?;
         writeln!(out, "{rule}")?;
-        let mut group = Group::new(0, &graph.total);
+        let mut group = LineGroup::new(0, &graph.total);
         for node in &graph.nodes {
             self.calls(out, &node.callers, &graph.total)?;
             self.line(
                 out,
                 &mut group,
-                &node.row.place,
+                &node.row.function,
                 &node.row.counts,
-                Subject::Function,
+                LineSubject::Function,
             )?;
             self.calls(out, &node.callees, &graph.total)?;
             writeln!(out, "{rule}")?;
@@ -132,19 +145,19 @@ impl<'a> Table<'a> {
         mut self,
         out: &mut impl Write,
         differences: &[Difference],
-        total: &Counts,
+        total: &ColumnCounts,
     ) -> io::Result<()> {
         self.begin(out, differences.iter().map(|difference| &difference.row))?;
-        let mut group = Group::new(0, total);
+        let mut group = LineGroup::new(0, total);
         differences
             .iter()
             .try_for_each(|Difference { row, change }| {
                 self.line(
                     out,
                     &mut group,
-                    &row.place,
+                    &row.function,
                     &row.counts,
-                    Subject::Comparison(change),
+                    LineSubject::Comparison(change),
                 )
             })
     }
@@ -153,10 +166,10 @@ impl<'a> Table<'a> {
     fn begin<'r>(
         &mut self,
         out: &mut impl Write,
-        mut rows: impl Iterator<Item = &'r Row> + Clone,
+        mut rows: impl Iterator<Item = &'r FunctionRow> + Clone,
     ) -> io::Result<()> {
         self.address_digits = address_digits(rows.clone());
-        if rows.all(|row| row.place.image.name == row.place.application) {
+        if rows.all(|row| row.function.image.name == row.function.application) {
             self.fields.retain(|field| !matches!(field, Field::Image));
         }
         if self.options.no_header {
@@ -169,8 +182,8 @@ impl<'a> Table<'a> {
         write_cells(out, 0, cells)
     }
 
-    fn inner_group<'c>(&self, own: &'c Counts, global: &'c Counts) -> Group<'c> {
-        Group::new(
+    fn inner_group<'c>(&self, own: &'c ColumnCounts, global: &'c ColumnCounts) -> LineGroup<'c> {
+        LineGroup::new(
             INDENT,
             if self.options.global_percent {
                 global
@@ -180,49 +193,53 @@ impl<'a> Table<'a> {
         )
     }
 
-    fn calls(&mut self, out: &mut impl Write, calls: &Calls, total: &Counts) -> io::Result<()> {
+    fn calls(
+        &mut self,
+        out: &mut impl Write,
+        calls: &CallList,
+        total: &ColumnCounts,
+    ) -> io::Result<()> {
         let mut group = self.inner_group(&calls.total, total);
         calls.calls.iter().try_for_each(|call| {
             let subject = if call.is_self {
-                Subject::OwnSamples
+                LineSubject::OwnSamples
             } else {
-                Subject::Function
+                LineSubject::Function
             };
-            self.line(out, &mut group, &call.place, &call.counts, subject)
+            self.line(out, &mut group, &call.function, &call.counts, subject)
         })
     }
 
     fn line(
         &mut self,
         out: &mut impl Write,
-        group: &mut Group<'_>,
-        place: &Place,
-        counts: &Counts,
-        subject: Subject<'_>,
+        group: &mut LineGroup<'_>,
+        function: &FunctionRef,
+        counts: &ColumnCounts,
+        subject: LineSubject<'_>,
     ) -> io::Result<()> {
-        let is_gone = matches!(subject, Subject::Comparison(Change::Gone));
+        let is_gone = matches!(subject, LineSubject::Comparison(ShareChange::Gone));
         if !is_gone {
             group.running += counts;
         }
-        self.learn_name(&place.image.name);
-        self.learn_name(&place.application);
+        self.learn_name(&function.image.name);
+        self.learn_name(&function.application);
 
         let cell = |field| match (field, subject) {
-            (Field::Address, Subject::Key(key)) => self.address(place.address_of(key)),
-            (Field::Address, _) => self.address(place.address()),
-            (Field::Location, Subject::Key(key)) => self.location(place.location_of(key)),
-            (Field::Location, _) => self.location(place.location()),
-            (Field::Image, _) => self.image_names[&place.image.name].clone(),
-            (Field::Application, _) => self.image_names[&place.application].clone(),
-            (Field::Function, Subject::OwnSamples) => format!("{} [self]", place.name()),
-            (Field::Function, _) => place.name().into(),
+            (Field::Address, LineSubject::Key(key)) => self.address(function.address_of(key)),
+            (Field::Address, _) => self.address(function.address()),
+            (Field::Location, LineSubject::Key(key)) => self.location(function.location_of(key)),
+            (Field::Location, _) => self.location(function.location()),
+            (Field::Image, _) => self.image_names[&function.image.name].clone(),
+            (Field::Application, _) => self.image_names[&function.application].clone(),
+            (Field::Function, LineSubject::OwnSamples) => format!("{} [self]", function.name()),
+            (Field::Function, _) => function.name().into(),
             (Field::Samples(column), _) => counts.get(column).to_string(),
             // OProfile marks a function as new or gone only up to its last column with samples.
-            (Field::Change(column), Subject::Comparison(Change::New | Change::Gone))
-                if counts.ends_before(column) =>
-            {
-                percent(0.0)
-            }
+            (
+                Field::Change(column),
+                LineSubject::Comparison(ShareChange::New | ShareChange::Gone),
+            ) if counts.ends_before(column) => percent(0.0),
             (Field::Percent(column), _) if counts.ends_before(column) => percent(0.0),
             _ if is_gone => "---".into(),
             (Field::RunningSamples(column), _) => group.running.get(column).to_string(),
@@ -230,14 +247,14 @@ impl<'a> Table<'a> {
             (Field::RunningPercent(column), _) => {
                 percent(group.running.percent(group.total, column))
             }
-            (Field::Change(column), Subject::Comparison(Change::Relative(growth)))
+            (Field::Change(column), LineSubject::Comparison(ShareChange::Relative(growth)))
                 if growth[column].is_finite() =>
             {
                 signed_percent(growth[column])
             }
             (Field::Change(_), _) => "+++".into(),
         };
-        let is_shown = |field: &Field| !(field.is_name() && matches!(subject, Subject::Key(_)));
+        let is_shown = |field: &Field| !(field.is_name() && matches!(subject, LineSubject::Key(_)));
         let fields = self.fields.iter().copied().filter(is_shown);
         write_cells(out, group.indent, fields.map(|field| (field, cell(field))))
     }
@@ -264,10 +281,12 @@ impl<'a> Table<'a> {
         format!("{address:0digits$x}", digits = self.address_digits)
     }
 
-    fn location(&self, location: Option<Location>) -> String {
+    fn location(&self, location: Option<SourceLocation>) -> String {
         location.map_or(
             "(no location information)".into(),
-            |Location { file, line }| format!("{}:{line}", printable(self.path(&file).as_bytes())),
+            |SourceLocation { file, line }| {
+                format!("{}:{line}", printable(self.path(&file).as_bytes()))
+            },
         )
     }
 }

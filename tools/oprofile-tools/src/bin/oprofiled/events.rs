@@ -13,7 +13,7 @@ use oprofile_tools::counters::Choice;
 /// The names that opcontrol has given to counters. The stream has only their codes.
 #[derive(Default)]
 pub struct Events {
-    names: HashMap<Counter, oprofile_events::Event>,
+    names: HashMap<Counter, oprofile_events::CounterEvent>,
     /// What libpfm4 calls the CPU, or nothing.
     pub processor: String,
 }
@@ -81,8 +81,8 @@ impl Events {
 }
 
 /// One that has been set up in oprofilefs itself.
-fn unnamed(counter: Counter) -> oprofile_events::Event {
-    oprofile_events::Event::unnamed(Encoding {
+fn unnamed(counter: Counter) -> oprofile_events::CounterEvent {
+    oprofile_events::CounterEvent::unnamed(Encoding {
         kind: counter.kind,
         config: counter.config,
         config1: 0,

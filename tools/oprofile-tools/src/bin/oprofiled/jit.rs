@@ -10,7 +10,7 @@ use anyhow::{ensure, Context, Result};
 use oprofile_store::{BuildId, Profile};
 use oprofile_stream::uapi::OPROFILE_FILE_JIT_DUMP;
 use oprofile_symbols::handles::reopen_regular;
-use oprofile_symbols::{DumpCursor, Listed, MapCursor};
+use oprofile_symbols::{DumpCursor, MapCursor, MapEntry};
 use rustix::{
     fs::{openat, openat2, Mode, OFlags, ResolveFlags},
     time::{clock_getres, clock_gettime, ClockId, Timespec},
@@ -158,7 +158,7 @@ impl Cursors {
         let mut room = Some(MAX_SAVED_LENGTH.saturating_sub(length).min(free / 4));
 
         let (mut out, mut written) = (BufWriter::new(&saved), Ok(()));
-        let found = |listed: Listed| {
+        let found = |listed: MapEntry| {
             let mut line = Vec::new();
             listed.write_to(&mut line);
             room = room.and_then(|room| room.checked_sub(line.len() as u64));

@@ -4,7 +4,7 @@
 
 use crate::log::log;
 use oprofile_store::{BuildId, SessionDir};
-use oprofile_symbols::{Kallsyms, Listing};
+use oprofile_symbols::{Kallsyms, SymbolMap};
 use std::{fs::File, io::BufReader};
 
 /// Empty if it cannot be read.
@@ -31,7 +31,7 @@ pub fn length_of(listing: &[u8]) -> u64 {
         .trim_ascii_end()
         .rsplit(|&byte| byte == b'\n')
         .next();
-    Listing::parse(last.unwrap_or_default()).end()
+    SymbolMap::parse(last.unwrap_or_default()).end()
 }
 
 /// A listing holds offsets, and so tells nobody where the kernel lies.

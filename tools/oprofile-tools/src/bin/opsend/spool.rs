@@ -2,7 +2,7 @@
 
 //! The files that wait in the current directory. The daemon may drop any of them at any time.
 
-use oprofile_export::pprof::Profile;
+use oprofile_export::pprof::PprofProfile;
 use oprofile_store::write_atomically;
 use oprofile_tools::sending::{LATE, PART, WHOLE};
 use std::{fs, io, path::Path};
@@ -38,7 +38,7 @@ pub fn open(name: &str) -> io::Result<Option<Part>> {
         }
         bytes => bytes?,
     };
-    let profile = Profile::unpack(&bytes)?;
+    let profile = PprofProfile::unpack(&bytes)?;
     let seconds = profile.seconds();
     if name.ends_with(PART) || profile.fits(MOST_SAMPLES, MOST_BYTES) {
         return Ok(Some(Part { bytes, seconds }));

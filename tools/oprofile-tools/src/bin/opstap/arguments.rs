@@ -28,7 +28,7 @@ const LONG_WITH_VALUE: [&str; 14] = [
 ];
 
 #[derive(Debug, PartialEq)]
-pub enum Script {
+pub enum ScriptSource {
     /// A path, or `-`.
     File(OsString),
     /// That of `-e`.
@@ -36,18 +36,18 @@ pub enum Script {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Arguments {
+pub struct StapArguments {
     /// For stap.
     pub words: Vec<OsString>,
     /// The script, the index of its word, and where in that it lies.
-    pub script: Option<(Script, usize, Range<usize>)>,
+    pub script: Option<(ScriptSource, usize, Range<usize>)>,
     pub target_cpu: Option<String>,
     /// That of `-a`.
     pub architecture: Option<String>,
     pub wants_help: bool,
 }
 
-impl Arguments {
+impl StapArguments {
     pub fn parse(mut given: impl Iterator<Item = OsString>) -> Result<Self> {
         let (mut this, mut file, mut are_options_over) = (Self::default(), None, false);
         let mut needs_no_script = false;
@@ -55,7 +55,7 @@ impl Arguments {
             let text = word.to_string_lossy().into_owned();
             if are_options_over || !text.starts_with('-') || text == "-" {
                 file = file.or(Some((
-                    Script::File(word.clone()),
+                    ScriptSource::File(word.clone()),
                     this.words.len(),
                     0..word.len(),
                 )));
@@ -106,7 +106,9 @@ impl Arguments {
         let word = self.words[index].as_bytes();
         let value = OsStr::from_bytes(&word[start..]);
         match letter {
-            b'e' => self.script = Some((Script::Text(value.into()), index, start..word.len())),
+            b'e' => {
+                self.script = Some((ScriptSource::Text(value.into()), index, start..word.len()))
+            }
             b'a' => self.architecture = Some(value.to_string_lossy().into()),
             _ => {}
         }
@@ -127,8 +129,8 @@ impl Arguments {
 mod tests {
     use super::*;
 
-    fn parse(line: &str) -> Arguments {
-        Arguments::parse(line.split(' ').map(OsString::from)).unwrap()
+    fn parse(line: &str) -> StapArguments {
+        StapArguments::parse(line.split(' ').map(OsString::from)).unwrap()
     }
 
     #[test]

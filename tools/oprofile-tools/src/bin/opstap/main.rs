@@ -7,13 +7,13 @@ mod stap;
 mod tapset;
 
 use anyhow::{anyhow, ensure, Context, Result};
-use arguments::{Arguments, Script};
+use arguments::{ScriptSource, StapArguments};
 use clap::{Arg, Command};
 use oprofile_events::{Catalogue, Encoding};
 use oprofile_tools::{
     encoding::decoded,
     manual, say,
-    script::{analyse, excerpt, position, Mistake, Point, Translator},
+    script::{analyse, excerpt, position, MessageTranslator, ProbePoint, ScriptError},
 };
 use std::{
     env,
@@ -23,7 +23,7 @@ use std::{
     path::Path,
     process::ExitCode,
 };
-use tapset::Target;
+use tapset::TargetCpu;
 
 const ADDITIONS: &str = "\
 Scripts can use these:
@@ -49,16 +49,16 @@ fn main() -> ExitCode {
 }
 
 /// What stap would call the script, and its bytes.
-fn read(script: Option<&Script>) -> Result<(String, Vec<u8>)> {
+fn read(script: Option<&ScriptSource>) -> Result<(String, Vec<u8>)> {
     Ok(match script {
         None => Default::default(),
-        Some(Script::Text(text)) => ("<input>".into(), text.as_bytes().into()),
-        Some(Script::File(path)) if path == "-" => {
+        Some(ScriptSource::Text(text)) => ("<input>".into(), text.as_bytes().into()),
+        Some(ScriptSource::File(path)) if path == "-" => {
             let mut bytes = Vec::new();
             io::copy(&mut io::stdin(), &mut bytes)?;
             ("<input>".into(), bytes)
         }
-        Some(Script::File(path)) => {
+        Some(ScriptSource::File(path)) => {
             let bytes = fs::read(path).with_context(|| format!("cannot read {path:?}"))?;
             (path.to_string_lossy().into(), bytes)
         }
@@ -81,13 +81,13 @@ fn own_architecture() -> &'static str {
 
 /// `None` if the script can run on any CPU, or if we cannot tell ours from others.
 fn target(
-    arguments: &Arguments,
+    arguments: &StapArguments,
     catalogue: &Catalogue,
-    points: &[Point],
-) -> Result<Option<Target>> {
+    points: &[ProbePoint],
+) -> Result<Option<TargetCpu>> {
     let target = catalogue.processor().and_then(|processor| {
         let identity = processor.identity()?;
-        Some(Target {
+        Some(TargetCpu {
             processor,
             identity,
         })
@@ -100,7 +100,7 @@ fn target(
         });
         return target.map(Some);
     }
-    let is_specific = |point: &&Point| point.event.encoding.kind != Encoding::GENERIC;
+    let is_specific = |point: &&ProbePoint| point.event.encoding.kind != Encoding::GENERIC;
     let Some(point) = points.iter().find(is_specific) else {
         return Ok(None);
     };
@@ -118,7 +118,7 @@ fn target(
 
 fn run() -> Result<ExitCode> {
     manual::generate_if_asked(&definition());
-    let mut arguments = Arguments::parse(env::args_os().skip(1))?;
+    let mut arguments = StapArguments::parse(env::args_os().skip(1))?;
     if arguments.wants_help {
         say!("{}", definition().render_help());
     }
@@ -126,13 +126,14 @@ fn run() -> Result<ExitCode> {
     let (name, bytes) = read(source)?;
     let script = decoded(&bytes);
     let catalogue = Catalogue::open(arguments.target_cpu.as_deref())?;
-    let (points, edits) = analyse(&script, &catalogue).map_err(|Mistake { offset, text }| {
-        let (line, column) = position(&script, offset);
-        anyhow!(
-            "{name}:{line}:{column}: {text}\n{}",
-            excerpt(&script, (line, column)).trim_end()
-        )
-    })?;
+    let (points, edits) =
+        analyse(&script, &catalogue).map_err(|ScriptError { offset, text }| {
+            let (line, column) = position(&script, offset);
+            anyhow!(
+                "{name}:{line}:{column}: {text}\n{}",
+                excerpt(&script, (line, column)).trim_end()
+            )
+        })?;
     let target = target(&arguments, &catalogue, &points)?;
 
     let directory = tempfile::Builder::new().prefix("opstap-").tempdir()?;
@@ -152,7 +153,7 @@ fn run() -> Result<ExitCode> {
     let copy = edits.apply(&script);
     let copy_name = match source {
         // A pipe cannot be read twice.
-        Some(Script::File(path)) if path == "-" || copy != bytes || !is_plain_file(path) => {
+        Some(ScriptSource::File(path)) if path == "-" || copy != bytes || !is_plain_file(path) => {
             // The module's own messages will have this name, so it keeps the script's last part.
             let own_name = Path::new(path).file_name().filter(|_| path != "-");
             let path = directory
@@ -162,13 +163,13 @@ fn run() -> Result<ExitCode> {
             arguments.replace_script(path.as_ref());
             path.to_string_lossy().into()
         }
-        Some(Script::Text(_)) if copy != bytes => {
+        Some(ScriptSource::Text(_)) if copy != bytes => {
             arguments.replace_script(OsStr::from_bytes(&copy));
             name.clone()
         }
         _ => return stap::run(options.into_iter().chain(arguments.words), None),
     };
-    let translator = Translator {
+    let translator = MessageTranslator {
         copy_name: &copy_name,
         name: &name,
         script: &script,

@@ -4,7 +4,7 @@
 
 use anyhow::{Context, Result};
 use oprofile_tools::{
-    script::Translator,
+    script::MessageTranslator,
     signals::{catch, is_ignored},
 };
 use rustix::process::Pid;
@@ -19,7 +19,7 @@ use std::{
 
 pub fn run(
     words: impl Iterator<Item = OsString>,
-    translator: Option<Translator<'_>>,
+    translator: Option<MessageTranslator<'_>>,
 ) -> Result<ExitCode> {
     let program = env::var_os("OPSTAP_STAP").unwrap_or("stap".into());
     // We stay to the end, to pass on its messages and to remove our files.

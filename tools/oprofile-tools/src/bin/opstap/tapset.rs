@@ -2,8 +2,8 @@
 
 //! The tapset: what is the same for each script, and the aliases for its events.
 
-use oprofile_events::{Identity, Processor};
-use oprofile_tools::script::{Point, Use};
+use oprofile_events::{CpuIdentity, Processor};
+use oprofile_tools::script::{ProbeKind, ProbePoint};
 use std::{collections::BTreeSet, fs, io, path::Path};
 
 const HEADER: &str = include_str!("../../../../../include/linux/oprofile_counter.h");
@@ -14,12 +14,16 @@ const DECIMALS: &str = include_str!("tapset/decimal.stp");
 pub const PRELUDE: &str = "probe begin(-9223372036854775807) { _perfctr_hook_into_module() }";
 
 /// The CPU that a module insists on.
-pub struct Target {
+pub struct TargetCpu {
     pub processor: Processor,
-    pub identity: Identity,
+    pub identity: CpuIdentity,
 }
 
-pub fn write(directory: &Path, points: &[Point], target: Option<&Target>) -> io::Result<()> {
+pub fn write(
+    directory: &Path,
+    points: &[ProbePoint],
+    target: Option<&TargetCpu>,
+) -> io::Result<()> {
     fs::create_dir(directory)?;
     fs::write(directory.join("opstap_decimal.stp"), DECIMALS)?;
     let counters = format!(
@@ -31,9 +35,9 @@ pub fn write(directory: &Path, points: &[Point], target: Option<&Target>) -> io:
 }
 
 /// Each `setup` has a row, and so a token, of its own.
-fn tables(points: &[Point], target: Option<&Target>) -> String {
+fn tables(points: &[ProbePoint], target: Option<&TargetCpu>) -> String {
     let mut text = String::from("#define PERFCTR_WISHES");
-    for point in points.iter().filter(|point| point.usage == Use::Count) {
+    for point in points.iter().filter(|point| point.kind == ProbeKind::Count) {
         let encoding = point.event.encoding;
         let flags = [
             (point.kernel, "KERNEL"),
@@ -54,7 +58,7 @@ fn tables(points: &[Point], target: Option<&Target>) -> String {
         );
     }
     text += "\n";
-    if let Some(Target {
+    if let Some(TargetCpu {
         processor,
         identity,
     }) = target
@@ -74,17 +78,17 @@ fn tables(points: &[Point], target: Option<&Target>) -> String {
     text
 }
 
-fn aliases(points: &[Point]) -> String {
-    let alias = |point: &Point| {
+fn aliases(points: &[ProbePoint]) -> String {
+    let alias = |point: &ProbePoint| {
         let (name, encoding) = (&point.alias, point.event.encoding);
         let filter = match (point.kernel, point.user) {
             (true, false) => "if (user_mode()) next",
             (false, true) => "if (!user_mode()) next",
             _ => "",
         };
-        match point.usage {
-            Use::Sample => format!("probe {name} = perf.type({}).config({:#x}) {{ {filter} }}\n", encoding.kind, encoding.config),
-            Use::Count => format!("probe {name} = begin(-9223372036854775806) {{ token = _perfctr_claim(\"{name}\") }}\n"),
+        match point.kind {
+            ProbeKind::Sample => format!("probe {name} = perf.type({}).config({:#x}) {{ {filter} }}\n", encoding.kind, encoding.config),
+            ProbeKind::Count => format!("probe {name} = begin(-9223372036854775806) {{ token = _perfctr_claim(\"{name}\") }}\n"),
         }
     };
     points

@@ -5,7 +5,7 @@
 use anyhow::{Context, Result};
 use oprofile_demangle::Demangling;
 use oprofile_report::{
-    text::printable, Images, Place, Scope, SearchPaths, Selection, Specification,
+    text::printable, FileScope, FunctionRef, ImageLoader, SearchPaths, Selection, Specification,
 };
 use oprofile_store::{Build, Class, Image, Manifest, Profile, SessionDir};
 use oprofile_tools::daemon::Daemon;
@@ -46,7 +46,7 @@ pub struct Feed {
     /// When the profile began, and what it had at the last look.
     last: Option<(Option<u64>, Update)>,
     /// For as long as the profile has just these builds.
-    images: Option<(BTreeMap<Image, Build>, Images)>,
+    images: Option<(BTreeMap<Image, Build>, ImageLoader)>,
 }
 
 /// A profile may have no samples yet.
@@ -127,7 +127,7 @@ impl Feed {
             session_dir: self.session.path().into(),
             ..SearchPaths::default()
         };
-        let scope = Scope {
+        let scope = FileScope {
             arcs: false,
             dependents: true,
         };
@@ -173,7 +173,7 @@ impl Feed {
         let fresh = || {
             (
                 manifest.builds,
-                Images::new(&selection.locator, Demangling::Smart),
+                ImageLoader::new(&selection.locator, Demangling::Smart),
             )
         };
         let (_, images) = self.images.get_or_insert_with(fresh);
@@ -185,8 +185,8 @@ impl Feed {
             // Names are slow to compare, and a function has many addresses.
             let mut functions = BTreeMap::new();
             for (key, count) in file.counts() {
-                let place = Place::at(&code, key);
-                functions.entry(place.function).or_insert((place, 0)).1 += count;
+                let place = FunctionRef::at(&code, key);
+                functions.entry(place.symbol_index).or_insert((place, 0)).1 += count;
             }
             for (place, count) in functions.into_values() {
                 let function = place.name().into();

@@ -5,23 +5,23 @@
 //! Processes and threads are elements. The other distinctions between columns are classes.
 
 use super::markup::Tag;
-use oprofile_report::{heading, Arrangement, Column, Counts, Id};
+use oprofile_report::{heading, Arrangement, Column, ColumnCounts, ColumnId};
 use std::io::{self, Write};
 
 #[derive(PartialEq)]
-struct Class {
-    cpu: Id,
+struct XmlClass {
+    cpu: ColumnId,
     event: usize,
-    unit_mask: Id,
+    unit_mask: ColumnId,
 }
 
-pub struct Classes<'a> {
+pub struct XmlClasses<'a> {
     arrangement: &'a Arrangement,
     /// The indices of the columns, in XML's order.
     pub order: Vec<usize>,
     /// For each event, its first column.
     events: Vec<usize>,
-    classes: Vec<Class>,
+    classes: Vec<XmlClass>,
     /// For each column, the index of its class.
     class_of: Vec<usize>,
     /// One more than the highest CPU.
@@ -29,13 +29,13 @@ pub struct Classes<'a> {
     has_masks: bool,
 }
 
-impl<'a> Classes<'a> {
+impl<'a> XmlClasses<'a> {
     pub fn new(arrangement: &'a Arrangement) -> Self {
         let columns = &arrangement.columns;
         let mut order = Vec::from_iter(0..columns.len());
         // The CPU, which comes first in a table, here only settles ties.
         order.sort_by_key(|&index| Column {
-            cpu: Id::All,
+            cpu: ColumnId::All,
             ..columns[index].clone()
         });
 
@@ -43,7 +43,7 @@ impl<'a> Classes<'a> {
         let mut class_of = vec![0; columns.len()];
         for &index in &order {
             let column = &columns[index];
-            let class = Class {
+            let class = XmlClass {
                 cpu: column.cpu,
                 event: intern(&mut events, index, |&one, _| {
                     columns[one].has_event_of(column)
@@ -121,7 +121,7 @@ impl<'a> Classes<'a> {
     pub fn write_counts(
         &self,
         out: &mut impl Write,
-        counts: &Counts,
+        counts: &ColumnCounts,
         columns: &[usize],
     ) -> io::Result<()> {
         for &column in columns.iter().filter(|&&column| counts.get(column) > 0) {

@@ -8,31 +8,33 @@ mod tables;
 mod tree;
 
 use crate::options::Options;
-use classes::Classes;
+use classes::XmlClasses;
 use markup::Tag;
-use oprofile_report::{heading::Cpu, text::printable_os, Arrangement, Node, Row};
+use oprofile_report::{
+    heading::CpuType, text::printable_os, Arrangement, CallGraphNode, FunctionRow,
+};
 use std::{
     env,
     ffi::OsString,
     io::{self, Write},
 };
-use tables::Tables;
-use tree::Tree;
+use tables::XmlTables;
+use tree::XmlBody;
 
 /// A function, with its calls if the report is a call graph.
-pub struct Entry<'a> {
-    row: &'a Row,
-    node: Option<&'a Node>,
+pub struct XmlEntry<'a> {
+    row: &'a FunctionRow,
+    node: Option<&'a CallGraphNode>,
 }
 
-impl<'a> From<&'a Row> for Entry<'a> {
-    fn from(row: &'a Row) -> Self {
+impl<'a> From<&'a FunctionRow> for XmlEntry<'a> {
+    fn from(row: &'a FunctionRow) -> Self {
         Self { row, node: None }
     }
 }
 
-impl<'a> From<&'a Node> for Entry<'a> {
-    fn from(node: &'a Node) -> Self {
+impl<'a> From<&'a CallGraphNode> for XmlEntry<'a> {
+    fn from(node: &'a CallGraphNode) -> Self {
         Self {
             row: &node.row,
             node: Some(node),
@@ -44,16 +46,16 @@ pub fn write(
     out: &mut impl Write,
     options: &Options,
     arrangement: &Arrangement,
-    entries: &[Entry<'_>],
+    entries: &[XmlEntry<'_>],
 ) -> io::Result<()> {
-    let classes = Classes::new(arrangement);
+    let classes = XmlClasses::new(arrangement);
     writeln!(out, "<?xml version=\"1.0\" ?>")?;
     writeln!(out, "{}", profile_tag(arrangement, &classes))?;
     writeln!(out, "{}", options_tag(options).empty())?;
     classes.write_setup(out)?;
 
-    let mut tables = Tables::new(options, &classes, entries);
-    Tree {
+    let mut tables = XmlTables::new(options, &classes, entries);
+    XmlBody {
         out: &mut *out,
         classes: &classes,
         tables: &mut tables,
@@ -63,9 +65,9 @@ pub fn write(
     writeln!(out, "</profile>")
 }
 
-fn profile_tag(arrangement: &Arrangement, classes: &Classes<'_>) -> Tag {
+fn profile_tag(arrangement: &Arrangement, classes: &XmlClasses<'_>) -> Tag {
     let header = arrangement.header(classes.order[0]);
-    let cpu = Cpu::of(&header).name;
+    let cpu = CpuType::of(&header).name;
     let (family, processor) = cpu.split_once('/').unzip();
     let arguments = env::args_os().skip(1).map(|word| printable_os(word) + " ");
 

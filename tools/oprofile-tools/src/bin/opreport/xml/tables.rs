@@ -2,19 +2,19 @@
 
 //! The tables at the end of an XML report, to which its body refers by number.
 
-use super::{classes::Classes, markup::Tag, Entry};
+use super::{classes::XmlClasses, markup::Tag, XmlEntry};
 use crate::{field::address_digits, options::Options};
-use oprofile_report::{text::printable, ImageName, Place, Row};
-use oprofile_symbols::Location;
+use oprofile_report::{text::printable, FunctionRef, FunctionRow, ImageName};
+use oprofile_symbols::SourceLocation;
 use std::{
     collections::{BTreeMap, HashMap},
     io::{self, Write},
     ops::Range,
 };
 
-pub struct Tables<'a> {
+pub struct XmlTables<'a> {
     options: &'a Options,
-    classes: &'a Classes<'a>,
+    classes: &'a XmlClasses<'a>,
     address_digits: usize,
     /// A function has one number, however many applications ran it.
     ids: HashMap<(ImageName, Option<usize>), usize>,
@@ -22,8 +22,12 @@ pub struct Tables<'a> {
     details: BTreeMap<usize, Vec<String>>,
 }
 
-impl<'a> Tables<'a> {
-    pub fn new(options: &'a Options, classes: &'a Classes<'a>, entries: &[Entry<'_>]) -> Self {
+impl<'a> XmlTables<'a> {
+    pub fn new(
+        options: &'a Options,
+        classes: &'a XmlClasses<'a>,
+        entries: &[XmlEntry<'_>],
+    ) -> Self {
         Self {
             options,
             classes,
@@ -33,33 +37,37 @@ impl<'a> Tables<'a> {
         }
     }
 
-    pub fn id(&mut self, place: &Place) -> usize {
+    pub fn id(&mut self, function: &FunctionRef) -> usize {
         let next = self.ids.len();
         *self
             .ids
-            .entry((place.image.name.clone(), place.function))
+            .entry((function.image.name.clone(), function.symbol_index))
             .or_insert(next)
     }
 
     /// Enters the addresses that `row` has in `columns`, and returns their numbers.
-    pub fn add_details(&mut self, id: usize, row: &Row, columns: &[usize]) -> Range<usize> {
+    pub fn add_details(&mut self, id: usize, row: &FunctionRow, columns: &[usize]) -> Range<usize> {
         if row.details.is_empty() {
             return 0..0;
         }
-        let (place, with_lines) = (&row.place, self.options.debug_info);
+        let (function, with_lines) = (&row.function, self.options.debug_info);
         let digits = self.address_digits;
-        let home = with_lines.then(|| place.location()).flatten();
+        let home = with_lines.then(|| function.location()).flatten();
         let elements = self.details.entry(id).or_default();
         let first = elements.len();
         for (&key, counts) in &row.details {
-            let location = with_lines.then(|| place.location_of(key)).flatten();
-            let is_elsewhere =
-                |location: &&Location| home.as_ref().is_none_or(|home| home.file != location.file);
+            let location = with_lines.then(|| function.location_of(key)).flatten();
+            let is_elsewhere = |location: &&SourceLocation| {
+                home.as_ref().is_none_or(|home| home.file != location.file)
+            };
             for &column in columns.iter().filter(|&&column| counts.get(column) > 0) {
                 let tag = Tag::new("detaildata")
                     .with("id", elements.len())
                     .gap(" ")
-                    .with("vmaoffset", format!("{:0digits$x}", place.address_of(key)))
+                    .with(
+                        "vmaoffset",
+                        format!("{:0digits$x}", function.address_of(key)),
+                    )
                     .with_some("file", location.as_ref().filter(is_elsewhere).map(file_of))
                     .with_some("line", location.as_ref().map(|location| location.line));
                 let count = Tag::new("count").with("class", self.classes.name(column));
@@ -72,38 +80,42 @@ impl<'a> Tables<'a> {
         first..elements.len()
     }
 
-    pub fn write(mut self, out: &mut impl Write, entries: &[Entry<'_>]) -> io::Result<()> {
-        let places = entries.iter().flat_map(|entry| {
+    pub fn write(mut self, out: &mut impl Write, entries: &[XmlEntry<'_>]) -> io::Result<()> {
+        let functions = entries.iter().flat_map(|entry| {
             let calls = entry
                 .node
                 .iter()
                 .flat_map(|node| node.callers.calls.iter().chain(&node.callees.calls));
-            [&entry.row.place]
+            [&entry.row.function]
                 .into_iter()
-                .chain(calls.map(|call| &call.place))
+                .chain(calls.map(|call| &call.function))
         });
-        let symbols: Vec<_> = places
-            .filter_map(|place| {
+        let symbols: Vec<_> = functions
+            .filter_map(|function| {
                 Some((
                     self.ids
-                        .remove(&(place.image.name.clone(), place.function))?,
-                    place,
+                        .remove(&(function.image.name.clone(), function.symbol_index))?,
+                    function,
                 ))
             })
             .collect();
 
         let digits = self.address_digits;
         writeln!(out, "<symboltable>")?;
-        for &(id, place) in &symbols {
-            let location = self.options.debug_info.then(|| place.location()).flatten();
+        for &(id, function) in &symbols {
+            let location = self
+                .options
+                .debug_info
+                .then(|| function.location())
+                .flatten();
             let tag = Tag::new("symboldata")
                 .with("id", id)
                 .gap(" ")
-                .with("name", place.name())
+                .with("name", function.name())
                 .with_some("file", location.as_ref().map(file_of))
                 .with_some("line", location.as_ref().map(|location| location.line))
                 .gap(" ")
-                .with("startingaddr", format!("{:0digits$x}", place.address()));
+                .with("startingaddr", format!("{:0digits$x}", function.address()));
             writeln!(out, "{}", tag.empty())?;
         }
         writeln!(out, "</symboltable>")?;
@@ -128,10 +140,10 @@ impl<'a> Tables<'a> {
     }
 }
 
-fn write_bytes(out: &mut impl Write, symbols: &[(usize, &Place)]) -> io::Result<()> {
+fn write_bytes(out: &mut impl Write, symbols: &[(usize, &FunctionRef)]) -> io::Result<()> {
     writeln!(out, "<bytestable>")?;
-    for (id, place) in symbols {
-        let function = place.image.binary.as_ref().zip(place.symbol());
+    for (id, function) in symbols {
+        let function = function.image.binary.as_ref().zip(function.symbol());
         if let Some(code) = function.and_then(|(binary, symbol)| binary.code(symbol)) {
             writeln!(out, "{}", Tag::new("bytes").with("id", id))?;
             code.iter().try_for_each(|byte| write!(out, "{byte:02X}"))?;
@@ -141,6 +153,6 @@ fn write_bytes(out: &mut impl Write, symbols: &[(usize, &Place)]) -> io::Result<
     writeln!(out, "</bytestable>")
 }
 
-fn file_of(location: &Location) -> String {
+fn file_of(location: &SourceLocation) -> String {
     printable(location.file.as_bytes())
 }

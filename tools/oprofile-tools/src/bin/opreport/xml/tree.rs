@@ -2,25 +2,25 @@
 
 //! The body of an XML report: functions within applications, or within processes and threads.
 
-use super::{classes::Classes, markup::Tag, tables::Tables, Entry};
+use super::{classes::XmlClasses, markup::Tag, tables::XmlTables, XmlEntry};
 use indexmap::IndexMap;
-use oprofile_report::{Arrangement, Calls, Counts, Id, ImageName};
+use oprofile_report::{Arrangement, CallList, ColumnCounts, ColumnId, ImageName};
 use std::io::{self, Write};
 
 /// The entries of one image.
-type Module<'e, 'a> = Vec<&'e Entry<'a>>;
+type ImageEntries<'e, 'a> = Vec<&'e XmlEntry<'a>>;
 
-pub struct Tree<'t, 'a, W> {
+pub struct XmlBody<'t, 'a, W> {
     pub out: &'t mut W,
-    pub classes: &'t Classes<'a>,
-    pub tables: &'t mut Tables<'a>,
+    pub classes: &'t XmlClasses<'a>,
+    pub tables: &'t mut XmlTables<'a>,
 }
 
-impl<W: Write> Tree<'_, '_, W> {
-    pub fn write(mut self, arrangement: &Arrangement, entries: &[Entry<'_>]) -> io::Result<()> {
+impl<W: Write> XmlBody<'_, '_, W> {
+    pub fn write(mut self, arrangement: &Arrangement, entries: &[XmlEntry<'_>]) -> io::Result<()> {
         let (all, order) = (&arrangement.columns, &self.classes.order);
-        if all[order[0]].tid == Id::All {
-            let applications = group(entries, |entry| &entry.row.place.application);
+        if all[order[0]].tid == ColumnId::All {
+            let applications = group(entries, |entry| &entry.row.function.application);
             return applications
                 .iter()
                 .try_for_each(|entries| self.binary(entries, order));
@@ -35,17 +35,17 @@ impl<W: Write> Tree<'_, '_, W> {
         Ok(())
     }
 
-    fn binary(&mut self, entries: &[&Entry<'_>], columns: &[usize]) -> io::Result<()> {
-        let application = &entries[0].row.place.application;
+    fn binary(&mut self, entries: &[&XmlEntry<'_>], columns: &[usize]) -> io::Result<()> {
+        let application = &entries[0].row.function.application;
         let (own, others): (Vec<_>, Vec<_>) = entries
             .iter()
             .copied()
-            .partition(|entry| entry.row.place.image.name == *application);
+            .partition(|entry| entry.row.function.image.name == *application);
         writeln!(self.out, "{}", Tag::new("binary").with("name", application))?;
         self.write_sum(own.iter().copied(), columns)?;
         own.iter()
             .try_for_each(|entry| self.symbol(entry, columns, false))?;
-        for module in group(others, |entry| &entry.row.place.image.name) {
+        for module in group(others, |entry| &entry.row.function.image.name) {
             self.module(&module, columns)?;
         }
         writeln!(self.out, "</binary>")
@@ -53,10 +53,10 @@ impl<W: Write> Tree<'_, '_, W> {
 
     fn process(
         &mut self,
-        entries: &[Entry<'_>],
-        tgid: Id,
+        entries: &[XmlEntry<'_>],
+        tgid: ColumnId,
         columns: &[usize],
-        threads: &[(Id, &[usize])],
+        threads: &[(ColumnId, &[usize])],
     ) -> io::Result<()> {
         let Some(first) = entries.iter().find(|entry| has_samples(entry, columns)) else {
             return Ok(());
@@ -65,22 +65,22 @@ impl<W: Write> Tree<'_, '_, W> {
         writeln!(
             self.out,
             "{}",
-            tag.with("name", &first.row.place.application)
+            tag.with("name", &first.row.function.application)
         )?;
         self.write_sum(entries, columns)?;
 
         for &(tid, columns) in threads {
-            let is_in_image = |left: &Entry<'_>, right: &Entry<'_>| {
-                left.row.place.image.name == right.row.place.image.name
+            let is_in_image = |left: &XmlEntry<'_>, right: &XmlEntry<'_>| {
+                left.row.function.image.name == right.row.function.image.name
             };
-            let modules: Vec<Module<'_, '_>> = entries
+            let modules: Vec<ImageEntries<'_, '_>> = entries
                 .chunk_by(is_in_image)
                 .map(|run| {
                     run.iter()
                         .skip_while(|entry| !has_samples(entry, columns))
                         .collect()
                 })
-                .filter(|module: &Module<'_, '_>| !module.is_empty())
+                .filter(|module: &ImageEntries<'_, '_>| !module.is_empty())
                 .collect();
             if !modules.is_empty() {
                 writeln!(self.out, "{}", Tag::new("thread").with("tid", tid))?;
@@ -94,8 +94,8 @@ impl<W: Write> Tree<'_, '_, W> {
         writeln!(self.out, "</process>")
     }
 
-    fn module(&mut self, entries: &[&Entry<'_>], columns: &[usize]) -> io::Result<()> {
-        let name = &entries[0].row.place.image.name;
+    fn module(&mut self, entries: &[&XmlEntry<'_>], columns: &[usize]) -> io::Result<()> {
+        let name = &entries[0].row.function.image.name;
         writeln!(self.out, "{}", Tag::new("module").with("name", name))?;
         self.write_sum(entries.iter().copied(), columns)?;
         entries
@@ -106,14 +106,14 @@ impl<W: Write> Tree<'_, '_, W> {
 
     fn symbol(
         &mut self,
-        entry: &Entry<'_>,
+        entry: &XmlEntry<'_>,
         columns: &[usize],
         is_in_module: bool,
     ) -> io::Result<()> {
         if entry.node.is_none() && !has_samples(entry, columns) {
             return Ok(());
         }
-        let id = self.tables.id(&entry.row.place);
+        let id = self.tables.id(&entry.row.function);
         let details = self.tables.add_details(id, entry.row, columns);
         let tag = Tag::new("symbol")
             .with("idref", id)
@@ -132,7 +132,7 @@ impl<W: Write> Tree<'_, '_, W> {
     fn calls(
         &mut self,
         element: &str,
-        calls: &Calls,
+        calls: &CallList,
         columns: &[usize],
         is_in_module: bool,
     ) -> io::Result<()> {
@@ -142,10 +142,10 @@ impl<W: Write> Tree<'_, '_, W> {
                 writeln!(
                     self.out,
                     "{}",
-                    Tag::new("module").with("name", &call.place.image.name)
+                    Tag::new("module").with("name", &call.function.image.name)
                 )?;
             }
-            let tag = Tag::new("symbol").with("idref", self.tables.id(&call.place));
+            let tag = Tag::new("symbol").with("idref", self.tables.id(&call.function));
             writeln!(
                 self.out,
                 "{}",
@@ -162,10 +162,10 @@ impl<W: Write> Tree<'_, '_, W> {
 
     fn write_sum<'e>(
         &mut self,
-        entries: impl IntoIterator<Item = &'e Entry<'e>>,
+        entries: impl IntoIterator<Item = &'e XmlEntry<'e>>,
         columns: &[usize],
     ) -> io::Result<()> {
-        let mut sum = Counts::default();
+        let mut sum = ColumnCounts::default();
         for entry in entries {
             columns
                 .iter()
@@ -175,7 +175,7 @@ impl<W: Write> Tree<'_, '_, W> {
     }
 }
 
-fn has_samples(entry: &Entry<'_>, columns: &[usize]) -> bool {
+fn has_samples(entry: &XmlEntry<'_>, columns: &[usize]) -> bool {
     columns
         .iter()
         .any(|&column| entry.row.counts.get(column) > 0)
@@ -183,9 +183,9 @@ fn has_samples(entry: &Entry<'_>, columns: &[usize]) -> bool {
 
 /// Gathers entries by a name, in the order in which the names first appear.
 fn group<'e, 'a>(
-    entries: impl IntoIterator<Item = &'e Entry<'a>>,
-    name: impl Fn(&'e Entry<'a>) -> &'e ImageName,
-) -> Vec<Vec<&'e Entry<'a>>> {
+    entries: impl IntoIterator<Item = &'e XmlEntry<'a>>,
+    name: impl Fn(&'e XmlEntry<'a>) -> &'e ImageName,
+) -> Vec<Vec<&'e XmlEntry<'a>>> {
     let mut groups = IndexMap::<_, Vec<_>>::new();
     for entry in entries {
         groups.entry(name(entry)).or_default().push(entry);

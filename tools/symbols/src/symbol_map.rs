@@ -10,14 +10,14 @@ const MOST_NAMES: usize = 4;
 
 /// One line.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Listed {
+pub struct MapEntry {
     /// The addresses of its code.
     pub code: Range<u64>,
     /// The rest of the line.
     pub name: Vec<u8>,
 }
 
-impl Listed {
+impl MapEntry {
     /// `None` for a line that lists no code.
     pub fn parse(line: &[u8]) -> Option<Self> {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
@@ -53,20 +53,20 @@ fn number(text: &[u8]) -> Option<(u64, &[u8])> {
 
 /// Stretches of code that do not overlap, by rising address.
 #[derive(Debug, Default)]
-pub struct Listing(Vec<Listed>);
+pub struct SymbolMap(Vec<MapEntry>);
 
-impl Listing {
+impl SymbolMap {
     /// Code that several names have held is called `(ambiguous: A | B)`: a sample has no time.
     pub fn parse(text: &[u8]) -> Self {
         let lines = text.split(|&byte| byte == b'\n');
-        let lines: Vec<Listed> = lines.filter_map(Listed::parse).collect();
+        let lines: Vec<MapEntry> = lines.filter_map(MapEntry::parse).collect();
         let mut edges: Vec<(u64, isize, &[u8])> = Vec::new();
-        for Listed { code, name } in &lines {
+        for MapEntry { code, name } in &lines {
             edges.extend([(code.start, 1, &**name), (code.end, -1, &**name)]);
         }
         edges.sort_unstable();
 
-        let mut stretches: Vec<Listed> = Vec::new();
+        let mut stretches: Vec<MapEntry> = Vec::new();
         let mut holders: BTreeMap<&[u8], isize> = BTreeMap::new();
         let mut since = 0;
         for (address, step, name) in edges {
@@ -76,7 +76,7 @@ impl Listing {
                     Some(last) if last.code.end == since && last.name == name => {
                         last.code.end = address
                     }
-                    _ => stretches.push(Listed {
+                    _ => stretches.push(MapEntry {
                         code: since..address,
                         name,
                     }),
@@ -101,11 +101,11 @@ impl Listing {
     pub fn table(&self, range: Range<u64>) -> SymbolTable {
         let first = self
             .0
-            .partition_point(|listed| listed.code.end <= range.start);
+            .partition_point(|entry| entry.code.end <= range.start);
         let inside = self.0[first..]
             .iter()
-            .take_while(|listed| listed.code.start < range.end);
-        SymbolTable::of(inside.map(|Listed { code, name }| {
+            .take_while(|entry| entry.code.start < range.end);
+        SymbolTable::of(inside.map(|MapEntry { code, name }| {
             let (start, end) = (code.start.max(range.start), code.end.min(range.end));
             Symbol {
                 keys: start - range.start..end.saturating_sub(range.start),

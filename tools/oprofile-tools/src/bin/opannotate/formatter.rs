@@ -2,18 +2,18 @@
 
 //! The figures beside a line.
 
-use oprofile_report::{text::percent, Counts, Row};
+use oprofile_report::{text::percent, ColumnCounts, FunctionRow};
 
 /// A count, a space and a percentage.
 const COLUMN_WIDTH: usize = 14;
 
-pub struct Figures<'a> {
-    pub total: &'a Counts,
+pub struct CountFormatter<'a> {
+    pub total: &'a ColumnCounts,
     pub columns: usize,
 }
 
-impl Figures<'_> {
-    pub fn of(&self, counts: &Counts) -> String {
+impl CountFormatter<'_> {
+    pub fn of(&self, counts: &ColumnCounts) -> String {
         let column = |column| {
             let share = percent(counts.percent(self.total, column));
             // A count that fills its field would run into the share before it.
@@ -24,7 +24,7 @@ impl Figures<'_> {
     }
 
     /// What precedes a line. It is blank for one without samples.
-    pub fn margin(&self, counts: &Counts) -> String {
+    pub fn margin(&self, counts: &ColumnCounts) -> String {
         let figures = if counts.is_zero() {
             " ".repeat(COLUMN_WIDTH * self.columns)
         } else {
@@ -35,12 +35,12 @@ impl Figures<'_> {
     }
 
     /// What follows the line at which `functions` begin.
-    pub fn totals(&self, functions: &[&Row]) -> String {
+    pub fn totals(&self, functions: &[&FunctionRow]) -> String {
         let parts: String = match functions {
             [] => return String::new(),
-            [only] => format!("{} ", only.place.name()),
+            [only] => format!("{} ", only.function.name()),
             several => (several.iter())
-                .map(|row| format!("{} {}, ", row.place.name(), self.of(&row.counts)))
+                .map(|row| format!("{} {}, ", row.function.name(), self.of(&row.counts)))
                 .collect(),
         };
         let sum = functions.iter().map(|row| &row.counts).sum();

@@ -2,9 +2,9 @@
 
 //! The source and the instructions of the largest functions.
 
-use crate::{Document, Instruction, ListedLine, Listing, SourceLine};
+use crate::{Document, FunctionListing, Instruction, ListedLine, SourceLine};
 use anyhow::{ensure, Context, Result};
-use oprofile_report::{progress, text::printable, Locator, Objdump, Place};
+use oprofile_report::{progress, text::printable, FunctionRef, ImageLocator, Objdump};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     fs,
@@ -22,12 +22,12 @@ const MOST_CODE: u64 = 64 << 10;
 pub(crate) fn of_largest<'a>(
     document: &Document,
     most: usize,
-    locator: &Locator,
-    place_of: impl Fn(usize) -> &'a Place,
-) -> Vec<Listing> {
+    locator: &ImageLocator,
+    place_of: impl Fn(usize) -> &'a FunctionRef,
+) -> Vec<FunctionListing> {
     let largest = (0..document.events.len())
         .flat_map(|event| document.ranking(event, 0.0).into_iter().take(most));
-    let mut wanted = BTreeMap::from_iter(largest.map(|function| (function, BTreeSet::new())));
+    let mut wanted = BTreeMap::from_iter(largest.map(|index| (index, BTreeSet::new())));
     for sample in &document.samples {
         let location = &document.locations[sample.stack[0]];
         if let Some(lines) = wanted.get_mut(&location.function) {
@@ -40,8 +40,8 @@ pub(crate) fn of_largest<'a>(
         }
     }
     let (mut sources, mut objdumps) = (HashMap::new(), HashMap::new());
-    let listing = |(function, lines): (usize, BTreeSet<&SourceLine>)| {
-        let (place, mut notes) = (place_of(function), BTreeSet::new());
+    let listing = |(index, lines): (usize, BTreeSet<&SourceLine>)| {
+        let (function, mut notes) = (place_of(index), BTreeSet::new());
         if lines.is_empty() {
             notes.insert(
                 "There are no source lines; build it with -g, or set DEBUGINFOD_URLS.".to_owned(),
@@ -57,7 +57,7 @@ pub(crate) fn of_largest<'a>(
                     .err()
                     .map(|error| format!("{file} cannot be read: {error}.")),
             );
-            if is_newer(&locator.source(file.as_ref()), place) {
+            if is_newer(&locator.source(file.as_ref()), function) {
                 notes.insert(format!(
                     "{file} is newer than the build; its lines may have moved."
                 ));
@@ -80,25 +80,26 @@ pub(crate) fn of_largest<'a>(
             }
         }
         let objdump = objdumps
-            .entry(document.functions[function].image)
+            .entry(document.functions[index].image)
             .or_insert_with(|| {
-                let binary = place.image.binary.as_ref();
+                let binary = function.image.binary.as_ref();
                 Objdump::find(
                     binary
                         .context("its image's file is not at hand; the kernel's needs --vmlinux")?,
                 )
             });
         let assembly = objdump.as_ref().map_err(|error| format!("{error:#}"));
-        let assembly = assembly
-            .and_then(|objdump| disassemble(objdump, place).map_err(|error| format!("{error:#}")));
+        let assembly = assembly.and_then(|objdump| {
+            disassemble(objdump, function).map_err(|error| format!("{error:#}"))
+        });
         notes.extend(
             assembly
                 .as_ref()
                 .err()
                 .map(|error| format!("There are no instructions: {error}.")),
         );
-        Listing {
-            function,
+        FunctionListing {
+            function: index,
             source: source
                 .into_iter()
                 .map(|(source, text)| ListedLine { source, text })
@@ -112,8 +113,8 @@ pub(crate) fn of_largest<'a>(
         .collect()
 }
 
-fn is_newer(source: &Path, place: &Place) -> bool {
-    let times = fs::metadata(source).ok().zip(place.image.built_at());
+fn is_newer(source: &Path, function: &FunctionRef) -> bool {
+    let times = fs::metadata(source).ok().zip(function.image.built_at());
     times.is_some_and(|(source, built)| source.mtime() > built as i64)
 }
 
@@ -138,8 +139,8 @@ fn read_source(path: &Path) -> Result<Vec<String>> {
         .collect())
 }
 
-fn disassemble(objdump: &Objdump<'_>, place: &Place) -> Result<Vec<Instruction>> {
-    let symbol = place
+fn disassemble(objdump: &Objdump<'_>, function: &FunctionRef) -> Result<Vec<Instruction>> {
+    let symbol = function
         .symbol()
         .context("these samples lie in no known function")?;
     let length = symbol.keys.end - symbol.keys.start;

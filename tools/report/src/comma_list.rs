@@ -12,9 +12,9 @@ use std::{
 
 /// Words between commas. `\,` is a comma within a word.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct List(Vec<OsString>);
+pub struct CommaList(Vec<OsString>);
 
-impl From<&OsStr> for List {
+impl From<&OsStr> for CommaList {
     fn from(text: &OsStr) -> Self {
         let mut words = Vec::new();
         let mut word = Vec::new();
@@ -31,7 +31,7 @@ impl From<&OsStr> for List {
     }
 }
 
-impl Deref for List {
+impl Deref for CommaList {
     type Target = [OsString];
 
     fn deref(&self) -> &[OsString] {
@@ -39,7 +39,7 @@ impl Deref for List {
     }
 }
 
-impl List {
+impl CommaList {
     /// Reads each word as one of the choices of `option`.
     pub fn choices<T: ValueEnum>(&self, option: &str) -> Result<Vec<T>> {
         let unknown = |word: &OsString| {

@@ -3,20 +3,20 @@
 //! What a row of a report is about.
 
 use crate::{ImageName, LoadedImage};
-use oprofile_symbols::{Location, Symbol};
+use oprofile_symbols::{SourceLocation, Symbol};
 use std::{borrow::Cow, cmp::Ordering, rc::Rc};
 
 /// A function of an image, or the rest of that image, as one application ran it.
 ///
 /// Its name and its lines are worked out only when they are asked for.
 #[derive(Clone)]
-pub struct Place {
+pub struct FunctionRef {
     /// Where it lies.
     pub image: Rc<LoadedImage>,
     /// What it is charged to.
     pub application: ImageName,
     /// The function's index among the image's symbols.
-    pub function: Option<usize>,
+    pub symbol_index: Option<usize>,
 }
 
 /// The function at `key` of `image`, given that it is the build that was sampled.
@@ -27,24 +27,24 @@ pub(crate) fn function_at(
     image.table().filter(|_| *is_same_build)?.position(key)
 }
 
-impl Place {
-    /// That of `key` in an image as [`Images`](crate::Images) gives it, whoever has run it.
+impl FunctionRef {
+    /// That of `key` in an image as [`ImageLoader`](crate::Images) gives it, whoever has run it.
     pub fn at(code: &(Rc<LoadedImage>, bool), key: u64) -> Self {
         Self {
             image: Rc::clone(&code.0),
             application: code.0.name.clone(),
-            function: function_at(code, key),
+            symbol_index: function_at(code, key),
         }
     }
 
     /// Its function.
     pub fn symbol(&self) -> Option<&Symbol> {
-        self.image.symbols().get(self.function?)
+        self.image.symbols().get(self.symbol_index?)
     }
 
     /// Safe to show. As in OProfile, an image without any symbols stands for its own functions.
     pub fn name(&self) -> Cow<'_, str> {
-        match self.function {
+        match self.symbol_index {
             Some(index) => self.image.function_name(index).into(),
             None if self.image.symbols().is_empty() => self.image.name.to_string().into(),
             None => "(no symbols)".into(),
@@ -65,20 +65,20 @@ impl Place {
     }
 
     /// The line at which its function begins.
-    pub fn location(&self) -> Option<Location> {
+    pub fn location(&self) -> Option<SourceLocation> {
         self.location_of(self.symbol()?.keys.start)
     }
 
     /// The line of one of its samples.
-    pub fn location_of(&self, key: u64) -> Option<Location> {
-        let binary = self.function.and(self.image.binary.as_ref())?;
+    pub fn location_of(&self, key: u64) -> Option<SourceLocation> {
+        let binary = self.symbol_index.and(self.image.binary.as_ref())?;
         binary.location(self.address_of(key))
     }
 
     /// The functions that are inlined at one of its samples from the innermost on, and then its
     /// own. Each has a name that is safe to show, and the line that it has reached.
-    pub fn frames_of(&self, key: u64) -> Vec<(String, Option<Location>)> {
-        let binary = self.function.and(self.image.binary.as_ref());
+    pub fn frames_of(&self, key: u64) -> Vec<(String, Option<SourceLocation>)> {
+        let binary = self.symbol_index.and(self.image.binary.as_ref());
         let mut frames = binary.map_or_else(Vec::new, |binary| binary.frames(self.address_of(key)));
         let own = (
             self.name().into(),
@@ -92,27 +92,27 @@ impl Place {
     }
 
     fn identity(&self) -> (&ImageName, &ImageName, Option<usize>) {
-        (&self.image.name, &self.application, self.function)
+        (&self.image.name, &self.application, self.symbol_index)
     }
 }
 
 /// By image, application and address.
-impl Ord for Place {
+impl Ord for FunctionRef {
     fn cmp(&self, other: &Self) -> Ordering {
         self.identity().cmp(&other.identity())
     }
 }
 
-impl PartialOrd for Place {
+impl PartialOrd for FunctionRef {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for Place {
+impl PartialEq for FunctionRef {
     fn eq(&self, other: &Self) -> bool {
         self.identity() == other.identity()
     }
 }
 
-impl Eq for Place {}
+impl Eq for FunctionRef {}
