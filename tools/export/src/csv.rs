@@ -2,7 +2,7 @@
 
 //! A row for each function and event, or for each change.
 
-use crate::{document::percent, Document};
+use oprofile_report::document::{percent, Document};
 use std::io::{self, Write};
 
 /// A spreadsheet would take a name that begins with one of these for a formula.

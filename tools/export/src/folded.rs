@@ -2,8 +2,8 @@
 
 //! The lines that flame-graph tools read: `OUTER;INNER COUNT`.
 
-use crate::{document::only_event, Document};
 use anyhow::Result;
+use oprofile_report::document::{only_event, Document};
 use oprofile_report::text::base_name;
 use std::{collections::BTreeMap, io::Write};
 

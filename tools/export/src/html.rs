@@ -2,7 +2,7 @@
 
 //! One page that needs no network: the JSON, and a script that shows it.
 
-use crate::Document;
+use oprofile_report::document::Document;
 use std::io::{self, Write};
 
 const PAGE: &str = include_str!("html/page.html");

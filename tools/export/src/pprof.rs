@@ -7,9 +7,9 @@ mod split;
 
 pub use messages::*;
 
-use crate::{Document, EventInfo};
 use flate2::{read::GzDecoder, write::GzEncoder, Compression};
 use indexmap::IndexSet;
+use oprofile_report::document::{Document, EventInfo, StackSample};
 use prost::Message;
 use std::io::{self, Read, Write};
 
@@ -68,11 +68,7 @@ fn sample_types(events: &[EventInfo], strings: &mut StringTable) -> Vec<ValueTyp
     types
 }
 
-fn sample(
-    sample: &crate::StackSample,
-    document: &Document,
-    strings: &mut StringTable,
-) -> PprofSample {
+fn sample(sample: &StackSample, document: &Document, strings: &mut StringTable) -> PprofSample {
     let mut values = vec![0; 2 * document.events.len()];
     values[2 * sample.event] = sample.count.try_into().unwrap_or(i64::MAX);
     values[2 * sample.event + 1] =

@@ -2,8 +2,11 @@
 
 //! Tables of shares with their bounds.
 
-use crate::{document::percent, Comparison, Document, FunctionChange};
-use oprofile_report::text::{aligned, base_name};
+use oprofile_report::{
+    comparison::{Comparison, FunctionChange},
+    document::{percent, Document},
+    text::{aligned, base_name},
+};
 use std::io::{self, Write};
 
 /// `rows` have figures, an image and a function. The first is the heading.

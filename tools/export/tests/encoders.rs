@@ -3,6 +3,7 @@
 //! Whatever the names are, each format keeps them as text, and keeps every sample.
 
 use oprofile_export::{csv, *};
+use oprofile_report::document::*;
 use proptest::prelude::*;
 
 /// Each name is a function, which the one before it has called.
@@ -68,7 +69,7 @@ fn traces(profile: &pprof::PprofProfile) -> Vec<(Vec<String>, Vec<i64>)> {
             .find(|function| function.id == location.lines[0].function_id);
         profile.strings[function.unwrap().name as usize].clone()
     };
-    let trace = |sample: &pprof::StackSample| {
+    let trace = |sample: &pprof::PprofSample| {
         (
             sample.location_ids.iter().map(name).collect(),
             sample.values.clone(),

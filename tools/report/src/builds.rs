@@ -66,18 +66,18 @@ impl RecordedBuild {
 pub(crate) struct ProfileImageNames(BTreeMap<Image, Rc<RecordedBuild>>);
 
 impl ProfileImageNames {
-    pub fn new(manifest: Manifest, profile: &Profile, session: &SessionDir) -> Self {
+    pub fn new(manifest: &Manifest, profile: &Profile, session: &SessionDir) -> Self {
         let around = profile.session();
         let storage = Rc::new(ProfileStorage {
             profile: profile.clone(),
             sessions: [session.clone()].into_iter().chain(around).collect(),
-            kernel_release: manifest.machine.kernel,
+            kernel_release: manifest.machine.kernel.clone(),
         });
         let record = |(filed, build)| {
             let storage = Rc::clone(&storage);
             (filed, Rc::new(RecordedBuild { build, storage }))
         };
-        Self(manifest.builds.into_iter().map(record).collect())
+        Self(manifest.builds.clone().into_iter().map(record).collect())
     }
 
     pub fn of(&self, filed: &Image) -> ImageName {

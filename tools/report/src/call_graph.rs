@@ -3,10 +3,9 @@
 //! Who calls whom.
 
 use crate::{
-    function_ref::function_at, Arrangement, ColumnCounts, FunctionProfile, FunctionRef,
-    FunctionRow, ImageLoader, SymbolFilter,
+    Arrangement, ColumnCounts, FunctionProfile, FunctionRef, FunctionRow, ImageLoader, SymbolFilter,
 };
-use std::{cmp::Reverse, collections::BTreeMap, rc::Rc};
+use std::{cmp::Reverse, collections::BTreeMap};
 
 /// The samples that were taken below one call.
 pub struct Call {
@@ -112,7 +111,11 @@ impl CallGraph {
         let unsampled = arcs
             .into_iter()
             .filter(|(function, _)| filter.allows(function));
-        parts.extend(unsampled.map(|(function, arcs)| (FunctionRow::empty(function), arcs)));
+        parts.extend(
+            unsampled.map(|(function, arcs)| {
+                (FunctionRow::new(function, ColumnCounts::default()), arcs)
+            }),
+        );
         parts.sort_by(|(left, _), (right, _)| left.function.cmp(&right.function));
 
         let nodes = parts
@@ -141,16 +144,12 @@ fn read_arcs(arrangement: &Arrangement, images: &mut ImageLoader) -> BTreeMap<Fu
 
         let mut by_function = BTreeMap::new();
         for ((from, to), count) in file.arcs() {
-            let ends = (function_at(&callers, from), function_at(&callees, to));
+            let ends = (callers.symbol_index(from), callees.symbol_index(to));
             *by_function.entry(ends).or_insert(0) += count;
         }
         for ((from, to), count) in by_function {
-            let [caller, callee] =
-                [(&callers, from), (&callees, to)].map(|((image, _), symbol_index)| FunctionRef {
-                    image: Rc::clone(image),
-                    application: file.application.clone(),
-                    symbol_index,
-                });
+            let caller = FunctionRef::new(&callers, &file.application, from);
+            let callee = FunctionRef::new(&callees, &file.application, to);
             let outgoing = &mut graph.entry(caller.clone()).or_default().callees;
             outgoing
                 .entry(callee.clone())

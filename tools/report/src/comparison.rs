@@ -1,154 +1,238 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Pairing the functions of two profiles. Every format of a comparison is made from these pairs.
+//! Which functions have changed between two profiles by more than chance.
+//!
+//! [`FunctionPairs`] matches the functions of the two profiles. A [`Comparison`] gives each pair
+//! its [`Growth`] in one [`Measure`], with bounds that tell a change from sampling noise.
+
+mod function_pairs;
+mod image_pairs;
+mod measure;
+
+pub use function_pairs::{FunctionPair, FunctionPairs};
+pub use measure::{Measure, ProfileTotals};
 
 use crate::{
-    image_pairs::ImagePairs, text::printable_os, Arrangement, ColumnCounts, FunctionProfile,
-    FunctionRef, FunctionRow, ImageLoader, SymbolFilter,
+    document::percent,
+    statistics::{amount_growth_bounds, growth_bounds, Confidence},
+    Arrangement, ColumnCounts,
 };
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use anyhow::Result;
+use measure::MeasureScale;
+use serde::Serialize;
 
-/// One function in two profiles.
-pub struct FunctionPair {
-    /// The function as the second profile has it or, if it has gone, as the first does.
-    pub function: FunctionRef,
-    /// The name of its image, with the directory if another image has that name too.
+/// What can be said of a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// The later figure is larger.
+    Grown,
+    /// The later figure is smaller.
+    Shrunk,
+    /// Sampling alone could have made the difference.
+    Noise,
+}
+
+impl Verdict {
+    /// As in the JSON.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Grown => "grown",
+            Self::Shrunk => "shrunk",
+            Self::Noise => "noise",
+        }
+    }
+}
+
+/// The samples of one function in both profiles.
+pub struct ComparedFunction {
+    /// The function's name.
+    pub name: String,
+    /// The name of its image.
     pub image: String,
-    /// Whether it stands for the whole image, because only one profile has its names.
-    pub is_whole_image: bool,
-    /// Its samples before and after.
-    pub counts: [ColumnCounts; 2],
+    /// Before and after.
+    pub samples: [u64; 2],
 }
 
-/// The functions of two profiles.
-pub struct FunctionPairs {
-    /// The pairs that have passed the filter.
-    pub pairs: Vec<FunctionPair>,
-    /// All samples before and after, whether they have passed or not.
-    pub totals: [ColumnCounts; 2],
+/// How a function, or the total, has changed.
+#[derive(Debug, Serialize)]
+pub struct Growth {
+    /// Before and after.
+    pub samples: [u64; 2],
+    /// Those samples in per cent of their profiles.
+    pub shares: [f64; 2],
+    /// Those samples in the comparison's unit.
+    pub amounts: [f64; 2],
+    /// The difference of the amounts, in per cent of the whole earlier profile.
+    pub points: f64,
+    /// The bounds of the true difference. They hold for all functions at once.
+    pub bounds: [f64; 2],
+    /// Whether the bounds leave out 0.
+    pub verdict: Verdict,
 }
 
-impl FunctionPairs {
-    /// Pairs functions by image and name, since their addresses differ between builds.
-    ///
-    /// With `by_application`, each program's use of a function is a pair of its own.
-    pub fn new(
-        profiles: [(&Arrangement, &mut ImageLoader); 2],
-        filter: &SymbolFilter,
-        by_application: bool,
-    ) -> Self {
-        let profiles = profiles.map(|(arrangement, images)| {
-            FunctionProfile::new(arrangement, images, &SymbolFilter::default(), false)
-        });
-        let images = ImagePairs::new(profiles.each_ref().map(|profile| {
-            let functions = profile.rows.iter().map(|row| &row.function);
-            functions
-                .flat_map(|function| [&function.image.name, &function.application])
-                .collect()
-        }));
-        let mut rows = Vec::new();
-        for (side, profile) in profiles.iter().enumerate() {
-            let numbered = |row: &FunctionRow| images.number(side, &row.function.image.name);
-            rows.extend(profile.rows.iter().map(|row| (side, numbered(row), row)));
-        }
-        let (unnamed, mut names) = (unnamed_images(&rows), NameGroups::default());
-        for (_, image, row) in &rows {
-            names.join(*image, &row.function);
-        }
-
-        let (image_names, mut pairs) = (images.names(), BTreeMap::new());
-        for &(side, image, row) in &rows {
-            let mut function = row.function.clone();
-            // The names that only one profile has would seem to have grown from nothing.
-            function.symbol_index = function.symbol_index.filter(|_| !unnamed.contains(&image));
-            let application = by_application.then(|| images.number(side, &function.application));
-            let key = (image, application, names.group(image, &function));
-            let (pair, is_allowed) = pairs.entry(key).or_insert_with(|| {
-                let pair = FunctionPair {
-                    function: function.clone(),
-                    image: printable_os(image_names[image]),
-                    is_whole_image: unnamed.contains(&image),
-                    counts: Default::default(),
-                };
-                (pair, false)
-            });
-            pair.counts[side] += &row.counts;
-            *is_allowed |= filter.allows(&function);
-            if folded(&function) >= folded(&pair.function) {
-                pair.function = function;
-            }
-        }
-        let pairs = pairs.into_values();
+impl Growth {
+    fn new(samples: [u64; 2], totals: [u64; 2], scale: &MeasureScale, z: f64) -> Self {
+        let weighted = [0, 1].map(|side| (samples[side], scale.weights[side]));
+        let amounts = weighted.map(|(samples, weight)| samples as f64 * weight);
+        let whole = totals[0].max(1) as f64 * scale.weights[0];
+        let [low, high] = match scale.measure {
+            Measure::Share => growth_bounds((samples[0], totals[0]), (samples[1], totals[1]), z),
+            _ => amount_growth_bounds(weighted[0], weighted[1], z).map(|bound| bound / whole),
+        };
         Self {
-            pairs: pairs
-                .filter_map(|(pair, is_allowed)| is_allowed.then_some(pair))
-                .collect(),
-            totals: profiles.map(|profile| profile.total),
+            samples,
+            shares: [0, 1].map(|side| percent(samples[side], totals[side])),
+            amounts,
+            points: (amounts[1] - amounts[0]) * 100.0 / whole,
+            bounds: [low * 100.0, high * 100.0],
+            verdict: match (low > 0.0, high < 0.0) {
+                (true, _) => Verdict::Grown,
+                (_, true) => Verdict::Shrunk,
+                _ => Verdict::Noise,
+            },
         }
     }
-}
 
-fn folded(function: &FunctionRef) -> usize {
-    function.symbol().map_or(0, |symbol| symbol.folded.len())
-}
-
-/// The images whose functions only one profile knows, as when a build is stripped or has gone.
-fn unnamed_images(rows: &[(usize, usize, &FunctionRow)]) -> BTreeSet<usize> {
-    let mut functions = BTreeMap::<usize, [Vec<&FunctionRef>; 2]>::new();
-    for &(side, image, row) in rows {
-        functions.entry(image).or_default()[side].push(&row.function);
+    /// Whether it is growth of more than `points`, and of more than chance.
+    pub fn exceeds(&self, points: f64) -> bool {
+        self.verdict == Verdict::Grown && self.points > points
     }
-    let lacks_names = |own: &[&FunctionRef], other: &[&FunctionRef]| {
-        let wanted = other.iter().filter_map(|function| function.symbol());
-        let wanted = BTreeSet::from_iter(wanted.map(|symbol| &symbol.raw_name));
-        // A few samples can miss every function, although the image has them all.
-        let knows_one = |function: &&FunctionRef| {
-            let mut symbols = function.image.symbols().iter();
-            !function.image.has_changed() && symbols.any(|symbol| wanted.contains(&symbol.raw_name))
-        };
-        !own.is_empty()
-            && !wanted.is_empty()
-            && own.iter().all(|function| function.symbol_index.is_none())
-            && !own.iter().any(knows_one)
-    };
-    functions.retain(|_, [before, after]| lacks_names(before, after) || lacks_names(after, before));
-    functions.into_keys().collect()
 }
 
-/// Groups of function names. Functions that either build has folded can be compared only together.
-#[derive(Default)]
-struct NameGroups {
-    /// By image and name. The name is demangled, since a Rust function's hash differs between builds.
-    indices: HashMap<(usize, String), usize>,
-    /// For each index, another of its group, or itself if it stands for the group.
-    parents: Vec<usize>,
+/// One function in both profiles.
+#[derive(Debug, Serialize)]
+pub struct FunctionChange {
+    /// The function's name.
+    pub name: String,
+    /// The name of its image.
+    pub image: String,
+    /// Its figures.
+    #[serde(flatten)]
+    pub growth: Growth,
 }
 
-impl NameGroups {
-    fn group_of_name(&mut self, image: usize, function: &FunctionRef, raw_name: &[u8]) -> usize {
-        let entry = self.indices.entry((image, function.image.shown(raw_name)));
-        let mut index = *entry.or_insert_with(|| {
-            self.parents.push(self.parents.len());
-            self.parents.len() - 1
+/// Two profiles.
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    /// What is compared.
+    pub measure: Measure,
+    /// The unit of all amounts.
+    pub unit: String,
+    /// Sentences that give the total's verdict, and say what is compared and why.
+    pub summary: Vec<String>,
+    /// The sum of the chosen functions. Shares have none, since they always add up to the whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<Growth>,
+    /// In per cent.
+    pub confidence: f64,
+    /// Before and after.
+    pub samples: [u64; 2],
+    /// From the largest growth to the largest fall.
+    pub changes: Vec<FunctionChange>,
+}
+
+impl Comparison {
+    /// Compares the `pairs` of two profiles. Both need the same event, but not the same interval.
+    pub fn of_profiles(
+        profiles: [&Arrangement; 2],
+        pairs: FunctionPairs,
+        measure: Option<Measure>,
+        confidence: Confidence,
+    ) -> Result<Self> {
+        let side =
+            |side: usize| ProfileTotals::new(profiles[side], pairs.totals[side].sum_of_columns());
+        let sides = [side(0)?, side(1)?];
+        let functions = pairs.pairs.into_iter().map(|pair| ComparedFunction {
+            name: match pair.function.symbol_index {
+                Some(_) => pair.function.name().into(),
+                None if pair.is_whole_image => "(whole image)".into(),
+                None => "(no symbols)".into(),
+            },
+            image: pair.image,
+            samples: pair.counts.each_ref().map(ColumnCounts::sum_of_columns),
         });
-        while self.parents[index] != index {
-            index = self.parents[index];
-        }
-        index
+        Self::new(&sides, functions.collect(), measure, confidence)
     }
 
-    /// Puts the functions that share the code of `function` into one group.
-    fn join(&mut self, image: usize, function: &FunctionRef) {
-        let Some(group) = self.group(image, function) else {
-            return;
+    /// Compares `functions` by `measure`, or else by the best measure that both `sides` allow.
+    pub fn new(
+        sides: &[ProfileTotals; 2],
+        functions: Vec<ComparedFunction>,
+        measure: Option<Measure>,
+        confidence: Confidence,
+    ) -> Result<Self> {
+        let scale = MeasureScale::new(sides, measure)?;
+        let totals = sides.each_ref().map(|side| side.samples);
+        let has_total = scale.measure != Measure::Share;
+        let z = confidence.quantile(functions.len() + usize::from(has_total));
+        let chosen = [0, 1].map(|side| functions.iter().map(|it| it.samples[side]).sum());
+        let total = has_total.then(|| Growth::new(chosen, totals, &scale, z));
+        let mut changes = Vec::from_iter(functions.into_iter().map(|function| FunctionChange {
+            growth: Growth::new(function.samples, totals, &scale, z),
+            name: function.name,
+            image: function.image,
+        }));
+        changes.sort_by(|left, right| right.growth.points.total_cmp(&left.growth.points));
+
+        let (
+            MeasureScale {
+                title,
+                reason,
+                unit,
+                ..
+            },
+            confidence,
+        ) = (&scale, confidence.percent());
+        let mut summary = Vec::from_iter(total.iter().map(|total| {
+            let (subject, step) = match chosen == totals {
+                true => ("Total", "%"),
+                false => ("Total of the chosen functions", "points"),
+            };
+            let ([before, after], [low, high]) = (total.amounts, total.bounds);
+            format!(
+                "{subject}: {}, {:+.2} {step} ({low:+.2} to {high:+.2}), from {before:.2} {unit} to \
+                 {after:.2} {unit}.",
+                total.verdict.word(),
+                total.points
+            )
+        }));
+        summary.push(format!("This compares {title}, because {reason}."));
+        summary.push(format!(
+            "There are {} samples before and {} after, and all bounds hold together at \
+             {confidence} % confidence.",
+            totals[0], totals[1]
+        ));
+        Ok(Self {
+            measure: scale.measure,
+            unit: scale.unit,
+            summary,
+            total,
+            confidence,
+            samples: totals,
+            changes,
+        })
+    }
+
+    /// A sentence for the total and for each function, if it has grown by more than `points`.
+    pub fn growth_beyond(&self, points: f64) -> Vec<String> {
+        let total = self.total.iter().map(|total| ("the total".into(), total));
+        let functions = self.changes.iter();
+        let functions = functions.map(|it| (format!("{} in {}", it.name, it.image), &it.growth));
+        let grown = total
+            .chain(functions)
+            .filter(|(_, growth)| growth.exceeds(points));
+        let sentence = |(subject, growth): (String, &Growth)| {
+            let ([before, after], unit) = (growth.amounts, &self.unit);
+            format!("{subject} has grown from {before:.2} {unit} to {after:.2} {unit}")
         };
-        for name in function.symbol().iter().flat_map(|symbol| &symbol.folded) {
-            let other = self.group_of_name(image, function, name);
-            self.parents[other] = group;
-        }
+        grown.map(sentence).collect()
     }
 
-    fn group(&mut self, image: usize, function: &FunctionRef) -> Option<usize> {
-        Some(self.group_of_name(image, function, &function.symbol()?.raw_name))
+    /// The functions that have moved by at least so many points.
+    pub fn reaching(&self, points: f64) -> impl Iterator<Item = &FunctionChange> {
+        self.changes
+            .iter()
+            .filter(move |change| change.growth.points.abs() >= points)
     }
 }

@@ -2,9 +2,14 @@
 
 //! What a row of a report is about.
 
-use crate::{ImageName, LoadedImage};
+use crate::{ImageName, LoadedImage, SampledImage};
 use oprofile_symbols::{SourceLocation, Symbol};
-use std::{borrow::Cow, cmp::Ordering, rc::Rc};
+use std::{
+    borrow::Cow,
+    cmp::Ordering,
+    hash::{Hash, Hasher},
+    rc::Rc,
+};
 
 /// A function of an image, or the rest of that image, as one application ran it.
 ///
@@ -19,21 +24,21 @@ pub struct FunctionRef {
     pub symbol_index: Option<usize>,
 }
 
-/// The function at `key` of `image`, given that it is the build that was sampled.
-pub(crate) fn function_at(
-    (image, is_same_build): &(Rc<LoadedImage>, bool),
-    key: u64,
-) -> Option<usize> {
-    image.table().filter(|_| *is_same_build)?.position(key)
-}
-
 impl FunctionRef {
-    /// That of `key` in an image as [`ImageLoader`](crate::Images) gives it, whoever has run it.
-    pub fn at(code: &(Rc<LoadedImage>, bool), key: u64) -> Self {
+    /// The function at `key`, charged to its own image, whichever application ran it.
+    pub fn at(sampled: &SampledImage, key: u64) -> Self {
+        Self::new(sampled, &sampled.image.name, sampled.symbol_index(key))
+    }
+
+    pub(crate) fn new(
+        sampled: &SampledImage,
+        application: &ImageName,
+        symbol_index: Option<usize>,
+    ) -> Self {
         Self {
-            image: Rc::clone(&code.0),
-            application: code.0.name.clone(),
-            symbol_index: function_at(code, key),
+            image: Rc::clone(&sampled.image),
+            application: application.clone(),
+            symbol_index,
         }
     }
 
@@ -116,3 +121,9 @@ impl PartialEq for FunctionRef {
 }
 
 impl Eq for FunctionRef {}
+
+impl Hash for FunctionRef {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.identity().hash(hasher);
+    }
+}

@@ -25,6 +25,8 @@ pub struct LoadedImage {
     pub binary: Option<Binary>,
     /// The file in which the daemon has saved its functions, and those.
     pub symbol_map: Option<(PathBuf, SymbolTable)>,
+    /// Whether the image is the kernel or a module.
+    pub is_kernel: bool,
     mtime: Option<u64>,
     /// Whether any of its samples are of another build than its file.
     has_changed: Cell<bool>,
@@ -45,6 +47,11 @@ impl LoadedImage {
     pub fn built_at(&self) -> Option<u64> {
         let recorded = self.name.recorded().map(|recorded| recorded.build.mtime);
         recorded.or(self.mtime).filter(|time| *time != 0)
+    }
+
+    /// Sets the address of key 0, for anonymous memory.
+    pub(crate) fn set_start(&self, address: u64) {
+        self.start.set(address);
     }
 
     pub(crate) fn has_changed(&self) -> bool {
@@ -76,6 +83,24 @@ impl LoadedImage {
     }
 }
 
+/// A loaded image, and whether its symbols can be trusted for a set of samples.
+pub struct SampledImage {
+    /// The image.
+    pub image: Rc<LoadedImage>,
+    /// Whether the loaded file is the build that was sampled. If not, the samples get no names.
+    pub is_sampled_build: bool,
+}
+
+impl SampledImage {
+    /// The index of the symbol that covers `key`.
+    pub(crate) fn symbol_index(&self, key: u64) -> Option<usize> {
+        self.image
+            .table()
+            .filter(|_| self.is_sampled_build)?
+            .position(key)
+    }
+}
+
 /// The images of a report. One that has gone or changed gets a warning, and keeps its counts.
 pub struct ImageLoader {
     locator: Rc<ImageLocator>,
@@ -97,16 +122,16 @@ impl ImageLoader {
     }
 
     /// The image of `file`'s samples or callers, and whether its functions are theirs.
-    pub fn of_samples(&mut self, file: &SelectedFile) -> (Rc<LoadedImage>, bool) {
+    pub fn of_samples(&mut self, file: &SelectedFile) -> SampledImage {
         let header = &file.samples.header;
         let image = self.load(&file.image, header.is_kernel);
-        let is_same = match file.image.recorded() {
+        let is_sampled_build = match file.image.recorded() {
             // The image has been checked, but OProfile's own daemon may have taken the file over.
             Some(recorded) => recorded.build.mtime == header.mtime,
             None => header.mtime == 0 || image.mtime.is_none_or(|mtime| mtime == header.mtime),
         };
-        image.start.set(header.anon_start);
-        if !is_same && !image.has_changed.replace(true) {
+        image.set_start(header.anon_start);
+        if !is_sampled_build && !image.has_changed.replace(true) {
             log::warn!(
                 "{} has changed since it was sampled; profile it again to get names. If it is a \
                  copy of that build, give it that build's time: touch -d @{}",
@@ -114,13 +139,16 @@ impl ImageLoader {
                 header.mtime
             );
         }
-        (image, is_same)
+        SampledImage {
+            image,
+            is_sampled_build,
+        }
     }
 
     /// The same for `file`'s callees.
     ///
     /// No file records a callee's build, so this goes by what [`ImageLoader::of_samples`] has seen.
-    pub fn of_callees(&mut self, file: &SelectedFile) -> Option<(Rc<LoadedImage>, bool)> {
+    pub fn of_callees(&mut self, file: &SelectedFile) -> Option<SampledImage> {
         let name = file.callee.as_ref()?;
         if *name == file.image {
             return Some(self.of_samples(file));
@@ -129,10 +157,21 @@ impl ImageLoader {
     }
 
     /// The same for any image.
-    pub fn named(&mut self, name: &ImageName, is_kernel: bool) -> (Rc<LoadedImage>, bool) {
+    pub fn named(&mut self, name: &ImageName, is_kernel: bool) -> SampledImage {
         let image = self.load(name, is_kernel);
-        let is_same = !image.has_changed.get();
-        (image, is_same)
+        let is_sampled_build = !image.has_changed.get();
+        SampledImage {
+            image,
+            is_sampled_build,
+        }
+    }
+
+    /// Drops an image and its symbol map, so that its next use reads them again.
+    pub(crate) fn forget(&mut self, name: &ImageName) {
+        self.loaded.remove(name);
+        if let Some(path) = name.recorded().and_then(|build| build.symbol_map()) {
+            self.symbol_maps.remove(&path);
+        }
     }
 
     fn symbol_map(&mut self, name: &ImageName) -> Option<(PathBuf, SymbolTable)> {
@@ -185,6 +224,7 @@ impl ImageLoader {
             file,
             binary,
             symbol_map,
+            is_kernel,
             mtime: metadata.map(|metadata| metadata.mtime() as u64),
             has_changed: Cell::new(false),
             start: Cell::new(0),

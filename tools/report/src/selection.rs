@@ -247,7 +247,7 @@ impl Selection {
             }
             self.counters.add(&manifest.books);
             self.processor.clone_from(&manifest.machine.model);
-            let names = ProfileImageNames::new(manifest, profile, session);
+            let names = ProfileImageNames::new(&manifest, profile, session);
             for entry in profile.names() {
                 match entry {
                     Ok((path, name)) => files.push(SelectedFile::unread(

@@ -4,7 +4,7 @@
 
 use anyhow::Result;
 use oprofile_demangle::Demangling;
-use oprofile_report::{ImageLoader, LoadedImage, Selection};
+use oprofile_report::{ImageLoader, LoadedImage, SampledImage, Selection};
 use oprofile_store::Profile;
 use std::{
     collections::{BTreeMap, HashSet},
@@ -86,7 +86,7 @@ fn images(selection: &Selection) -> Vec<ArchiveMember> {
     let mut images = ImageLoader::new(&selection.locator, Demangling::None);
     let mut by_name = BTreeMap::new();
     for file in &selection.files {
-        for (image, _) in [images.of_samples(file)]
+        for SampledImage { image, .. } in [images.of_samples(file)]
             .into_iter()
             .chain(images.of_callees(file))
         {

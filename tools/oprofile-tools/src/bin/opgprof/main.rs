@@ -56,8 +56,11 @@ fn run(options: &Options) -> Result<()> {
 
     let selection = &arrangement.selection;
     let mut images = ImageLoader::new(&selection.locator, Demangling::None);
-    let (image, _) = images.of_samples(&selection.files[0]);
-    let is_same_build = selection.files.iter().all(|file| images.of_samples(file).1);
+    let image = images.of_samples(&selection.files[0]).image;
+    let is_same_build = selection
+        .files
+        .iter()
+        .all(|file| images.of_samples(file).is_sampled_build);
     let Some(binary) = image.binary.as_ref().filter(|_| is_same_build) else {
         bail!(
             "gprof needs the very build of {} that was sampled; say where it is with --root, \

@@ -2,7 +2,7 @@
 
 //! OProfile's figure for a comparison: by how much of itself each function's share has changed.
 
-use oprofile_report::{ColumnCounts, FunctionPair, FunctionRow};
+use oprofile_report::{comparison::FunctionPair, ColumnCounts, FunctionRow};
 
 /// What became of a function.
 pub enum ShareChange {
@@ -45,13 +45,8 @@ pub fn of(
                 new,
             ),
         };
-        let details = Default::default();
         Difference {
-            row: FunctionRow {
-                function,
-                counts,
-                details,
-            },
+            row: FunctionRow::new(function, counts),
             change,
         }
     };

@@ -4,8 +4,12 @@
 
 use crate::options::{Format, Options};
 use anyhow::{ensure, Result};
-use oprofile_export::{csv, folded, html, pprof, text, Builder, Comparison, Document};
-use oprofile_report::{Arrangement, FunctionPairs, ImageLoader};
+use oprofile_export::{csv, folded, html, pprof, text};
+use oprofile_report::{
+    comparison::{Comparison, FunctionPairs},
+    document::Document,
+    Arrangement, ImageLoader,
+};
 use oprofile_tools::report_options::path_of;
 use std::{
     fmt,
@@ -31,15 +35,6 @@ impl fmt::Display for ExcessGrowth {
 }
 
 impl std::error::Error for ExcessGrowth {}
-
-fn has_rows(document: &Document, threshold: f64) -> bool {
-    match &document.comparison {
-        Some(comparison) => comparison.reaching(threshold).next().is_some(),
-        None => {
-            (0..document.events.len()).any(|event| !document.ranking(event, threshold).is_empty())
-        }
-    }
-}
 
 fn encode(options: &Options, document: &Document) -> Result<Vec<u8>> {
     let mut out = Vec::new();
@@ -74,8 +69,7 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
     };
     let later = second.unwrap_or(first);
     let mut images = images_of(later);
-    let mut shown =
-        Builder::new(later, &mut images, &filter).finish(listed, &later.selection.locator);
+    let mut shown = Document::new(later, &mut images, &filter, listed);
     if let Some(confidence) = options.confidence {
         shown.add_bounds(confidence);
     }
@@ -89,10 +83,10 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
     }
     filter.warn_of_unknown_names();
     ensure!(
-        has_rows(&shown, 0.0),
+        shown.has_rows(0.0),
         "no sample lies in the chosen functions; loosen --include-symbols or --exclude-symbols"
     );
-    if !has_rows(&shown, options.threshold) {
+    if !shown.has_rows(options.threshold) {
         log::warn!("no row reaches {}; lower --threshold", options.threshold);
     }
     // Only now, so that a mistake leaves an earlier report as it is.
@@ -111,19 +105,12 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
     let Some((comparison, points)) = shown.comparison.as_ref().zip(options.fail_on_growth) else {
         return Ok(());
     };
-    let total = comparison
-        .total
-        .iter()
-        .map(|total| ("the total".into(), total));
-    let functions = comparison.changes.iter();
-    let functions = functions.map(|it| (format!("{} in {}", it.name, it.image), &it.growth));
-    let grown = total
-        .chain(functions)
-        .filter(|(_, growth)| growth.exceeds(points));
-    let lines = Vec::from_iter(grown.map(|(subject, growth)| {
-        let ([before, after], unit) = (growth.amounts, &comparison.unit);
-        format!("opreport: {subject} has grown from {before:.2} {unit} to {after:.2} {unit}")
-    }));
+    let lines = Vec::from_iter(
+        comparison
+            .growth_beyond(points)
+            .iter()
+            .map(|line| format!("opreport: {line}")),
+    );
     ensure!(lines.is_empty(), ExcessGrowth(lines));
     Ok(())
 }

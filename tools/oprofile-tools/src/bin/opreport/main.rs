@@ -13,8 +13,8 @@ mod xml;
 
 use anyhow::{Context, Result};
 use oprofile_report::{
-    heading, Arrangement, CallGraph, FileScope, FunctionPairs, FunctionProfile, ImageLoader,
-    RowOrder, Selection, Specification, SymbolFilter,
+    comparison::FunctionPairs, heading, Arrangement, CallGraph, FileScope, FunctionProfile,
+    ImageLoader, RowOrder, Selection, Specification, SymbolFilter,
 };
 use oprofile_tools::{command_line, report_options::path_of, tell};
 use options::Options;

@@ -4,7 +4,7 @@
 
 use anyhow::{ensure, Result};
 use clap::{Parser, ValueEnum};
-use oprofile_export::{statistics::Confidence, Measure};
+use oprofile_report::{comparison::Measure, statistics::Confidence};
 use oprofile_report::{CommaList, Merge, RowOrder, SortKey};
 use oprofile_tools::report_options::{percentage, ProfileOptions, SymbolOptions};
 use std::ffi::OsString;

@@ -2,9 +2,9 @@
 
 //! The source and the instructions of the largest functions.
 
-use crate::{Document, FunctionListing, Instruction, ListedLine, SourceLine};
+use super::{Document, FunctionListing, Instruction, ListedLine, SourceLine};
+use crate::{progress, text::printable, FunctionRef, FunctionRow, ImageLocator, Objdump};
 use anyhow::{ensure, Context, Result};
-use oprofile_report::{progress, text::printable, FunctionRef, ImageLocator, Objdump};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     fs,
@@ -19,11 +19,12 @@ const LONGEST_SOURCE: u64 = 16 << 20;
 const LONGEST_LINE: usize = 400;
 const MOST_CODE: u64 = 64 << 10;
 
-pub(crate) fn of_largest<'a>(
+/// Lists the `most` largest functions of each event. `rows` has one row for each function.
+pub(super) fn of_largest(
     document: &Document,
     most: usize,
     locator: &ImageLocator,
-    place_of: impl Fn(usize) -> &'a FunctionRef,
+    rows: &[FunctionRow],
 ) -> Vec<FunctionListing> {
     let largest = (0..document.events.len())
         .flat_map(|event| document.ranking(event, 0.0).into_iter().take(most));
@@ -41,7 +42,7 @@ pub(crate) fn of_largest<'a>(
     }
     let (mut sources, mut objdumps) = (HashMap::new(), HashMap::new());
     let listing = |(index, lines): (usize, BTreeSet<&SourceLine>)| {
-        let (function, mut notes) = (place_of(index), BTreeSet::new());
+        let (function, mut notes) = (&rows[index].function, BTreeSet::new());
         if lines.is_empty() {
             notes.insert(
                 "There are no source lines; build it with -g, or set DEBUGINFOD_URLS.".to_owned(),
@@ -132,11 +133,8 @@ fn read_source(path: &Path) -> Result<Vec<String>> {
         "it is longer than 16 MiB"
     );
     file.take(LONGEST_SOURCE).read_to_end(&mut bytes)?;
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    Ok(bytes
-        .split_inclusive(|byte| *byte == b'\n')
-        .map(shown)
-        .collect())
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.lines().map(|line| shown(line.as_bytes())).collect())
 }
 
 fn disassemble(objdump: &Objdump<'_>, function: &FunctionRef) -> Result<Vec<Instruction>> {

@@ -2,10 +2,12 @@
 
 //! What a comparison measures, and what one sample of each profile is worth in that measure.
 
-use crate::{builder, document::only_event};
+use crate::{
+    document::{event_of, only_event, EventInfo},
+    Arrangement,
+};
 use anyhow::{ensure, Context, Result};
 use indexmap::IndexMap;
-use oprofile_report::Arrangement;
 use oprofile_store::{Account, Books};
 use serde::Serialize;
 
@@ -43,8 +45,8 @@ impl ProfileTotals {
     pub(crate) fn new(arrangement: &Arrangement, samples: u64) -> Result<Self> {
         let (mut events, mut kinds) = (IndexMap::new(), Vec::new());
         for (column, file) in arrangement.files() {
-            let kind = builder::kind_of(file, &arrangement.columns[column]);
-            let event = builder::event(&kind, &file.samples.header);
+            let kind = event_of(file, &arrangement.columns[column]);
+            let event = EventInfo::new(&kind, &file.samples.header);
             events.entry(kind).or_insert(event);
             if !kinds.contains(&file.name.event) {
                 kinds.push(file.name.event.clone());

@@ -2,7 +2,7 @@
 
 //! The bounds, against published figures and against simulated profiles.
 
-use oprofile_export::{statistics::*, *};
+use oprofile_report::{comparison::*, document::*, statistics::*};
 
 fn assert_near<const N: usize>(found: [f64; N], expected: [f64; N]) {
     assert!(

@@ -1,9 +1,18 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The contents of the JSON. `Documentation/report.schema.json` says what each field means.
-#![allow(missing_docs)]
+//! A whole profile as plain data: what every output format but OProfile's own is made from.
+//!
+//! Serialized, a [`Document`] is the JSON of `opreport --format=json`, which
+//! `Documentation/report.schema.json` describes for users.
 
-use crate::{statistics::Confidence, Comparison};
+mod builder;
+mod events;
+mod host_stats;
+mod listings;
+
+pub(crate) use events::event_of;
+
+use crate::{comparison::Comparison, statistics::Confidence};
 use anyhow::{bail, Result};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -14,134 +23,209 @@ pub const VERSION: u32 = 1;
 /// All text is safe to show on a terminal. A `usize` is an index into the list of that name.
 #[derive(Debug, Default, Serialize)]
 pub struct Document {
+    /// The [`VERSION`] of the format.
     pub version: u32,
+    /// Whether any sample has callers.
     pub has_stacks: bool,
+    /// The confidence of the bounds in per cent, if bounds were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
+    /// The events that were sampled.
     pub events: Vec<EventInfo>,
+    /// The paths of the programs that were sampled.
     pub processes: Vec<String>,
+    /// The images that samples or callers lie in.
     pub images: Vec<ImageInfo>,
+    /// The functions that samples or callers lie in.
     pub functions: Vec<FunctionInfo>,
+    /// The addresses that samples or callers lie at.
     pub locations: Vec<CodeLocation>,
+    /// The samples, merged where they are equal.
     pub samples: Vec<StackSample>,
+    /// What became of the samples of each host and event.
     pub books: Vec<HostStats>,
+    /// The changes since an earlier profile, if two are compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<Comparison>,
+    /// The source and assembly of the largest functions.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub listings: Vec<FunctionListing>,
 }
 
+/// One event at one interval.
 #[derive(Debug, Default, Serialize)]
 pub struct EventInfo {
+    /// The event's name, with its group and unit mask.
     pub name: String,
+    /// The distance between two samples, in `unit`.
     pub interval: u64,
+    /// `nanoseconds`, `cycles` or `events`.
     pub unit: &'static str,
+    /// The CPU time that one sample stands for, if it is known.
     pub nanoseconds: Option<f64>,
+    /// The event's samples in all chosen functions.
     pub samples: u64,
 }
 
+/// A program, a library, the kernel, a module or a region of anonymous memory.
 #[derive(Debug, Default, Serialize)]
 pub struct ImageInfo {
+    /// The image's name in reports.
     pub path: String,
+    /// The id of the sampled build, if the profile records it.
     pub build_id: Option<String>,
+    /// Whether the image is the kernel or a module.
     pub is_kernel: bool,
 }
 
+/// One function, or all the code of an image that has no symbol.
 #[derive(Debug, Default, Serialize)]
 pub struct FunctionInfo {
+    /// The demangled name.
     pub name: String,
+    /// The image that holds the function.
     pub image: usize,
+    /// The line at which the function begins.
     #[serde(flatten)]
     pub start: Option<SourceLine>,
+    /// For each event, the samples in the function's own code.
     pub samples: Vec<u64>,
+    /// For each event, the samples that have the function anywhere on their stack.
     pub with_callees: Vec<u64>,
+    /// For each event, the bounds of the function's share in per cent, if asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub bounds: Vec<[f64; 2]>,
 }
 
+/// A line of a source file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct SourceLine {
+    /// The path that the compiler recorded.
     pub file: String,
+    /// The line's number from 1, or 0 for code that comes from no one line.
     pub line: u32,
 }
 
+/// One address in an image.
 #[derive(Debug, Default, Serialize)]
 pub struct CodeLocation {
+    /// The function that holds the address.
     pub function: usize,
+    /// The address, as objdump shows it.
     #[serde(serialize_with = "hexadecimal")]
     pub address: u64,
-    /// There is at least one.
+    /// The inlined functions from the innermost on, and then `function`. Never empty.
     pub frames: Vec<SourceFrame>,
 }
 
+/// One function at a [`CodeLocation`], which may be inlined.
 #[derive(Debug, Serialize)]
 pub struct SourceFrame {
+    /// The demangled name.
     pub name: String,
+    /// The line that the function has reached.
     #[serde(flatten)]
     pub source: Option<SourceLine>,
 }
 
+/// Samples with the same event, task, CPU and stack.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct StackSample {
+    /// The event that was sampled.
     pub event: usize,
+    /// The program that was running.
     pub process: usize,
+    /// The process id, if the report separates processes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pid: Option<u64>,
+    /// The thread id, if the report separates threads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tid: Option<u64>,
+    /// The CPU, if the report separates CPUs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu: Option<u64>,
-    /// There is at least one.
+    /// The sampled location, and then its callers from the innermost on. Never empty.
     pub stack: Vec<usize>,
+    /// The number of samples.
     pub count: u64,
 }
 
+/// What became of the samples of one event on one host.
 #[derive(Debug, Default, Serialize)]
 pub struct HostStats {
+    /// The host's name.
     pub host: String,
+    /// The machine's model.
     pub machine: String,
+    /// The kernel's release.
     pub kernel: String,
+    /// The event's name, as in [`EventInfo::name`].
     pub event: String,
+    /// When sampling began, in milliseconds since 1970.
     pub begin_ms: Option<u64>,
+    /// When sampling ended, in milliseconds since 1970.
     pub end_ms: Option<u64>,
+    /// The counts of each CPU.
     pub cpus: Vec<CpuStats>,
+    /// A sentence for each cause that interrupted sampling.
     pub gaps: Vec<String>,
 }
 
+/// What became of one CPU's samples: taken = recorded + idle + filtered + lost.
 #[derive(Debug, Serialize)]
 pub struct CpuStats {
+    /// The CPU's number.
     pub cpu: u64,
+    /// How long the CPU was sampled.
     pub seconds: f64,
+    /// All samples that the CPU took.
     pub taken: u64,
+    /// The samples that the profile has.
     pub recorded: u64,
+    /// The samples of an idle CPU.
     pub idle: u64,
-    /// The idle samples that a shared CPU has not taken.
+    /// The idle samples that a shared CPU did not take while it waited.
     pub unsampled: u64,
+    /// The samples that the user did not ask for.
     pub filtered: u64,
+    /// The samples that were lost.
     pub lost: u64,
+    /// The lost samples by cause.
     pub losses: BTreeMap<String, u64>,
+    /// The counts of other faults, which cost no known number of samples.
     pub incidents: BTreeMap<String, u64>,
 }
 
+/// The code of one function.
 #[derive(Debug, Serialize)]
 pub struct FunctionListing {
+    /// The function that is listed.
     pub function: usize,
+    /// The sampled source lines, and those around them.
     pub source: Vec<ListedLine>,
+    /// The function's instructions.
     pub assembly: Vec<Instruction>,
+    /// Sentences that say why a part is missing or doubtful.
     pub notes: Vec<String>,
 }
 
+/// A source line with its text.
 #[derive(Debug, Serialize)]
 pub struct ListedLine {
+    /// The line's file and number.
     #[serde(flatten)]
     pub source: SourceLine,
+    /// The line's text, which is empty if the file cannot be read.
     pub text: String,
 }
 
+/// One line of disassembly.
 #[derive(Debug, Serialize)]
 pub struct Instruction {
+    /// The instruction's address.
     #[serde(serialize_with = "hexadecimal")]
     pub address: u64,
+    /// objdump's text for the instruction.
     pub text: String,
 }
 
@@ -151,7 +235,7 @@ fn hexadecimal<S: serde::Serializer>(address: &u64, serializer: S) -> Result<S::
 }
 
 /// `part` in per cent.
-pub(crate) fn percent(part: u64, whole: u64) -> f64 {
+pub fn percent(part: u64, whole: u64) -> f64 {
     part as f64 * 100.0 / whole.max(1) as f64
 }
 
@@ -170,6 +254,14 @@ impl Document {
         }
     }
 
+    /// Whether a table would have a row that reaches `threshold`.
+    pub fn has_rows(&self, threshold: f64) -> bool {
+        match &self.comparison {
+            Some(comparison) => comparison.reaching(threshold).next().is_some(),
+            None => (0..self.events.len()).any(|event| !self.ranking(event, threshold).is_empty()),
+        }
+    }
+
     /// The functions with at least `threshold` per cent of an event, from the largest on.
     pub fn ranking(&self, event: usize, threshold: f64) -> Vec<usize> {
         let samples = |index: &usize| self.functions[*index].samples[event];
@@ -183,7 +275,7 @@ impl Document {
 }
 
 /// The one event of `events`, for `what`, which has no room for more.
-pub(crate) fn only_event<'a>(events: &'a [EventInfo], what: &str) -> Result<&'a EventInfo> {
+pub fn only_event<'a>(events: &'a [EventInfo], what: &str) -> Result<&'a EventInfo> {
     if let [event] = events {
         return Ok(event);
     }

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Pairing the functions of two profiles. Every format of a comparison is made from these pairs.
+
+use super::image_pairs::ImagePairs;
+use crate::{
+    text::printable_os, Arrangement, ColumnCounts, FunctionProfile, FunctionRef, FunctionRow,
+    ImageLoader, SymbolFilter,
+};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+/// One function in two profiles.
+pub struct FunctionPair {
+    /// The function as the second profile has it or, if it has gone, as the first does.
+    pub function: FunctionRef,
+    /// The name of its image, with the directory if another image has that name too.
+    pub image: String,
+    /// Whether it stands for the whole image, because only one profile has its names.
+    pub is_whole_image: bool,
+    /// Its samples before and after.
+    pub counts: [ColumnCounts; 2],
+}
+
+/// The functions of two profiles.
+pub struct FunctionPairs {
+    /// The pairs that have passed the filter.
+    pub pairs: Vec<FunctionPair>,
+    /// All samples before and after, whether they have passed or not.
+    pub totals: [ColumnCounts; 2],
+}
+
+impl FunctionPairs {
+    /// Pairs functions by image and name, since their addresses differ between builds.
+    ///
+    /// With `by_application`, each program's use of a function is a pair of its own.
+    pub fn new(
+        profiles: [(&Arrangement, &mut ImageLoader); 2],
+        filter: &SymbolFilter,
+        by_application: bool,
+    ) -> Self {
+        let profiles = profiles.map(|(arrangement, images)| {
+            FunctionProfile::new(arrangement, images, &SymbolFilter::default(), false)
+        });
+        let images = ImagePairs::new(profiles.each_ref().map(|profile| {
+            let functions = profile.rows.iter().map(|row| &row.function);
+            functions
+                .flat_map(|function| [&function.image.name, &function.application])
+                .collect()
+        }));
+        let mut rows = Vec::new();
+        for (side, profile) in profiles.iter().enumerate() {
+            let numbered = |row: &FunctionRow| images.number(side, &row.function.image.name);
+            rows.extend(profile.rows.iter().map(|row| (side, numbered(row), row)));
+        }
+        let (unnamed, mut names) = (unnamed_images(&rows), NameGroups::default());
+        for (_, image, row) in &rows {
+            names.join(*image, &row.function);
+        }
+
+        let (image_names, mut pairs) = (images.names(), BTreeMap::new());
+        for &(side, image, row) in &rows {
+            let mut function = row.function.clone();
+            // The names that only one profile has would seem to have grown from nothing.
+            function.symbol_index = function.symbol_index.filter(|_| !unnamed.contains(&image));
+            let application = by_application.then(|| images.number(side, &function.application));
+            let key = (image, application, names.group(image, &function));
+            let (pair, is_allowed) = pairs.entry(key).or_insert_with(|| {
+                let pair = FunctionPair {
+                    function: function.clone(),
+                    image: printable_os(image_names[image]),
+                    is_whole_image: unnamed.contains(&image),
+                    counts: Default::default(),
+                };
+                (pair, false)
+            });
+            pair.counts[side] += &row.counts;
+            *is_allowed |= filter.allows(&function);
+            if folded(&function) >= folded(&pair.function) {
+                pair.function = function;
+            }
+        }
+        let pairs = pairs.into_values();
+        Self {
+            pairs: pairs
+                .filter_map(|(pair, is_allowed)| is_allowed.then_some(pair))
+                .collect(),
+            totals: profiles.map(|profile| profile.total),
+        }
+    }
+}
+
+fn folded(function: &FunctionRef) -> usize {
+    function.symbol().map_or(0, |symbol| symbol.folded.len())
+}
+
+/// The images whose functions only one profile knows, as when a build is stripped or has gone.
+fn unnamed_images(rows: &[(usize, usize, &FunctionRow)]) -> BTreeSet<usize> {
+    let mut functions = BTreeMap::<usize, [Vec<&FunctionRef>; 2]>::new();
+    for &(side, image, row) in rows {
+        functions.entry(image).or_default()[side].push(&row.function);
+    }
+    let lacks_names = |own: &[&FunctionRef], other: &[&FunctionRef]| {
+        let wanted = other.iter().filter_map(|function| function.symbol());
+        let wanted = BTreeSet::from_iter(wanted.map(|symbol| &symbol.raw_name));
+        // A few samples can miss every function, although the image has them all.
+        let knows_one = |function: &&FunctionRef| {
+            let mut symbols = function.image.symbols().iter();
+            !function.image.has_changed() && symbols.any(|symbol| wanted.contains(&symbol.raw_name))
+        };
+        !own.is_empty()
+            && !wanted.is_empty()
+            && own.iter().all(|function| function.symbol_index.is_none())
+            && !own.iter().any(knows_one)
+    };
+    functions.retain(|_, [before, after]| lacks_names(before, after) || lacks_names(after, before));
+    functions.into_keys().collect()
+}
+
+/// Groups of function names. Functions that either build has folded can be compared only together.
+#[derive(Default)]
+struct NameGroups {
+    /// By image and name. The name is demangled, since a Rust function's hash differs between builds.
+    indices: HashMap<(usize, String), usize>,
+    /// For each index, another of its group, or itself if it stands for the group.
+    parents: Vec<usize>,
+}
+
+impl NameGroups {
+    fn group_of_name(&mut self, image: usize, function: &FunctionRef, raw_name: &[u8]) -> usize {
+        let entry = self.indices.entry((image, function.image.shown(raw_name)));
+        let mut index = *entry.or_insert_with(|| {
+            self.parents.push(self.parents.len());
+            self.parents.len() - 1
+        });
+        while self.parents[index] != index {
+            index = self.parents[index];
+        }
+        index
+    }
+
+    /// Puts the functions that share the code of `function` into one group.
+    fn join(&mut self, image: usize, function: &FunctionRef) {
+        let Some(group) = self.group(image, function) else {
+            return;
+        };
+        for name in function.symbol().iter().flat_map(|symbol| &symbol.folded) {
+            let other = self.group_of_name(image, function, name);
+            self.parents[other] = group;
+        }
+    }
+
+    fn group(&mut self, image: usize, function: &FunctionRef) -> Option<usize> {
+        Some(self.group_of_name(image, function, &function.symbol()?.raw_name))
+    }
+}

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! How a document names events, and what one sample of each stands for.
+
+use super::EventInfo;
+use crate::{text::printable, Column, SelectedFile};
+use oprofile_store::{Event, Header};
+
+/// The event that the samples of `file` are shown under.
+pub(crate) fn event_of(file: &SelectedFile, column: &Column) -> Event {
+    Event {
+        unit_mask: column.unit_mask.number().unwrap_or(0),
+        ..file.name.event.clone()
+    }
+}
+
+impl EventInfo {
+    pub(crate) fn new(event: &Event, header: &Header) -> Self {
+        let (unit, per_microsecond) = match &*event.name {
+            Event::TIMER => ("nanoseconds", 1000.0),
+            Event::HARDWARE => ("cycles", header.mhz),
+            _ => ("events", 0.0),
+        };
+        Self {
+            name: title(event),
+            interval: event.count,
+            unit,
+            nanoseconds: Some(event.count as f64 * 1000.0 / per_microsecond)
+                .filter(|time| time.is_normal() && *time > 0.0),
+            ..Self::default()
+        }
+    }
+}
+
+/// The name of an event as the document shows it, with its group and unit mask.
+pub(super) fn title(event: &Event) -> String {
+    let title = printable(event.title().as_bytes());
+    match event.unit_mask {
+        // A name with a colon has its mask.
+        mask if mask == 0 || title.contains(':') => title,
+        mask => format!("{title}:{mask:#x}"),
+    }
+}
