@@ -83,13 +83,7 @@ impl Generation {
 
     pub(crate) fn entries(&self) -> Vec<CatalogueEntry> {
         let entry = |&(name, code): &(&str, u64)| {
-            let set = match code {
-                ..32 => "basic",
-                32..64 => "problem-state",
-                64..128 => "crypto-activity",
-                128..448 => "extended",
-                _ => "MT-diagnostic",
-            };
+            let set = counter_set(code);
             CatalogueEntry {
                 name: name.into(),
                 description: format!("Counter {code}, of the {set} set"),
@@ -121,5 +115,16 @@ pub(crate) fn encode(entry: &CatalogueEntry) -> Encoding {
         },
         config: entry.code,
         config1: 0,
+    }
+}
+
+/// The name of the counter set that holds the counter with this number.
+pub(crate) fn counter_set(code: u64) -> &'static str {
+    match code {
+        ..32 => "basic",
+        32..64 => "problem-state",
+        64..128 => "crypto-activity",
+        128..448 => "extended",
+        _ => "MT-diagnostic",
     }
 }

@@ -3,12 +3,14 @@
 //! The names of performance counters' events, and counting them through perf.
 
 mod catalogue;
+pub mod counting;
 mod generic;
 mod ibm_z;
 mod identity;
 #[cfg_attr(not(feature = "libpfm"), path = "no_libpfm.rs")]
 mod libpfm;
 mod metrics;
+pub mod oprofile_cpus;
 pub mod perf;
 
 pub use catalogue::{split_group_suffix, Catalogue};

@@ -3,7 +3,7 @@
 //! opsend against a loopback server that holds it to Pyroscope's contract for `POST /ingest`.
 
 use flate2::read::GzDecoder;
-use oprofile_export::pprof::PprofProfile;
+use oprofile_render::formats::pprof::PprofProfile;
 use oprofile_report::document::*;
 use oprofile_tools::sending::{parse_headers, Labels, Server};
 use percent_encoding::percent_decode_str;

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Command lines as they are read, and names and figures as they are shown.
+//! Command lines as they are read, and names as they are shown.
 
 use oprofile_report::{
-    text::{percent, printable, printable_line, signed_percent},
-    CommaList, Glob, OutputTree, ProfileRequest, Specification,
+    text::printable, CommaList, Glob, OutputTree, ProfileRequest, Specification,
 };
 use proptest::prelude::*;
 use std::{
@@ -12,26 +11,6 @@ use std::{
     os::unix::ffi::OsStrExt,
     path::Component,
 };
-
-#[test]
-fn percentages_have_oprofiles_forms() {
-    let shown = [0.0, 0.0005, 0.001, 0.0011, 9.99996, 99.99996, 100.0].map(percent);
-    assert_eq!(
-        shown,
-        ["      0", "5.0e-04", "1.0e-03", " 0.0011", "10.0000", "100.000", "100.000"]
-    );
-    let shown = [0.0, 0.0005, 1.5, -1.5, -100.0].map(signed_percent);
-    assert_eq!(
-        shown,
-        ["      0", "+5.0e-04", "+1.5000", "-1.5000", "-100.0000"]
-    );
-}
-
-#[test]
-fn a_line_of_source_keeps_what_is_harmless() {
-    assert_eq!(printable_line(b"\tcaf\xe9\x0c\r"), b"\tcaf\xe9\x0c\r");
-    assert_eq!(printable_line(b"a\rb\x1b\x9b"), br"a\rb\u{1b}\x9b");
-}
 
 #[test]
 fn wildcards_match_slashes() {
@@ -48,14 +27,6 @@ fn words() -> impl Strategy<Value = Vec<OsString>> {
 }
 
 proptest! {
-    #[test]
-    fn a_share_has_seven_characters_and_reads_back(part in 1..=u32::MAX, rest: u32) {
-        let share = f64::from(part) / (f64::from(part) + f64::from(rest)) * 100.0;
-        let text = percent(share);
-        prop_assert_eq!(text.len(), 7);
-        prop_assert!((text.trim().parse::<f64>().unwrap() - share).abs() <= 0.000_051);
-    }
-
     #[test]
     fn no_name_shows_a_control_character(name: Vec<u8>) {
         prop_assert!(!printable(&name).contains(char::is_control));

@@ -3,7 +3,7 @@
 //! The names and addresses that reports show, and choosing functions by those names.
 
 use crate::lab::*;
-use oprofile_export::pprof::PprofProfile;
+use oprofile_render::formats::pprof::PprofProfile;
 use oprofile_store::Header;
 use std::fs;
 

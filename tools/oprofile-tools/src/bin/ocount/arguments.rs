@@ -4,6 +4,7 @@
 
 use anyhow::{bail, ensure, Context, Result};
 use clap::{ArgAction, ArgGroup, Parser};
+use oprofile_events::counting::{parse_cpus, CountSpec};
 use oprofile_tools::number::parse_flag;
 use std::{ffi::OsString, ops::RangeInclusive, path::PathBuf, str::FromStr, time::Duration};
 
@@ -20,7 +21,7 @@ use std::{ffi::OsString, ops::RangeInclusive, path::PathBuf, str::FromStr, time:
 )]
 pub struct Arguments {
     /// NAME[:MASK[:KERNEL[:USER]]],... [default: CPU_CYCLES]
-    #[arg(short, long, value_name = "EVENTS", value_delimiter = ',')]
+    #[arg(short, long, value_name = "EVENTS", value_delimiter = ',', value_parser = parse_event)]
     pub events: Vec<CountSpec>,
     /// Also count what IPC needs; and on IBM Z, what CPI and the cache's metrics need
     #[arg(short, long)]
@@ -69,48 +70,26 @@ pub struct Arguments {
     pub command: Vec<OsString>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct CountSpec {
-    pub name: String,
-    pub mask: Option<String>,
-    /// The kernel and programs, if they have been given.
-    pub modes: Option<(bool, bool)>,
-}
-
-impl CountSpec {
-    pub fn named(name: &str) -> Self {
-        Self {
-            name: name.into(),
-            mask: None,
-            modes: None,
-        }
-    }
-}
-
-impl FromStr for CountSpec {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let parts: Vec<&str> = text.split(':').map(str::trim).collect();
-        ensure!(
-            parts.len() <= 4,
-            "it has too many parts; write NAME:MASK:KERNEL:USER, without a count"
-        );
-        let part = |index: usize| parts.get(index).copied().filter(|part| !part.is_empty());
-        let (kernel, user) = (
-            part(2).map_or(Ok(true), parse_flag)?,
-            part(3).map_or(Ok(true), parse_flag)?,
-        );
-        ensure!(
-            kernel || user,
-            "it asks for neither the kernel nor programs; set KERNEL or USER to 1"
-        );
-        Ok(Self {
-            name: part(0).context("it has no name; ophelp lists them")?.into(),
-            mask: part(1).map(String::from),
-            modes: (parts.len() > 2).then_some((kernel, user)),
-        })
-    }
+fn parse_event(text: &str) -> Result<CountSpec> {
+    let parts: Vec<&str> = text.split(':').map(str::trim).collect();
+    ensure!(
+        parts.len() <= 4,
+        "it has too many parts; write NAME:MASK:KERNEL:USER, without a count"
+    );
+    let part = |index: usize| parts.get(index).copied().filter(|part| !part.is_empty());
+    let (kernel, user) = (
+        part(2).map_or(Ok(true), parse_flag)?,
+        part(3).map_or(Ok(true), parse_flag)?,
+    );
+    ensure!(
+        kernel || user,
+        "it asks for neither the kernel nor programs; set KERNEL or USER to 1"
+    );
+    Ok(CountSpec {
+        name: part(0).context("it has no name; ophelp lists them")?.into(),
+        mask: part(1).map(String::from),
+        modes: (parts.len() > 2).then_some((kernel, user)),
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -137,17 +116,6 @@ impl FromStr for Intervals {
             times,
         })
     }
-}
-
-pub fn parse_cpus(text: &str) -> Result<RangeInclusive<i32>> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let number = |text: &str| text.trim().parse::<u16>().ok().map(i32::from);
-    let range = number(first)
-        .zip(number(last))
-        .map(|(first, last)| first..=last);
-    range
-        .filter(|range| !range.is_empty())
-        .context("give numbers and ranges, such as 0,2-5")
 }
 
 #[cfg(test)]

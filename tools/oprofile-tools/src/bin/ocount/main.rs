@@ -3,18 +3,19 @@
 //! `ocount`: counts events.
 
 mod arguments;
-mod counting;
-mod output;
 
 use anyhow::{Context, Result};
 use arguments::Arguments;
-use counting::{CountTarget, CountedEvent, OpenCounters};
-use oprofile_events::Catalogue;
+use oprofile_events::{
+    counting::{CountTarget, CountedEvent, OpenCounters},
+    Catalogue,
+};
+use oprofile_render::counts::CountReport;
 use oprofile_report::text::printable_os;
 use oprofile_tools::{command_line, tell, waiting::Waiter};
-use output::CountReport;
 use rustix::process::{getrlimit, setrlimit, Resource, Rlimit};
 use std::{
+    collections::BTreeSet,
     fs::File,
     io::{self, BufWriter, Write},
     mem,
@@ -41,8 +42,23 @@ fn subject(arguments: &Arguments) -> String {
     }
 }
 
+fn targets(arguments: &Arguments) -> Result<BTreeSet<CountTarget>> {
+    let threads = arguments.thread_list.iter().copied();
+    let mut targets = BTreeSet::from_iter(threads.map(CountTarget::Thread));
+    if !arguments.command.is_empty() {
+        targets.insert(CountTarget::Children);
+    }
+    for &process in &arguments.process_list {
+        targets.extend(CountTarget::threads_of(process)?);
+    }
+    if arguments.system_wide || !arguments.cpu_list.is_empty() {
+        targets.extend(CountTarget::cpus(&arguments.cpu_list)?);
+    }
+    Ok(targets)
+}
+
 fn open(arguments: &Arguments, catalogue: &Catalogue) -> Result<OpenCounters> {
-    let events = CountedEvent::all(arguments, catalogue)?;
+    let events = CountedEvent::all(&arguments.events, arguments.metrics, catalogue)?;
     for CountedEvent { label, event, .. } in events.iter().filter(|_| arguments.verbose) {
         tell!(
             "{label} is type {}, event {:#x}",
@@ -61,11 +77,12 @@ fn open(arguments: &Arguments, catalogue: &Catalogue) -> Result<OpenCounters> {
             },
         );
     }
-    OpenCounters::open(
-        events,
-        &CountTarget::all(arguments)?,
-        arguments.thread_list.is_empty(),
-    )
+    let inherit = arguments.thread_list.is_empty();
+    let counters = OpenCounters::open(events, &targets(arguments)?, inherit)?;
+    if let Some(note) = counters.missing_metrics() {
+        tell!("ocount: {note}");
+    }
+    Ok(counters)
 }
 
 fn run(arguments: &Arguments) -> Result<ExitCode> {

@@ -4,11 +4,14 @@
 
 use anyhow::{ensure, Result};
 use clap::Parser;
+use oprofile_render::oprofile::annotate::AnnotateOptions;
 use oprofile_report::{CommaList, Merge};
 use oprofile_tools::report_options::{path_of, percentage, ProfileOptions, SymbolOptions};
 use std::{
+    env,
     ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
+    path::PathBuf,
 };
 
 /// Shows source or assembly, with the samples of each line.
@@ -62,11 +65,28 @@ impl Options {
         Ok(merged)
     }
 
-    pub fn objdump_arguments(&self) -> Vec<&OsStr> {
+    pub fn for_annotation(&self) -> AnnotateOptions {
+        AnnotateOptions {
+            command_line: env::args_os().collect(),
+            source: self.source,
+            assembly: self.assembly,
+            output_dir: path_of(&self.output_dir).map(PathBuf::from),
+            search_dirs: self.search_dirs.clone(),
+            base_dirs: self.base_dirs.clone(),
+            include_file: self.include_file.clone(),
+            exclude_file: self.exclude_file.clone(),
+            objdump_arguments: self.objdump_arguments(),
+            threshold: self.threshold,
+            filter: self.functions.filter(),
+            demangling: self.functions.demangling(),
+        }
+    }
+
+    fn objdump_arguments(&self) -> Vec<OsString> {
         (self.objdump_params.iter())
             .flat_map(|words| words.as_bytes().split(u8::is_ascii_whitespace))
             .filter(|word| !word.is_empty())
-            .map(OsStr::from_bytes)
+            .map(|word| OsStr::from_bytes(word).into())
             .collect()
     }
 

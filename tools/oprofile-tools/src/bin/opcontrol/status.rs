@@ -9,7 +9,8 @@ use crate::{
     settings::Settings,
 };
 use anyhow::Result;
-use oprofile_report::{counters::WITHOUT_NMI, gaps, text::printable};
+use oprofile_render::counter_usage::WITHOUT_NMI;
+use oprofile_report::{gaps, text::printable};
 use oprofile_store::{Keeper, SessionDir};
 use oprofile_stream::{gap_name, uapi::OPROFILE_MAX_DEPTH};
 use oprofile_tools::{

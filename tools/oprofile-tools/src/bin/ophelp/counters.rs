@@ -4,11 +4,9 @@
 
 use crate::Arguments;
 use anyhow::{bail, ensure, Result};
-use oprofile_events::{Catalogue, CatalogueEntry};
-use oprofile_report::text::xml_escaped;
+use oprofile_events::Catalogue;
+use oprofile_render::{event_list, oprofile::event_xml};
 use oprofile_tools::counters::{Choice, Counter, CounterSpec, NO_OVERFLOW};
-
-const WIDTH: usize = 72;
 
 pub fn answer(arguments: &Arguments) -> Result<String> {
     let catalogue = Catalogue::open(arguments.cpu_type.as_deref())?;
@@ -31,8 +29,10 @@ pub fn answer(arguments: &Arguments) -> Result<String> {
             "No events given. Name one, such as {}",
             CounterSpec::default()
         ),
-        ([], []) if arguments.xml => return Ok(list_as_xml(name, &catalogue.entries())),
-        ([], []) => return Ok(list(name, &catalogue)),
+        ([], []) if arguments.xml => {
+            return Ok(event_xml::counter_events(name, &catalogue.entries()))
+        }
+        ([], []) => return Ok(event_list::counter_events(name, &catalogue)),
         ([], groups) => Choice::Groups(
             groups
                 .iter()
@@ -104,72 +104,4 @@ fn describe_group(spec: &oprofile_tools::counters::GroupSpec, group: &[Counter])
         text += &format!("\tcounter {number}: {spec} is type {kind}, event {config:#x}\n");
     }
     text
-}
-
-fn wrapped(text: &str, indent: &str) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
-        match lines
-            .last_mut()
-            .filter(|line| line.len() + word.len() < WIDTH)
-        {
-            Some(line) => *line += &format!(" {word}"),
-            None => lines.push(word.into()),
-        }
-    }
-    lines
-        .iter()
-        .map(|line| format!("{indent}{line}\n"))
-        .collect()
-}
-
-fn list(name: &str, catalogue: &Catalogue) -> String {
-    let mut text = format!("oprofile: available events for CPU type \"{name}\"\n\n");
-    if let Some(why) = catalogue.shortcoming() {
-        text += &wrapped(&format!("Only generic events are listed: {why}."), "");
-        text += "\n";
-    }
-    for entry in catalogue.entries() {
-        text += &format!("{}: (counter: all)\n", entry.name);
-        text += &wrapped(&entry.description, "\t");
-        if !entry.masks.is_empty() {
-            text += "\tUnit masks\n\t----------\n";
-        }
-        for mask in &entry.masks {
-            text += &format!("\t{:#04x}: (name={})\n", mask.code, mask.name);
-            text += &wrapped(&mask.description, "\t      ");
-        }
-    }
-    text
-}
-
-fn list_as_xml(name: &str, entries: &[CatalogueEntry]) -> String {
-    let title = xml_escaped(&format!(
-        "oprofile: available events for CPU type \"{name}\""
-    ));
-    let mut text = format!(
-        "<help_events  schemaversion=\"1.1\">\n<header  title=\"{title}\" doc=\"libpfm4\"/>\n"
-    );
-    for entry in entries {
-        let (name, description) = (xml_escaped(&entry.name), xml_escaped(&entry.description));
-        text += &format!("<event  event_name=\"{name}\" desc=\"{description}\" counter_mask=\"{}\" min_count=\"1\">\n", u32::MAX);
-        if !entry.masks.is_empty() {
-            text += "<unit_masks  default=\"0\" category=\"exclusive\">\n";
-            for mask in &entry.masks {
-                let (name, description) = (xml_escaped(&mask.name), xml_escaped(&mask.description));
-                text += &format!(
-                    "<unit_mask  name=\"{name}\" mask=\"{}\" desc=\"{description}\"/>\n",
-                    mask.code
-                );
-            }
-            text += "</unit_masks>\n";
-        }
-        text += "</event>\n";
-    }
-    text + "</help_events>\n"
-}
-
-pub fn list_processors() -> String {
-    let line = |cpu: oprofile_events::Processor| format!("{:<24} {}\n", cpu.name, cpu.description);
-    Catalogue::processors().into_iter().map(line).collect()
 }

@@ -3,15 +3,17 @@
 //! `ophelp`: lists and checks events.
 
 mod counters;
-mod machine;
 
 use anyhow::{bail, ensure, Context, Result};
 use clap::{ArgGroup, Parser};
-use machine::CpuModel;
+use oprofile_events::oprofile_cpus::CpuModel;
+use oprofile_render::{event_list, oprofile::event_xml};
 use oprofile_tools::{
     command_line,
     counters::{CAN_OVERFLOW, NO_OVERFLOW},
     event::{EventSpec, Source},
+    facility::Facility,
+    oprofilefs,
 };
 use std::{
     io::{self, Write},
@@ -83,7 +85,7 @@ fn main() -> ExitCode {
 
 fn answer(arguments: &Arguments) -> Result<String> {
     if arguments.list_cpu_types {
-        return Ok(machine::list() + &counters::list_processors());
+        return Ok(event_list::cpu_types());
     }
     if arguments.counters
         || arguments
@@ -96,7 +98,7 @@ fn answer(arguments: &Arguments) -> Result<String> {
     ensure!(arguments.group.is_empty(), NO_OVERFLOW);
     let machine = match &arguments.cpu_type {
         Some(cpu_type) => CpuModel::named(cpu_type)?,
-        None => CpuModel::running()?,
+        None => running_model()?,
     };
     if arguments.get_cpu_type {
         return Ok(format!("{}\n", machine.name));
@@ -127,8 +129,8 @@ fn answer(arguments: &Arguments) -> Result<String> {
     Ok(match event.map(|event| event.source) {
         Some(Source::Timer) => "-1\n".into(),
         Some(_) => "0\n".into(),
-        None if arguments.xml => list_as_xml(machine.name, least_interval),
-        None => list(machine.name, least_interval),
+        None if arguments.xml => event_xml::sampling_events(machine.name, least_interval),
+        None => event_list::sampling_events(machine.name, least_interval),
     })
 }
 
@@ -147,34 +149,14 @@ fn check(event: EventSpec, least_interval: u64, arguments: &Arguments) -> Result
     Ok("0")
 }
 
-const FACILITY: &str = "IBM System z CPU Measurement Facility";
-
-fn list(machine: &str, least_interval: u64) -> String {
-    let mut text =
-        format!("oprofile: available events for CPU type \"{machine}\"\n\n{FACILITY}\n\n");
-    for (counter, event) in machine::events(least_interval).iter().enumerate() {
-        let name = event.source.event_name();
-        text += &format!(
-            "{name}: (counter: {counter})\n\t{} (min count: {})\n",
-            event.description, event.least_count
-        );
-    }
-    text
-}
-
-fn list_as_xml(machine: &str, least_interval: u64) -> String {
-    let mut text = format!(
-        "<help_events  schemaversion=\"1.1\">\n<header  title=\"oprofile: available events for \
-         CPU type &quot;{machine}&quot;\" doc=\"{FACILITY}\"/>\n"
-    );
-    for (counter, event) in machine::events(least_interval).iter().enumerate() {
-        text += &format!(
-            "<event  event_name=\"{}\" desc=\"{}\" counter_mask=\"{}\" min_count=\"{}\"/>\n",
-            event.source.event_name(),
-            event.description,
-            1 << counter,
-            event.least_count
-        );
-    }
-    text + "</help_events>\n"
+/// What this machine really offers, even where `cpu_type` says `timer`.
+fn running_model() -> Result<CpuModel> {
+    let named = CpuModel::named(&oprofilefs::read_text("cpu_type")?)?;
+    Ok(match Facility::query()? {
+        Some(facility) => CpuModel {
+            name: named.least_interval.map_or("IBM Z", |_| named.name),
+            least_interval: Some(*facility.intervals.start()),
+        },
+        None => CpuModel::named("timer")?,
+    })
 }

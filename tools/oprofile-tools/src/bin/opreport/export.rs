@@ -2,9 +2,9 @@
 
 //! `--format`, `--confidence`, `--compare` and `--fail-on-growth`.
 
-use crate::options::{Format, Options};
+use crate::options::Options;
 use anyhow::{ensure, Result};
-use oprofile_export::{csv, folded, html, pprof, text};
+use oprofile_render::formats::TableOptions;
 use oprofile_report::{
     comparison::{Comparison, FunctionPairs},
     document::Document,
@@ -15,9 +15,6 @@ use std::{
     fmt,
     io::{self, IsTerminal, Write},
 };
-
-/// The functions of each event whose source and assembly go into a page.
-const LISTED: usize = 100;
 
 /// A line for the total and for each function, if it has grown too much.
 #[derive(Debug)]
@@ -36,30 +33,12 @@ impl fmt::Display for ExcessGrowth {
 
 impl std::error::Error for ExcessGrowth {}
 
-fn encode(options: &Options, document: &Document) -> Result<Vec<u8>> {
-    let mut out = Vec::new();
-    match options.format {
-        Format::Text => text::write(&mut out, document, options.threshold, !options.no_header)?,
-        Format::Csv => csv::write(&mut out, document, options.threshold, !options.no_header)?,
-        Format::Html => html::write(&mut out, document)?,
-        Format::Json => writeln!(out, "{}", serde_json::to_string(document)?)?,
-        Format::Folded => folded::write(&mut out, document)?,
-        Format::Pprof => out = pprof::PprofProfile::from(document).pack()?,
-    }
-    Ok(out)
-}
-
 pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement>) -> Result<()> {
     let is_on_terminal = path_of(&options.output_file).is_none() && io::stdout().is_terminal();
     ensure!(
-        !(is_on_terminal && matches!(options.format, Format::Html | Format::Pprof)),
+        !is_on_terminal || options.format.suits_terminal,
         "this format is not for a terminal; give -o FILE"
     );
-    let listed = if options.format == Format::Html {
-        LISTED
-    } else {
-        0
-    };
     let filter = options.functions.filter();
     let images_of = |arrangement: &Arrangement| {
         ImageLoader::new(
@@ -69,9 +48,9 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
     };
     let later = second.unwrap_or(first);
     let mut images = images_of(later);
-    let mut shown = Document::new(later, &mut images, &filter, listed);
+    let mut document = Document::new(later, &mut images, &filter, options.format.listed_functions);
     if let Some(confidence) = options.confidence {
-        shown.add_bounds(confidence);
+        document.add_bounds(confidence);
     }
     if second.is_some() {
         let confidence = options.confidence.unwrap_or_default();
@@ -79,18 +58,22 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
         let pairs = FunctionPairs::new(profiles, &filter, false);
         let comparison =
             Comparison::of_profiles([first, later], pairs, options.compare, confidence);
-        shown.comparison = Some(comparison?);
+        document.comparison = Some(comparison?);
     }
     filter.warn_of_unknown_names();
     ensure!(
-        shown.has_rows(0.0),
+        document.has_rows(0.0),
         "no sample lies in the chosen functions; loosen --include-symbols or --exclude-symbols"
     );
-    if !shown.has_rows(options.threshold) {
+    if !document.has_rows(options.threshold) {
         log::warn!("no row reaches {}; lower --threshold", options.threshold);
     }
+    let table = TableOptions {
+        threshold: options.threshold,
+        has_heading: !options.no_header,
+    };
+    let bytes = (options.format.encode)(&document, table)?;
     // Only now, so that a mistake leaves an earlier report as it is.
-    let bytes = encode(options, &shown)?;
     let mut out = crate::output(options)?;
     match out.write_all(&bytes).and_then(|()| out.flush()) {
         // The verdict below must not depend on a reader.
@@ -102,7 +85,8 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
         .chain(second)
         .try_for_each(|it| it.selection.ensure_complete())?;
 
-    let Some((comparison, points)) = shown.comparison.as_ref().zip(options.fail_on_growth) else {
+    let Some((comparison, points)) = document.comparison.as_ref().zip(options.fail_on_growth)
+    else {
         return Ok(());
     };
     let lines = Vec::from_iter(

@@ -2,28 +2,23 @@
 
 //! `opreport`: shows where the samples of a profile lie.
 
-mod differences;
 mod export;
-mod field;
 mod options;
-mod sheet;
-mod summary;
-mod table;
-mod xml;
 
 use anyhow::{Context, Result};
-use oprofile_report::{
-    comparison::FunctionPairs, heading, Arrangement, CallGraph, FileScope, FunctionProfile,
-    ImageLoader, RowOrder, Selection, Specification, SymbolFilter,
+use oprofile_render::{
+    books,
+    oprofile::{Report, XmlInvocation},
 };
+use oprofile_report::{Arrangement, FileScope, Selection, Specification};
 use oprofile_tools::{command_line, report_options::path_of, tell};
 use options::Options;
 use std::{
+    env,
     fs::File,
     io::{self, BufWriter, Write},
     process::ExitCode,
 };
-use table::FunctionTable;
 
 fn main() -> ExitCode {
     match run(&command_line::parse_loosely()) {
@@ -38,18 +33,18 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Result<()> {
     let request = options.profile.begin()?;
     options.check(request.second.is_some())?;
-    let (merged, order) = (options.merged()?, options.order()?);
+    let (merged, layout) = (options.merged()?, options.for_oprofile()?);
     let paths = options.profile.search_paths("for samples directory.");
     let profiles = Selection::profiles_of(&request.first, &paths)?;
     if options.books {
         let mut text = Vec::new();
         for profile in &profiles {
-            sheet::write(&mut text, profile)?;
+            books::write(&mut text, profile)?;
         }
         return Ok(output(options)?.write_all(&text)?);
     }
     if !options.no_header {
-        profiles.iter().for_each(sheet::note_idle_time);
+        profiles.iter().for_each(books::note_idle_time);
     }
     let scope = FileScope {
         arcs: options.callgraph || options.is_export(),
@@ -73,28 +68,26 @@ fn run(options: &Options) -> Result<()> {
     // Only now, so that a mistake leaves an earlier report as it is.
     let mut out = BufWriter::new(output(options)?);
     let report = Report {
-        options,
-        order,
-        filter: options.functions.filter(),
+        options: &layout,
         arrangement: &first,
     };
-    if let Some(axis) = axis {
-        for line in heading::lines(&first, axis)
-            .iter()
-            .filter(|_| !options.no_header)
-        {
-            writeln!(out, "{line}")?;
-        }
-        match &second {
-            Some(second) => report.write_comparison(&mut out, second)?,
-            None if options.lists_functions() => report.write_table(&mut out)?,
-            None => summary::write(&mut out, options, &first, axis)?,
-        }
-    } else {
-        report.write_xml(&mut out)?;
+    match axis {
+        Some(axis) => report.write_text(&mut out, axis, second.as_ref())?,
+        None => report.write_xml(
+            &mut out,
+            &XmlInvocation {
+                arguments: &Vec::from_iter(env::args_os().skip(1)),
+                specification: &options.profile.words,
+                image_path: &options.profile.image_path,
+                merge: &options.merge,
+                exclude_dependent: options.exclude_dependent,
+                exclude_symbols: &options.functions.exclude_symbols,
+                include_symbols: &options.functions.include_symbols,
+            },
+        )?,
     }
     out.flush()?;
-    report.filter.warn_of_unknown_names();
+    layout.filter.warn_of_unknown_names();
 
     let mut arrangements = second.iter().chain([&first]);
     arrangements.try_for_each(|arrangement| arrangement.selection.ensure_complete())
@@ -107,74 +100,4 @@ fn output(options: &Options) -> Result<Box<dyn Write>> {
         }
         None => Box::new(io::stdout().lock()),
     })
-}
-
-/// A report by function.
-struct Report<'a> {
-    options: &'a Options,
-    order: RowOrder,
-    filter: SymbolFilter,
-    arrangement: &'a Arrangement,
-}
-
-impl Report<'_> {
-    fn images(&self, arrangement: &Arrangement) -> ImageLoader {
-        ImageLoader::new(
-            &arrangement.selection.locator,
-            self.options.functions.demangling(),
-        )
-    }
-
-    fn sorted_functions(&self) -> FunctionProfile {
-        let (mut images, details) = (self.images(self.arrangement), self.options.details);
-        let mut functions =
-            FunctionProfile::new(self.arrangement, &mut images, &self.filter, details);
-        functions.apply_threshold(self.options.threshold);
-        self.order.sort(&mut functions.rows, |row| row);
-        functions
-    }
-
-    fn sorted_call_graph(&self) -> CallGraph {
-        let (filter, threshold) = (&self.filter, self.options.threshold);
-        let mut images = self.images(self.arrangement);
-        let mut graph = CallGraph::new(self.arrangement, &mut images, filter, threshold);
-        self.order.sort(&mut graph.nodes, |node| &node.row);
-        graph
-    }
-
-    fn write_table(&self, out: &mut impl Write) -> io::Result<()> {
-        let table = FunctionTable::new(self.options, self.arrangement, None);
-        if self.options.callgraph {
-            table.write_call_graph(out, &self.sorted_call_graph())
-        } else {
-            table.write_functions(out, &self.sorted_functions())
-        }
-    }
-
-    fn write_comparison(&self, out: &mut impl Write, second: &Arrangement) -> io::Result<()> {
-        let [mut before, mut after] = [self.arrangement, second].map(|it| self.images(it));
-        let profiles = [(self.arrangement, &mut before), (second, &mut after)];
-        let pairs = FunctionPairs::new(profiles, &self.filter, true).pairs;
-        let (mut differences, total) =
-            differences::of(pairs, second.columns.len(), self.options.threshold);
-        self.order
-            .sort(&mut differences, |difference| &difference.row);
-        FunctionTable::new(self.options, self.arrangement, Some(second)).write_comparison(
-            out,
-            &differences,
-            &total,
-        )
-    }
-
-    fn write_xml(&self, out: &mut impl Write) -> io::Result<()> {
-        if self.options.callgraph {
-            let graph = self.sorted_call_graph();
-            let entries: Vec<_> = graph.nodes.iter().map(xml::XmlEntry::from).collect();
-            xml::write(out, self.options, self.arrangement, &entries)
-        } else {
-            let functions = self.sorted_functions();
-            let entries: Vec<_> = functions.rows.iter().map(xml::XmlEntry::from).collect();
-            xml::write(out, self.options, self.arrangement, &entries)
-        }
-    }
 }

@@ -3,27 +3,15 @@
 //! The command line.
 
 use anyhow::{ensure, Result};
-use clap::{Parser, ValueEnum};
+use clap::Parser;
+use oprofile_render::{
+    formats::{text, Format},
+    oprofile::ReportOptions,
+};
 use oprofile_report::{comparison::Measure, statistics::Confidence};
 use oprofile_report::{CommaList, Merge, RowOrder, SortKey};
 use oprofile_tools::report_options::{percentage, ProfileOptions, SymbolOptions};
 use std::ffi::OsString;
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Format {
-    /// OProfile's tables
-    Text,
-    /// One page with a flame graph, functions, code, CPUs and losses
-    Html,
-    /// Everything, for programs
-    Json,
-    /// A row for each function
-    Csv,
-    /// A line for each stack, for flame-graph tools
-    Folded,
-    /// For go tool pprof
-    Pprof,
-}
 
 /// Shows a profile by image, by function or by call. { A } { B } compares two.
 #[derive(Parser)]
@@ -99,33 +87,31 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn lists_functions(&self) -> bool {
+    fn is_text(&self) -> bool {
+        self.format.name == text::FORMAT.name
+    }
+
+    fn lists_functions(&self) -> bool {
         self.symbols || self.details || self.callgraph
     }
 
     /// Whether the output is one that OProfile does not have.
     pub fn is_export(&self) -> bool {
-        self.format != Format::Text
+        !self.is_text()
             || self.confidence.is_some()
             || self.fail_on_growth.is_some()
             || self.compare.is_some()
     }
 
     fn check_export(&self, is_comparison: bool) -> Result<()> {
-        let is_table = matches!(self.format, Format::Text | Format::Csv);
+        let is_table = self.format.is_table;
         for (option, is_given) in [
             ("--books", self.books),
             ("--xml", self.xml),
             ("--accumulated", self.accumulated),
             ("--global-percent", self.global_percent),
-            (
-                "--debug-info",
-                self.debug_info && self.format == Format::Text,
-            ),
-            (
-                "--long-filenames",
-                self.long_filenames && self.format == Format::Text,
-            ),
+            ("--debug-info", self.debug_info && self.is_text()),
+            ("--long-filenames", self.long_filenames && self.is_text()),
             ("--show-address", self.show_address && is_table),
             ("--sort", !self.sort.is_empty() || self.reverse_sort),
             ("--details", self.details && is_table),
@@ -138,7 +124,7 @@ impl Options {
             );
         }
         ensure!(
-            !matches!(self.format, Format::Folded | Format::Pprof) || !is_comparison && self.confidence.is_none(),
+            self.format.shows_statistics || !is_comparison && self.confidence.is_none(),
             "this format has no room for a comparison or for bounds; choose text, csv, json or html"
         );
         ensure!(
@@ -152,8 +138,23 @@ impl Options {
         Ok(())
     }
 
-    pub fn shows_addresses(&self) -> bool {
-        self.show_address || self.details
+    /// The options that shape OProfile's own text and XML.
+    pub fn for_oprofile(&self) -> Result<ReportOptions> {
+        Ok(ReportOptions {
+            lists_functions: self.lists_functions(),
+            details: self.details,
+            callgraph: self.callgraph,
+            debug_info: self.debug_info,
+            shows_addresses: self.show_address || self.details,
+            accumulated: self.accumulated,
+            global_percent: self.global_percent,
+            long_filenames: self.long_filenames,
+            no_header: self.no_header,
+            threshold: self.threshold,
+            order: self.order()?,
+            filter: self.functions.filter(),
+            demangling: self.functions.demangling(),
+        })
     }
 
     pub fn merged(&self) -> Result<Vec<Merge>> {
@@ -167,7 +168,7 @@ impl Options {
         Ok(merged)
     }
 
-    pub fn order(&self) -> Result<RowOrder> {
+    fn order(&self) -> Result<RowOrder> {
         let keys = if self.xml {
             if !self.sort.is_empty() {
                 log::warn!("--sort is ignored, because XML has an order of its own");

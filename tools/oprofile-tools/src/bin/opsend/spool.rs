@@ -2,7 +2,7 @@
 
 //! The files that wait in the current directory. The daemon may drop any of them at any time.
 
-use oprofile_export::pprof::PprofProfile;
+use oprofile_render::formats::pprof::PprofProfile;
 use oprofile_store::write_atomically;
 use oprofile_tools::sending::{LATE, PART, WHOLE};
 use std::{fs, io, path::Path};

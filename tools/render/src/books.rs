@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! `--books`: what became of every sample.
+
+use crate::columns::aligned;
+use anyhow::{Context, Result};
+use oprofile_report::{
+    gaps,
+    text::{printable, timestamp},
+};
+use oprofile_store::{Account, Class, Event, Machine, Page, Profile};
+use std::io::{self, Write};
+
+const CLASSES: [Class; 4] = [Class::Recorded, Class::Idle, Class::Filtered, Class::Lost];
+
+/// Idle samples lie in no image, and so in no table.
+pub fn note_idle_time(profile: &Profile) {
+    let books = profile.manifest().ok().flatten().unwrap_or_default().books;
+    for account in &books.0 {
+        let total = account.total();
+        let unsampled = account.sum_of(Account::unsampled_waits);
+        let all = total.taken().saturating_add(unsampled);
+        if let idle @ 1.. = total.total(Class::Idle).saturating_add(unsampled) {
+            log::info!(
+                "Idle: {idle} of {all} {} samples ({:.1} %), which the percentages leave out.",
+                printable(account.as_event().title().as_bytes()),
+                idle as f64 * 100.0 / all as f64
+            );
+        }
+    }
+}
+
+/// Writes the profile's machine, and for each event a table by CPU and a table of causes.
+pub fn write(out: &mut impl Write, profile: &Profile) -> Result<()> {
+    let manifest = profile.manifest()?.with_context(|| {
+        format!(
+            "{:?} has no books. They are kept by our daemon, from the first dump after a start",
+            profile.path()
+        )
+    })?;
+    let Machine {
+        host,
+        model,
+        partition,
+        kernel,
+        obstacle,
+    } = &manifest.machine;
+    let profile = profile.path().to_string_lossy();
+    for (label, value) in [
+        ("Profile", &*profile),
+        ("Host", host),
+        ("Machine", model),
+        ("Partition", partition),
+        ("Kernel", kernel),
+        ("No hardware sampling", obstacle),
+    ] {
+        if !value.is_empty() {
+            writeln!(out, "{label}: {}", printable(value.as_bytes()))?;
+        }
+    }
+    for account in &manifest.books.0 {
+        write_heading(out, account)?;
+        write_cpus(out, account)?;
+        write_causes(out, account)?;
+    }
+    for gap in gaps::of_books(&manifest.books) {
+        writeln!(out, "Gap: {gap}")?;
+    }
+    Ok(())
+}
+
+fn write_heading(out: &mut impl Write, account: &Account) -> io::Result<()> {
+    let Account {
+        event,
+        interval,
+        units_per_us,
+        ..
+    } = account;
+    let title = printable(account.as_event().title().as_bytes());
+    if account.is_counter() {
+        let usage = account.total().usage;
+        writeln!(out, "\nSource: {title}, every {interval} events")?;
+        writeln!(
+            out,
+            "Counted: {} events in {} turns and {:.1} % of the time; {} samples in NMI",
+            usage.events,
+            usage.turns,
+            100.0 * usage.share(),
+            usage.in_nmi
+        )?;
+    } else {
+        let unit = if event == Event::TIMER {
+            "ns"
+        } else {
+            "cycles"
+        };
+        let hertz = *units_per_us as f64 * 1e6 / *interval as f64;
+        writeln!(
+            out,
+            "\nSource: {title}, every {interval} {unit} ({hertz:.0} Hz)"
+        )?;
+    }
+    if let (Some(begin), Some(end)) = (account.begin_ns, account.end_ns) {
+        writeln!(out, "Time: {} to {}", timestamp(begin), timestamp(end))?;
+    }
+    Ok(())
+}
+
+fn write_cpus(out: &mut impl Write, account: &Account) -> io::Result<()> {
+    let headings = "cpu core seconds stolen due taken recorded idle filtered lost";
+    let mut rows = vec![headings.split(' ').map(String::from).collect::<Vec<_>>()];
+    let total = account.total();
+    let pages = account
+        .cpus
+        .iter()
+        .map(|(cpu, page)| (cpu.to_string(), page, account.due(page)));
+    for (cpu, page, due) in pages.chain([("all".into(), &total, account.sum_of(Account::due))]) {
+        let core = page.core.map_or("-".into(), |core| core.to_string());
+        // Older profiles can have a stolen time that has wrapped.
+        let stolen_ns = page.stolen_ns.min(page.sampled_ns);
+        let seconds = [page.sampled_ns, stolen_ns].map(|ns| format!("{:.3}", ns as f64 / 1e9));
+        let classes = CLASSES.map(|class| page.total(class));
+        let samples = [due, page.taken()].into_iter().chain(classes);
+        let texts = [cpu, core].into_iter().chain(seconds);
+        rows.push(
+            texts
+                .chain(samples.map(|count| count.to_string()))
+                .collect(),
+        );
+    }
+    write_aligned(out, &rows)?;
+    if let unsampled @ 1.. = account.sum_of(Account::unsampled_waits) {
+        writeln!(
+            out,
+            "Shared CPUs take no samples while they wait; {unsampled} idle ones were not due."
+        )?;
+    }
+    Ok(())
+}
+
+fn write_causes(out: &mut impl Write, account: &Account) -> io::Result<()> {
+    let mut rows = vec![["cpu", "count", "class", "cause"]
+        .map(String::from)
+        .to_vec()];
+    for (cpu, Page { counts, .. }) in &account.cpus {
+        for (name, count) in counts {
+            let class = match Class::of(name) {
+                Class::Recorded | Class::Idle => continue,
+                Class::Filtered => "filtered",
+                Class::Lost => "lost",
+                Class::Incident => "incident",
+            };
+            let cause = printable(name.as_bytes());
+            rows.push(vec![
+                cpu.to_string(),
+                count.to_string(),
+                class.into(),
+                cause,
+            ]);
+        }
+    }
+    if rows.len() == 1 {
+        return Ok(());
+    }
+    writeln!(out)?;
+    write_aligned(out, &rows)
+}
+
+fn write_aligned(out: &mut impl Write, rows: &[Vec<String>]) -> io::Result<()> {
+    aligned(rows)
+        .iter()
+        .try_for_each(|line| writeln!(out, "{line}"))
+}

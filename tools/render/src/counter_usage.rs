@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! What a report says of the counters behind it: their turns, their totals and their interrupts.
+
+use crate::columns::aligned;
+use oprofile_report::text::printable;
+use oprofile_store::Account;
+
+/// What to say of samples that have come in an ordinary interrupt.
+pub const WITHOUT_NMI: &str =
+    "so code that runs with interrupts off gets none. For NMI, build the \
+    kernel with CONFIG_NMI_PROFILING; on arm64, also boot it with irqchip.gicv3_pseudo_nmi=1";
+
+/// How the samples were delivered, and a table of the events. Nothing if there are no `accounts`.
+pub(crate) fn lines(accounts: &[Account]) -> Vec<String> {
+    let headings = [
+        "group",
+        "event",
+        "count",
+        "samples",
+        "time",
+        "estimated total",
+    ];
+    let mut rows = vec![headings.map(String::from).to_vec()];
+    let (mut taken, mut in_nmi) = (0u64, 0u64);
+    for account in accounts {
+        let total = account.total();
+        taken = taken.saturating_add(total.taken());
+        in_nmi = in_nmi.saturating_add(total.usage.in_nmi);
+        rows.push(vec![
+            account.group.map_or("-".into(), |group| group.to_string()),
+            printable(account.event.as_bytes()),
+            account.interval.to_string(),
+            total.taken().to_string(),
+            format!("{:.1}%", 100.0 * total.usage.share()),
+            account
+                .estimate()
+                .map_or("unknown".into(), |total| total.to_string()),
+        ]);
+    }
+    if accounts.is_empty() {
+        return Vec::new();
+    }
+    // A dump can come between a sample's entry in the queue and that in the count.
+    let is_all = in_nmi >= taken - taken / 100;
+    let delivery = match in_nmi {
+        0 => format!("Samples were delivered by IRQ, {WITHOUT_NMI}"),
+        _ if is_all => "Samples were delivered by NMI".into(),
+        _ => format!(
+            "{in_nmi} of {taken} samples were delivered by NMI, and the rest by IRQ, {WITHOUT_NMI}"
+        ),
+    };
+    [vec![delivery], aligned(&rows)].concat()
+}

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! One page that needs no network: the JSON, and a script that shows it.
+
+use super::{Format, TableOptions};
+use anyhow::Result;
+use oprofile_report::document::Document;
+
+/// `--format=html`
+pub const FORMAT: Format = Format {
+    name: "html",
+    help: "One page with a flame graph, functions, code, CPUs and losses",
+    is_table: false,
+    shows_statistics: true,
+    suits_terminal: false,
+    listed_functions: 100,
+    encode,
+};
+
+const PAGE: &str = include_str!("html/page.html");
+const STYLE: &str = include_str!("html/style.css");
+/// They share one scope, and the last begins the work.
+const SCRIPTS: [&str; 7] = [
+    include_str!("html/elements.js"),
+    include_str!("html/flame.js"),
+    include_str!("html/table.js"),
+    include_str!("html/functions.js"),
+    include_str!("html/listing.js"),
+    include_str!("html/books.js"),
+    include_str!("html/main.js"),
+];
+
+fn encode(document: &Document, _: TableOptions) -> Result<Vec<u8>> {
+    // Only a string can hold this character, and without it none can end the element.
+    let data = serde_json::to_string(document)?.replace('<', "\\u003c");
+    let page = PAGE
+        .replace("/* style */", STYLE)
+        .replace("/* script */", &SCRIPTS.concat());
+    Ok(page.replacen("/* data */", &data, 1).into_bytes())
+}
