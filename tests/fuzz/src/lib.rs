@@ -4,15 +4,14 @@
 
 use oprofile_events::Catalogue;
 use oprofile_report::{gaps, text::printable, Glob, ProfileRequest};
+use oprofile_stap::script::{analyse, excerpt, position, MessageTranslator};
 use oprofile_store::{Books, Event, Image, Manifest, SampleFile, SampleName, Stacks};
 use oprofile_stream::{Decoder, Item};
 use oprofile_symbols::{Binary, DebugSearch, DumpCursor, KeyBase, MapCursor, MapEntry, SymbolMap};
 use oprofile_tools::{
     counters::{Choice, CounterSpec, GroupSpec},
     daemonrc::Daemonrc,
-    encoding::decoded,
     event::EventSpec,
-    script::{analyse, excerpt, position, MessageTranslator},
     sending::{parse_headers, Labels},
 };
 use oprofile_unwind::FrameTable;
@@ -188,24 +187,15 @@ fn jit(bytes: &[u8]) {
 }
 
 /// Each line of a script stays where it is, and a message can point anywhere.
-fn script(bytes: &[u8]) {
-    let script = decoded(bytes);
-    let edits = match CATALOGUE.with(|catalogue| analyse(&script, catalogue)) {
+fn script(script: &[u8]) {
+    let edits = match CATALOGUE.with(|catalogue| analyse(script, catalogue)) {
         Ok((_, edits)) => edits,
-        Err(error) => return drop(excerpt(&script, position(&script, error.offset))),
+        Err(error) => return drop(excerpt(script, position(script, error.offset))),
     };
-    let copy = edits.apply(&script);
+    let copy = edits.apply(script);
     for offset in [copy.len() / 3, copy.len() / 2, copy.len()] {
         let (line, column) = position(&copy, offset);
-        let mut translator = MessageTranslator {
-            copy_name: "copy",
-            name: "own",
-            script: &script,
-            copy: &copy,
-            edits: &edits,
-            last: None,
-            has_shown_source: false,
-        };
+        let mut translator = MessageTranslator::new("own", script, "copy", &edits);
         let message = translator.translate(&format!("at copy:{line}:{column}\n"));
         assert!(message.starts_with(&format!("at own:{line}:")), "{message}");
         translator.translate("        source: x\n");

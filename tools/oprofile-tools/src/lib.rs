@@ -25,7 +25,6 @@ pub mod rates;
 pub mod recording;
 pub mod refusal;
 pub mod report_options;
-pub mod script;
 pub mod sending;
 pub mod signals;
 pub mod sudo;

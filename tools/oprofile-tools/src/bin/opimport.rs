@@ -4,15 +4,10 @@
 
 use anyhow::{ensure, Context, Result};
 use clap::Parser;
+use oprofile_archive::import;
 use oprofile_report::is_same_file;
-use oprofile_store::{write_atomically, Abi, Header, SampleFile};
 use oprofile_tools::{command_line, tell};
-use std::{
-    fs,
-    io::ErrorKind,
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{path::PathBuf, process::ExitCode};
 
 /// Converts a sample file to this machine's byte order. Only OProfile's own tools need that.
 #[derive(Parser)]
@@ -58,7 +53,7 @@ fn run(options: &Options) -> Result<()> {
         .abi
         .as_ref()
         .context("give the profiled session's abi file with --abi")?;
-    let abi = read_abi(abi).with_context(|| format!("cannot use {abi:?} as the abi file"))?;
+    let abi = import::read_abi(abi)?;
     ensure!(
         options.force || !abi.is_native(),
         "input abi is identical to native, so no conversion is needed; --force makes one"
@@ -72,51 +67,11 @@ fn run(options: &Options) -> Result<()> {
         "{input:?} would be added to itself; give another --output"
     );
 
-    let bytes = fs::read(input).with_context(|| format!("cannot read {input:?}"))?;
-    let samples = abi.decode(&bytes).with_context(|| {
-        format!(
-            "cannot convert {input:?}; it must be a sample file from the session of the abi file"
-        )
-    })?;
+    let samples = import::read_samples(input, &abi)?;
     options.say(&format!(
         "{input:?} has {} keys, and {:?}",
         samples.counts.len(),
         samples.header
     ));
-    add_to(output, samples).with_context(|| format!("cannot add to {output:?}"))
-}
-
-fn read_abi(path: &Path) -> Result<Abi> {
-    Ok(fs::read_to_string(path)?.parse()?)
-}
-
-fn add_to(output: &Path, mut samples: SampleFile) -> Result<()> {
-    let path = match output.canonicalize() {
-        Err(error) if error.kind() == ErrorKind::NotFound => std::path::absolute(output)?,
-        path => path?,
-    };
-    if let Ok(metadata) = path.metadata() {
-        ensure!(metadata.is_file(), "it is not a regular file");
-        // mktemp leaves an empty one.
-        if metadata.len() > 0 {
-            let earlier = SampleFile::decode(&fs::read(&path)?)?;
-            ensure!(
-                subject(&earlier.header) == subject(&samples.header),
-                "it counts another event or build, or has another version; give another --output"
-            );
-            samples.add(earlier.counts);
-        }
-    }
-    let directory = path.parent().context("it has no name")?;
-    Ok(write_atomically(directory, &path, &samples.encode())?)
-}
-
-/// What must be equal for counts to be added. OProfile's opimport loses the fields left out.
-fn subject(header: &Header) -> Header {
-    Header {
-        mhz: 0.0,
-        anon_start: 0,
-        callee_anon_start: 0,
-        ..*header
-    }
+    import::add_to(output, samples).with_context(|| format!("cannot add to {output:?}"))
 }

@@ -135,15 +135,7 @@ fn a_message_points_into_the_users_own_line() {
         copy,
         copy.windows(4).position(|word| word == b"oops").unwrap(),
     );
-    let mut translator = MessageTranslator {
-        copy_name: "/tmp/x/a.stp",
-        name: "a.stp",
-        script,
-        copy,
-        edits: &edits,
-        last: None,
-        has_shown_source: false,
-    };
+    let mut translator = MessageTranslator::new("a.stp", script, "/tmp/x/a.stp", &edits);
     let message = format!("error: 'oops' at /tmp/x/a.stp:{line}:{column}\n        source: changed\n     ^\n\nPass 2 failed\n");
     assert_eq!(
         message.split_inclusive('\n').map(|line| translator.translate(line)).collect::<String>(),

@@ -2,12 +2,9 @@
 
 //! `oparchive`: copies a profile, with all that its reports need, into one directory.
 
-mod contents;
-
-use anyhow::{ensure, Context, Result};
+use anyhow::{ensure, Result};
 use clap::Parser;
-use contents::ArchiveMember;
-use oprofile_report::{text::printable_os, FileScope, OutputTree, Selection};
+use oprofile_report::{text::printable_os, FileScope, Selection};
 use oprofile_store::DEFAULT_SESSION_DIR;
 use oprofile_tools::{
     command_line,
@@ -15,9 +12,7 @@ use oprofile_tools::{
 };
 use std::{
     ffi::OsString,
-    fs::File,
     io::{self, Write},
-    os::unix::fs::PermissionsExt,
     path::Path,
     process::ExitCode,
 };
@@ -56,15 +51,11 @@ fn run(options: &Options) -> Result<()> {
     };
     let paths = options.profile.search_paths("for session-dir");
     let selection = Selection::load(&specification, &paths, scope)?;
-    ensure!(
-        selection.locator.archives().len() <= 1,
-        "each archive has its own machine's files; copy them one by one"
-    );
-    let members = contents::list(&selection)?;
+    let members = oprofile_archive::members(&selection)?;
 
     if let Some(directory) = directory {
-        copy_all(&OutputTree::create(directory)?, &members)?;
-        let session = contents::archived_session(&selection);
+        oprofile_archive::copy_into(directory, &members)?;
+        let session = oprofile_archive::archived_session(&selection);
         if session != Path::new(DEFAULT_SESSION_DIR) {
             log::info!(
                 "To read this archive, give --session-dir={}",
@@ -78,36 +69,4 @@ fn run(options: &Options) -> Result<()> {
         }
     }
     selection.ensure_complete()
-}
-
-/// A file that cannot be read does not keep the others out.
-fn copy_all(tree: &OutputTree, members: &[ArchiveMember]) -> Result<()> {
-    let mut unread = 0;
-    for ArchiveMember { path, archive_path } in members {
-        match File::open(path) {
-            Ok(file) => {
-                copy(tree, file, archive_path).with_context(|| format!("copying {path:?}"))?
-            }
-            Err(error) => {
-                log::warn!("cannot read {path:?}: {error}");
-                unread += 1;
-            }
-        }
-    }
-    ensure!(
-        unread == 0,
-        "the archive lacks {unread} files; run oparchive as a user who can read them"
-    );
-    Ok(())
-}
-
-fn copy(tree: &OutputTree, mut original: File, archive_path: &Path) -> Result<()> {
-    let metadata = original.metadata()?;
-    // The copy has another owner, whose rights a set-user-ID bit would hand out.
-    let mode = metadata.permissions().mode() & 0o777;
-    tree.write(archive_path, mode, |copy| {
-        io::copy(&mut original, copy)?;
-        // Reports know a build by its time.
-        copy.set_modified(metadata.modified()?)
-    })
 }

@@ -35,19 +35,23 @@ pub enum ScriptSource {
     Text(OsString),
 }
 
+/// opstap's command line, which is stap's with `--target-cpu`.
 #[derive(Debug, Default, PartialEq)]
 pub struct StapArguments {
     /// For stap.
-    pub words: Vec<OsString>,
+    pub(crate) words: Vec<OsString>,
     /// The script, the index of its word, and where in that it lies.
-    pub script: Option<(ScriptSource, usize, Range<usize>)>,
-    pub target_cpu: Option<String>,
+    pub(crate) script: Option<(ScriptSource, usize, Range<usize>)>,
+    /// The value of `--target-cpu`.
+    pub(crate) target_cpu: Option<String>,
     /// That of `-a`.
-    pub architecture: Option<String>,
+    pub(crate) architecture: Option<String>,
+    /// Whether `-h` or `--help` was given.
     pub wants_help: bool,
 }
 
 impl StapArguments {
+    /// Reads the words after the name of the program.
     pub fn parse(mut given: impl Iterator<Item = OsString>) -> Result<Self> {
         let (mut this, mut file, mut are_options_over) = (Self::default(), None, false);
         let mut needs_no_script = false;
@@ -115,7 +119,7 @@ impl StapArguments {
     }
 
     /// Puts `new` where the script was.
-    pub fn replace_script(&mut self, new: &OsStr) {
+    pub(crate) fn replace_script(&mut self, new: &OsStr) {
         if let Some((_, index, range)) = &self.script {
             let mut word =
                 OsStr::from_bytes(&self.words[*index].as_bytes()[..range.start]).to_owned();

@@ -2,7 +2,7 @@
 
 //! Which files an archive needs, and where.
 
-use anyhow::Result;
+use anyhow::{ensure, Result};
 use oprofile_demangle::Demangling;
 use oprofile_report::{ImageLoader, LoadedImage, SampledImage, Selection};
 use oprofile_store::Profile;
@@ -20,7 +20,11 @@ pub struct ArchiveMember {
 }
 
 /// In OProfile's order: images, statistics, samples, and the session's own files.
-pub fn list(selection: &Selection) -> Result<Vec<ArchiveMember>> {
+pub fn members(selection: &Selection) -> Result<Vec<ArchiveMember>> {
+    ensure!(
+        selection.locator.archives().len() <= 1,
+        "each archive has its own machine's files; copy them one by one"
+    );
     let mut members = images(selection);
     for profile in &selection.profiles {
         let samples = selection.files.iter().map(|file| file.path.clone());

@@ -2,22 +2,16 @@
 
 //! The tapset: what is the same for each script, and the aliases for its events.
 
-use oprofile_events::{CpuIdentity, Processor};
-use oprofile_tools::script::{ProbeKind, ProbePoint};
+use crate::script::{ProbeKind, ProbePoint};
+use crate::target::TargetCpu;
 use std::{collections::BTreeSet, fs, io, path::Path};
 
-const HEADER: &str = include_str!("../../../../../include/linux/oprofile_counter.h");
+const HEADER: &str = include_str!("../../../include/linux/oprofile_counter.h");
 const COUNTERS: &str = include_str!("tapset/perfctr.stp");
 const DECIMALS: &str = include_str!("tapset/decimal.stp");
 
 /// Brings the counters' tapset into a script, and so its checks.
 pub const PRELUDE: &str = "probe begin(-9223372036854775807) { _perfctr_hook_into_module() }";
-
-/// The CPU that a module insists on.
-pub struct TargetCpu {
-    pub processor: Processor,
-    pub identity: CpuIdentity,
-}
 
 pub fn write(
     directory: &Path,

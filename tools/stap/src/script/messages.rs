@@ -8,20 +8,19 @@ const SOURCE: &str = "        source: ";
 
 /// Takes stap's messages about the copy, a line at a time.
 pub struct MessageTranslator<'a> {
-    /// What stap calls the copy.
-    pub copy_name: &'a str,
-    /// What it would have called the script.
-    pub name: &'a str,
-    /// As the user has written it.
-    pub script: &'a [u8],
-    /// As stap has read it.
-    pub copy: &'a [u8],
-    /// From the one to the other.
-    pub edits: &'a Edits,
-    /// The line and the column that the message so far is about.
-    pub last: Option<(usize, usize)>,
-    /// Whether the last line was an excerpt.
-    pub has_shown_source: bool,
+    /// What stap would have called the user's script.
+    name: &'a str,
+    /// The script as the user has written it.
+    script: &'a [u8],
+    /// What stap calls the edited copy.
+    copy_name: &'a str,
+    /// The copy as stap has read it.
+    copy: Vec<u8>,
+    edits: &'a Edits,
+    /// The line and the column that the current message is about.
+    last: Option<(usize, usize)>,
+    /// Whether the previous line was an excerpt of the script.
+    has_shown_source: bool,
 }
 
 /// A line of a script with a mark under one column, as stap shows it.
@@ -36,7 +35,20 @@ pub fn excerpt(script: &[u8], (line, column): (usize, usize)) -> String {
     format!("{SOURCE}{text}\n{:1$}{indent}^\n", "", SOURCE.len())
 }
 
-impl MessageTranslator<'_> {
+impl<'a> MessageTranslator<'a> {
+    /// For a `script` called `name`, which stap has read with `edits` under `copy_name`.
+    pub fn new(name: &'a str, script: &'a [u8], copy_name: &'a str, edits: &'a Edits) -> Self {
+        Self {
+            name,
+            script,
+            copy_name,
+            copy: edits.apply(script),
+            edits,
+            last: None,
+            has_shown_source: false,
+        }
+    }
+
     /// Takes one line with its end. It may give none or two.
     pub fn translate(&mut self, message: &str) -> String {
         if std::mem::take(&mut self.has_shown_source) && message.trim() == "^" {
