@@ -24,10 +24,10 @@ use std::{
     str::FromStr,
 };
 
-/// Takes any bytes.
+/// A check of one parser. It must accept any bytes without a panic.
 pub type Check = fn(&[u8]);
 
-/// By the names of their folders in `cases`.
+/// Every check, with the name of its folder in `cases`.
 pub const ALL: [(&str, Check); 9] = [
     ("stream", stream),
     ("sample-file", sample_file),
@@ -44,7 +44,7 @@ thread_local! {
     static CATALOGUE: Catalogue = Catalogue::open(Some("z17")).expect("it is built in");
 }
 
-/// The daemon's short cut finds the same samples as the long way.
+/// The decoder's fast path for similar samples finds the same samples as its general path.
 fn stream(bytes: &[u8]) {
     let sample_of = |item| match item {
         Ok(Item::Sample(sample)) => Some(sample),
@@ -62,7 +62,7 @@ fn stream(bytes: &[u8]) {
     assert_eq!(quick, slow);
 }
 
-/// What can be read, a file or its name, can be written and read again.
+/// A sample file or its name that can be read can also be written and read again.
 fn sample_file(bytes: &[u8]) {
     if let Ok(mut file) = SampleFile::decode(bytes) {
         let again = SampleFile::decode(&file.encode()).unwrap();
@@ -76,7 +76,7 @@ fn sample_file(bytes: &[u8]) {
     }
 }
 
-/// The same, and its figures can be added up and shown.
+/// A manifest survives being written and read again, and its counts can be added up and shown.
 fn manifest(bytes: &[u8]) {
     if let Ok(stacks) = Stacks::decode(bytes) {
         for (name, chains) in &stacks.files {
@@ -123,7 +123,7 @@ fn round_trip<T: FromStr<Err: Debug> + Display + Debug + PartialEq>(text: &str) 
     Some(value)
 }
 
-/// Groups are saved with spaces between them.
+/// Checks the round trip of a value that must hold no space, because spaces separate saved groups.
 fn as_one_word<T: FromStr<Err: Debug> + Display + Debug + PartialEq>(text: &str) -> Option<T> {
     let value: T = round_trip(text)?;
     assert!(!value.to_string().contains(char::is_whitespace), "{value}");

@@ -13,13 +13,14 @@ use std::{
 
 /// A file to copy.
 pub struct ArchiveMember {
-    /// Where it is.
+    /// The file's current path.
     pub path: PathBuf,
-    /// Its absolute path within the archive.
+    /// The file's absolute path within the archive.
     pub archive_path: PathBuf,
 }
 
-/// In OProfile's order: images, statistics, samples, and the session's own files.
+/// Lists the files to archive in OProfile's order: images, statistics, samples, and the session's
+/// own files.
 pub fn members(selection: &Selection) -> Result<Vec<ArchiveMember>> {
     ensure!(
         selection.locator.archives().len() <= 1,
@@ -52,7 +53,8 @@ pub fn archived_session(selection: &Selection) -> PathBuf {
     outside_archive(selection, selection.session.path())
 }
 
-/// A profile that the session reaches by a link goes where the link is, to keep its name.
+/// The profile's path within the archive. One that the session reaches by a link goes where the
+/// link is, to keep its name.
 fn archived_profile(selection: &Selection, profile: &Profile) -> PathBuf {
     let entries = selection.session.samples().read_dir().into_iter().flatten();
     let mut paths = entries.flatten().map(|entry| entry.path());
@@ -63,7 +65,7 @@ fn archived_profile(selection: &Selection, profile: &Profile) -> PathBuf {
     outside_archive(selection, link.as_deref().unwrap_or(profile.path()))
 }
 
-/// An archive can be made from an archive.
+/// Takes the source archive's directory off `path`, since an archive can be made from an archive.
 fn outside_archive(selection: &Selection, path: &Path) -> PathBuf {
     let inner = selection
         .locator
@@ -73,7 +75,7 @@ fn outside_archive(selection: &Selection, path: &Path) -> PathBuf {
     Path::new("/").join(inner.unwrap_or(path))
 }
 
-/// Those of `paths` that are under `from`, with their homes under `to`.
+/// The `paths` that lie under `from`, each to be archived at the same position under `to`.
 fn relocated(
     paths: impl IntoIterator<Item = PathBuf>,
     from: &Path,

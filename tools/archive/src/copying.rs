@@ -7,7 +7,8 @@ use anyhow::{ensure, Context, Result};
 use oprofile_report::OutputTree;
 use std::{fs::File, io, os::unix::fs::PermissionsExt, path::Path};
 
-/// A file that cannot be read does not keep the others out.
+/// Copies `members` under `directory`. An unreadable file fails the call only after the rest are
+/// copied.
 pub fn copy_into(directory: &Path, members: &[ArchiveMember]) -> Result<()> {
     let tree = OutputTree::create(directory)?;
     let mut unread = 0;
@@ -35,7 +36,7 @@ fn copy(tree: &OutputTree, mut original: File, archive_path: &Path) -> Result<()
     let mode = metadata.permissions().mode() & 0o777;
     tree.write(archive_path, mode, |copy| {
         io::copy(&mut original, copy)?;
-        // Reports know a build by its time.
+        // Keep the modification time, because reports know a build by it.
         copy.set_modified(metadata.modified()?)
     })
 }

@@ -33,7 +33,7 @@ pub fn add_to(output: &Path, mut samples: SampleFile) -> Result<()> {
     };
     if let Ok(metadata) = path.metadata() {
         ensure!(metadata.is_file(), "it is not a regular file");
-        // mktemp leaves an empty one.
+        // An empty file, as mktemp leaves, has no counts to add.
         if metadata.len() > 0 {
             let earlier = SampleFile::decode(&fs::read(&path)?)?;
             ensure!(
@@ -47,7 +47,8 @@ pub fn add_to(output: &Path, mut samples: SampleFile) -> Result<()> {
     Ok(write_atomically(directory, &path, &samples.encode())?)
 }
 
-/// What must be equal for counts to be added. OProfile's opimport loses the fields left out.
+/// The header fields that must be equal for counts to be added. OProfile's opimport loses the
+/// others.
 fn comparable_fields(header: &Header) -> Header {
     Header {
         mhz: 0.0,

@@ -24,17 +24,17 @@ mod java;
 /// How to show the names of C++, Rust and Java functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Demangling {
-    /// As the file has them.
+    /// Keep names mangled, as the file has them.
     None,
-    /// In full.
+    /// Demangle names in full.
     #[default]
     Normal,
-    /// With C++'s library types as they are written, without `std::` and default arguments.
+    /// Demangle names, and shorten C++'s library types: no `std::` and no default arguments.
     Smart,
 }
 
 impl Demangling {
-    /// A name that is not mangled stays as it is.
+    /// Returns `name` in this style. A name that is not mangled stays as it is.
     pub fn apply(self, name: &[u8]) -> Vec<u8> {
         let demangled = str::from_utf8(name).ok().and_then(|name| match self {
             Self::None => None,

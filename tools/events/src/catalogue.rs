@@ -10,7 +10,7 @@ use crate::{
 };
 use anyhow::{anyhow, bail, ensure, Context, Error, Result};
 
-/// Spellings that have been used with OProfile, and libpfm4's for them.
+/// Event names that have been used with OProfile, each with libpfm4's name for the event.
 const ALIASES: [(&str, &str); 1] = [("PM_LD_MISS_1", "PM_LD_MISS_L1")];
 
 enum EventTable {
@@ -34,7 +34,7 @@ impl Catalogue {
         generation_of(name).is_some()
     }
 
-    /// That of the CPU called `name`, or of the one that we run on.
+    /// Opens the catalogue of the CPU called `name`, or else of the CPU that we run on.
     ///
     /// A process can choose only once, and must do so before it starts a thread.
     pub fn open(name: Option<&str>) -> Result<Self> {
@@ -59,7 +59,7 @@ impl Catalogue {
         generations.chain(Libpfm::known()).collect()
     }
 
-    /// `None` if its model is not known.
+    /// The CPU that the catalogue describes, or `None` if its model is not known.
     pub fn processor(&self) -> Option<Processor> {
         match &self.table {
             EventTable::IbmZ(generation) => generation.processor(),
@@ -67,12 +67,12 @@ impl Catalogue {
         }
     }
 
-    /// Whether it is of a machine whose counters cannot interrupt.
+    /// Whether the catalogue describes an IBM Z, whose counters cannot interrupt.
     pub fn is_ibm_z(&self) -> bool {
         matches!(self.table, EventTable::IbmZ(_))
     }
 
-    /// What can be worked out from its counts.
+    /// The metrics that can be worked out from this CPU's events.
     pub fn metrics(&self) -> Vec<Metric> {
         metrics::of(match &self.table {
             EventTable::IbmZ(generation) => Some(generation),
@@ -80,8 +80,8 @@ impl Catalogue {
         })
     }
 
-    /// Why it has only the generic events, and what to do about that.
-    pub fn shortcoming(&self) -> Option<&'static str> {
+    /// If the catalogue has only the generic events, says why, and what to do about it.
+    pub fn why_generic_only(&self) -> Option<&'static str> {
         let unknown = "libpfm4 has no table for this CPU. Give a generic name such as CPU_CYCLES, \
                        or a raw code such as r11";
         self.own.is_empty().then(|| WHY_MISSING.unwrap_or(unknown))
@@ -179,7 +179,7 @@ impl Catalogue {
             names if names.is_empty() => String::new(),
             names => format!(" The nearest names are {names}."),
         };
-        match self.shortcoming() {
+        match self.why_generic_only() {
             Some(why) => anyhow!("No event named {name:?} is available: {why}.{hint}"),
             None if self.is_ibm_z() => {
                 anyhow!("No event named {name:?} is available; ophelp --counters lists them.{hint}")
@@ -200,7 +200,7 @@ pub fn split_group_suffix(name: &str) -> (&str, Option<u64>) {
     suffix.unwrap_or((name, None))
 }
 
-/// As C writes numbers, like the count beside it.
+/// Reads a unit mask as a C number, as an event's count is read: decimal, octal or hexadecimal.
 fn mask_number(mask: &str) -> Option<u64> {
     let (digits, radix) = match mask.as_bytes() {
         [] => return Some(0),
@@ -213,7 +213,7 @@ fn mask_number(mask: &str) -> Option<u64> {
         .filter(|_| !digits.starts_with('+'))
 }
 
-/// Up to three, with commas between them.
+/// Up to three of `names` that are most like `wanted`, with commas between them.
 fn nearest<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> String {
     let likeness = |name: &str| strsim::jaro_winkler(&wanted.to_lowercase(), &name.to_lowercase());
     let mut names: Vec<_> = names.map(|name| (likeness(name), name)).collect();

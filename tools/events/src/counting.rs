@@ -20,7 +20,7 @@ use std::{collections::BTreeSet, mem};
 
 const IS_Z: bool = cfg!(target_arch = "s390x");
 
-/// What has been counted of one event, in one place or in all.
+/// The count of one event, in one target or in all.
 pub struct EventCount {
     /// The event that was counted.
     pub event: CountedEvent,
@@ -40,12 +40,13 @@ struct OpenCounter {
 /// The open counters of one measurement. Dropping it closes them.
 pub struct OpenCounters {
     events: Vec<CountedEvent>,
-    /// By place, and then by event.
+    /// The counters, sorted by target and then by event.
     open: Vec<OpenCounter>,
 }
 
 impl OpenCounters {
-    /// With `inherit`, the new threads and children of a thread count too.
+    /// Opens a counter for each event in each target. With `inherit`, a thread's new threads and
+    /// children count too.
     pub fn open(
         events: Vec<CountedEvent>,
         targets: &BTreeSet<CountTarget>,
@@ -59,7 +60,8 @@ impl OpenCounters {
                 CountTarget::Thread(thread) => (thread, -1),
             };
             for (event, wanted) in events.iter().enumerate() {
-                // Our own copy stays off, because we run no program ourselves.
+                // For children, the counter starts at their exec, and so never counts in this
+                // process.
                 let attributes =
                     Attributes::new(wanted.event.encoding, 0, wanted.kernel, wanted.user)
                         .with(Flag::Disabled, target == CountTarget::Children)
@@ -99,7 +101,8 @@ impl OpenCounters {
         })
     }
 
-    /// What has been counted since the last time.
+    /// Returns the counts since the previous call: one for each event and, `by_target`, each
+    /// target.
     pub fn read(&mut self, by_target: bool) -> Result<Vec<EventCount>> {
         let mut rows: Vec<EventCount> = Vec::new();
         let mut row_of_event = vec![None; self.events.len()];
@@ -129,7 +132,7 @@ impl OpenCounters {
 }
 
 impl EventCount {
-    /// Each place has had its own share of the time, and is scaled by that.
+    /// Adds one target's reading, scaled by that target's own share of the time.
     fn add(&mut self, more: &Reading) {
         self.reading.events = self.reading.events.saturating_add(more.scaled().events);
         self.reading.enabled_ns = self.reading.enabled_ns.saturating_add(more.enabled_ns);

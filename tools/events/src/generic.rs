@@ -4,7 +4,7 @@
 
 use crate::{CatalogueEntry, CounterEvent, Encoding};
 
-/// In the order of perf's numbers. Each has its names and its description.
+/// The names and the description of each generic event, in the order of perf's numbers.
 const GENERIC: [(&[&str], &str); 10] = [
     (&["CPU_CYCLES", "CYCLES"], "Cycles"),
     (&["INSTRUCTIONS"], "Instructions completed"),
@@ -41,7 +41,7 @@ pub(crate) fn entries() -> impl Iterator<Item = CatalogueEntry> {
         })
 }
 
-/// `name` is in upper case. perf's spelling, with dashes, will do.
+/// Looks up a generic event by its upper-case name. perf's spelling, with dashes, will do.
 pub(crate) fn find(name: &str) -> Option<CounterEvent> {
     let entry = entries().find(|entry| entry.name == name.replace('-', "_"))?;
     Some(CounterEvent {
@@ -56,7 +56,7 @@ pub(crate) fn find(name: &str) -> Option<CounterEvent> {
     })
 }
 
-/// `R` or `0X`, and a code in hexadecimal.
+/// Reads a raw event: `R` or `0X`, and a code in hexadecimal.
 pub(crate) fn raw(name: &str) -> Option<CounterEvent> {
     let digits = name.strip_prefix("0X").or_else(|| name.strip_prefix('R'))?;
     let config = u64::from_str_radix(digits, 16).ok();

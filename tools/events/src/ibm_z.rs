@@ -10,17 +10,19 @@ const TABLE: &str = include_str!("ibm_z.txt");
 /// One generation of machines.
 #[derive(Clone, Default)]
 pub(crate) struct Generation {
-    /// Empty for one that is later than our table.
+    /// The generation's name, such as `z16`. It is empty for a machine that is newer than our
+    /// table.
     name: &'static str,
-    /// Their digits are read as hexadecimal, as the CPU has them.
+    /// The machine types, such as 3931. Their digits are read as hexadecimal, as the CPU reports
+    /// them.
     pub(crate) machine_types: Vec<u32>,
     counters: Vec<(&'static str, u64)>,
-    /// Numbers of counters, by the table's keys.
+    /// The numbers of the counters that have each role in a metric, such as `l2`.
     roles: BTreeMap<&'static str, Vec<u64>>,
 }
 
 impl Generation {
-    /// The first has only what all have.
+    /// Reads the table. The first generation is nameless, and has only the counters that all share.
     fn all() -> Vec<Self> {
         let mut all = vec![Self::default()];
         for line in TABLE.lines().filter(|line| !line.starts_with('#')) {
@@ -56,7 +58,7 @@ impl Generation {
         Self::all().into_iter().skip(1)
     }
 
-    /// By its name or a machine type.
+    /// Looks up a generation by its name or by a machine type.
     pub(crate) fn named(name: &str) -> Option<Self> {
         let machine_type = u32::from_str_radix(name, 16).ok();
         Self::known().find(|generation| {

@@ -7,10 +7,11 @@ use crate::{ibm_z::Generation, Processor};
 /// What a CPU says of itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CpuIdentity {
-    /// As the kernel's build system calls it.
+    /// The architecture, as the kernel's build system calls it.
     pub architecture: &'static str,
-    /// Each is one of these. On arm64, the implementer << 12 | the part; on powerpc, the PVR's
-    /// version; on s390, the machine type; on x86_64, the family << 8 | the model.
+    /// The model numbers that fit. On arm64, a model is the implementer << 12 | the part; on
+    /// powerpc, the PVR's version; on s390, the machine type; on x86_64, the family << 8 | the
+    /// model.
     pub models: Vec<u32>,
 }
 
@@ -73,7 +74,8 @@ fn amd(name: &str) -> Option<Vec<u32>> {
 }
 
 impl Processor {
-    /// `None` for the oldest x86 CPUs, and for tables that are of a whole architecture.
+    /// How to recognise this CPU. `None` for the oldest x86 CPUs, and for a table of a whole
+    /// architecture.
     pub fn identity(&self) -> Option<CpuIdentity> {
         let find = |table: &[(&str, &[u32])]| {
             Some(table.iter().find(|(name, _)| *name == self.name)?.1.into())

@@ -1,6 +1,23 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The names of performance counters' events, and counting them through perf.
+//! Looks up the events of performance counters by name, and counts them through perf.
+//!
+//! A [`Catalogue`] has the events of one kind of CPU: from our own table for IBM Z, and from
+//! libpfm4 for others. It resolves a name into a [`CounterEvent`], whose [`Encoding`] is what perf
+//! takes, and it lists each [`Metric`] that can be worked out from counts. [`perf`] opens one
+//! counter, and [`counting`] a whole measurement. [`oprofile_cpus`] has OProfile's names for IBM Z.
+//!
+//! ```
+//! use oprofile_events::Catalogue;
+//!
+//! let catalogue = Catalogue::open(Some("z16"))?;
+//! let event = catalogue.resolve("problem_state_instructions", "")?;
+//! assert_eq!(event.encoding.config, 33);
+//!
+//! let cpi = catalogue.metrics().into_iter().find(|metric| metric.name == "CPI").unwrap();
+//! assert_eq!(cpi.value(&[("CPU_CYCLES", 300), ("INSTRUCTIONS", 200)]), Some(1.5));
+//! # anyhow::Ok(())
+//! ```
 
 mod catalogue;
 pub mod counting;
@@ -17,57 +34,57 @@ pub use catalogue::{split_group_suffix, Catalogue};
 pub use identity::CpuIdentity;
 pub use metrics::Metric;
 
-/// What perf calls an event.
+/// An event as `perf_event_open` takes it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Encoding {
-    /// The PMU, or the kind of generic event.
+    /// perf's `type`: the PMU, or the kind of generic event.
     pub kind: u32,
     /// The event's code.
     pub config: u64,
-    /// More of it.
+    /// The event's second register, which a few events need.
     pub config1: u64,
 }
 
 impl Encoding {
     /// perf's type of the events that all CPUs share.
     pub const GENERIC: u32 = 0;
-    /// Its type of a CPU's own.
+    /// perf's type of a CPU's own events.
     pub const RAW: u32 = 4;
 }
 
-/// A name, and what it stands for.
+/// An event or a unit mask, as a [`Catalogue`] lists it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CatalogueEntry {
-    /// In the catalogue's own spelling.
+    /// The name, in the catalogue's own spelling.
     pub name: String,
-    /// For people.
+    /// The description that ophelp shows.
     pub description: String,
-    /// The PMU's number for it.
+    /// The PMU's number for the event or the mask.
     pub code: u64,
-    /// Its unit masks.
+    /// The event's unit masks.
     pub masks: Vec<CatalogueEntry>,
 }
 
 /// An event with its unit mask, ready to be counted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CounterEvent {
-    /// Its name, with that of a mask after a colon. It is safe in a file's name.
+    /// The event's name, with a named mask after a colon. It is safe in a file's name.
     pub name: String,
-    /// For people.
+    /// The description that reports show.
     pub description: String,
-    /// The mask, if that was given as a number.
+    /// The unit mask if it was given as a number, and otherwise 0.
     pub unit_mask: u64,
-    /// For perf.
+    /// What to give perf to count the event.
     pub encoding: Encoding,
 }
 
 /// A kind of CPU that has a table of events.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Processor {
-    /// For programs.
+    /// The name that `--cpu-type` takes.
     pub name: String,
-    /// For people.
+    /// The CPU's name for people.
     pub description: String,
-    /// How many events it can count at once, or 0 if that is not known.
+    /// How many events the CPU can count at once, or 0 if that is not known.
     pub counters: usize,
 }

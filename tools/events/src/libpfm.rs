@@ -21,9 +21,10 @@ const OS_PERF_EVENT: c_int = 1;
 const PMU_TYPE_CORE: c_int = 1;
 const ATTRIBUTE_UNIT_MASK: c_int = 1;
 const KERNEL_AND_USER: c_int = 0x1 | 0x8;
-/// An event's index has room for no more.
+/// The most PMUs that libpfm4's event indices have room for.
 const MAX_PMUS: c_int = 1024;
-/// C fills a word of bit fields from its first byte on.
+/// The bits `is_present` and `is_dfl` of a PMU's flags. C fills bit fields from a word's first byte
+/// on.
 const FLAGS: [u32; 2] = if cfg!(target_endian = "big") {
     [1 << 31, 1 << 30]
 } else {
@@ -45,7 +46,7 @@ struct PmuInfo {
     flags: u32,
 }
 
-/// An event and an attribute begin alike, and are of one size.
+/// libpfm4's description of an event or of an attribute. Both begin alike, and have the same size.
 #[repr(C)]
 struct PfmInfo<T> {
     name: *const c_char,
@@ -107,7 +108,7 @@ extern "C" {
     ) -> c_int;
 }
 
-/// The library has no lock of its own.
+/// Serialises all calls, because libpfm4 has no lock of its own.
 static LOCK: Mutex<()> = Mutex::new(());
 
 fn lock() -> MutexGuard<'static, ()> {
@@ -130,7 +131,7 @@ struct Pmu {
     is_default: bool,
 }
 
-/// Those of processors, and not of the parts around them.
+/// The PMUs of processor cores, without those of caches, memory and other shared parts.
 fn core_pmus() -> Vec<Pmu> {
     let _lock = lock();
     // SAFETY: We hold the lock. If this fails, so does each later call.
@@ -138,7 +139,7 @@ fn core_pmus() -> Vec<Pmu> {
     (1..MAX_PMUS).filter_map(core_pmu).collect()
 }
 
-/// The caller holds the lock.
+/// Describes the PMU with this number, if it is a core's. The caller holds the lock.
 fn core_pmu(number: c_int) -> Option<Pmu> {
     // SAFETY: Zero is a valid `PmuInfo`, and the library checks the number. Its texts are static.
     let (mut info, name, description) = unsafe {
@@ -164,11 +165,13 @@ fn core_pmu(number: c_int) -> Option<Pmu> {
 }
 
 pub(crate) struct Libpfm {
-    /// The machine's own comes first, before one that it shares with its whole architecture.
+    /// The machine's PMUs. Its own comes before one that it shares with its whole architecture.
     pmus: Vec<Pmu>,
 }
 
 impl Libpfm {
+    /// Loads the tables of the CPU called `name`, or else of this machine.
+    ///
     /// `name` must be one of [`Libpfm::known`], and no other thread may be running then.
     pub(crate) fn open(name: Option<&str>) -> Result<Self> {
         if let Some(name) = name {
@@ -206,7 +209,7 @@ impl Libpfm {
         indices.filter_map(entry).collect()
     }
 
-    /// `name` may have a unit mask after a colon.
+    /// Encodes an event for perf. `name` may have a unit mask after a colon.
     pub(crate) fn encode(&self, name: &str) -> Option<Encoding> {
         let _lock = lock();
         self.pmus.iter().find_map(|pmu| {
@@ -244,12 +247,12 @@ unsafe fn describe<T>(fill: impl FnOnce(&mut PfmInfo<T>) -> c_int) -> Option<(Ca
     Some((entry, info.rest))
 }
 
-/// The caller holds the lock.
+/// Describes the event at `index`, with its unit masks. The caller holds the lock.
 fn entry(index: c_int) -> Option<CatalogueEntry> {
     // SAFETY: The rest is integers, the library checks the index, and its texts are static.
     let (event, rest) = unsafe { describe(|info| pfm_get_event_info(index, OS_NONE, info)) }?;
     let attributes = (0..rest.attributes).filter_map(|attribute| {
-        // SAFETY: The same.
+        // SAFETY: The rest is integers, the library checks both indices, and its texts are static.
         unsafe { describe(|info| pfm_get_event_attr_info(index, attribute, OS_NONE, info)) }
     });
     let masks = attributes.filter(|(_, rest)| rest.kind == ATTRIBUTE_UNIT_MASK);

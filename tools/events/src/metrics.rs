@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Figures that follow from counts.
+//! Metrics such as IPC, which are ratios of event counts.
 
 use crate::ibm_z::Generation;
 
 const CYCLES: &str = "CPU_CYCLES";
 const INSTRUCTIONS: &str = "INSTRUCTIONS";
 
-/// What other CPUs call those two.
+/// What other CPUs call the events for cycles and instructions.
 const SYNONYMS: [(&str, &[&str]); 2] = [
     (
         CYCLES,
@@ -36,9 +36,9 @@ const SYNONYMS: [(&str, &[&str]); 2] = [
 /// A ratio of sums of counts.
 #[derive(Clone, Debug)]
 pub struct Metric {
-    /// For programs.
+    /// The short name, such as `IPC`.
     pub name: &'static str,
-    /// For people.
+    /// What the value means, as ocount shows it.
     pub description: &'static str,
     plus: Vec<&'static str>,
     minus: Vec<&'static str>,
@@ -47,7 +47,7 @@ pub struct Metric {
 }
 
 impl Metric {
-    /// The names of the events that it needs.
+    /// The names of the events that the metric needs.
     pub fn events(&self) -> impl Iterator<Item = &'static str> + '_ {
         self.plus
             .iter()
@@ -64,7 +64,8 @@ impl Metric {
                 .any(|(own, others)| *own == wanted && others.contains(&name))
     }
 
-    /// `None` if it lacks an event, or would divide by zero.
+    /// Works the metric out from named counts. `None` if an event is missing, or the divisor is
+    /// zero.
     pub fn value(&self, counts: &[(&str, u64)]) -> Option<f64> {
         let count = |wanted: &&str| {
             Some(

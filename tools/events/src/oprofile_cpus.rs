@@ -4,7 +4,7 @@
 
 use anyhow::{bail, Result};
 
-/// OProfile's types: the name in `cpu_type`, the one for people, and the least interval.
+/// Each type's name in `cpu_type`, its name for people, and its least interval in cycles.
 const TYPES: [(&str, &str, u64); 3] = [
     ("s390/z10", "IBM System z10", 2202),
     ("s390/z196", "IBM zEnterprise z196", 2202),
@@ -17,7 +17,7 @@ const TIMER: &str = "CPU with timer interrupt";
 pub struct CpuModel {
     /// The machine's name for people.
     pub name: &'static str,
-    /// In cycles. `None` if there is only the timer.
+    /// The least sampling interval in cycles, or `None` if the machine has only the timer.
     pub least_interval: Option<u64>,
 }
 
@@ -28,7 +28,8 @@ pub fn all() -> impl Iterator<Item = (&'static str, &'static str)> {
 }
 
 impl CpuModel {
-    /// Whether `cpu_type` is meant for one of these, and not for a CPU with overflowing counters.
+    /// Whether `cpu_type` is meant for one of OProfile's types here, and not for a
+    /// [`Catalogue`](crate::Catalogue).
     pub fn could_be(cpu_type: &str) -> bool {
         let name = cpu_type.trim().to_ascii_lowercase();
         let is_later = Self::named(&name).is_err() && crate::Catalogue::is_ibm_z_name(&name);

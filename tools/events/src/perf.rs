@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! `perf_event_open`.
+//! Opening and reading one counter with `perf_event_open`.
 
 use crate::Encoding;
 use perf_event_open_sys::{
@@ -19,11 +19,11 @@ use std::{
 /// When and where a counter counts.
 #[derive(Clone, Copy)]
 pub enum Flag {
-    /// It does not count yet.
+    /// The counter starts switched off.
     Disabled,
-    /// It counts in the threads and processes that its task goes on to make.
+    /// The counter also counts in the threads and processes that its task goes on to make.
     Inherit,
-    /// It begins to count when its task runs a program.
+    /// The counter is switched on when its task runs a program.
     EnableOnExec,
 }
 
@@ -33,7 +33,7 @@ pub enum Flag {
 pub struct Attributes(perf_event_attr);
 
 impl Attributes {
-    /// For an event that overflows every `period` times, or never if that is 0.
+    /// Describes an event that overflows every `period` occurrences, or never if `period` is 0.
     pub fn new(encoding: Encoding, period: u64, kernel: bool, user: bool) -> Self {
         let Self(mut raw) = Self::default();
         raw.type_ = encoding.kind;
@@ -57,7 +57,7 @@ impl Attributes {
         self
     }
 
-    /// The event that they are for.
+    /// The event that these attributes describe.
     pub fn encoding(&self) -> Encoding {
         Encoding {
             kind: self.0.type_,
@@ -67,14 +67,14 @@ impl Attributes {
     }
 }
 
-/// What a counter has done.
+/// A counter's value and times.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Reading {
-    /// The events that it has counted.
+    /// The events that were counted.
     pub events: u64,
-    /// For how long it has wanted to count.
+    /// For how long the counter was switched on.
     pub enabled_ns: u64,
-    /// For how long it has had a place on the PMU.
+    /// For how long the counter really ran on the PMU, which others may share.
     pub running_ns: u64,
 }
 
@@ -88,7 +88,7 @@ impl Reading {
         }
     }
 
-    /// With the events that it would have counted, had it always had a place.
+    /// The reading, with the events that it would have had if the counter had run all the time.
     pub fn scaled(&self) -> Self {
         let events = (u128::from(self.events) * u128::from(self.enabled_ns))
             .checked_div(self.running_ns.into());
@@ -99,17 +99,18 @@ impl Reading {
     }
 }
 
-/// On IBM Z, raw events go to the sampling facility. The counters' type is chosen at boot.
+/// perf's type for IBM Z's counter facility, which is chosen at boot. The raw type means the
+/// sampling facility.
 fn counter_facility_type() -> Option<u32> {
     let text = fs::read_to_string("/sys/bus/event_source/devices/cpum_cf/type").ok()?;
     text.trim().parse().ok()
 }
 
-/// An open event.
+/// An open counter. Dropping it closes it.
 pub struct PerfCounter(File);
 
 impl PerfCounter {
-    /// With what it has counted in the tasks that have inherited it.
+    /// Reads the counter, including its counts in the tasks that have inherited it.
     pub fn read(&self) -> io::Result<Reading> {
         let mut words = [[0; 8]; 3];
         (&self.0).read_exact(words.as_flattened_mut())?;
@@ -121,7 +122,8 @@ impl PerfCounter {
         })
     }
 
-    /// For `task` on `cpu`, of which one may be -1 for all. It counts only along with its `leader`.
+    /// Opens a counter for `task` on `cpu`, of which one may be -1 for all. With a `leader`, it
+    /// runs only when that does.
     pub fn open(
         attributes: &Attributes,
         task: i32,
@@ -129,7 +131,7 @@ impl PerfCounter {
         leader: Option<&Self>,
     ) -> io::Result<Self> {
         let leader = leader.map_or(-1, |leader| leader.0.as_raw_fd());
-        // The kernel may write its own size into them.
+        // Copy the attributes, because the kernel may write its own size into them.
         let Attributes(mut raw) = *attributes;
         if cfg!(target_arch = "s390x") && raw.type_ == Encoding::RAW && raw.sample_period == 0 {
             raw.type_ = counter_facility_type().unwrap_or(Encoding::RAW);

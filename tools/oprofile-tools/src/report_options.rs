@@ -69,8 +69,9 @@ impl ProfileOptions {
         ProfileRequest::parse(&self.words)
     }
 
-    /// Where to look. If the user has named no session directory, says which is taken, in a line
-    /// that ends with `purpose`: OProfile's tools each have their own words for that.
+    /// Where to look for samples and images. If the user has named no session directory, says which
+    /// is taken, in a line that ends with `purpose`: OProfile's tools each have their own words for
+    /// that.
     pub fn search_paths(&self, purpose: &str) -> SearchPaths {
         let paths = self.quiet_search_paths();
         if path_of(&self.session_dir).is_none() {
@@ -80,7 +81,7 @@ impl ProfileOptions {
         paths
     }
 
-    /// The same without that line.
+    /// Where to look for samples and images, without saying which session directory is taken.
     pub fn quiet_search_paths(&self) -> SearchPaths {
         let session_dir =
             path_of(&self.session_dir).map_or_else(default_session_dir, PathBuf::from);
@@ -127,7 +128,7 @@ impl SymbolOptions {
         SymbolFilter::new(&self.include_symbols, &self.exclude_symbols)
     }
 
-    /// How to show their names.
+    /// How to show the functions' names.
     pub fn demangling(&self) -> Demangling {
         match self.demangle {
             Style::None => Demangling::None,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! `--books`: what became of every sample.
+//! `opreport --books`: what became of every sample.
 
 use crate::columns::aligned;
 use anyhow::{Context, Result};
@@ -13,7 +13,7 @@ use std::io::{self, Write};
 
 const CLASSES: [Class; 4] = [Class::Recorded, Class::Idle, Class::Filtered, Class::Lost];
 
-/// Idle samples lie in no image, and so in no table.
+/// Logs how many samples were idle. They lie in no image, so no table shows them.
 pub fn note_idle_time(profile: &Profile) {
     let books = profile.manifest().ok().flatten().unwrap_or_default().books;
     for account in &books.0 {

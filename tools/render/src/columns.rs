@@ -2,7 +2,8 @@
 
 //! Aligning the columns of a text table.
 
-/// The lines of a table, with each column set to the right. All rows are as long as the first.
+/// The lines of a table, with each column aligned to the right. All rows must be as long as the
+/// first.
 pub fn aligned(rows: &[Vec<String>]) -> Vec<String> {
     let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();

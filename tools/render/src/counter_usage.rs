@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! What a report says of the counters behind it: their turns, their totals and their interrupts.
+//! What a report says about its performance counters: their share of the time, their totals and
+//! their interrupts.
 
 use crate::columns::aligned;
 use oprofile_report::text::printable;
 use oprofile_store::Account;
 
-/// What to say of samples that have come in an ordinary interrupt.
+/// The end of a sentence about samples that came in an ordinary interrupt: the effect, and the
+/// remedy.
 pub const WITHOUT_NMI: &str =
     "so code that runs with interrupts off gets none. For NMI, build the \
     kernel with CONFIG_NMI_PROFILING; on arm64, also boot it with irqchip.gicv3_pseudo_nmi=1";
@@ -41,7 +43,8 @@ pub(crate) fn lines(accounts: &[Account]) -> Vec<String> {
     if accounts.is_empty() {
         return Vec::new();
     }
-    // A dump can come between a sample's entry in the queue and that in the count.
+    // Allow 1 % of slack, because a dump can come after a sample is queued and before its NMI is
+    // counted.
     let is_all = in_nmi >= taken - taken / 100;
     let delivery = match in_nmi {
         0 => format!("Samples were delivered by IRQ, {WITHOUT_NMI}"),

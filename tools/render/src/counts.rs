@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The counts as a table, as brief lines or as JSON.
+//! ocount's output: counts as a table, as brief lines or as JSON.
 
 use oprofile_events::{
     counting::{CountTarget, EventCount},
@@ -19,7 +19,7 @@ const NOT_COUNTED: &str = "Event not counted";
 
 /// The counts of the whole run, or of one interval.
 pub struct CountReport<'a> {
-    /// What follows "for" in the heading.
+    /// What was counted, as it follows "for" in the heading.
     pub subject: &'a str,
     /// The counts, with those of one target together.
     pub rows: &'a [EventCount],
@@ -27,7 +27,7 @@ pub struct CountReport<'a> {
     pub metrics: &'a [Metric],
     /// For how long the events were counted.
     pub elapsed: Duration,
-    /// The end of an interval, since 1970.
+    /// The end of the interval since 1970, if the run is divided into intervals.
     pub timestamp: Option<Duration>,
     /// Whether the intervals are whole seconds long.
     pub has_whole_seconds: bool,
@@ -37,7 +37,7 @@ pub struct CountReport<'a> {
 
 struct MetricValue<'a> {
     metric: &'a Metric,
-    /// A row of the same place and flags.
+    /// One of the counts behind the value, which gives its target and its modes.
     like: &'a EventCount,
     value: f64,
 }
@@ -63,10 +63,11 @@ fn number(target: Option<CountTarget>) -> Option<i32> {
     }
 }
 
-/// `None` if the event has wanted a place on the PMU, and never got one.
+/// The share of the time in which the event was counted. `None` if it waited for a counter, and
+/// never got one.
 fn percent(row: &EventCount) -> Option<f64> {
     match (row.reading.running_ns, row.reading.enabled_ns) {
-        // Its task has slept all the time.
+        // The task slept all the time, so no event was missed.
         (_, 0) => Some(100.0),
         (0, _) => None,
         (running, enabled) => Some(100.0 * running as f64 / enabled as f64),
@@ -95,7 +96,7 @@ fn duration_text(elapsed: Duration) -> String {
 }
 
 impl CountReport<'_> {
-    /// Only counts of one place and the same flags go into a figure.
+    /// Works out each metric, from counts that have the same target and the same modes.
     fn metric_values(&self) -> Vec<MetricValue<'_>> {
         let mut metric_values = Vec::new();
         for rows in self.rows.chunk_by(|one, other| one.target == other.target) {
@@ -204,7 +205,8 @@ impl CountReport<'_> {
         Ok(())
     }
 
-    /// Scripts that expect only counts get figures only `with_metrics`.
+    /// Writes `EVENT,COUNT,PERCENT` lines. Metrics are added only `with_metrics`, because scripts
+    /// expect only counts.
     pub fn write_brief(&self, out: &mut impl Write, with_metrics: bool) -> io::Result<()> {
         match self.timestamp_text() {
             Some(time) if self.has_command => writeln!(out, "\ntimestamp,{time}"),

@@ -76,7 +76,7 @@ fn wrapped(text: &str, indent: &str) -> String {
 /// The events of the CPU called `name`, with their unit masks.
 pub fn counter_events(name: &str, catalogue: &Catalogue) -> String {
     let mut text = format!("oprofile: available events for CPU type \"{name}\"\n\n");
-    if let Some(why) = catalogue.shortcoming() {
+    if let Some(why) = catalogue.why_generic_only() {
         text += &wrapped(&format!("Only generic events are listed: {why}."), "");
         text += "\n";
     }

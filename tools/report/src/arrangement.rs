@@ -8,37 +8,37 @@ use clap::ValueEnum;
 use oprofile_store::Header;
 use std::{collections::BTreeMap, fmt};
 
-/// A distinction between sample files that a report can give up.
+/// A distinction between sample files that a report can give up, so that their samples are added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Merge {
-    /// CPUs.
+    /// Add up all CPUs.
     Cpu,
-    /// The applications that share an image.
+    /// Add up the applications that share an image.
     #[value(alias = "library")]
     Lib,
-    /// The threads of a process.
+    /// Add up the threads of each process.
     Tid,
-    /// Processes, and so threads.
+    /// Add up all processes, and so all threads.
     Tgid,
-    /// The unit masks of an event.
+    /// Add up the unit masks of each event.
     Unitmask,
-    /// All of these.
+    /// Give up every one of these distinctions.
     All,
 }
 
 /// The CPU, process, thread or unit mask of a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ColumnId {
-    /// The report does not tell them apart.
+    /// The report adds them all up.
     Merged,
-    /// This one.
+    /// The column has only the CPU, task or mask with this number.
     One(u64),
-    /// The daemon did not tell them apart.
+    /// The daemon did not record them separately.
     All,
 }
 
 impl ColumnId {
-    /// `None` unless it is a single one.
+    /// The number, if the column is of a single CPU, task or mask.
     pub fn number(self) -> Option<u64> {
         match self {
             Self::One(number) => Some(number),
@@ -57,22 +57,23 @@ impl fmt::Display for ColumnId {
     }
 }
 
-/// What the files of a column have in common. The order is that of a report.
+/// What the files of a column have in common. Columns sort in the order in which a report shows
+/// them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Column {
-    /// Their CPU.
+    /// The CPU that took the samples.
     pub cpu: ColumnId,
-    /// Their process.
+    /// The process that was sampled.
     pub tgid: ColumnId,
-    /// Their thread.
+    /// The thread that was sampled.
     pub tid: ColumnId,
-    /// Their event's group.
+    /// The event's counter group, if it has one.
     pub group: Option<u64>,
-    /// Its unit mask.
+    /// The event's unit mask.
     pub unit_mask: ColumnId,
-    /// Its name.
+    /// The event's name.
     pub event: String,
-    /// Its interval. It is text, because OProfile puts 100000 before 20000.
+    /// The event's interval. It is text, because OProfile sorts 100000 before 20000.
     pub count: String,
 }
 
@@ -100,12 +101,12 @@ impl Column {
         }
     }
 
-    /// Whether both count one event at one interval.
+    /// Whether both columns count the same event at the same interval.
     pub fn has_event_of(&self, other: &Self) -> bool {
         self.event == other.event && self.count == other.count && self.group == other.group
     }
 
-    /// The name of its event, with that of the group.
+    /// The name of the column's event, with `@GROUP` if it has a group.
     pub fn title(&self) -> String {
         let group = self.group.map(|group| format!("@{group}"));
         printable(self.event.as_bytes()) + &group.unwrap_or_default()
@@ -139,12 +140,12 @@ impl Axis {
     }
 }
 
-/// Sample files in columns.
+/// The sample files of a [`Selection`], sorted into columns.
 #[derive(Debug)]
 pub struct Arrangement {
     /// The files. If libraries are merged, each file's application is its image.
     pub selection: Selection,
-    /// There is at least one.
+    /// The columns, of which there is at least one.
     pub columns: Vec<Column>,
     /// For each column, the indices of its files.
     members: Vec<Vec<usize>>,
@@ -174,7 +175,7 @@ impl Arrangement {
         }
     }
 
-    /// Each file with its column, by column.
+    /// Each file with the index of its column, in the order of the columns.
     pub fn files(&self) -> impl Iterator<Item = (usize, &SelectedFile)> {
         (0..self.columns.len())
             .flat_map(|column| self.files_of(column).map(move |file| (column, file)))
@@ -204,7 +205,8 @@ impl Arrangement {
         })
     }
 
-    /// A table can only have one.
+    /// The one way in which the columns differ. Fails if there are several, since a table has only
+    /// one axis.
     pub fn axis(&self) -> Result<Axis> {
         let varies = |axis: &Axis| {
             self.columns.windows(2).any(|pair| {

@@ -10,11 +10,11 @@ use std::{
     rc::Rc,
 };
 
-/// Where the daemon has put things for one profile.
+/// Where the daemon has saved images and symbol maps for one profile.
 #[derive(Debug)]
 pub(crate) struct ProfileStorage {
     profile: Profile,
-    /// The user's, and the one that the profile lies in.
+    /// The session that the user has named, and the session that the profile lies in.
     sessions: Vec<SessionDir>,
     pub kernel_release: String,
 }
@@ -27,7 +27,7 @@ pub(crate) struct RecordedBuild {
 }
 
 impl RecordedBuild {
-    /// Where the cache may have it.
+    /// The paths at which the sessions' image caches may hold a copy of the build.
     pub fn copies(&self) -> Vec<PathBuf> {
         let Build {
             id,
@@ -43,7 +43,7 @@ impl RecordedBuild {
             .collect()
     }
 
-    /// The list of its functions that the daemon has saved.
+    /// The symbol map that the daemon has saved for the build, if there is one.
     pub fn symbol_map(&self) -> Option<PathBuf> {
         let (
             id,
@@ -98,7 +98,8 @@ pub(crate) fn unify_names(mut names: Vec<&mut ImageName>) {
     }
 }
 
-/// Where builds share a name, the one that lies there now keeps it, and the others get `@ID`.
+/// Where several builds share a path, the build that lies there now keeps the name, and the others
+/// get `@ID`.
 pub(crate) fn mark_namesakes(mut names: Vec<&mut ImageName>, locator: &ImageLocator) {
     let id_of = |name: &ImageName| name.recorded().map(|recorded| recorded.build.id.clone());
     names.sort();

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Who calls whom.
+//! Samples by caller and callee.
 
 use crate::{
     Arrangement, ColumnCounts, FunctionProfile, FunctionRef, FunctionRow, ImageLoader, SymbolFilter,
@@ -11,17 +11,17 @@ use std::{cmp::Reverse, collections::BTreeMap};
 pub struct Call {
     /// The other end of the call.
     pub function: FunctionRef,
-    /// How many there are.
+    /// The samples below the call.
     pub counts: ColumnCounts,
-    /// Whether this is no call, but stands among the callees for the function's own samples.
+    /// Whether this entry is no call, but stands among the callees for the function's own samples.
     pub is_self: bool,
 }
 
 /// The calls into a function, or out of it.
 pub struct CallList {
-    /// Those that reach the threshold.
+    /// The calls that reach the threshold.
     pub calls: Vec<Call>,
-    /// The sum of all.
+    /// The sum of all calls, including those below the threshold.
     pub total: ColumnCounts,
 }
 
@@ -51,13 +51,13 @@ impl CallList {
     }
 }
 
-/// A function with its neighbours.
+/// A function with its callers and callees.
 pub struct CallGraphNode {
-    /// Its own samples.
+    /// The function and its own samples.
     pub row: FunctionRow,
-    /// The smallest first.
+    /// The calls into the function, the smallest first.
     pub callers: CallList,
-    /// The largest first.
+    /// The calls out of the function, the largest first.
     pub callees: CallList,
 }
 
@@ -86,14 +86,15 @@ impl CallGraphNode {
 
 /// Every function that has samples or is the end of an arc.
 pub struct CallGraph {
-    /// In the order of their places.
+    /// The functions, sorted by image, application and address.
     pub nodes: Vec<CallGraphNode>,
     /// The sum of the functions' own samples.
     pub total: ColumnCounts,
 }
 
 impl CallGraph {
-    /// `filter` chooses the nodes, but not their neighbours. `threshold` applies to both.
+    /// Adds up functions and arcs. `filter` chooses the nodes, but not their callers and callees.
+    /// `threshold` applies to all.
     pub fn new(
         arrangement: &Arrangement,
         images: &mut ImageLoader,

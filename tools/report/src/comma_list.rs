@@ -64,10 +64,10 @@ pub struct Glob {
 }
 
 impl Glob {
-    /// Any text will do: it always matches itself.
+    /// Makes a pattern. Even text that is no valid pattern matches itself.
     pub fn new(text: &OsStr) -> Self {
         let pattern = text.to_str().and_then(|text| {
-            // The crate spells negation in one way only, and gives `**` a meaning of its own.
+            // The `glob` crate spells negation only as `[!`, and gives `**` a meaning of its own.
             let mut text = text.replace("[^", "[!");
             while text.contains("**") {
                 text = text.replace("**", "*");
@@ -80,7 +80,7 @@ impl Glob {
         }
     }
 
-    /// Whether it matches the whole of `name`.
+    /// Whether the pattern matches the whole of `name`.
     pub fn matches(&self, name: impl AsRef<OsStr>) -> bool {
         let name = name.as_ref();
         let fits = |pattern: &glob::Pattern| pattern.matches(&name.to_string_lossy());

@@ -34,7 +34,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// As in the JSON.
+    /// The verdict as the JSON spells it.
     pub fn word(self) -> &'static str {
         match self {
             Self::Grown => "grown",
@@ -48,20 +48,20 @@ impl Verdict {
 pub struct ComparedFunction {
     /// The function's name.
     pub name: String,
-    /// The name of its image.
+    /// The name of the function's image.
     pub image: String,
-    /// Before and after.
+    /// The function's samples before and after.
     pub samples: [u64; 2],
 }
 
 /// How a function, or the total, has changed.
 #[derive(Debug, Serialize)]
 pub struct Growth {
-    /// Before and after.
+    /// The samples before and after.
     pub samples: [u64; 2],
-    /// Those samples in per cent of their profiles.
+    /// The samples before and after, in per cent of their profiles.
     pub shares: [f64; 2],
-    /// Those samples in the comparison's unit.
+    /// The samples before and after, in the comparison's unit.
     pub amounts: [f64; 2],
     /// The difference of the amounts, in per cent of the whole earlier profile.
     pub points: f64,
@@ -94,7 +94,7 @@ impl Growth {
         }
     }
 
-    /// Whether it is growth of more than `points`, and of more than chance.
+    /// Whether this is growth of more than `points`, and of more than chance.
     pub fn exceeds(&self, points: f64) -> bool {
         self.verdict == Verdict::Grown && self.points > points
     }
@@ -105,14 +105,14 @@ impl Growth {
 pub struct FunctionChange {
     /// The function's name.
     pub name: String,
-    /// The name of its image.
+    /// The name of the function's image.
     pub image: String,
-    /// Its figures.
+    /// How much the function has changed.
     #[serde(flatten)]
     pub growth: Growth,
 }
 
-/// Two profiles.
+/// The changes from one profile to another.
 #[derive(Debug, Serialize)]
 pub struct Comparison {
     /// What is compared.
@@ -121,14 +121,15 @@ pub struct Comparison {
     pub unit: String,
     /// Sentences that give the total's verdict, and say what is compared and why.
     pub summary: Vec<String>,
-    /// The sum of the chosen functions. Shares have none, since they always add up to the whole.
+    /// The change of all chosen functions together. Shares have none, since they always add up to
+    /// the whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<Growth>,
-    /// In per cent.
+    /// The confidence of the bounds, in per cent.
     pub confidence: f64,
-    /// Before and after.
+    /// All samples of the earlier and of the later profile.
     pub samples: [u64; 2],
-    /// From the largest growth to the largest fall.
+    /// Each function's change, from the largest growth to the largest fall.
     pub changes: Vec<FunctionChange>,
 }
 
@@ -229,7 +230,7 @@ impl Comparison {
         grown.map(sentence).collect()
     }
 
-    /// The functions that have moved by at least so many points.
+    /// The functions that have changed by at least `points`.
     pub fn reaching(&self, points: f64) -> impl Iterator<Item = &FunctionChange> {
         self.changes
             .iter()

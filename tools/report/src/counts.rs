@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! A figure for each column.
+//! Sample counts, one for each column of a report.
 
 use std::{iter::Sum, ops::AddAssign};
 
@@ -37,7 +37,7 @@ impl ColumnCounts {
         self.0.iter().skip(column).all(|&samples| samples == 0)
     }
 
-    /// Its share of `total` in one column, from 0 to 1.
+    /// These samples' share of `total` in one column, from 0 to 1.
     pub fn share(&self, total: &Self, column: usize) -> f64 {
         match total.get(column) {
             0 => 0.0,
@@ -45,12 +45,12 @@ impl ColumnCounts {
         }
     }
 
-    /// That share in per cent.
+    /// These samples' share of `total` in one column, in per cent.
     pub fn percent(&self, total: &Self, column: usize) -> f64 {
         self.share(total, column) * 100.0
     }
 
-    /// Whether it has `threshold` per cent of `total` in any column.
+    /// Whether these samples reach `threshold` per cent of `total` in any column.
     pub fn reaches(&self, threshold: f64, total: &Self) -> bool {
         let mut columns = 0..self.0.len().max(1);
         columns.any(|column| self.share(total, column) >= threshold / 100.0)

@@ -17,9 +17,12 @@ use anyhow::{bail, Result};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// It rises when a field goes or changes its meaning, and not when one is added.
+/// The version of the JSON. It rises when a field goes or changes its meaning, and not when one is
+/// added.
 pub const VERSION: u32 = 1;
 
+/// A profile, with its names and lines looked up.
+///
 /// All text is safe to show on a terminal. A `usize` is an index into the list of that name.
 #[derive(Debug, Default, Serialize)]
 pub struct Document {
@@ -229,12 +232,12 @@ pub struct Instruction {
     pub text: String,
 }
 
-/// Many readers of JSON have only 53 bits for a number.
+/// Writes an address as a string, because many readers of JSON have only 53 bits for a number.
 fn hexadecimal<S: serde::Serializer>(address: &u64, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&format_args!("{address:#x}"))
 }
 
-/// `part` in per cent.
+/// `part` in per cent of `whole`.
 pub fn percent(part: u64, whole: u64) -> f64 {
     part as f64 * 100.0 / whole.max(1) as f64
 }
@@ -262,7 +265,8 @@ impl Document {
         }
     }
 
-    /// The functions with at least `threshold` per cent of an event, from the largest on.
+    /// The indices of the functions with at least `threshold` per cent of an event, the largest
+    /// first.
     pub fn ranking(&self, event: usize, threshold: f64) -> Vec<usize> {
         let samples = |index: &usize| self.functions[*index].samples[event];
         let reaches =
@@ -274,7 +278,7 @@ impl Document {
     }
 }
 
-/// The one event of `events`, for `what`, which has no room for more.
+/// The only event of `events`. Fails if there are several, and says that `what` needs one.
 pub fn only_event<'a>(events: &'a [EventInfo], what: &str) -> Result<&'a EventInfo> {
     if let [event] = events {
         return Ok(event);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! What a row of a report is about.
+//! The function that a row of a report is about.
 
 use crate::{ImageName, LoadedImage, SampledImage};
 use oprofile_symbols::{SourceLocation, Symbol};
@@ -11,16 +11,16 @@ use std::{
     rc::Rc,
 };
 
-/// A function of an image, or the rest of that image, as one application ran it.
+/// One function of an image, or all of the image's unnamed code, as one application ran it.
 ///
-/// Its name and its lines are worked out only when they are asked for.
+/// The name and the source lines are looked up only when they are asked for.
 #[derive(Clone)]
 pub struct FunctionRef {
-    /// Where it lies.
+    /// The image that holds the code.
     pub image: Rc<LoadedImage>,
-    /// What it is charged to.
+    /// The program that the samples are charged to.
     pub application: ImageName,
-    /// The function's index among the image's symbols.
+    /// The function's index among the image's symbols, or `None` for unnamed code.
     pub symbol_index: Option<usize>,
 }
 
@@ -42,12 +42,13 @@ impl FunctionRef {
         }
     }
 
-    /// Its function.
+    /// The function's symbol, or `None` for unnamed code.
     pub fn symbol(&self) -> Option<&Symbol> {
         self.image.symbols().get(self.symbol_index?)
     }
 
-    /// Safe to show. As in OProfile, an image without any symbols stands for its own functions.
+    /// The name, demangled and safe to show. As in OProfile, an image without any symbols goes by
+    /// its own name.
     pub fn name(&self) -> Cow<'_, str> {
         match self.symbol_index {
             Some(index) => self.image.function_name(index).into(),
@@ -56,12 +57,12 @@ impl FunctionRef {
         }
     }
 
-    /// The address of its function, or 0.
+    /// The function's address, or 0 for unnamed code.
     pub fn address(&self) -> u64 {
         self.symbol().map_or(0, |symbol| symbol.address)
     }
 
-    /// The address of one of its samples.
+    /// The address of the sample at `key`.
     pub fn address_of(&self, key: u64) -> u64 {
         match self.symbol() {
             Some(symbol) => (symbol.address).wrapping_add(key.wrapping_sub(symbol.keys.start)),
@@ -69,19 +70,19 @@ impl FunctionRef {
         }
     }
 
-    /// The line at which its function begins.
+    /// The source line at which the function begins.
     pub fn location(&self) -> Option<SourceLocation> {
         self.location_of(self.symbol()?.keys.start)
     }
 
-    /// The line of one of its samples.
+    /// The source line of the sample at `key`.
     pub fn location_of(&self, key: u64) -> Option<SourceLocation> {
         let binary = self.symbol_index.and(self.image.binary.as_ref())?;
         binary.location(self.address_of(key))
     }
 
-    /// The functions that are inlined at one of its samples from the innermost on, and then its
-    /// own. Each has a name that is safe to show, and the line that it has reached.
+    /// The functions that are inlined at `key` from the innermost on, and then this function. Each
+    /// has a name that is safe to show, and the line that it has reached.
     pub fn frames_of(&self, key: u64) -> Vec<(String, Option<SourceLocation>)> {
         let binary = self.symbol_index.and(self.image.binary.as_ref());
         let mut frames = binary.map_or_else(Vec::new, |binary| binary.frames(self.address_of(key)));
@@ -101,7 +102,7 @@ impl FunctionRef {
     }
 }
 
-/// By image, application and address.
+/// Sorts by image, application and address.
 impl Ord for FunctionRef {
     fn cmp(&self, other: &Self) -> Ordering {
         self.identity().cmp(&other.identity())

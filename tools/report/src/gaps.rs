@@ -6,7 +6,7 @@ use crate::text::printable;
 use oprofile_store::{Books, Page};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// What is said where a daemon has died, and nobody has yet put that into the books.
+/// The warning for a daemon that has died, before the books record its death.
 pub const DAEMON_IS_DEAD: &str =
     "the daemon has died, or could not store its last samples; those since its last write are missing";
 
@@ -45,7 +45,7 @@ pub fn describe<'a>(gaps: impl IntoIterator<Item = (u64, &'a str, u64)>) -> Vec<
     by_cause.into_iter().map(line).collect()
 }
 
-/// The same for those in a profile's books.
+/// One line for each cause of a gap that `books` record.
 pub fn of_books(books: &Books) -> Vec<String> {
     let pages = books.0.iter().flat_map(|account| &account.cpus);
     describe(pages.flat_map(|(&cpu, page)| {

@@ -85,23 +85,23 @@ impl ImageName {
         self.1.as_deref()
     }
 
-    /// That of the build that was sampled, if it is on record.
+    /// The id of the build that was sampled, if the manifest records it.
     pub fn build_id(&self) -> Option<&BuildId> {
         let id = self.recorded().map(|recorded| &recorded.build.id);
         id.filter(|id| **id != BuildId::unknown())
     }
 
-    /// Takes the text of another name of its build.
+    /// Takes the text of `other`, which names the same build.
     pub(crate) fn rename_to(&mut self, other: &Self) {
         self.0 = Rc::clone(&other.0);
     }
 
-    /// Without its mark.
+    /// The name as it was recorded, before any `@ID` or renaming.
     pub(crate) fn origin(&self) -> Self {
         self.1.as_ref().map_or_else(|| self.clone(), Self::of_build)
     }
 
-    /// Whether the selection has changed its text, to tell builds apart or to unite them.
+    /// Whether the selection has changed the text, to tell builds apart or to unite copies of one.
     pub fn is_renamed(&self) -> bool {
         *self != self.origin()
     }
@@ -122,7 +122,8 @@ impl ImageName {
         inner.is_ok_and(|inner| inner != Path::new(Image::NO_VMLINUX))
     }
 
-    /// Whether it is one of the files in which OProfile's opjitconv describes anonymous memory.
+    /// Whether the image is one of the files in which OProfile's opjitconv describes anonymous
+    /// memory.
     pub fn is_generated_code(&self) -> bool {
         let path = self.as_path();
         let directory = path.parent().and_then(Path::file_name).unwrap_or_default();
@@ -130,14 +131,14 @@ impl ImageName {
             && directory.as_encoded_bytes().starts_with(b"{anon:")
     }
 
-    /// The name, or only its last part.
+    /// The whole name if `is_long`, and otherwise only its last component.
     pub fn part(&self, is_long: bool) -> &OsStr {
         let short = self.as_path().file_name().filter(|_| !is_long);
         short.unwrap_or(&self.0)
     }
 }
 
-/// Safe to show.
+/// Shows the name with control characters escaped.
 impl fmt::Display for ImageName {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&printable_os(&*self.0))

@@ -15,22 +15,22 @@ use std::{
     rc::Rc,
 };
 
-/// An image, with as much as could be found of it.
+/// An image, with whichever of its file and its symbols could be found.
 pub struct LoadedImage {
-    /// What the profile calls it.
+    /// The image's name in reports.
     pub name: ImageName,
-    /// Its file.
+    /// The image's file, if one was found.
     pub file: Option<ImageFile>,
-    /// The contents of that, if it is ELF.
+    /// The contents of the file, if it is ELF.
     pub binary: Option<Binary>,
-    /// The file in which the daemon has saved its functions, and those.
+    /// The path of the symbol map that the daemon has saved for the image, and the functions in it.
     pub symbol_map: Option<(PathBuf, SymbolTable)>,
     /// Whether the image is the kernel or a module.
     pub is_kernel: bool,
     mtime: Option<u64>,
-    /// Whether any of its samples are of another build than its file.
+    /// Whether any of the image's samples are of another build than the file that was found.
     has_changed: Cell<bool>,
-    /// The address of key 0, if it is anonymous memory.
+    /// The address of key 0, if the image is anonymous memory.
     start: Cell<u64>,
     demangling: Demangling,
     /// For each function, the name to show.
@@ -38,12 +38,12 @@ pub struct LoadedImage {
 }
 
 impl LoadedImage {
-    /// Its functions.
+    /// The image's functions, sorted by key.
     pub fn symbols(&self) -> &[Symbol] {
         self.table().map_or(&[], |table| table.symbols())
     }
 
-    /// The time of the build that was sampled, if it has one.
+    /// The modification time of the sampled build, in seconds since 1970, if it is known.
     pub fn built_at(&self) -> Option<u64> {
         let recorded = self.name.recorded().map(|recorded| recorded.build.mtime);
         recorded.or(self.mtime).filter(|time| *time != 0)
@@ -101,17 +101,18 @@ impl SampledImage {
     }
 }
 
-/// The images of a report. One that has gone or changed gets a warning, and keeps its counts.
+/// Opens each image of a report once. An image that has gone or changed gets a warning, and keeps
+/// its counts.
 pub struct ImageLoader {
     locator: Rc<ImageLocator>,
     demangling: Demangling,
     loaded: HashMap<ImageName, Rc<LoadedImage>>,
-    /// All the regions of a process share one.
+    /// The parsed symbol maps, by path. All anonymous regions of a process share one.
     symbol_maps: HashMap<PathBuf, SymbolMap>,
 }
 
 impl ImageLoader {
-    /// Nothing is opened yet.
+    /// Makes a loader that finds files with `locator`. Each is opened at its first use.
     pub fn new(locator: &Rc<ImageLocator>, demangling: Demangling) -> Self {
         Self {
             locator: Rc::clone(locator),
@@ -121,12 +122,13 @@ impl ImageLoader {
         }
     }
 
-    /// The image of `file`'s samples or callers, and whether its functions are theirs.
+    /// The image that `file`'s samples or callers lie in. Warns once if it has changed since.
     pub fn of_samples(&mut self, file: &SelectedFile) -> SampledImage {
         let header = &file.samples.header;
         let image = self.load(&file.image, header.is_kernel);
         let is_sampled_build = match file.image.recorded() {
-            // The image has been checked, but OProfile's own daemon may have taken the file over.
+            // The build id has been checked, but OProfile's own daemon may have rewritten the
+            // sample file.
             Some(recorded) => recorded.build.mtime == header.mtime,
             None => header.mtime == 0 || image.mtime.is_none_or(|mtime| mtime == header.mtime),
         };
@@ -145,7 +147,7 @@ impl ImageLoader {
         }
     }
 
-    /// The same for `file`'s callees.
+    /// The image that `file`'s callees lie in, or `None` if `file` holds no arcs.
     ///
     /// No file records a callee's build, so this goes by what [`ImageLoader::of_samples`] has seen.
     pub fn of_callees(&mut self, file: &SelectedFile) -> Option<SampledImage> {
@@ -156,7 +158,8 @@ impl ImageLoader {
         Some(self.named(name, file.samples.header.callee_is_kernel))
     }
 
-    /// The same for any image.
+    /// The image called `name`. It counts as the sampled build unless a sample file has shown
+    /// otherwise.
     pub fn named(&mut self, name: &ImageName, is_kernel: bool) -> SampledImage {
         let image = self.load(name, is_kernel);
         let is_sampled_build = !image.has_changed.get();
@@ -195,7 +198,7 @@ impl ImageLoader {
             return Rc::clone(image);
         }
         let symbol_map = self.symbol_map(name);
-        // That has had its warning.
+        // A build that the daemon could not identify has already had its warning.
         let is_unknown = name
             .recorded()
             .is_some_and(|it| it.build.id == BuildId::unknown());

@@ -29,17 +29,17 @@ pub struct SearchPaths {
 /// The file of an image.
 #[derive(Clone, Debug)]
 pub struct ImageFile {
-    /// Where it is, without symbolic links.
+    /// The file's path, without symbolic links.
     pub path: PathBuf,
-    /// Where an archive must have it for the same search to find it.
+    /// The path that an archive must give the file, for the same search to find it.
     pub archive_path: PathBuf,
 }
 
-/// Looks for images.
+/// Finds the files of images, their debug files and their sources.
 #[derive(Debug)]
 pub struct ImageLocator {
     archives: Vec<PathBuf>,
-    /// Its roots are the archives and the user's root or, without either, `/`.
+    /// Where to look. Its roots are the archives and the user's root or, without either, `/`.
     search: DebugSearch,
     /// The installed modules of each kernel release that has been asked about.
     modules: RefCell<HashMap<String, FileIndex>>,
@@ -51,7 +51,7 @@ pub(crate) fn under(root: &Path, inner: &Path) -> PathBuf {
 }
 
 impl ImageLocator {
-    /// Lists the files of the image path.
+    /// Makes a locator for `archives` and `paths`, and indexes the files of the image path.
     pub fn new(archives: &[PathBuf], paths: &SearchPaths) -> Result<Self> {
         let archives = archives.iter().map(|path| resolve("archive", path));
         let archives = archives.collect::<Result<Vec<_>>>()?;
@@ -93,7 +93,8 @@ impl ImageLocator {
         &self.search
     }
 
-    /// Where to read a source file: in an archive or under the root if it is there, or else here.
+    /// Where to read a source file: in an archive or under the root if it is there, and otherwise
+    /// at `path`.
     pub fn source(&self, path: &Path) -> PathBuf {
         let mut candidates = self.search.roots.iter().map(|root| under(root, path));
         candidates
@@ -139,7 +140,7 @@ impl ImageLocator {
         }
     }
 
-    /// The first file of its name that is of its build.
+    /// The first file that has the image's name and is the sampled build.
     pub(crate) fn find_namesake(&self, name: &ImageName) -> Option<ImageFile> {
         let recorded = name.recorded()?;
         self.namesakes(name)
@@ -161,9 +162,10 @@ impl ImageLocator {
         })
     }
 
-    /// The files at its own path, and then those of its name in the image path.
+    /// The files at the image's own path, and then the files of that name in the image path.
     ///
-    /// Unless its build can be checked, the first kind of place that has any is the only one.
+    /// If the build cannot be checked, the search stops at the first of those steps that finds a
+    /// file.
     pub(crate) fn namesakes(&self, name: &ImageName) -> Vec<ImageFile> {
         let (origin, recorded) = (name.origin(), name.recorded());
         if !origin.has_file() {
@@ -242,7 +244,8 @@ fn regular_file(path: &Path) -> Option<PathBuf> {
     path.canonicalize().ok().filter(|path| path.is_file())
 }
 
-/// The kernel writes `_` for each `-` and `,` in the name of a module's file.
+/// Whether `file` is the file of `module`. The kernel writes `_` for each `-` and `,` in a file's
+/// name.
 fn is_module_file(file: &OsStr, module: &OsStr) -> bool {
     let as_loaded = |&byte: &u8| if b"-,".contains(&byte) { b'_' } else { byte };
     let endings = [".ko", ".ko.gz", ".ko.xz", ".ko.zst"];

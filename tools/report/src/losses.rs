@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Each statistic, with the words that follow its number.
+/// Each statistic that counts a loss, with the words that follow its number in a warning.
 const CAUSES: [(&str, &str); 11] = [
     (
         "sample_lost_overflow",
@@ -51,7 +51,7 @@ const CAUSES: [(&str, &str); 11] = [
     ),
 ];
 
-/// The same for what only a call graph lacks.
+/// The statistics of losses that affect only a call graph, each with the words of its warning.
 const CALL_GRAPH_CAUSES: [(&str, &str); 3] = [
     (
         Page::CUT_SHORT,
@@ -68,7 +68,8 @@ const CALL_GRAPH_CAUSES: [(&str, &str); 3] = [
 ];
 
 pub(crate) fn warn(profile: &Profile, manifest: Option<&Manifest>, is_call_graph: bool) {
-    // The statistics are those of the last start, and the books those of the profile.
+    // Prefer the books, which cover the whole profile. The statistics files cover only the last
+    // start.
     let stats = match manifest.map(|manifest| manifest.books.total().counts) {
         Some(counts) => counts
             .into_iter()
@@ -88,7 +89,7 @@ pub(crate) fn warn(profile: &Profile, manifest: Option<&Manifest>, is_call_graph
         }
     }
 
-    manifest.into_iter().for_each(explain_circumstances);
+    manifest.into_iter().for_each(warn_of_gaps_and_fallback);
     let session = profile.session();
     let is_current = |session: &SessionDir| session.current().path() == profile.path();
     if session.is_some_and(|session| is_current(&session) && session.keeper() == Keeper::Dead) {
@@ -104,7 +105,7 @@ pub(crate) fn warn(profile: &Profile, manifest: Option<&Manifest>, is_call_graph
     }
 }
 
-fn explain_circumstances(Manifest { books, machine, .. }: &Manifest) {
+fn warn_of_gaps_and_fallback(Manifest { books, machine, .. }: &Manifest) {
     for gap in gaps::of_books(books) {
         log::warn!("{gap}");
     }

@@ -6,7 +6,7 @@ use crate::{text::base_name, FunctionRef, FunctionRow};
 use clap::ValueEnum;
 use std::cmp::Ordering;
 
-/// Something to sort by. In this order, they also settle ties.
+/// Something to sort rows by. In the order of declaration, the keys also settle ties.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum SortKey {
     /// The first column, largest first.
@@ -17,16 +17,16 @@ pub enum SortKey {
     AppName,
     /// The function's name.
     Symbol,
-    /// Its source file and line.
+    /// The function's source file and line.
     Debug,
-    /// Its address.
+    /// The function's address.
     Vma,
 }
 
 /// How to sort rows.
 #[derive(Clone, Debug, Default)]
 pub struct RowOrder {
-    /// What comes before the usual keys.
+    /// The keys that the user has asked for. They come before the default keys.
     pub keys: Vec<SortKey>,
     /// Whether every key is turned round.
     pub is_reversed: bool,

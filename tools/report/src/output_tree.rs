@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! A directory that mirrors absolute paths, and that nothing leads out of.
+//! Writing files under a directory that mirrors absolute paths, and never outside it.
 
 use anyhow::{ensure, Context, Result};
 use std::{

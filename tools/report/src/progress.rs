@@ -11,13 +11,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// Work that is over by then would only flicker.
+/// How long work runs before it gets a bar. A bar for shorter work would only flicker.
 const DELAY: Duration = Duration::from_millis(300);
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 static IS_HIDDEN: AtomicBool = AtomicBool::new(false);
 
-/// For a program that draws the screen itself.
+/// Turns the bars off, for a program that draws the screen itself.
 pub fn hide() {
     IS_HIDDEN.store(true, Ordering::Relaxed);
 }

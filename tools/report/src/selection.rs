@@ -19,31 +19,31 @@ use std::{
     rc::Rc,
 };
 
-/// Which kinds of files a report can use.
+/// Which kinds of sample files a report needs.
 #[derive(Clone, Copy, Debug)]
 pub struct FileScope {
-    /// Those of the call graph.
+    /// Whether to read the files of the call graph.
     pub arcs: bool,
-    /// Those of the libraries, the kernel and the anonymous memory of applications.
+    /// Whether to read the files of each application's libraries, kernel time and anonymous memory.
     pub dependents: bool,
 }
 
-/// A sample file.
+/// A sample file that the specification has selected.
 #[derive(Debug)]
 pub struct SelectedFile {
-    /// Where it is.
+    /// The file's path.
     pub path: PathBuf,
-    /// What its path says.
+    /// The images, event, task and CPU that the path encodes.
     pub name: SampleName,
-    /// The program that its samples are charged to.
+    /// The program that the samples are charged to.
     pub application: ImageName,
-    /// Where its samples or its callers lie.
+    /// The image that the samples or the callers lie in.
     pub image: ImageName,
-    /// Where its callees lie, if it holds arcs.
+    /// The image that the callees lie in, if the file holds arcs.
     pub callee: Option<ImageName>,
-    /// Its contents.
+    /// The file's header and counts.
     pub samples: SampleFile,
-    /// An index into the selection's.
+    /// The index of the file's profile in [`Selection::profiles`].
     profile: usize,
 }
 
@@ -74,7 +74,8 @@ impl SelectedFile {
         }
     }
 
-    /// Its counts, by the keys of its image's functions. A file of arcs has none.
+    /// The file's keys and counts, with the keys that the image's symbols use. A file of arcs has
+    /// none.
     pub fn counts(&self) -> impl Iterator<Item = (u64, u64)> + '_ {
         let base = base(&self.image, self.samples.header.anon_start);
         let counts = self.samples.counts.iter();
@@ -83,7 +84,8 @@ impl SelectedFile {
             .map(move |(key, &count)| (key.wrapping_add(base), count))
     }
 
-    /// The same for its arcs, with the keys of caller and callee.
+    /// The file's arcs: the keys of caller and callee, and the count. A file of plain samples has
+    /// none.
     pub fn arcs(&self) -> impl Iterator<Item = ((u64, u64), u64)> + '_ {
         let header = &self.samples.header;
         let counts = self.samples.counts.iter().filter(|(_, &count)| count > 0);
@@ -101,14 +103,15 @@ impl SelectedFile {
             .chain(&mut self.callee)
     }
 
-    /// Whether it is about more than its application's own code.
+    /// Whether the file is about code other than its application's own.
     pub fn is_dependent(&self) -> bool {
         let mut images = self.callee.iter().chain([&self.image]);
         images.any(|image| *image != self.application)
     }
 }
 
-/// One file describes all of a process's generated code, by address and not by range.
+/// What to add to a key. A file of opjitconv describes all of a process's generated code, by
+/// address.
 fn base(image: &ImageName, anon_start: u64) -> u64 {
     if image.is_generated_code() {
         anon_start
@@ -120,19 +123,19 @@ fn base(image: &ImageName, anon_start: u64) -> u64 {
 /// The sample files of a report.
 #[derive(Debug)]
 pub struct Selection {
-    /// In the order of their paths.
+    /// The selected files, sorted by path.
     pub files: Vec<SelectedFile>,
     /// The profiles that were searched.
     pub profiles: Vec<Profile>,
     /// The session directory, within the archive if there is one.
     pub session: SessionDir,
-    /// Finds their images.
+    /// Finds the files of the sampled images.
     pub locator: Rc<ImageLocator>,
-    /// The accounts of the counters that were asked for, whether they have samples or not.
+    /// The books of the performance counters that were asked for, whether they have samples or not.
     pub counters: Books,
-    /// The CPU that has them, or nothing.
+    /// The model of the profiled CPU, or an empty string if it is not recorded.
     pub processor: String,
-    /// Each host's description and books, by its name.
+    /// Each host's description and books, by the host's name.
     pub machines: BTreeMap<String, (Machine, Books)>,
     /// Whether every profile is of a command, from its start to its end.
     pub is_of_command: bool,
@@ -144,7 +147,8 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Warns of lost samples and of damaged files. It is an error to select nothing.
+    /// Reads the files that `specification` and `scope` allow. Warns of lost samples and of damaged
+    /// files, and fails if nothing is selected.
     pub fn load(
         specification: &Specification,
         paths: &SearchPaths,
@@ -231,7 +235,8 @@ impl Selection {
     fn list(&mut self, sessions: &[SessionDir], scope: FileScope) -> Result<Vec<SelectedFile>> {
         let mut files = Vec::new();
         for (index, (profile, session)) in self.profiles.iter().zip(sessions).enumerate() {
-            // Without it, no name could be trusted.
+            // A manifest that cannot be read is an error, because no name could be trusted without
+            // it.
             let manifest = profile.manifest().map_err(explain_manifest)?;
             losses::warn(profile, manifest.as_ref(), scope.arcs);
             if let Some(Manifest { machine, books, .. }) = &manifest {

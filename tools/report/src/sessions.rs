@@ -17,7 +17,7 @@ use std::{
 };
 use walkdir::WalkDir;
 
-/// Each with its session. There is at least one.
+/// The profiles that `specification` names, each with its session. There is at least one.
 pub(crate) fn profiles(
     specification: &Specification,
     archives: &[PathBuf],
@@ -52,7 +52,8 @@ pub(crate) fn profiles(
         let names = specification.sessions().into_iter();
         let paths = names.flat_map(|name| paths_of(name, specification, &session));
         let own = Vec::from_iter(paths.map(Profile::new));
-        // A sum that lacks a host would pass for the whole.
+        // Refuse an empty archive among several, because a sum that lacks a host would pass for the
+        // whole.
         ensure!(
             archives.len() < 2 || own.iter().any(|profile| profile.names().next().is_some()),
             "{}. Or leave that archive out",
@@ -81,7 +82,7 @@ fn only_session(archive: &Path) -> Option<PathBuf> {
     sessions.next().filter(|_| sessions.next().is_none())
 }
 
-/// Those of the profiles that have samples.
+/// The names of the session's profiles that have samples.
 fn saved_names(session: &SessionDir) -> Vec<OsString> {
     let entries = session.samples().read_dir().into_iter().flatten().flatten();
     let mut names = Vec::from_iter(entries.map(|entry| entry.file_name()));

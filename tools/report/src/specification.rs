@@ -14,9 +14,9 @@ use std::{
 /// One profile, or two to compare.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ProfileRequest {
-    /// The only one, or the one before a change.
+    /// The only profile, or the earlier one of a comparison.
     pub first: Specification,
-    /// The one after it.
+    /// The later profile of a comparison.
     pub second: Option<Specification>,
 }
 
@@ -86,7 +86,7 @@ impl Specification {
     pub const TAGS: &str = "archive:, session:, session-exclude:, image:, image-exclude:, \
                             lib-image:, event:, group:, count:, unit-mask:, tgid:, tid: and cpu:";
 
-    /// Of two words with one tag, the later holds.
+    /// Reads the words of one profile. Of two words with the same tag, the later holds.
     pub fn parse(words: &[OsString]) -> Result<Self> {
         let mut specification = Self::default();
         for (index, word) in words.iter().enumerate() {
@@ -131,7 +131,8 @@ impl Specification {
         Ok(true)
     }
 
-    /// A path that has a comma in it needs no escape, if it is the only one.
+    /// The paths of the archives. A path that has a comma in it needs no escape, if it is the only
+    /// one.
     pub(crate) fn archives(&self) -> Vec<PathBuf> {
         match Path::new(&self.archive) {
             whole if whole.exists() => vec![whole.into()],
@@ -166,7 +167,8 @@ impl Specification {
             && is_listed(&self.cpus, name.cpu)
     }
 
-    /// A name also stands for that event with any named mask, and for its title in a report.
+    /// Whether `event` is wanted. A name also stands for that event with any named mask, and for
+    /// its title in a report.
     pub(crate) fn allows_event(&self, event: &Event) -> bool {
         let stem = event.name.split(':').next().unwrap_or_default();
         let names = [&event.name, stem, &event.title()];

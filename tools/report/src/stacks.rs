@@ -6,14 +6,14 @@ use crate::{progress, ImageName, Selection};
 use oprofile_store::Stacks;
 use std::{collections::HashMap, path::PathBuf};
 
-/// A call.
+/// One call site on a stack.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Caller {
-    /// Where it lies.
+    /// The image that the call lies in.
     pub image: ImageName,
-    /// Whether that is the kernel or a module.
+    /// Whether the image is the kernel or a module.
     pub is_kernel: bool,
-    /// Its key there.
+    /// The call's key in the image.
     pub key: u64,
 }
 
@@ -21,9 +21,9 @@ pub struct Caller {
 pub type CallStack = (u64, Vec<Caller>);
 
 impl Selection {
-    /// For the path of each sample file that has any, its stacks with their samples.
+    /// For the path of each sample file that has stacks, those stacks with their counts.
     ///
-    /// Those that cannot be read get a warning. Their samples are in the sample files all the same.
+    /// Stacks that cannot be read get a warning. Their samples are still in the sample files.
     pub fn stacks(&self) -> HashMap<PathBuf, HashMap<CallStack, u64>> {
         let mut all = HashMap::<_, HashMap<_, u64>>::new();
         for (index, profile) in progress::over("Reading stacks", self.profiles.iter().enumerate()) {

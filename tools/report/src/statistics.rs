@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! How far a share or a count of samples may lie from the true figure.
+//! How far a share or a count of samples may lie from the true value.
 //!
-//! Samples are taken for independent. The bounds say nothing of
-//! how much two runs of a program differ.
+//! Samples are assumed to be independent. The bounds say nothing of how much two runs of a program
+//! differ.
 
 use std::{f64::consts::SQRT_2, str::FromStr};
 
@@ -30,12 +30,13 @@ impl FromStr for Confidence {
 }
 
 impl Confidence {
-    /// From 50 to under 100.
+    /// The confidence in per cent, from 50 to under 100.
     pub fn percent(self) -> f64 {
         self.0
     }
 
-    /// The standard deviations within which all of so many estimates stay that often (Bonferroni).
+    /// How many standard deviations make the bounds of all `estimates` hold together at this
+    /// confidence (Bonferroni).
     pub fn quantile(self, estimates: usize) -> f64 {
         let outside = (1.0 - self.0 / 100.0) / estimates.max(1) as f64;
         let (mut low, mut high) = (0.0, 40.0);

@@ -9,25 +9,25 @@ use std::collections::BTreeMap;
 /// The samples of one program.
 #[derive(Debug)]
 pub struct ApplicationRow {
-    /// Its own image.
+    /// The name of the program's own image.
     pub name: ImageName,
-    /// Those of all its images.
+    /// The samples of all the program's images.
     pub counts: ColumnCounts,
-    /// Those of each. Its own is always among them.
+    /// The samples of each image. The program's own image is always among them.
     pub images: Vec<(ImageName, ColumnCounts)>,
 }
 
 /// The samples of all programs.
 #[derive(Debug)]
 pub struct ImageSummary {
-    /// Ordered by the first column, as are the images of each.
+    /// The programs, sorted by the first column, as are the images of each.
     pub applications: Vec<ApplicationRow>,
-    /// Their sum.
+    /// The sum of all programs.
     pub total: ColumnCounts,
 }
 
 impl ImageSummary {
-    /// The largest comes first, unless `is_reversed`.
+    /// Adds up `arrangement`. The largest row comes first, unless `is_reversed`.
     pub fn new(arrangement: &Arrangement, is_reversed: bool) -> Self {
         // Ties stay in the order in which the images were met.
         let mut found = BTreeMap::<_, IndexMap<_, ColumnCounts>>::new();

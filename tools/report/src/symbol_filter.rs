@@ -38,7 +38,7 @@ impl SymbolFilter {
         !is_excluded && (is_included || self.included.0.is_empty())
     }
 
-    /// Warns of each name that no place has had so far.
+    /// Warns of each name that has matched no function so far.
     pub fn warn_of_unknown_names(&self) {
         for (option, names) in [("include", &self.included), ("exclude", &self.excluded)] {
             for name in names.unknown() {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Showing figures as OProfile does, and names that profiled programs have chosen.
+//! Making names safe to show, since profiled programs have chosen them.
 
 use std::{
     ffi::OsStr,
@@ -40,7 +40,7 @@ pub fn base_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
-/// Nanoseconds since 1970, to the second.
+/// Formats nanoseconds since 1970 as a UTC time, to the second.
 pub fn timestamp(ns: u64) -> String {
     humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_nanos(ns)).to_string()
 }

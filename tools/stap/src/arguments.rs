@@ -29,22 +29,22 @@ const LONG_WITH_VALUE: [&str; 14] = [
 
 #[derive(Debug, PartialEq)]
 pub enum ScriptSource {
-    /// A path, or `-`.
+    /// The path of a script file, or `-` for standard input.
     File(OsString),
-    /// That of `-e`.
+    /// The script that follows `-e`.
     Text(OsString),
 }
 
 /// opstap's command line, which is stap's with `--target-cpu`.
 #[derive(Debug, Default, PartialEq)]
 pub struct StapArguments {
-    /// For stap.
+    /// The words to pass on to stap.
     pub(crate) words: Vec<OsString>,
-    /// The script, the index of its word, and where in that it lies.
+    /// The script, the index of its word, and its range within that word.
     pub(crate) script: Option<(ScriptSource, usize, Range<usize>)>,
     /// The value of `--target-cpu`.
     pub(crate) target_cpu: Option<String>,
-    /// That of `-a`.
+    /// The value of `-a`.
     pub(crate) architecture: Option<String>,
     /// Whether `-h` or `--help` was given.
     pub wants_help: bool,
@@ -104,7 +104,7 @@ impl StapArguments {
         Ok(this)
     }
 
-    /// The value lies in the last word, from `start` on.
+    /// Notes the value of the option `letter`. The value lies in the last word, from `start` on.
     fn note_value(&mut self, letter: u8, start: usize) {
         let index = self.words.len() - 1;
         let word = self.words[index].as_bytes();

@@ -20,9 +20,9 @@ use oprofile_events::Catalogue;
 /// What is wrong with a script, and where.
 #[derive(Debug)]
 pub struct ScriptError {
-    /// In bytes.
+    /// The byte offset of the mistake in the script.
     pub offset: usize,
-    /// For the user.
+    /// The message for the user.
     pub text: String,
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The tapset: what is the same for each script, and the aliases for its events.
+//! Writing the tapset: the part that every script shares, and the aliases for one script's events.
 
 use crate::script::{ProbeKind, ProbePoint};
 use crate::target::TargetCpu;
@@ -10,7 +10,7 @@ const HEADER: &str = include_str!("../../../include/linux/oprofile_counter.h");
 const COUNTERS: &str = include_str!("tapset/perfctr.stp");
 const DECIMALS: &str = include_str!("tapset/decimal.stp");
 
-/// Brings the counters' tapset into a script, and so its checks.
+/// A probe that pulls the counters' tapset, and so its checks, into a script.
 pub const PRELUDE: &str = "probe begin(-9223372036854775807) { _perfctr_hook_into_module() }";
 
 pub fn write(
@@ -28,7 +28,8 @@ pub fn write(
     fs::write(directory.join("opstap_perfctr.stp"), counters)
 }
 
-/// Each `setup` has a row, and so a token, of its own.
+/// The C macros that describe the counters and the CPU. Each `setup` has a row, and so a token, of
+/// its own.
 fn tables(points: &[ProbePoint], target: Option<&TargetCpu>) -> String {
     let mut text = String::from("#define PERFCTR_WISHES");
     for point in points.iter().filter(|point| point.kind == ProbeKind::Count) {

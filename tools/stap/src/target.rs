@@ -13,7 +13,7 @@ pub struct TargetCpu {
     pub identity: CpuIdentity,
 }
 
-/// As the kernel's build system calls it.
+/// This machine's architecture, as the kernel's build system calls it.
 pub fn own_architecture() -> &'static str {
     match env::consts::ARCH {
         "aarch64" => "arm64",
@@ -23,7 +23,8 @@ pub fn own_architecture() -> &'static str {
     }
 }
 
-/// `None` if the script can run on any CPU, or if we cannot tell ours from others.
+/// The CPU that the module must check for. `None` if the script can run on any CPU, or if ours
+/// cannot be recognised.
 pub fn choose(
     arguments: &StapArguments,
     catalogue: &Catalogue,

@@ -13,7 +13,7 @@ use std::collections::HashSet;
 /// What a file says about the program that linked it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Linker {
-    /// The section that would tell has been stripped.
+    /// The `.comment` section, which would name the linker, has been stripped.
     Unknown,
     /// GNU ld, which leaves no mark and never folds functions.
     NeverFolds,
@@ -45,7 +45,7 @@ impl Linker {
 struct NameStem {
     text: String,
     is_mangled: bool,
-    /// Whether it is a C name that begins with an underscore, as a library's own names do.
+    /// Whether this is a C name that begins with an underscore, as a library's internal names do.
     is_reserved: bool,
 }
 
@@ -67,7 +67,7 @@ impl NameStem {
         }
     }
 
-    /// Whether it is to `public` as `__libc_malloc` is to `malloc`.
+    /// Whether this name is to `public` as `__libc_malloc` is to `malloc`.
     fn is_internal_name_of(&self, public: &Self) -> bool {
         let prefix = self.text.strip_suffix(&public.text);
         self.is_reserved && prefix.is_some_and(|prefix| prefix.ends_with('_'))
@@ -97,7 +97,7 @@ fn is_alias(
                 || stem.is_reserved
                 || !best.is_local && stem.text.starts_with(&best_stem.text)
         }
-        // These are the ways in which C libraries define their aliases.
+        // Without knowing the linker, accept the ways in which C libraries define their aliases.
         Linker::Unknown => {
             entry.is_weak
                 || best.is_weak

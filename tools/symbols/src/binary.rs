@@ -18,25 +18,25 @@ use tempfile::NamedTempFile;
 /// The machine that an image is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ElfTarget {
-    /// Its instruction set.
+    /// The instruction set.
     pub architecture: Architecture,
     /// Whether an address has 64 bits, rather than 32.
     pub is_64_bit: bool,
-    /// Its byte order.
+    /// Whether the least significant byte comes first.
     pub is_little_endian: bool,
 }
 
 /// A program, a library, vmlinux or a module.
 pub struct Binary {
     path: PathBuf,
-    /// What `path` names, if the image is compressed.
+    /// The temporary file that `path` names, if the image is compressed.
     _unpacked: Option<NamedTempFile>,
     target: ElfTarget,
     is_relocatable: bool,
     table: SymbolTable,
     link: DebugLink,
     debug_file: Option<PathBuf>,
-    /// Is asked for lines, if neither file has any.
+    /// The client to ask for lines, if neither the image nor a local debug file has any.
     debuginfod: Option<Rc<Debuginfod>>,
     lines: OnceCell<Option<LineTable>>,
 }
@@ -81,27 +81,27 @@ impl Binary {
         })
     }
 
-    /// Where its contents can be read, for as long as this lives.
+    /// The path of the uncompressed contents, which is valid for as long as this value lives.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The machine that it is for.
+    /// The machine that the image is for.
     pub fn target(&self) -> ElfTarget {
         self.target
     }
 
-    /// Whether it is a module, whose sections have no addresses yet.
+    /// Whether the image is a module, whose sections have no addresses yet.
     pub fn is_relocatable(&self) -> bool {
         self.is_relocatable
     }
 
-    /// Its functions.
+    /// The image's functions.
     pub fn table(&self) -> &SymbolTable {
         &self.table
     }
 
-    /// Its separate debug file, if it needs one and one of this build is found.
+    /// The separate debug file, if the image needs one and one of its build was found.
     pub fn debug_file(&self) -> Option<&Path> {
         self.debug_file.as_deref()
     }
@@ -116,7 +116,8 @@ impl Binary {
         self.lines()?.find(address)
     }
 
-    /// The functions that are inlined there from the innermost on, and then the one that holds them.
+    /// The functions that are inlined at `address` from the innermost on, and then the one that
+    /// holds them.
     pub fn frames(&self, address: u64) -> Vec<InlineFrame> {
         self.lines()
             .map_or_else(Vec::new, |lines| lines.frames(address))
@@ -139,7 +140,7 @@ impl Binary {
         self.lines.get_or_init(load).as_ref()
     }
 
-    /// The code of one of its functions, with the padding after it.
+    /// The machine code of `symbol`, with the padding after it.
     pub fn code(&self, symbol: &Symbol) -> Option<Vec<u8>> {
         let section = self.table.section(symbol.keys.start)?;
         let offset = section

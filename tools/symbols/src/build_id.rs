@@ -23,7 +23,7 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// A placeholder that a later step was to fill in tells nothing apart.
+/// `id` in hexadecimal, unless it is a placeholder: all zeros, or of an implausible length.
 fn meaningful_id(id: &[u8]) -> Option<String> {
     ((8..=64).contains(&id.len()) && id.iter().any(|&byte| byte != 0)).then(|| hex(id))
 }
@@ -55,7 +55,8 @@ pub fn identify(mut file: &File) -> Result<String, Error> {
     Ok(format!("{:08x}-{length:x}", checksum.finalize()))
 }
 
-/// Sections come first, because a debug file's segments are empty, and a module has none.
+/// The build id in a file's notes. Sections come first, because a debug file's segments are empty,
+/// and a module has none.
 fn noted_id<Header: FileHeader>(data: &ReadCache<File>) -> Result<Option<String>, Error> {
     let header = Header::parse(data)?;
     let endian = header.endian()?;
@@ -84,7 +85,7 @@ fn find_id<Header: FileHeader>(
     None
 }
 
-/// The same for the file at `path`, which may be compressed.
+/// The build id of the file at `path`, which may be compressed. See [`identify`].
 pub fn identify_path(path: &Path) -> Result<String, Error> {
     match crate::compressed::unpack(path)? {
         Some(plain) => identify(plain.as_file()),

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Modules as distributions install them.
+//! Unpacking compressed modules, as distributions install them.
 
 use crate::Error;
 use ruzstd::decoding::StreamingDecoder;
@@ -10,10 +10,11 @@ use std::{
 };
 use tempfile::NamedTempFile;
 
-/// Or a small file could fill the disk.
+/// The most bytes that are unpacked, so that a small file cannot fill the disk.
 const MAX_LENGTH: u64 = 1 << 30;
 
-/// The contents of a gzip, xz or zstd file; `None` for any other.
+/// Unpacks a gzip, xz or zstd file into a temporary file. Returns `None` for any other kind of
+/// file.
 pub(crate) fn unpack(path: &Path) -> Result<Option<NamedTempFile>, Error> {
     let mut packed = BufReader::new(crate::open_regular(path)?);
     let reader: Box<dyn Read> = match packed.fill_buf()? {

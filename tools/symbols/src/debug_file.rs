@@ -25,7 +25,7 @@ pub struct DebugSearch {
     pub roots: Vec<PathBuf>,
     /// Files that the user has pointed at.
     pub files: FileIndex,
-    /// The last resort.
+    /// The servers to ask if no local file fits.
     pub debuginfod: Rc<Debuginfod>,
 }
 
@@ -62,7 +62,8 @@ impl DebugLink {
         linked.or_else(|| Some(self.path_by_id()?.file_name()?.into()))
     }
 
-    /// Tries the build id, and then the link. Warns if there are only files of other builds.
+    /// Looks for the debug file by build id, and then by link. Warns if there are only files of
+    /// other builds.
     pub fn find(&self, image: &Path, search: &DebugSearch) -> Option<PathBuf> {
         let mut rejected = None;
         for candidate in self.candidates(image, search) {
@@ -82,7 +83,7 @@ impl DebugLink {
         None
     }
 
-    /// Asks the user's servers.
+    /// Fetches the debug file from the user's debuginfod servers.
     pub fn download(&self, debuginfod: &Debuginfod) -> Option<PathBuf> {
         debuginfod.find(&hex(self.build_id.as_ref()?), Artifact::Debuginfo)
     }

@@ -25,16 +25,16 @@ use std::{
 pub enum Artifact {
     /// The image itself.
     Executable,
-    /// Its debug file.
+    /// The image's debug file.
     Debuginfo,
 }
 
-/// A client that obeys the variables of elfutils' own.
+/// A debuginfod client that obeys the same environment variables as elfutils' client.
 #[derive(Clone, Debug, Default)]
 pub struct Debuginfod {
     /// The servers that need no signatures. One that keeps failing is removed.
     servers: RefCell<Vec<String>>,
-    /// Whether the user has listed any such server.
+    /// Whether the user has listed any server that needs no signatures.
     allows_unsigned: bool,
     /// Whether a server needs signatures, and elfutils' client has not turned out to be missing.
     asks_elfutils: Cell<bool>,
@@ -43,12 +43,13 @@ pub struct Debuginfod {
 }
 
 impl Debuginfod {
-    /// Without `DEBUGINFOD_URLS`, it finds nothing.
+    /// Reads the settings. Without `DEBUGINFOD_URLS`, the client finds nothing.
     pub fn from_environment() -> Self {
         let urls = env::var("DEBUGINFOD_URLS").unwrap_or_default();
         let (mut servers, mut needs_signature, mut asks_elfutils) = (Vec::new(), false, false);
         for word in urls.split_whitespace() {
-            // A policy holds up to the next one. One that we do not know may be strict.
+            // A signature policy holds for the servers up to the next policy. An unknown policy
+            // counts as strict.
             match word.strip_prefix("ima:") {
                 Some(policy) => needs_signature = policy != "ignore",
                 None if needs_signature => asks_elfutils = true,
@@ -71,7 +72,8 @@ impl Debuginfod {
         }
     }
 
-    /// The file, in a cache. Whatever comes from there or from a server must have that id.
+    /// The path of the build's file in a cache, after a download if need be. A file with another id
+    /// is refused.
     pub fn find(&self, id: &str, artifact: Artifact) -> Option<PathBuf> {
         let name = match artifact {
             Artifact::Executable => "executable",

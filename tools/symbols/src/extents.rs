@@ -9,13 +9,14 @@ use std::{cmp::Reverse, ops::Range};
 pub(crate) struct ElfSymbol<'a> {
     pub name: &'a [u8],
     pub address: u64,
-    /// 0 if the file gives none.
+    /// The symbol's size, or 0 if the file gives none.
     pub size: u64,
-    /// Whether its type says that it is a function.
+    /// Whether the symbol's type says that it is a function.
     pub is_function: bool,
     pub is_local: bool,
     pub is_weak: bool,
-    /// Whether only programs that were linked with an earlier version of the library use it.
+    /// Whether only programs that were linked with an earlier version of the library use the
+    /// symbol.
     pub is_old_version: bool,
 }
 
@@ -24,7 +25,7 @@ pub(crate) struct Extent<'a> {
     pub addresses: Range<u64>,
     /// Where the next known code begins.
     pub padded_end: u64,
-    /// The symbols at its start, the longest first.
+    /// The symbols at the function's start, the longest first.
     pub entries: &'a [ElfSymbol<'a>],
 }
 
@@ -33,7 +34,7 @@ pub(crate) struct SectionSymbols<'a> {
     pub addresses: Range<u64>,
     /// The symbols within `addresses`.
     pub entries: Vec<ElfSymbol<'a>>,
-    /// The functions that the unwinding tables describe there, by their first address.
+    /// The functions that the unwinding tables describe in the section, sorted by address.
     pub frames: &'a [Range<u64>],
     /// Whether the symbol table seems to have kept its local symbols.
     pub has_locals: bool,
@@ -107,7 +108,8 @@ impl SectionSymbols<'_> {
         next.map_or(self.addresses.end, |frame| frame.start)
     }
 
-    /// A frame that no symbol touches proves that the table lacks some functions.
+    /// Whether a symbol touches every frame. A frame without one proves that the table lacks some
+    /// functions.
     fn names_every_frame(&self) -> bool {
         let (mut entries, mut reach) = (self.entries.iter().peekable(), 0);
         self.frames.iter().all(|frame| {

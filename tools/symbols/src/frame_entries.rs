@@ -10,8 +10,8 @@ use gimli::{
 use object::{Object, ObjectKind, ObjectSection};
 use std::{collections::HashMap, ops::Range};
 
-// Any user can make the daemon read a file, so both memory and work are bounded.
-/// The largest unwinding table that is read, in bytes.
+/// The largest unwinding table that is read, in bytes. Any user can make the daemon read a file,
+/// so both memory and work are bounded.
 pub const LONGEST_TABLE: u64 = 64 << 20;
 const LONGEST_COMMON_ENTRY: usize = 256;
 const LONGEST_ENTRY: usize = 64 << 10;

@@ -20,7 +20,7 @@ pub fn reopen_regular(handle: &File) -> io::Result<File> {
         return Err(io::Error::other("it is not a regular file"));
     }
     let mut options = File::options();
-    // A lease would make it wait.
+    // Without `O_NONBLOCK`, a lease on the file would make the open wait.
     options.read(true).custom_flags(libc::O_NONBLOCK);
     options.open(link_to(handle))
 }

@@ -8,9 +8,9 @@ use std::{
     io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom},
 };
 
-/// A longer map is an error of the kind `FileTooLarge`.
+/// The longest map that is read. A longer one is an error of the kind `FileTooLarge`.
 const MAX_MAP_LENGTH: u64 = 256 << 20;
-/// So is a dump with more records.
+/// The most records of a dump that are read. More are an error of the kind `FileTooLarge`.
 const MAX_RECORDS: usize = 4 << 20;
 const MAX_NAME_LENGTH: u64 = 4096;
 
@@ -18,7 +18,8 @@ const MAX_NAME_LENGTH: u64 = 4096;
 #[derive(Debug, Default)]
 pub struct MapCursor {
     offset: u64,
-    /// What lay just before that. Some compilers write their map anew from time to time.
+    /// The bytes just before `offset`. They show whether the compiler has written its map anew, as
+    /// some do.
     last_line: Vec<u8>,
 }
 
@@ -63,16 +64,18 @@ impl MapCursor {
 pub struct DumpCursor {
     offset: u64,
     records: usize,
-    /// Where the name of each function lies, by its index. A record of a move has no name.
+    /// The file offset of each function's name, by the function's index. A record of a move has no
+    /// name.
     names: HashMap<u64, u64>,
 }
 
 const MAGIC: u32 = u32::from_be_bytes(*b"JiTD");
 const CODE_LOAD: u32 = 0;
 const CODE_MOVE: u32 = 1;
-/// Of a record's kind, length and time.
+/// The length of a record's kind, length and time.
 const PREFIX_LENGTH: u64 = 16;
-/// Of that, the process, the thread and four numbers.
+/// The length of a load record before its name: the prefix, the process, the thread and four
+/// numbers.
 const LOAD_LENGTH: u64 = PREFIX_LENGTH + 8 + 4 * 8;
 
 impl DumpCursor {
@@ -161,7 +164,7 @@ struct DumpReader<R> {
 }
 
 impl<R: Read + Seek> DumpReader<R> {
-    /// Keeps what has been buffered.
+    /// Seeks to `offset`, and keeps what has been buffered.
     fn go_to(&mut self, offset: u64) -> io::Result<()> {
         let here = self.reader.stream_position()?;
         self.reader.seek_relative(offset.wrapping_sub(here) as i64)

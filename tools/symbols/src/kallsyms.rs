@@ -14,7 +14,7 @@ const PAGE_SIZE: u64 = 4096;
 /// An address and its name.
 type KernelSymbol = (u64, Vec<u8>);
 
-/// The labels of code. There are none if the kernel hides its addresses.
+/// The kernel's and the modules' code symbols. There are none if the kernel hides its addresses.
 #[derive(Debug, Default)]
 pub struct Kallsyms {
     kernel: Vec<KernelSymbol>,
@@ -27,13 +27,13 @@ fn parse(line: &str) -> Option<(u64, &str, Option<&str>)> {
     let is_code = matches!(words.next()?, "t" | "T" | "w" | "W");
     let (name, module) = (words.next()?, words.next());
     let module = module.map(|module| module.trim_matches(['[', ']']));
-    // On arm64 this mark lies in the section after the code.
+    // Keep `_etext` whatever its type, because on arm64 it lies in the section after the code.
     ((is_code || name == "_etext") && address != 0 && !is_assembler_mark(name.as_bytes()))
         .then_some((address, name, module))
 }
 
 impl Kallsyms {
-    /// Where it is.
+    /// The file in which the kernel lists its symbols.
     pub const PATH: &str = "/proc/kallsyms";
 
     /// The address of the kernel's code. Reads only as far as it must.
@@ -42,7 +42,7 @@ impl Kallsyms {
         Some(parse(&lines.find(|line| line.ends_with(" _stext"))?)?.0)
     }
 
-    /// Reads it all, and keeps the modules' labels and perhaps the kernel's.
+    /// Reads the whole list. Keeps the modules' symbols and, `with_kernel`, the kernel's too.
     pub fn read(mut kallsyms: impl BufRead, with_kernel: bool) -> io::Result<Self> {
         let (mut all, mut line) = (Self::default(), String::new());
         while kallsyms.read_line(&mut line)? > 0 {
@@ -59,28 +59,31 @@ impl Kallsyms {
         Ok(all)
     }
 
-    /// The kernel's [listing](crate::Listing), by offsets into its code.
+    /// The kernel's functions as the text of a [`SymbolMap`](crate::SymbolMap), by offsets into its
+    /// code.
     pub fn kernel(&self) -> Option<Vec<u8>> {
         let address = |wanted: &[u8]| Some(self.kernel.iter().find(|(_, name)| name == wanted)?.0);
         let code = address(b"_stext")?..address(b"_etext")?;
         list(&self.kernel, code.clone(), |_| code.end)
     }
 
-    /// That of a module, whose `.text` begins `code`. The range may be too long.
+    /// A module's functions as the text of a symbol map. `code` begins at its `.text`, and may be
+    /// too long.
     pub fn module(&self, name: &str, code: Range<u64>) -> Option<Vec<u8>> {
         let end = |last: u64| (last | (PAGE_SIZE - 1)).saturating_add(1).min(code.end);
         list(self.modules.get(name)?, code.clone(), end)
     }
 }
 
-/// Whether the linker script has put it at the start or the end of a kind of code.
+/// Whether `name` is a linker script's mark for the start or the end of a kind of code.
 fn is_boundary(name: &[u8]) -> bool {
     let suffixes: [&[u8]; 2] = [b"_text_start", b"_text_end"];
     matches!(name, b"_text" | b"_stext")
         || name.starts_with(b"__") && suffixes.iter().any(|suffix| name.ends_with(suffix))
 }
 
-/// Each function reaches to the next label, and `end` says how far the last does.
+/// Writes a symbol map. Each function reaches to the next symbol, and `end` says how far the last
+/// one does.
 fn list(labels: &[KernelSymbol], code: Range<u64>, end: impl Fn(u64) -> u64) -> Option<Vec<u8>> {
     let mut labels: Vec<_> = labels
         .iter()

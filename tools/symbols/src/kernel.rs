@@ -16,7 +16,7 @@ pub fn running_kernel_id() -> Option<String> {
     identify_notes(&fs::read("/sys/kernel/notes").ok()?)
 }
 
-/// The address of its code. `None` if it hides its addresses.
+/// The address of the running kernel's code, or `None` if the kernel hides its addresses.
 pub fn running_kernel_start() -> Option<u64> {
     Kallsyms::text_start(BufReader::new(File::open(Kallsyms::PATH).ok()?))
 }
@@ -47,9 +47,9 @@ impl KernelText {
 /// A module in the running kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LoadedModule {
-    /// Its name.
+    /// The module's name.
     pub name: String,
-    /// Its code, and perhaps more.
+    /// The addresses of the module's code. The range may be too long.
     pub code: Range<u64>,
 }
 
@@ -59,14 +59,15 @@ fn address(text: &str) -> Option<u64> {
 }
 
 impl LoadedModule {
-    /// Those whose addresses the kernel shows.
+    /// The loaded modules whose addresses the kernel shows.
     pub fn all() -> Vec<Self> {
         Self::parse_list(&fs::read_to_string("/proc/modules").unwrap_or_default())
     }
 
-    /// Reads `list`, as in `/proc/modules`, and sorts it by address.
+    /// Reads `list`, which has the format of `/proc/modules`, and sorts the modules by address.
     ///
-    /// A module's size there includes its data, which lies elsewhere. So each ends at the next.
+    /// A module's size there includes its data, which lies elsewhere, so each range is cut at the
+    /// next module. The `procfs` crate does not give the addresses.
     pub fn parse_list(list: &str) -> Vec<Self> {
         let module = |line: &str| {
             let [name, size, _users, _used_by, _state, start, ..] =
@@ -90,7 +91,8 @@ impl LoadedModule {
         modules
     }
 
-    /// Its build id and the address of its `.text`, before which s390 puts its linkage tables.
+    /// The module's build id and the address of its `.text`, before which s390 puts its linkage
+    /// tables.
     pub fn identify(&self) -> Option<(String, u64)> {
         let directory = Path::new("/sys/module").join(&self.name);
         let id = identify_notes(&fs::read(directory.join("notes/.note.gnu.build-id")).ok()?)?;

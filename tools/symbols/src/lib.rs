@@ -1,6 +1,31 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Names the code that samples lie in.
+//! Finds the function and the source line that a sample lies in.
+//!
+//! A sample is an image and a *key*: an offset into that image. A [`SymbolTable`] maps keys to
+//! functions, each a [`Symbol`]. A table comes from one of two sources:
+//!
+//! - A [`Binary`] is an ELF file. It also gives source lines, from the file itself or from a debug
+//!   file that a [`DebugSearch`] finds on disk or through [`Debuginfod`].
+//! - A [`SymbolMap`] is a text list of functions. The daemon makes one for code without an ELF
+//!   file: from [`Kallsyms`] for the kernel, and with a [`MapCursor`] or a [`DumpCursor`] for the
+//!   code of a JIT compiler.
+//!
+//! [`identify`] gives a file's build id, which tells whether it is the build that was sampled.
+//!
+//! ```
+//! use oprofile_demangle::Demangling;
+//! use oprofile_symbols::{Binary, DebugSearch, KeyBase, SymbolMap};
+//!
+//! // Keys count from the start of the region that the JIT compiler's code lies in.
+//! let table = SymbolMap::parse(b"1000 20 parse\n1020 8 _Z4emitv\n").table(0x1000..0x2000);
+//! assert_eq!(table.find(0x24).unwrap().name(Demangling::Normal), b"emit()");
+//! assert!(table.find(0x28).is_none());
+//!
+//! let program = Binary::open(&std::env::current_exe()?, KeyBase::File, &DebugSearch::default())?;
+//! assert!(program.table().symbols().iter().any(|symbol| symbol.raw_name == b"main"));
+//! # Ok::<(), oprofile_symbols::Error>(())
+//! ```
 
 mod aliases;
 mod binary;
@@ -36,22 +61,22 @@ use std::{fs::File, io, os::unix::fs::OpenOptionsExt, path::Path};
 /// Why an image gives no names.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// It cannot be read.
+    /// The file cannot be read.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// It is a directory, a device or the like.
+    /// The path leads to a directory, a device, an empty file or the like.
     #[error("not a regular file, or empty")]
     NotRegular,
-    /// It is not ELF, or is damaged.
+    /// The file is not ELF, or is damaged.
     #[error("not a valid ELF file: {0}")]
     Elf(#[from] object::Error),
-    /// It is compressed, and damaged.
+    /// The file is compressed, and damaged.
     #[error("it cannot be unpacked: {0}")]
     Packed(io::Error),
-    /// It is ELF, but no kernel or module.
+    /// The file is ELF, but no kernel or module.
     #[error("it has no .text section")]
     NoText,
-    /// Its debug information is damaged.
+    /// The file's debug information is damaged.
     #[error("its debug information is not valid: {0}")]
     Dwarf(#[from] gimli::Error),
 }
@@ -62,7 +87,7 @@ fn open(path: &Path) -> Result<ReadCache<File>, Error> {
     open_regular(path).map(ReadCache::new)
 }
 
-/// Refuses a device, a FIFO and an empty file.
+/// Opens a file for reading, but refuses a device, a FIFO and an empty file.
 pub fn open_regular(path: &Path) -> Result<File, Error> {
     // Opening a FIFO would hang, and so would reading some files in `/proc`, which have no length.
     // Its owner can change what the path leads to, so only the file that was looked at is opened.

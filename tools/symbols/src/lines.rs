@@ -10,7 +10,7 @@ use object::{
 };
 use std::{path::Path, rc::Rc};
 
-/// All of a module's sections begin at 0. Those besides `.text` are moved here, out of its way.
+/// Where a module's other code sections are moved to, because they all begin at 0, as `.text` does.
 const OTHER_CODE: u64 = 1 << 30;
 
 /// A line of a source file.
@@ -18,14 +18,14 @@ const OTHER_CODE: u64 = 1 << 30;
 pub struct SourceLocation {
     /// The path that the compiler recorded.
     pub file: String,
-    /// From 1; 0 is code that comes from no one line.
+    /// The line's number from 1, or 0 for code that comes from no one line.
     pub line: u32,
 }
 
 /// One of the functions that an instruction belongs to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InlineFrame {
-    /// As the file has it.
+    /// The function's mangled name, if the debug information has one.
     pub raw_name: Option<Vec<u8>>,
     /// The instruction's line, or that of the call of the next inner function.
     pub location: Option<SourceLocation>,
@@ -46,7 +46,7 @@ impl LineTable {
         Ok(Self(addr2line::Context::from_dwarf(dwarf)?))
     }
 
-    /// For inlined code, the line of the innermost function.
+    /// The source line of `address`. For inlined code, it is the line of the innermost function.
     pub fn find(&self, address: u64) -> Option<SourceLocation> {
         // addr2line adds 1 to the address.
         let address = (address < u64::MAX).then_some(address)?;
@@ -67,7 +67,8 @@ impl LineTable {
     }
 }
 
-/// Opens the file anew each time, so that its cache does not hold a second copy of every section.
+/// Reads one DWARF section. The file is opened anew each time, so that its cache does not hold a
+/// second copy of every section.
 fn read_section(path: &Path, id: SectionId) -> Result<EndianRcSlice<RunTimeEndian>, Error> {
     let data = crate::open(path)?;
     let elf = Elf::parse(&data)?;
@@ -83,7 +84,7 @@ fn read_section(path: &Path, id: SectionId) -> Result<EndianRcSlice<RunTimeEndia
         bytes = section.uncompressed_data()?.into_owned();
         if elf.kind() == ObjectKind::Relocatable {
             for (offset, relocation) in section.relocations() {
-                // One that does not apply costs a line at worst.
+                // A relocation that cannot be applied costs a source line at worst.
                 relocate(&elf, &mut bytes, offset, &relocation);
             }
         }

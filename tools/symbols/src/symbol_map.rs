@@ -8,17 +8,17 @@ use std::{collections::BTreeMap, ops::Range};
 /// An ambiguous stretch shows no more names than this.
 const MOST_NAMES: usize = 4;
 
-/// One line.
+/// One line of a symbol map: a function and its addresses.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MapEntry {
-    /// The addresses of its code.
+    /// The addresses of the function's code.
     pub code: Range<u64>,
-    /// The rest of the line.
+    /// The function's name, which is the rest of the line.
     pub name: Vec<u8>,
 }
 
 impl MapEntry {
-    /// `None` for a line that lists no code.
+    /// Reads one line. Returns `None` if it lists no code.
     pub fn parse(line: &[u8]) -> Option<Self> {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         let (start, rest) = number(line)?;
@@ -30,7 +30,7 @@ impl MapEntry {
         })
     }
 
-    /// Appends it as one line, whatever its name holds.
+    /// Appends the entry to `text` as one line, whatever its name holds.
     pub fn write_to(&self, text: &mut Vec<u8>) {
         let Range { start, end } = self.code;
         text.extend(format!("{start:x} {:x} ", end - start).bytes());
@@ -51,12 +51,13 @@ fn number(text: &[u8]) -> Option<(u64, &[u8])> {
     Some((u64::from_str_radix(digits.unwrap_or(word), 16).ok()?, rest))
 }
 
-/// Stretches of code that do not overlap, by rising address.
+/// The functions of a map file, as ranges that do not overlap, sorted by address.
 #[derive(Debug, Default)]
 pub struct SymbolMap(Vec<MapEntry>);
 
 impl SymbolMap {
-    /// Code that several names have held is called `(ambiguous: A | B)`: a sample has no time.
+    /// Reads a map. Code that several functions have occupied is called `(ambiguous: A | B)`,
+    /// because a sample has no time.
     pub fn parse(text: &[u8]) -> Self {
         let lines = text.split(|&byte| byte == b'\n');
         let lines: Vec<MapEntry> = lines.filter_map(MapEntry::parse).collect();

@@ -22,24 +22,24 @@ const MOST_FOLDED: usize = 8;
 /// What the keys of a sample file are offsets into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyBase {
-    /// The file.
+    /// Keys are offsets into the file, as for a program or a library.
     File,
-    /// The `.text` section of the kernel or a module.
+    /// Keys are offsets into the `.text` section, as for the kernel or a module.
     Text,
-    /// The address space, in which an object file describes generated code.
+    /// Keys are addresses, as for an object file that describes generated code.
     Address,
 }
 
 /// A function.
 #[derive(Clone, Debug)]
 pub struct Symbol {
-    /// The keys that it covers.
+    /// The keys that the function covers.
     pub keys: Range<u64>,
-    /// The address of the first.
+    /// The address of the function's first byte.
     pub address: u64,
-    /// Its length with the padding up to the next function.
+    /// The function's length, with the padding up to the next function.
     pub padded_size: u64,
-    /// Its name in the file.
+    /// The function's mangled name.
     pub raw_name: Vec<u8>,
     /// The names of the other functions that have been folded into this code.
     pub folded: Vec<Vec<u8>>,
@@ -92,7 +92,7 @@ pub struct SymbolTable {
 }
 
 impl SymbolTable {
-    /// `symbols` are in order, and do not overlap.
+    /// Makes a table of `symbols`, which must be in order and must not overlap.
     pub(crate) fn of(symbols: impl Iterator<Item = Symbol>) -> Self {
         Self {
             symbols: symbols.collect(),
@@ -229,7 +229,7 @@ fn collect<'a, Header: FileHeader, Data: ReadRef<'a>>(
         (elf.elf_symbol_table(), &[][..]),
         (elf.elf_dynamic_symbol_table(), versions),
     ] {
-        // One read for all names, where the table's own look-up would make one for each.
+        // Read all names at once, where the table's own look-up would make one read for each.
         let strings = elf.section_by_index(table.string_section());
         let strings = strings.and_then(|strings| strings.data()).unwrap_or(&[]);
         let strings = StringTable::new(strings, 0, strings.len() as u64);
@@ -265,7 +265,8 @@ fn collect<'a, Header: FileHeader, Data: ReadRef<'a>>(
     has_locals
 }
 
-/// Whether it is an assembler's local label, or a name like `$x` that Arm and RISC-V mark code with.
+/// Whether `name` is an assembler's local label, or a mark like `$x` that Arm and RISC-V put on
+/// code.
 pub(crate) fn is_assembler_mark(name: &[u8]) -> bool {
     let prefixes: [&[u8]; 3] = [b"$", b".L", b"L0\x01"];
     prefixes.iter().any(|prefix| name.starts_with(prefix))

@@ -64,32 +64,32 @@ pub enum Error {
 
 /// A thread at one moment.
 pub struct Snapshot<'a> {
-    /// Its next instruction.
+    /// The address of the thread's next instruction.
     pub address: u64,
-    /// By their numbers in DWARF.
+    /// The thread's registers, by their numbers in DWARF.
     pub registers: [u64; REGISTERS],
-    /// Where `stack` was.
+    /// The address that `stack` was copied from.
     pub start: u64,
-    /// The innermost part of its stack.
+    /// A copy of the innermost part of the thread's stack.
     pub stack: &'a [u8],
 }
 
-/// What has been found out.
+/// The callers that [`unwind`] has found.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Unwound {
     /// An address within each call, innermost first.
     pub calls: Vec<u64>,
-    /// Whether the last lies in a function that has no caller.
+    /// Whether the stack is complete: the last call lies in a function that has no caller.
     pub is_whole: bool,
 }
 
-/// What differs between machines.
+/// The parts of a calling convention that differ between machines.
 #[derive(Clone, Copy)]
 struct Conventions {
     stack_pointer: usize,
     /// How far a frame's address lies above the caller's stack pointer.
     bias: u64,
-    /// Leaves out the signature of a return address.
+    /// The bits of a return address without arm64's pointer signature.
     address_mask: u64,
 }
 
@@ -112,7 +112,8 @@ pub struct FrameTable {
 struct FrameState {
     address: u64,
     registers: [Option<u64>; REGISTERS],
-    /// Rather than waiting for a call to return.
+    /// Whether the function was interrupted at `address`, rather than waiting for a call to return
+    /// there.
     is_interrupted: bool,
 }
 
@@ -121,7 +122,8 @@ impl FrameState {
         *self.registers.get(usize::from(register.0))?
     }
 
-    /// A call can be a function's last instruction, and would then return into the next.
+    /// An address within the current instruction. A return address is moved back, because it may
+    /// lie in the next function.
     fn site(&self) -> u64 {
         self.address.wrapping_sub((!self.is_interrupted).into())
     }
@@ -133,7 +135,7 @@ enum Step {
 }
 
 impl FrameTable {
-    /// Reads that of `file`, if `is_right` accepts its build id.
+    /// Reads the unwinding table of `file`, if `is_right` accepts the file's build id.
     pub fn load(file: File, is_right: impl FnOnce(&str) -> bool) -> Result<Self, Error> {
         if !is_right(&oprofile_symbols::identify(&file)?) {
             return Err(Error::OtherBuild);
@@ -146,7 +148,7 @@ impl FrameTable {
             Architecture::X86_64 => (7, 0, u64::MAX),
             other => return Err(Error::Architecture(other)),
         };
-        // arm64's vDSO has none, but has a trampoline.
+        // arm64's vDSO has no `.eh_frame`, but its signal trampoline is still needed.
         let (bytes, address) = match elf.section_by_name(".eh_frame") {
             Some(section) if section.size() > LONGEST_TABLE => return Err(Error::TooLong),
             Some(section) => (section.data()?, section.address()),
@@ -177,7 +179,7 @@ impl FrameTable {
         Ok(table)
     }
 
-    /// The memory that it takes.
+    /// The bytes of memory that the table takes.
     pub fn size(&self) -> usize {
         self.bytes.len() + size_of_val(&self.entries[..]) + size_of_val(&self.segments[..])
     }
@@ -215,7 +217,8 @@ impl FrameTable {
             .find(|it| it.addresses.contains(&address))
     }
 
-    /// `offset` is the place of `state`'s site in the file.
+    /// Finds the caller of `state`. `offset` is the position of the current instruction in the
+    /// file.
     fn step(
         &self,
         offset: u64,
@@ -288,8 +291,8 @@ impl FrameTable {
             _ => None,
         };
 
-        // gimli reads no rule as "undefined". A function that has made a call has a rule for its
-        // return address, unless it has none.
+        // gimli reports a missing rule as "undefined". A function that has made a call has a rule
+        // for its return address, unless it is the outermost.
         let link = entry.cie().return_address_register();
         if !state.is_interrupted && row.register(link) == RegisterRule::Undefined {
             return Some(Step::Outermost);
@@ -309,7 +312,8 @@ impl FrameTable {
         {
             caller.registers[stack_pointer] = frame.checked_sub(bias);
         }
-        // Only a leaf can do without a frame, so anything else would go round in circles.
+        // The stack pointer must rise, or unwinding could loop. Only an interrupted leaf may have
+        // no frame.
         let has_risen = caller.registers[stack_pointer] > state.registers[stack_pointer];
         match caller.address {
             0 => Some(Step::Outermost),
@@ -339,7 +343,7 @@ pub fn unwind(
                 return Unwound { calls, is_whole };
             }
         }
-        // No call lies before the code that a handler returns to.
+        // A signal handler returns to the start of a trampoline, and no call lies before that.
         let next = locate(state.address);
         state.is_interrupted |=
             next.is_some_and(|(table, offset)| table.trampoline_at(offset).is_some());

@@ -5,7 +5,7 @@
 use object::{ReadCache, ReadRef};
 use std::{cell::Cell, fs::File, ops::Range};
 
-/// A file of which only so many bytes are ever read.
+/// A file reader that fails once it has read a given number of bytes.
 pub(crate) struct LimitedReader {
     file: ReadCache<File>,
     left: Cell<u64>,
@@ -36,7 +36,7 @@ impl<'a> ReadRef<'a> for &'a LimitedReader {
     }
 
     fn read_bytes_at_until(self, range: Range<u64>, delimiter: u8) -> Result<&'a [u8], ()> {
-        // That is as far as the cache looks.
+        // `ReadCache` reads at most 4096 bytes to find a delimiter.
         self.charge(4096)?;
         (&self.file).read_bytes_at_until(range, delimiter)
     }

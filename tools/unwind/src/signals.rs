@@ -6,7 +6,7 @@ use crate::{FrameState, REGISTERS};
 use object::{Architecture, Object, ObjectSymbol};
 use std::ops::Range;
 
-/// A vDSO has fewer.
+/// The most dynamic symbols that are searched for a trampoline. A vDSO has fewer.
 const MOST_SYMBOLS: usize = 64;
 
 /// The code that a signal's handler returns to.
@@ -40,7 +40,7 @@ impl Trampoline {
         trampolines.take(2).collect()
     }
 
-    /// The code that the signal has interrupted.
+    /// The registers of the code that the signal has interrupted.
     pub fn interrupted(
         &self,
         stack_pointer: u64,
@@ -49,7 +49,8 @@ impl Trampoline {
         let word =
             |index: usize| read(stack_pointer.checked_add(self.distance + 8 * index as u64)?);
         let (address, registers): (_, [_; REGISTERS]) = match self.architecture {
-            // The status word, the general registers, nine other words, and the floating-point ones.
+            // s390x saves the status word, the general registers, nine other words, and the
+            // floating-point registers.
             Architecture::S390x => (
                 word(1),
                 std::array::from_fn(|number| match number {

@@ -39,7 +39,7 @@ const FORMS: &[(&str, (&str, &[ExpressionPart]))] = {
         ("mm_", ("--#", &[Operand])),
         ("pp", ("#++", &[Operand])),
         ("mm", ("#--", &[Operand])),
-        // Without parentheses, it would end a list of template arguments.
+        // Without parentheses, `>` would end a list of template arguments.
         ("gt", ("(#>#)", &[Operand, Operand])),
         ("tl", ("#{#}", &[Type, List])),
         ("il", ("{#}", &[List])),

@@ -16,7 +16,8 @@ mod types;
 
 pub(crate) use shorten::shorten;
 
-/// `None` if `name` is not mangled, uses a form that is not known here, or is beyond all measure.
+/// Returns `None` if `name` is not mangled, uses an unknown form, or exceeds the limits on depth
+/// and length.
 pub(crate) fn demangle(name: &str) -> Option<String> {
     let mangled = name.strip_prefix("_Z")?;
     // The ABI has changed the form of `sr`, and a name does not say which it has.

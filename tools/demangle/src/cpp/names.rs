@@ -8,7 +8,8 @@ use super::{
     tree::{last_part, FunctionNode, Node, NodeId},
 };
 
-/// The short form, the form before a constructor or a destructor, and the name of those.
+/// Each standard abbreviation's short form, its form before a constructor or destructor, and the
+/// constructor's name.
 const ABBREVIATIONS: [(&str, [&str; 3]); 6] = [
     ("Sa", ["std::allocator", "std::allocator", "allocator"]),
     (
@@ -49,7 +50,7 @@ const ABBREVIATIONS: [(&str, [&str; 3]); 6] = [
     ),
 ];
 
-/// Code that a compiler makes for something else, and how many offsets come before that.
+/// Thunks and other generated helpers: the text of each, and how many offsets precede its target.
 const HELPERS: [(&str, (&str, usize)); 7] = [
     ("Th", ("non-virtual thunk to #", 1)),
     ("Tv", ("virtual thunk to #", 2)),
@@ -61,7 +62,7 @@ const HELPERS: [(&str, (&str, usize)); 7] = [
 ];
 
 impl<'a> Parser<'a> {
-    /// A function or a variable.
+    /// Parses a function or a variable.
     pub fn encoding(&mut self) -> Option<NodeId> {
         self.nested(|parser| match parser.peek()? {
             b'T' | b'G' => parser.helper(),
@@ -115,7 +116,7 @@ impl<'a> Parser<'a> {
         Some(self.add(Node::Function(function)))
     }
 
-    /// A name, and its qualifiers if it is that of a member function.
+    /// Parses a name, with its qualifiers if it names a member function.
     pub fn name(&mut self) -> Option<(NodeId, String)> {
         if self.eat("N") {
             let mut qualifiers = self.qualifiers().concat();
@@ -141,7 +142,7 @@ impl<'a> Parser<'a> {
         Some((name, String::new()))
     }
 
-    /// Scopes and a name, up to `E`. Each scope becomes a substitution if `is_remembered`.
+    /// Parses scopes and a name, up to `E`. Each scope becomes a substitution if `is_remembered`.
     pub fn path(&mut self, is_remembered: bool) -> Option<NodeId> {
         let mut path = None;
         while !self.eat("E") {
@@ -154,7 +155,7 @@ impl<'a> Parser<'a> {
                     });
                     continue;
                 }
-                // It marks the member whose initialiser holds a lambda.
+                // `M` marks the member whose initialiser holds a lambda.
                 ([b'M', ..], Some(_)) => {
                     self.eat("M");
                     continue;
@@ -179,7 +180,7 @@ impl<'a> Parser<'a> {
     fn local_name(&mut self) -> Option<(NodeId, String)> {
         let mut scope = self.encoding()?;
         self.expect("E")?;
-        // It would read as the return type of the inner name.
+        // Drop the outer function's return type, which would read as the inner name's.
         if let Node::Function(function) = &mut self.nodes[scope] {
             function.result = None;
         }
@@ -193,7 +194,7 @@ impl<'a> Parser<'a> {
         Some((self.add(Node::Scoped(scope, name)), qualifiers))
     }
 
-    /// It tells local namesakes apart, and is not shown.
+    /// Skips the number that tells local entities of one name apart. It is never shown.
     fn skip_discriminator(&mut self) {
         if self.eat("__") {
             self.digits();
@@ -287,7 +288,8 @@ impl<'a> Parser<'a> {
             };
             format!("operator{gap}{}", sign.trim_end())
         };
-        // It is not plain text, because an expression puts it in parentheses.
+        // An operator's name is a sequence and not plain text, so that an expression puts it in
+        // parentheses.
         let name = self.text(name);
         Some(self.add(Node::Sequence(vec![name])))
     }
@@ -303,7 +305,7 @@ impl<'a> Parser<'a> {
         self.substitutions.get(index).copied()
     }
 
-    /// `name`, with the template arguments that follow, if any do.
+    /// Adds to `name` the template arguments that follow it, if any do.
     pub fn with_arguments(&mut self, name: NodeId) -> Option<NodeId> {
         if !self.eat("I") {
             return Some(name);

@@ -2,7 +2,7 @@
 
 //! The codes of operators.
 
-/// The sign of each, and its operands in an expression: 0 where it has a grammar of its own.
+/// Each operator's code, its sign, and its number of operands: 0 where it has a grammar of its own.
 #[rustfmt::skip]
 pub const OPERATORS: &[(&str, (&str, u8))] = &[
     ("nw", ("new", 0)), ("na", ("new[]", 0)), ("dl", ("delete ", 1)), ("da", ("delete[] ", 1)),

@@ -5,7 +5,8 @@
 use super::tree::{Node, NodeId};
 use std::borrow::Cow;
 
-/// A profiled program chooses its names, and must not overflow our stack with one.
+/// The deepest nesting that is parsed, so that a profiled program's names cannot overflow our
+/// stack.
 const MAX_DEPTH: usize = 200;
 
 pub struct Parser<'a> {
@@ -34,7 +35,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The whole name, with the suffixes of the compiler's copies, such as `.isra.0`.
+    /// Parses the whole name, with the suffixes of the compiler's copies, such as `.isra.0`.
     pub fn symbol(mut self) -> Option<(Vec<Node<'a>>, NodeId)> {
         let mut parts = vec![self.encoding()?];
         while self.eat(".") {
@@ -50,7 +51,8 @@ impl<'a> Parser<'a> {
         self.rest.is_empty().then_some((self.nodes, root))
     }
 
-    /// Every cycle of the grammar passes through this.
+    /// Runs `parse` one level deeper. Every cycle of the grammar passes through here, which bounds
+    /// the recursion.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         self.depth += 1;
         let parsed = (self.depth < MAX_DEPTH).then(|| parse(self))?;
@@ -72,7 +74,7 @@ impl<'a> Parser<'a> {
         self.eat(prefix).then_some(())
     }
 
-    /// The meaning of the first code in `table` that comes next.
+    /// Consumes the first code of `table` that comes next, and returns its meaning.
     pub fn choose<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
         let mut entries = table.iter();
         entries
@@ -94,7 +96,7 @@ impl<'a> Parser<'a> {
         self.take_while(|byte| byte.is_ascii_digit())
     }
 
-    /// `_` is 0, `0_` is 1, and so on.
+    /// Parses an index: `_` is 0, `0_` is 1, and so on.
     pub fn index(&mut self, radix: u32) -> Option<usize> {
         let digits = self.take_while(|byte| char::from(byte).is_digit(radix));
         self.expect("_")?;
@@ -104,7 +106,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Any number of `item`, and then `end`.
+    /// Parses any number of `item`, and then `end`.
     pub fn until(
         &mut self,
         end: &str,
@@ -126,7 +128,7 @@ impl<'a> Parser<'a> {
         self.add(Node::Text(text.into()))
     }
 
-    /// `form`, with one of `parts` in the place of each `#`.
+    /// Makes a node of `form`, with each `#` replaced by the next of `parts`.
     pub fn fill(&mut self, form: &'static str, parts: &[NodeId]) -> NodeId {
         let mut sequence = Vec::new();
         for (index, piece) in form.split('#').enumerate() {

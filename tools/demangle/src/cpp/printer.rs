@@ -5,9 +5,10 @@
 use super::tree::{last_part, FunctionNode, Node, NodeId};
 use std::collections::HashMap;
 
-/// Substitutions let a short name stand for one that is endless, or exponentially long.
+/// The deepest nesting that is printed. Substitutions let a short name stand for an endless one.
 const MAX_DEPTH: usize = 300;
-/// Each node costs 1, and the length of its text.
+/// The most work for one name, which may expand exponentially. A node costs 1 plus the length of
+/// its text.
 const BUDGET: usize = 1 << 22;
 
 /// What gives a template parameter its meaning.
@@ -46,7 +47,8 @@ impl<'a> Printer<'a> {
         self.declare(node, context, "")
     }
 
-    /// A type with `declarator`, which C puts after it or, as in `int (*)()`, within it.
+    /// Prints a type with `declarator`, which C puts after the type or, as in `int (*)()`, within
+    /// it.
     fn declare(&mut self, node: NodeId, context: PrintContext, declarator: &str) -> Option<String> {
         self.depth = Some(self.depth + 1).filter(|&depth| depth < MAX_DEPTH)?;
         let (node, context) = self.resolve(node, context)?;
@@ -300,7 +302,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// Empty packs at the end leave no comma.
+/// Joins `parts` with commas. Empty packs at the end leave no comma.
 fn join(parts: &[String]) -> String {
     let last = parts.iter().rposition(|part| !part.is_empty());
     parts[..last.map_or(0, |last| last + 1)].join(", ")

@@ -47,7 +47,8 @@ fn without_std(name: &str) -> String {
     text
 }
 
-/// The angle brackets of an operator's name enclose nothing.
+/// The length of an operator's name at the start of `text`, if it has angle brackets. They enclose
+/// nothing.
 fn operator_length(text: &str) -> Option<usize> {
     let sign = text.strip_prefix("operator")?;
     let mut signs = ["<=>", "<<", ">>", "->", "<", ">"].into_iter();
@@ -103,7 +104,8 @@ fn append_instance(text: &mut String, template: &str, mut arguments: Vec<&str>) 
         (_, [element, container]) if is_usual_adaptor(template, element, container) => {
             text.extend([template, "<", element, ">"]);
         }
-        // These pick a tree's key from its elements, and stand for that key.
+        // `_Identity` and `_Select1st` pick a tree's key from its elements, and are shown as that
+        // key.
         (_, [key]) if template == "_Identity" => *text += key,
         (_, [pair]) if template == "_Select1st" && pair.starts_with("pair<") => {
             *text += split_arguments(&pair["pair<".len()..])[0];

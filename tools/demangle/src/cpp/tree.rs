@@ -4,15 +4,15 @@
 
 use std::borrow::Cow;
 
-/// A node's index in that list.
+/// A node's index in the parser's list of nodes.
 pub type NodeId = usize;
 
 pub enum Node<'a> {
     /// An identifier, a built-in type or punctuation.
     Text(Cow<'a, str>),
-    /// Its parts, one after another.
+    /// Nodes that are printed one after another.
     Sequence(Vec<NodeId>),
-    /// Its parts, with commas between them.
+    /// Nodes that are printed with commas between them.
     List(Vec<NodeId>),
     /// `scope::name`
     Scoped(NodeId, NodeId),
@@ -49,7 +49,7 @@ pub struct FunctionNode {
     pub name: Option<NodeId>,
     pub result: Option<NodeId>,
     pub parameters: NodeId,
-    /// What follows them, such as ` const`.
+    /// What follows the parameters, such as ` const`.
     pub qualifiers: NodeId,
 }
 

@@ -92,7 +92,8 @@ impl Parser<'_> {
         }
     }
 
-    /// In the order in which they are written.
+    /// Parses `restrict`, `volatile` and `const`, and returns them in the order in which C++ writes
+    /// them.
     pub fn qualifiers(&mut self) -> Vec<&'static str> {
         let all = [("r", " restrict"), ("V", " volatile"), ("K", " const")];
         let present = all.into_iter().filter(|(code, _)| self.eat(code));
@@ -101,7 +102,7 @@ impl Parser<'_> {
         qualifiers
     }
 
-    /// That of an array or a vector.
+    /// Parses the length of an array or a vector.
     fn length(&mut self) -> Option<NodeId> {
         let length = match self.digits() {
             "" if self.peek()? != b'_' => self.expression()?,
@@ -120,7 +121,7 @@ impl Parser<'_> {
             self.text(word.unwrap_or(""))
         };
         self.expect("F")?;
-        // It marks C's linkage.
+        // `Y` marks C linkage, which is not shown.
         self.eat("Y");
         let (result, parameters) = (self.any_type()?, self.parameters()?);
         qualifiers += self.choose(&[("RE", " &"), ("OE", " &&"), ("E", "")])?;

@@ -32,13 +32,13 @@ impl CountSpec {
 pub struct CountedEvent {
     /// The event that the name stands for.
     pub event: CounterEvent,
-    /// Its name, with the mask and the flags that the user has given.
+    /// The event's name, with the mask and the flags that the user has given.
     pub label: String,
     /// Whether to count in the kernel.
     pub kernel: bool,
     /// Whether to count in programs.
     pub user: bool,
-    /// Whether only a metric needs it. The machine may lack it then.
+    /// Whether only a metric needs the event, so that the machine may lack it.
     pub(super) is_optional: bool,
 }
 

@@ -19,7 +19,7 @@ pub fn is_absent(error: &io::Error) -> bool {
 /// The counter sets of IBM Z that hold `events`, in words.
 pub fn counter_sets(events: &[&CountedEvent]) -> String {
     let set = |wanted: &&CountedEvent| match wanted.event.encoding {
-        // Linux counts the cycles and instructions of programs alone with other counters.
+        // Linux counts user-only cycles and instructions with the problem-state counters.
         Encoding {
             kind: Encoding::GENERIC,
             ..

@@ -21,7 +21,8 @@ Scripts can use these:
   perfctr_start(token), perfctr_stop, perfctr_reset, perfctr_query
   printf(\"%.3f\", thousandths), printf(\"%*f\", value, scale), decimal(value, scale[, places])";
 
-/// For the help alone: clap cannot pass options on that it does not know.
+/// Describes opstap for its help and manual. clap does not parse it, since it cannot pass unknown
+/// options on.
 fn definition() -> Command {
     let target = Arg::new("target-cpu").long("target-cpu").value_name("NAME");
     let words = Arg::new("STAP ARGUMENTS").num_args(0..);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! A row for each function and event, or for each change.
+//! CSV, with a row for each function and event, or for each change.
 
 use super::{Format, TableOptions};
 use anyhow::Result;
@@ -17,9 +17,9 @@ pub const FORMAT: Format = Format {
     encode,
 };
 
-/// A spreadsheet would take a name that begins with one of these for a formula.
+/// Quotes a name that a spreadsheet would take for a formula.
 ///
-/// One that splits at semicolons sees a cell begin after each of those too.
+/// Some spreadsheets split cells at semicolons, so the text after each semicolon is quoted too.
 fn as_text(name: &str) -> String {
     let guard = |cell: &str| match cell
         .trim_start_matches([' ', '"'])

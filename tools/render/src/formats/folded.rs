@@ -19,7 +19,7 @@ pub const FORMAT: Format = Format {
     encode,
 };
 
-/// Each begins with the process and, unless there are stacks, the image.
+/// Each line begins with the process and, unless the profile has stacks, the image.
 fn encode(document: &Document, _: TableOptions) -> Result<Vec<u8>> {
     only_event(&document.events, "--format=folded")?;
     let mut lines = BTreeMap::<_, u64>::new();
@@ -35,7 +35,7 @@ fn encode(document: &Document, _: TableOptions) -> Result<Vec<u8>> {
             names.extend((!document.has_stacks).then(|| base_name(&image.path)));
             names.extend(location.frames.iter().rev().map(|frame| &*frame.name));
         }
-        // The format has no escape.
+        // The format cannot escape its separator, so a semicolon in a name becomes a colon.
         let line = Vec::from_iter(names.iter().map(|name| name.replace(';', ":"))).join(";");
         *lines.entry(line).or_default() += sample.count;
     }

@@ -19,7 +19,7 @@ pub const FORMAT: Format = Format {
 
 const PAGE: &str = include_str!("html/page.html");
 const STYLE: &str = include_str!("html/style.css");
-/// They share one scope, and the last begins the work.
+/// The page's scripts. They share one scope, and the last one starts the page.
 const SCRIPTS: [&str; 7] = [
     include_str!("html/elements.js"),
     include_str!("html/flame.js"),
@@ -31,7 +31,8 @@ const SCRIPTS: [&str; 7] = [
 ];
 
 fn encode(document: &Document, _: TableOptions) -> Result<Vec<u8>> {
-    // Only a string can hold this character, and without it none can end the element.
+    // `<` can occur only within a JSON string. Escaping it keeps a name from ending the script
+    // element.
     let data = serde_json::to_string(document)?.replace('<', "\\u003c");
     let page = PAGE
         .replace("/* style */", STYLE)

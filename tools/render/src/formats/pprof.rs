@@ -35,7 +35,7 @@ const LONGEST: u64 = 1 << 30;
 struct StringTable(IndexSet<String>);
 
 impl StringTable {
-    /// The first is empty.
+    /// A table whose first string is empty, as pprof demands.
     fn new() -> Self {
         let mut strings = Self(IndexSet::new());
         strings.index("");
@@ -55,7 +55,7 @@ fn weight(event: &EventInfo) -> (&'static str, &'static str, f64) {
     }
 }
 
-/// Each event has two: its samples, and their weight.
+/// Two sample types for each event: its number of samples, and their weight.
 fn sample_types(events: &[EventInfo], strings: &mut StringTable) -> Vec<ValueType> {
     let mut types = Vec::new();
     for (event, number) in events.iter().zip(1..) {
@@ -100,7 +100,7 @@ fn sample(sample: &StackSample, document: &Document, strings: &mut StringTable) 
         ("tid", sample.tid),
         ("cpu", sample.cpu),
     ] {
-        // Without a unit, a 0 would be dropped.
+        // A label needs a unit, or pprof drops the number 0.
         labels.extend(number.map(|number| PprofLabel {
             name: strings.index(name),
             value_name: 0,
@@ -210,14 +210,14 @@ impl From<&Document> for PprofProfile {
 }
 
 impl PprofProfile {
-    /// Its file.
+    /// Encodes and compresses the profile into the contents of a file.
     pub fn pack(&self) -> io::Result<Vec<u8>> {
         let mut packer = GzEncoder::new(Vec::new(), Compression::default());
         packer.write_all(&self.encode_to_vec())?;
         packer.finish()
     }
 
-    /// The inverse of that. Fields that we do not use are lost.
+    /// Reads a file that [`PprofProfile::pack`] has made. Fields that we do not use are lost.
     pub fn unpack(file: &[u8]) -> io::Result<Self> {
         let invalid = |error| {
             io::Error::new(
@@ -233,7 +233,7 @@ impl PprofProfile {
         Self::decode(&bytes[..]).map_err(|error| invalid(error.to_string()))
     }
 
-    /// When it begins and ends, since 1970.
+    /// When the profile begins and ends, in seconds since 1970.
     pub fn seconds(&self) -> (i64, i64) {
         let end = self.time_nanos.saturating_add(self.duration_nanos);
         (self.time_nanos / 1_000_000_000, end / 1_000_000_000 + 1)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Tables of shares with their bounds.
+//! Text tables of shares with their bounds, and of changes with their verdicts.
 
 use super::{Format, TableOptions};
 use crate::columns::aligned;
@@ -33,7 +33,7 @@ fn encode(document: &Document, options: TableOptions) -> Result<Vec<u8>> {
     Ok(out)
 }
 
-/// `rows` have figures, an image and a function. The first is the heading.
+/// Writes `rows`, each of numbers, an image and a function. The first row is the heading.
 fn write_table(
     out: &mut impl Write,
     rows: Vec<(Vec<String>, &str, &str)>,
@@ -61,7 +61,8 @@ fn heading(words: &str) -> (Vec<String>, &'static str, &'static str) {
     )
 }
 
-/// The functions with at least `threshold` per cent, or the changes of so many points.
+/// Writes the functions with at least `threshold` per cent, or the changes of at least that many
+/// points.
 fn write(
     out: &mut impl Write,
     document: &Document,

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! OProfile's figure for a comparison: by how much of itself each function's share has changed.
+//! OProfile's comparison: how much each function's share has changed, relative to its earlier
+//! share.
 
 use oprofile_report::{comparison::FunctionPair, ColumnCounts, FunctionRow};
 
-/// What became of a function.
+/// How a function's share has changed.
 pub enum ShareChange {
-    /// Only the second profile has it.
+    /// Only the second profile has the function.
     New,
-    /// Only the first has it.
+    /// Only the first profile has the function.
     Gone,
     /// For each column, the growth in per cent. It is infinite where the function is new.
     Relative(Vec<f64>),

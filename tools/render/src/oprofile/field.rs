@@ -5,7 +5,7 @@
 use oprofile_report::FunctionRow;
 use std::io::{self, Write};
 
-/// A figure has the index of its column of samples.
+/// A field of the table. A field with a number holds the index of its column of samples.
 #[derive(Clone, Copy)]
 pub enum Field {
     Address,

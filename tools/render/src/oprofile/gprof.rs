@@ -67,7 +67,8 @@ impl GprofProfile {
     }
 }
 
-/// The name of a program selects its libraries too, but here means the program alone.
+/// Keeps the files of one image and event, or fails. A program's name selects its libraries too,
+/// but here means the program alone.
 fn keep_one_image(files: &mut Vec<SelectedFile>) -> Result<()> {
     let kinds = |files: &[SelectedFile], with_dependents: bool| -> BTreeSet<String> {
         let wanted = files
@@ -113,7 +114,7 @@ fn histogram(profile: &FunctionProfile, table: &SymbolTable, threshold: f64) -> 
     Histogram::new(&samples)
 }
 
-/// gprof knows one image, so calls into others are left out.
+/// The calls within the image. gprof knows only one image, so calls into others are left out.
 fn arcs(files: &[SelectedFile], table: &SymbolTable) -> ArcCounts {
     let mut arcs = ArcCounts::new();
     for file in files

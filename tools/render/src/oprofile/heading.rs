@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The words that say on which CPU, and of what, a profile was taken.
+//! The heading of a report: on which CPU the profile was taken, and with which events.
 
 use super::numbers::rounded;
 use crate::counter_usage;
 use oprofile_report::{text::printable, Arrangement, Axis, Column};
 use oprofile_store::{Account, Event, Header, Version};
 
-/// The event number of the timer where OProfile's daemon takes the CPU for an IBM Z.
+/// The event number that OProfile's daemon gives the timer on an IBM Z.
 const TIMER_AS_EVENT: u32 = u32::MAX;
 
 /// A kind of CPU.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CpuType {
-    /// For people.
+    /// The CPU's name in a text report.
     pub description: String,
-    /// For programs, as in oprofilefs' `cpu_type`.
+    /// The CPU's name in XML, as in oprofilefs' `cpu_type`.
     pub name: String,
 }
 
@@ -27,7 +27,7 @@ impl CpuType {
             (_, Header::CPU_TIMER) => ("CPU with timer interrupt", "timer"),
             (V0x12, 73) | (V0x13, 61) => ("IBM System z10", "s390/z10"),
             (V0x12, 74) | (V0x13, 62) => ("IBM zEnterprise z196", "s390/z196"),
-            // Only our daemon knows the speed, and it has this one number for every machine.
+            // Only our daemon records the speed, and it uses this one CPU type for every machine.
             (V0x12, Header::CPU_IBM_Z) if header.mhz > 0.0 => {
                 ("IBM zEnterprise EC12 or later", "s390/zEC12")
             }

@@ -25,9 +25,9 @@ const INDENT: usize = 2;
 #[derive(Clone, Copy)]
 enum LineSubject<'a> {
     Function,
-    /// The function, among its own callees.
+    /// The function's own samples, listed among its callees.
     OwnSamples,
-    /// One of its addresses.
+    /// One address within the function.
     Key(u64),
     Comparison(&'a ShareChange),
 }
@@ -58,7 +58,7 @@ pub struct FunctionTable<'a> {
 }
 
 impl<'a> FunctionTable<'a> {
-    /// `second` is the other profile of a comparison.
+    /// Chooses the fields to show. `second` is the later profile of a comparison.
     pub fn new(
         options: &'a ReportOptions,
         first: &'a Arrangement,
@@ -264,7 +264,8 @@ impl<'a> FunctionTable<'a> {
         write_cells(out, group.indent, fields.map(|field| (field, cell(field))))
     }
 
-    /// An image goes by the name of the file that was found for it, such as `ext4.ko`.
+    /// Remembers the name to show for an image: the name of the file that was found for it, such as
+    /// `ext4.ko`.
     fn learn_name(&mut self, name: &ImageName) {
         if !self.image_names.contains_key(name) {
             let found = (!name.is_renamed()).then(|| self.locator.find(name).ok());

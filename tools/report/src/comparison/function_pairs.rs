@@ -13,11 +13,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 pub struct FunctionPair {
     /// The function as the second profile has it or, if it has gone, as the first does.
     pub function: FunctionRef,
-    /// The name of its image, with the directory if another image has that name too.
+    /// The name of the function's image, with the directory if another image has that name too.
     pub image: String,
-    /// Whether it stands for the whole image, because only one profile has its names.
+    /// Whether the pair stands for the whole image, because only one profile has the image's
+    /// symbols.
     pub is_whole_image: bool,
-    /// Its samples before and after.
+    /// The function's samples before and after.
     pub counts: [ColumnCounts; 2],
 }
 
@@ -25,7 +26,7 @@ pub struct FunctionPair {
 pub struct FunctionPairs {
     /// The pairs that have passed the filter.
     pub pairs: Vec<FunctionPair>,
-    /// All samples before and after, whether they have passed or not.
+    /// All samples before and after, whether they have passed the filter or not.
     pub totals: [ColumnCounts; 2],
 }
 
@@ -60,7 +61,8 @@ impl FunctionPairs {
         let (image_names, mut pairs) = (images.names(), BTreeMap::new());
         for &(side, image, row) in &rows {
             let mut function = row.function.clone();
-            // The names that only one profile has would seem to have grown from nothing.
+            // Compare such an image as a whole, or its functions would seem to have grown from
+            // nothing.
             function.symbol_index = function.symbol_index.filter(|_| !unnamed.contains(&image));
             let application = by_application.then(|| images.number(side, &function.application));
             let key = (image, application, names.group(image, &function));
@@ -119,9 +121,11 @@ fn unnamed_images(rows: &[(usize, usize, &FunctionRow)]) -> BTreeSet<usize> {
 /// Groups of function names. Functions that either build has folded can be compared only together.
 #[derive(Default)]
 struct NameGroups {
-    /// By image and name. The name is demangled, since a Rust function's hash differs between builds.
+    /// An index for each image and name. The name is demangled, since a Rust function's hash
+    /// differs between builds.
     indices: HashMap<(usize, String), usize>,
-    /// For each index, another of its group, or itself if it stands for the group.
+    /// A union-find forest: for each index, another index of its group, or itself if it is the
+    /// group's root.
     parents: Vec<usize>,
 }
 

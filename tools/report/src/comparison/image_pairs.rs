@@ -24,7 +24,7 @@ type Unpaired = BTreeMap<PathBuf, BTreeSet<String>>;
 /// The images of two profiles, with one number for those that belong together.
 #[derive(Default)]
 pub(crate) struct ImagePairs {
-    /// For each profile, by lasting path.
+    /// For each profile, the number of each image by its lasting path.
     numbers: [HashMap<PathBuf, usize>; 2],
     /// For each number, the path in the later profile if that has the image.
     paths: Vec<PathBuf>,

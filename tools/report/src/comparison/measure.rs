@@ -26,17 +26,17 @@ pub enum Measure {
 /// What one of the two profiles says about its samples.
 #[derive(Clone, Debug, Default)]
 pub struct ProfileTotals {
-    /// The name of its one event.
+    /// The name of the profile's one event.
     pub event: String,
-    /// All its samples, in whichever function.
+    /// All of the profile's samples, in whichever function.
     pub samples: u64,
     /// The CPU time that a sample stands for, if that is known.
     pub nanoseconds: Option<f64>,
     /// The cycles or other events that a sample stands for. It is 0 if that is not known.
     pub events: f64,
-    /// For how long it was taken, if that is known.
+    /// For how long the profile was taken, if that is known.
     pub seconds: Option<f64>,
-    /// Whether it is of a command, from its start to its end.
+    /// Whether the profile follows one command from its start to its end.
     pub is_of_command: bool,
 }
 
@@ -91,7 +91,7 @@ pub(crate) struct MeasureScale {
 }
 
 impl MeasureScale {
-    /// Without a `wanted` measure, takes the best that both profiles allow.
+    /// Applies the `wanted` measure, or else the best one that both profiles allow.
     pub fn new(sides: &[ProfileTotals; 2], wanted: Option<Measure>) -> Result<Self> {
         let [before, after] = sides;
         ensure!(

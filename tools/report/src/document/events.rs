@@ -36,7 +36,7 @@ impl EventInfo {
 pub(super) fn title(event: &Event) -> String {
     let title = printable(event.title().as_bytes());
     match event.unit_mask {
-        // A name with a colon has its mask.
+        // A name with a colon already includes its mask.
         mask if mask == 0 || title.contains(':') => title,
         mask => format!("{title}:{mask:#x}"),
     }

@@ -13,7 +13,7 @@ use std::{
     path::Path,
 };
 
-/// Lines around one that has samples.
+/// How many lines are shown before and after a line that has samples.
 const CONTEXT: u32 = 4;
 const LONGEST_SOURCE: u64 = 16 << 20;
 const LONGEST_LINE: usize = 400;
@@ -126,7 +126,7 @@ fn shown(line: &[u8]) -> String {
 }
 
 fn read_source(path: &Path) -> Result<Vec<String>> {
-    // Debug information can name anything.
+    // Debug information can name a device or a FIFO, so only a regular file is opened.
     let (file, mut bytes) = (oprofile_symbols::open_regular(path)?, Vec::new());
     ensure!(
         file.metadata()?.len() <= LONGEST_SOURCE,

@@ -10,7 +10,7 @@ use super::{
 use std::ops::Range;
 
 const MAX_PLACES: u32 = 18;
-/// As in C.
+/// The precision of a plain `%f`, as in C.
 const DEFAULT_PLACES: u32 = 6;
 
 /// `%[FLAGS][WIDTH][.PRECISION]CONVERSION`
@@ -81,7 +81,7 @@ fn arguments<'a>(tokens: &'a [Token<'a>]) -> Vec<&'a [Token<'a>]> {
             depth = depth.saturating_sub(1);
         }
     }
-    // stap will say what is wrong with it.
+    // The call is never closed, which stap will report.
     Vec::new()
 }
 
@@ -98,7 +98,7 @@ fn rewrite_call(arguments: &[&[Token<'_>]], edits: &mut Edits) -> Result<(), Scr
     let [format, values @ ..] = arguments else {
         return Ok(());
     };
-    // A macro could hold further directives.
+    // Leave a format with a macro alone, because the macro could hold further directives.
     if format.iter().any(|token| token.kind != TokenKind::String) {
         return Ok(());
     }

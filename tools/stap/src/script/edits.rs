@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-/// No edit has a line break, and no two overlap.
+/// Replacements of byte ranges, in order. No edit has a line break, and no two overlap.
 #[derive(Debug, Default)]
 pub struct Edits(Vec<(Range<usize>, Vec<u8>)>);
 

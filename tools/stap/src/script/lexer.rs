@@ -8,10 +8,10 @@ use std::ops::Range;
 pub enum TokenKind {
     /// A name, a keyword or a number.
     Word,
-    /// With its quotes.
+    /// A string literal, with its quotes.
     String,
     EmbeddedC,
-    /// One byte.
+    /// Any other single byte, such as an operator or a bracket.
     Sign(u8),
 }
 
@@ -28,7 +28,8 @@ impl Token<'_> {
     }
 }
 
-/// The length of `text` up to and with `end`, or all of it. stap complains of what is left open.
+/// The length of `text` up to and including `end`. Without `end`, it is all of `text`, and stap
+/// will complain.
 fn through(text: &[u8], from: usize, end: &[u8]) -> usize {
     let found = text[from..]
         .windows(end.len())
@@ -49,7 +50,7 @@ pub fn tokens(script: &[u8]) -> Vec<Token<'_>> {
     let (mut tokens, mut start) = (Vec::new(), 0);
     while let Some(rest @ [first, ..]) = script.get(start..) {
         let (kind, length) = match rest {
-            // The number of the script's arguments.
+            // `$#` and `@#` are the number of the script's arguments, and begin no comment.
             [b'$' | b'@', b'#', ..] => (Some(TokenKind::Word), 2),
             [b'#', ..] | [b'/', b'/', ..] => (None, through(rest, 0, b"\n")),
             [b'/', b'*', ..] => (None, through(rest, 2, b"*/")),

@@ -6,7 +6,7 @@ use super::{edits::Edits, lexer::position};
 
 const SOURCE: &str = "        source: ";
 
-/// Takes stap's messages about the copy, a line at a time.
+/// Rewrites stap's messages about the edited copy, a line at a time.
 pub struct MessageTranslator<'a> {
     /// What stap would have called the user's script.
     name: &'a str,
@@ -49,7 +49,7 @@ impl<'a> MessageTranslator<'a> {
         }
     }
 
-    /// Takes one line with its end. It may give none or two.
+    /// Translates one line, including its line break. The result may have no line, or two.
     pub fn translate(&mut self, message: &str) -> String {
         if std::mem::take(&mut self.has_shown_source) && message.trim() == "^" {
             return String::new();

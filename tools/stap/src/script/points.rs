@@ -15,30 +15,31 @@ const MASK_PREFIX: &str = "umask_";
 /// What a probe does with its counter.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ProbeKind {
-    /// `perfmon`
+    /// `perfmon`: the probe runs every so many events.
     Sample,
-    /// `perfctr`
+    /// `perfctr`: the probe sets up a counter for the script to read.
     Count,
 }
 
 /// A probe point of a counter.
 #[derive(Debug)]
 pub struct ProbePoint {
-    /// Its first word.
+    /// Whether the probe samples or counts.
     pub kind: ProbeKind,
     /// The probe point, without the last part of a `perfmon`, which is perf's own.
     pub alias: String,
-    /// Its second.
+    /// The event that the probe names.
     pub event: CounterEvent,
-    /// Whether it counts in the kernel.
+    /// Whether the counter counts in the kernel.
     pub kernel: bool,
-    /// Whether it counts in programs.
+    /// Whether the counter counts in programs.
     pub user: bool,
-    /// Whether it counts only the task that starts it.
+    /// Whether the counter counts only the task that starts it.
     pub follows_task: bool,
 }
 
-/// Finds them all. `umask(N)` becomes a word, because aliases do not tell numbers apart.
+/// Finds all counter probe points. `umask(N)` is edited into one word, because aliases do not tell
+/// numbers apart.
 pub fn find(
     tokens: &[Token<'_>],
     catalogue: &Catalogue,
@@ -73,7 +74,8 @@ pub fn find(
             };
             match point(kind, &words, catalogue) {
                 Ok(point) => points.push(point),
-                // It may be for another machine. If not, stap finds no such probe point.
+                // A probe within a conditional may be for another machine. If it is not, stap will
+                // report it.
                 Err(_) if conditionals > 0 => {}
                 Err(error) => return Err(at_point(error)),
             }
@@ -82,7 +84,7 @@ pub fn find(
     Ok(points)
 }
 
-/// Those that follow with a dot before each, and their offsets.
+/// The dot-separated words at the start of `tokens`, each with its offset.
 fn words(mut tokens: &[Token<'_>], edits: &mut Edits) -> Vec<(usize, String)> {
     let mut words = Vec::new();
     while let [dot, word, rest @ ..] = tokens {

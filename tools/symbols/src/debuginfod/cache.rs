@@ -87,7 +87,8 @@ pub fn note_use(path: &Path) {
     let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
 }
 
-/// Leaves an empty file, which says that no server has it. A failure costs another request.
+/// Leaves an empty file, which records that no server has the real one. A failure costs another
+/// request.
 pub fn note_miss(path: &Path) {
     let _ = fs::remove_file(path);
     let _ = File::create_new(path);

@@ -18,20 +18,20 @@ const MOST_BYTES: u64 = 8 << 30;
 pub struct Downloader {
     /// How long a server may take to begin its answer.
     timeout: Option<Duration>,
-    /// How long it may take for the file.
+    /// How long a server may take to send the whole file.
     most_time: Option<Duration>,
     most_bytes: u64,
     retries: u64,
     headers: Vec<(String, String)>,
 }
 
-/// The number in a variable. A negative one counts as 0.
+/// The number in an environment variable. A negative one counts as 0.
 fn number(variable: &str) -> Option<u64> {
     let number: i64 = env::var(variable).ok()?.trim().parse().ok()?;
     Some(number.try_into().unwrap_or(0))
 }
 
-/// A time limit, of which 0 is none.
+/// A time limit in seconds, where 0 means no limit.
 fn limit(seconds: u64) -> Option<Duration> {
     (seconds > 0).then(|| Duration::from_secs(seconds.min(u32::MAX.into())))
 }

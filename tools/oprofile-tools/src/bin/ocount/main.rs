@@ -67,7 +67,8 @@ fn open(arguments: &Arguments, catalogue: &Catalogue) -> Result<OpenCounters> {
         );
     }
     if arguments.command.is_empty() {
-        // There is a descriptor for each event in each place. Too few of them gets its own message.
+        // Each event needs a descriptor in each target. If the limit stays too low, opening says
+        // so.
         let maximum = getrlimit(Resource::Nofile).maximum;
         let _ = setrlimit(
             Resource::Nofile,
@@ -90,7 +91,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (metrics, subject) = (catalogue.metrics(), subject(arguments));
     let mut waiter = Waiter::new([&arguments.process_list[..], &arguments.thread_list].concat())?;
     let mut counters = open(arguments, &catalogue)?;
-    // Only now, so that a mistake leaves an earlier file as it is.
+    // Open the file only now, so that a mistake leaves an earlier file as it is.
     let mut out = BufWriter::new(match &arguments.output_file {
         Some(path) => {
             Box::new(File::create(path).with_context(|| format!("cannot write {path:?}"))?)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The command line.
+//! opannotate's command line.
 
 use anyhow::{ensure, Result};
 use clap::Parser;

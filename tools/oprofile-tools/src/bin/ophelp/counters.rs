@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The answers for a CPU whose counters have names.
+//! ophelp's answers for a CPU whose counters have names.
 
 use crate::Arguments;
 use anyhow::{bail, ensure, Result};
@@ -49,7 +49,7 @@ pub fn answer(arguments: &Arguments) -> Result<String> {
 
     let groups = choice.resolve(&catalogue)?;
     let room = processor.as_ref().map_or(0, |cpu| cpu.counters);
-    // The tables are sure of their numbers only where the kernel cannot be asked.
+    // Trust the table's number of counters only for another CPU, whose kernel cannot be asked.
     let beyond = groups.iter().find_map(|group| group.get(room));
     if let Some(counter) = beyond.filter(|_| room > 0 && arguments.cpu_type.is_some()) {
         bail!(

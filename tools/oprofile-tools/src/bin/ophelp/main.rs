@@ -121,7 +121,7 @@ fn answer(arguments: &Arguments) -> Result<String> {
     if arguments.check_events || arguments.unit_mask || arguments.extra_mask {
         let event = event.context("No events given. Name one, such as HWSAMPLING:4127518")?;
         if !arguments.check_events {
-            // Both masks of both events.
+            // The unit mask and the extra mask of both events are always 0.
             return Ok("0\n".into());
         }
         return check(event, least_interval, arguments).map(|counter| format!("{counter} \n"));

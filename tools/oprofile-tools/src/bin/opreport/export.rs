@@ -16,12 +16,13 @@ use std::{
     io::{self, IsTerminal, Write},
 };
 
-/// A line for the total and for each function, if it has grown too much.
+/// The error of `--fail-on-growth`: a line for the total and for each function that has grown too
+/// much.
 #[derive(Debug)]
 pub struct ExcessGrowth(Vec<String>);
 
 impl ExcessGrowth {
-    /// A job can tell it from an error.
+    /// The exit status, which a CI job can tell from that of any other error.
     pub const STATUS: u8 = 2;
 }
 
@@ -73,10 +74,11 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
         has_heading: !options.no_header,
     };
     let bytes = (options.format.encode)(&document, table)?;
-    // Only now, so that a mistake leaves an earlier report as it is.
+    // Open the file only now, so that a mistake leaves an earlier report as it is.
     let mut out = crate::output(options)?;
     match out.write_all(&bytes).and_then(|()| out.flush()) {
-        // The verdict below must not depend on a reader.
+        // The exit status of `--fail-on-growth` must not depend on whether anybody reads the
+        // report.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
         written => written?,
     }

@@ -65,7 +65,7 @@ fn run(options: &Options) -> Result<()> {
     }
     let axis = (!options.xml).then(|| first.axis()).transpose()?;
 
-    // Only now, so that a mistake leaves an earlier report as it is.
+    // Open the file only now, so that a mistake leaves an earlier report as it is.
     let mut out = BufWriter::new(output(options)?);
     let report = Report {
         options: &layout,

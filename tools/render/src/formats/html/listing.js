@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
-// One function's source and instructions, with the heat of each line.
+// One function's source and instructions, with the samples of each line.
 /* global make, whole, addTo */
 /* exported listing */
 
@@ -35,7 +35,7 @@ function listing({ profile, samples }, index) {
   for (const { stack, count } of samples) {
     const location = profile.locations[stack[0]];
     if (location.function !== index) continue;
-    // Inlined code warms the line of its call too.
+    // A sample in inlined code counts for the line of its call too.
     const lines = new Set(location.frames.map((frame) => `${frame.line} ${frame.file}`));
     for (const key of [location.address, ...lines]) addTo(heat, key, count);
   }

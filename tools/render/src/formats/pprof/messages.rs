@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
 //! The fields of pprof's protocol buffers that we use. A field that is called a name is an index
-//! into the strings, and an id is a place in its list, from 1.
+//! into the strings, and an id is a position in its list, from 1.
 #![allow(missing_docs)]
 
 use prost::Message;

@@ -1,18 +1,20 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Dividing a profile among several that a server will take.
+//! Dividing a profile into parts that are small enough for a server.
 
 use super::{messages::*, StringTable};
 use prost::Message;
 use std::collections::BTreeSet;
 
 impl PprofProfile {
-    /// Whether it has no more samples than that, and no more bytes before it is packed.
+    /// Whether the profile has at most that many `samples`, and at most that many `bytes` before
+    /// compression.
     pub fn fits(&self, samples: usize, bytes: usize) -> bool {
         self.samples.len() <= samples && self.encoded_len() <= bytes
     }
 
-    /// Each sample goes into one part. Each part fits, unless it is a single sample.
+    /// Divides the samples among parts that [fit](PprofProfile::fits). A part with a single sample
+    /// may still be too large.
     pub fn split(&self, samples: usize, bytes: usize) -> Vec<Self> {
         let (mut parts, mut waiting) = (
             Vec::new(),
@@ -34,7 +36,7 @@ impl PprofProfile {
         parts
     }
 
-    /// Has only what these samples refer to. Ids stay as they are.
+    /// A profile with only `samples` and what they refer to. Ids stay as they are.
     fn with_only(&self, samples: &[PprofSample]) -> Self {
         fn kept<T: Clone>(
             all: &[T],

@@ -19,7 +19,8 @@ use std::{
 /// run, in the order of their addresses. The number is OProfile's, because it shows in the output.
 const MOST_RUNS: usize = 50;
 
-/// An image that objdump cannot read does not keep the others from being shown.
+/// Writes the assembly of each image. One that objdump cannot read fails the call only after the
+/// rest are shown.
 pub fn write(out: &mut impl Write, annotation: &Annotation<'_>) -> Result<()> {
     let (threshold, total) = (annotation.options.threshold, annotation.formatter.total);
     let mut rows = Vec::from_iter(annotation.rows);

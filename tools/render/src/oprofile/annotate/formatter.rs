@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The figures beside a line.
+//! Formatting the counts and percentages beside an annotated line.
 
 use crate::oprofile::numbers::percent;
 use oprofile_report::{ColumnCounts, FunctionRow};
 
-/// A count, a space and a percentage.
+/// The width of a count, a space and a percentage.
 const COLUMN_WIDTH: usize = 14;
 
 pub struct CountFormatter<'a> {
@@ -24,7 +24,7 @@ impl CountFormatter<'_> {
         (0..self.columns).map(column).collect()
     }
 
-    /// What precedes a line. It is blank for one without samples.
+    /// The text that precedes a line. It is blank for a line without samples.
     pub fn margin(&self, counts: &ColumnCounts) -> String {
         let figures = if counts.is_zero() {
             " ".repeat(COLUMN_WIDTH * self.columns)
@@ -35,7 +35,7 @@ impl CountFormatter<'_> {
         format!("{figures}{} :", "  ".repeat(self.columns - 1))
     }
 
-    /// What follows the line at which `functions` begin.
+    /// The comment that follows the line at which `functions` begin.
     pub fn totals(&self, functions: &[&FunctionRow]) -> String {
         let parts: String = match functions {
             [] => return String::new(),

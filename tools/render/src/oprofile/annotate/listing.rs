@@ -13,7 +13,7 @@ use std::{
 /// A sampled function, by the addresses that objdump shows.
 pub struct SampledFunction<'a> {
     pub row: &'a FunctionRow,
-    /// With the padding that follows it.
+    /// The function's addresses, with the padding that follows it.
     pub addresses: Range<u64>,
 }
 
@@ -61,7 +61,7 @@ enum LineNote<'a> {
 
 /// The lines of one run of objdump that belong to the chosen functions.
 pub struct AssemblyListing<'a> {
-    /// By their first address.
+    /// The chosen functions, by their first address.
     functions: BTreeMap<u64, &'a SampledFunction<'a>>,
     lines: Vec<(LineNote<'a>, Vec<u8>)>,
     /// The first address of the function whose label was kept last.
@@ -91,7 +91,8 @@ impl<'a> AssemblyListing<'a> {
                 self.enter(address)
                     .map_or(LineNote::None, LineNote::Beginning)
             }
-            // Below the label, it is source that looks like an instruction, such as `add:`.
+            // A line whose address lies below the label is source that looks like an instruction,
+            // such as `add:`.
             LineKind::Instruction(address) if address >= self.label => {
                 // objdump gives no label where only the debug file has the symbol.
                 if let Some(row) = self.enter(address) {
@@ -117,7 +118,7 @@ impl<'a> AssemblyListing<'a> {
         (self.current.replace(start) != Some(start)).then_some(function.row)
     }
 
-    /// A sample within an instruction counts for that instruction.
+    /// The samples of each instruction, including those whose address lies within it.
     fn counts(&self) -> BTreeMap<u64, ColumnCounts> {
         let mut instructions = BTreeMap::new();
         for (note, _) in &self.lines {

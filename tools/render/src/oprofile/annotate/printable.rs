@@ -4,8 +4,8 @@
 
 use oprofile_report::text::printable;
 
-/// [`printable`] for a line of a listing, which keeps its tabs, its form feeds, a last carriage
-/// return and the letters of encodings such as Latin-1.
+/// Like [`printable`], but keeps tabs, form feeds, a last carriage return and the letters of
+/// encodings such as Latin-1.
 pub fn printable_line(line: &[u8]) -> Vec<u8> {
     let body = line.strip_suffix(b"\r").unwrap_or(line);
     let mut text = Vec::new();

@@ -24,7 +24,7 @@ struct SourceFile<'a> {
     name: PathBuf,
     total: ColumnCounts,
     lines: BTreeMap<u32, ColumnCounts>,
-    /// By the line at which they begin.
+    /// The sampled functions, by the line at which they begin.
     functions: BTreeMap<u32, Vec<&'a FunctionRow>>,
 }
 
@@ -60,7 +60,8 @@ pub fn write(out: &mut impl Write, annotation: &Annotation<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The comments come last, so that each line keeps its number.
+/// Writes each annotated file into `tree`. The totals come last, so that each line keeps its
+/// number.
 fn write_tree(
     tree: &OutputTree,
     annotation: &Annotation<'_>,
@@ -125,7 +126,8 @@ impl SourceFile<'_> {
         writeln!(out)
     }
 
-    /// Without the file at `path`, it lists the functions alone.
+    /// Writes each line of the file at `path` with its samples. If the file cannot be read, lists
+    /// only its functions.
     fn write_lines(
         &self,
         out: &mut impl Write,
@@ -165,7 +167,7 @@ impl SourceFile<'_> {
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {
-    // Debug information can name anything.
+    // Debug information can name a device or a FIFO, so only a regular file is opened.
     let mut file = oprofile_symbols::open_regular(path).map_err(io::Error::other)?;
     let mut bytes = Vec::new();
     io::copy(&mut file, &mut bytes).map(|_| bytes)

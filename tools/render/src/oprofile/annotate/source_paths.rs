@@ -6,7 +6,8 @@ use super::AnnotateOptions;
 use oprofile_report::{CommaList, Glob, ImageLocator};
 use std::path::{Component, Path, PathBuf};
 
-/// Tries each search directory, the archive or the root, and then the path that the compiler recorded.
+/// Finds a source file: in each search directory, then in the archive or the root, and then where
+/// the compiler recorded it.
 pub fn locate(options: &AnnotateOptions, locator: &ImageLocator, recorded: &Path) -> PathBuf {
     // The compiler may have known a base directory by its link or by its real name.
     let bases = (options.base_dirs.iter()).flat_map(|base| [real(base.as_ref()), base.into()]);
@@ -19,7 +20,8 @@ pub fn locate(options: &AnnotateOptions, locator: &ImageLocator, recorded: &Path
     real(&moved.unwrap_or_else(|| locator.source(recorded)))
 }
 
-/// A pattern is tried on the file's name and on that of each directory above it.
+/// Whether the user wants this file. A pattern is tried on the file's name and on the name of each
+/// directory above it.
 pub fn is_wanted(options: &AnnotateOptions, path: &Path) -> bool {
     let is_in = |patterns: &CommaList| {
         let names = || path.components().filter(|part| *part != Component::RootDir);

@@ -17,9 +17,9 @@ const ARC_TAG: u8 = 1;
 const RATE: u64 = 1;
 /// The unit's name in 15 bytes, and its abbreviation.
 const UNIT: &[u8; 16] = b"samples\0\0\0\0\0\0\0\x001";
-/// What one record holds of a bin. gprof adds up records that cover the same bins.
+/// The largest count of a bin in one record. gprof adds up records that cover the same bins.
 const MOST_IN_RECORD: u64 = u16::MAX as u64;
-/// gprof's own sum of a bin is an `int`.
+/// The largest count of a bin in all records, because gprof's own sum is an `int`.
 const MOST_IN_BIN: u64 = i32::MAX as u64;
 
 /// Counts by the addresses of caller and callee.
@@ -30,7 +30,7 @@ pub struct Histogram {
     start: u64,
     end: u64,
     length: u32,
-    /// Those that are used, by their index.
+    /// The counts of the bins that are used, by their index.
     bins: BTreeMap<u64, u64>,
 }
 
@@ -82,7 +82,7 @@ impl Histogram {
     }
 }
 
-/// gprof reads the file in the byte order of the image, whatever its own.
+/// Writes a gmon file in the byte order of the image, which is how gprof reads it on any machine.
 pub fn write(
     out: &mut impl Write,
     target: ElfTarget,

@@ -118,7 +118,7 @@ impl<'a> XmlClasses<'a> {
         name.unwrap_or_default()
     }
 
-    /// An element for each of `columns` that has samples.
+    /// Writes a `count` element for each of `columns` that has samples.
     pub fn write_counts(
         &self,
         out: &mut impl Write,

@@ -4,7 +4,7 @@
 
 use std::fmt::{self, Display};
 
-/// A start tag in the making.
+/// A start tag that is being built.
 pub struct Tag(String);
 
 impl Tag {
@@ -12,7 +12,7 @@ impl Tag {
         Self(format!("<{name} "))
     }
 
-    /// `value` must be printable already.
+    /// Adds an attribute. `value` is escaped for XML, but must already be printable.
     pub fn with(mut self, name: &str, value: impl Display) -> Self {
         self.0 += &format!(" {name}=\"{}\"", xml_escaped(&value.to_string()));
         self
@@ -31,7 +31,7 @@ impl Tag {
         self
     }
 
-    /// Makes it the tag of an element without content.
+    /// Closes the tag with `/`, for an element without content.
     pub fn empty(mut self) -> Self {
         self.0.push('/');
         self
@@ -44,7 +44,7 @@ impl Display for Tag {
     }
 }
 
-/// For an attribute in double quotes, or for the text of an element.
+/// Escapes `text` for an attribute in double quotes, or for the text of an element.
 pub fn xml_escaped(text: &str) -> String {
     let mut escaped = String::new();
     for character in text.chars() {

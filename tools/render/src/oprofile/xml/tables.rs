@@ -16,9 +16,9 @@ pub struct XmlTables<'a> {
     options: &'a ReportOptions,
     classes: &'a XmlClasses<'a>,
     address_digits: usize,
-    /// A function has one number, however many applications ran it.
+    /// Each function's id. A function has one, however many applications ran it.
     ids: HashMap<(ImageName, Option<usize>), usize>,
-    /// By those numbers, the `detaildata` elements.
+    /// The `detaildata` elements of each function, by its id.
     details: BTreeMap<usize, Vec<String>>,
 }
 
