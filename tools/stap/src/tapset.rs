@@ -31,7 +31,7 @@ pub fn write(
 /// The C macros that describe the counters and the CPU. Each `setup` has a row, and so a token, of
 /// its own.
 fn tables(points: &[ProbePoint], target: Option<&TargetCpu>) -> String {
-    let mut text = String::from("#define PERFCTR_WISHES");
+    let mut text = String::from("#define PERFCTR_REQUESTS");
     for point in points.iter().filter(|point| point.kind == ProbeKind::Count) {
         let encoding = point.event.encoding;
         let flags = [

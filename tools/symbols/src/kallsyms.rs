@@ -48,11 +48,11 @@ impl Kallsyms {
         while kallsyms.read_line(&mut line)? > 0 {
             let is_wanted = with_kernel || line.trim_end().ends_with(']');
             if let Some((address, name, module)) = is_wanted.then(|| parse(&line)).flatten() {
-                let labels = match module {
+                let symbols = match module {
                     Some(module) => all.modules.entry(module.into()).or_default(),
                     None => &mut all.kernel,
                 };
-                labels.push((address, name.into()));
+                symbols.push((address, name.into()));
             }
             line.clear();
         }
@@ -84,19 +84,19 @@ fn is_boundary(name: &[u8]) -> bool {
 
 /// Writes a symbol map. Each function reaches to the next symbol, and `end` says how far the last
 /// one does.
-fn list(labels: &[KernelSymbol], code: Range<u64>, end: impl Fn(u64) -> u64) -> Option<Vec<u8>> {
-    let mut labels: Vec<_> = labels
+fn list(symbols: &[KernelSymbol], code: Range<u64>, end: impl Fn(u64) -> u64) -> Option<Vec<u8>> {
+    let mut symbols: Vec<_> = symbols
         .iter()
-        .filter(|label| code.contains(&label.0))
+        .filter(|symbol| code.contains(&symbol.0))
         .collect();
-    // Of aliases, the kernel lists the best first.
-    labels.sort_by_key(|label| (label.0, is_boundary(&label.1)));
-    labels.dedup_by_key(|label| label.0);
-    let ends = labels.iter().skip(1).map(|next| next.0);
-    let ends = ends.chain([end(labels.last()?.0)]);
+    // Keep the first of several aliases, because the kernel lists the best first.
+    symbols.sort_by_key(|symbol| (symbol.0, is_boundary(&symbol.1)));
+    symbols.dedup_by_key(|symbol| symbol.0);
+    let ends = symbols.iter().skip(1).map(|next| next.0);
+    let ends = ends.chain([end(symbols.last()?.0)]);
 
     let mut text = Vec::new();
-    for ((start, name), end) in labels.iter().copied().zip(ends) {
+    for ((start, name), end) in symbols.iter().copied().zip(ends) {
         if is_boundary(name) {
             continue;
         }

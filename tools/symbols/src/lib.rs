@@ -90,7 +90,7 @@ fn open(path: &Path) -> Result<ReadCache<File>, Error> {
 /// Opens a file for reading, but refuses a device, a FIFO and an empty file.
 pub fn open_regular(path: &Path) -> Result<File, Error> {
     // Opening a FIFO would hang, and so would reading some files in `/proc`, which have no length.
-    // Its owner can change what the path leads to, so only the file that was looked at is opened.
+    // The path may change meanwhile, so only the file that was looked at is opened.
     let mut options = File::options();
     let handle = options.read(true).custom_flags(libc::O_PATH).open(path)?;
     let metadata = handle.metadata()?;

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 /// A field of the table. A field with a number holds the index of its column of samples.
 #[derive(Clone, Copy)]
-pub enum Field {
+pub enum TableField {
     Address,
     Samples(usize),
     RunningSamples(usize),
@@ -20,7 +20,7 @@ pub enum Field {
     Function,
 }
 
-impl Field {
+impl TableField {
     /// The heading and the width, which includes a space.
     fn shape(self) -> (&'static str, usize) {
         match self {
@@ -50,7 +50,7 @@ impl Field {
 pub fn write_cells(
     out: &mut impl Write,
     indent: usize,
-    cells: impl Iterator<Item = (Field, String)>,
+    cells: impl Iterator<Item = (TableField, String)>,
 ) -> io::Result<()> {
     let mut padding = indent;
     for (field, text) in cells {

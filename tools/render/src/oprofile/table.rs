@@ -4,7 +4,7 @@
 
 use super::{
     differences::{Difference, ShareChange},
-    field::{address_digits, write_cells, Field},
+    field::{address_digits, write_cells, TableField},
     numbers::{percent, signed_percent},
     ReportOptions,
 };
@@ -52,7 +52,7 @@ impl<'a> LineGroup<'a> {
 pub struct FunctionTable<'a> {
     options: &'a ReportOptions,
     locator: &'a ImageLocator,
-    fields: Vec<Field>,
+    fields: Vec<TableField>,
     address_digits: usize,
     image_names: HashMap<ImageName, String>,
 }
@@ -66,25 +66,25 @@ impl<'a> FunctionTable<'a> {
     ) -> Self {
         let figures = (0..first.columns.len()).flat_map(|column| {
             [
-                (Field::Samples(column), true),
-                (Field::RunningSamples(column), options.accumulated),
-                (Field::Percent(column), true),
-                (Field::RunningPercent(column), options.accumulated),
-                (Field::Change(column), second.is_some()),
+                (TableField::Samples(column), true),
+                (TableField::RunningSamples(column), options.accumulated),
+                (TableField::Percent(column), true),
+                (TableField::RunningPercent(column), options.accumulated),
+                (TableField::Change(column), second.is_some()),
             ]
         });
         let several = second
             .into_iter()
             .chain([first])
             .any(Arrangement::has_several_applications);
-        let fields = [(Field::Address, options.shows_addresses)]
+        let fields = [(TableField::Address, options.shows_addresses)]
             .into_iter()
             .chain(figures)
             .chain([
-                (Field::Location, options.debug_info),
-                (Field::Image, true),
-                (Field::Application, several),
-                (Field::Function, true),
+                (TableField::Location, options.debug_info),
+                (TableField::Image, true),
+                (TableField::Application, several),
+                (TableField::Function, true),
             ]);
         Self {
             options,
@@ -175,7 +175,8 @@ impl<'a> FunctionTable<'a> {
     ) -> io::Result<()> {
         self.address_digits = address_digits(rows.clone());
         if rows.all(|row| row.function.image.name == row.function.application) {
-            self.fields.retain(|field| !matches!(field, Field::Image));
+            self.fields
+                .retain(|field| !matches!(field, TableField::Image));
         }
         if self.options.no_header {
             return Ok(());
@@ -231,35 +232,39 @@ impl<'a> FunctionTable<'a> {
         self.learn_name(&function.application);
 
         let cell = |field| match (field, subject) {
-            (Field::Address, LineSubject::Key(key)) => self.address(function.address_of(key)),
-            (Field::Address, _) => self.address(function.address()),
-            (Field::Location, LineSubject::Key(key)) => self.location(function.location_of(key)),
-            (Field::Location, _) => self.location(function.location()),
-            (Field::Image, _) => self.image_names[&function.image.name].clone(),
-            (Field::Application, _) => self.image_names[&function.application].clone(),
-            (Field::Function, LineSubject::OwnSamples) => format!("{} [self]", function.name()),
-            (Field::Function, _) => function.name().into(),
-            (Field::Samples(column), _) => counts.get(column).to_string(),
+            (TableField::Address, LineSubject::Key(key)) => self.address(function.address_of(key)),
+            (TableField::Address, _) => self.address(function.address()),
+            (TableField::Location, LineSubject::Key(key)) => {
+                self.location(function.location_of(key))
+            }
+            (TableField::Location, _) => self.location(function.location()),
+            (TableField::Image, _) => self.image_names[&function.image.name].clone(),
+            (TableField::Application, _) => self.image_names[&function.application].clone(),
+            (TableField::Function, LineSubject::OwnSamples) => {
+                format!("{} [self]", function.name())
+            }
+            (TableField::Function, _) => function.name().into(),
+            (TableField::Samples(column), _) => counts.get(column).to_string(),
             // OProfile marks a function as new or gone only up to its last column with samples.
             (
-                Field::Change(column),
+                TableField::Change(column),
                 LineSubject::Comparison(ShareChange::New | ShareChange::Gone),
             ) if counts.ends_before(column) => percent(0.0),
-            (Field::Percent(column), _) if counts.ends_before(column) => percent(0.0),
+            (TableField::Percent(column), _) if counts.ends_before(column) => percent(0.0),
             _ if is_gone => "---".into(),
-            (Field::RunningSamples(column), _) => group.running.get(column).to_string(),
-            (Field::Percent(column), _) => percent(counts.percent(group.total, column)),
-            (Field::RunningPercent(column), _) => {
+            (TableField::RunningSamples(column), _) => group.running.get(column).to_string(),
+            (TableField::Percent(column), _) => percent(counts.percent(group.total, column)),
+            (TableField::RunningPercent(column), _) => {
                 percent(group.running.percent(group.total, column))
             }
-            (Field::Change(column), LineSubject::Comparison(ShareChange::Relative(growth)))
-                if growth[column].is_finite() =>
-            {
-                signed_percent(growth[column])
-            }
-            (Field::Change(_), _) => "+++".into(),
+            (
+                TableField::Change(column),
+                LineSubject::Comparison(ShareChange::Relative(growth)),
+            ) if growth[column].is_finite() => signed_percent(growth[column]),
+            (TableField::Change(_), _) => "+++".into(),
         };
-        let is_shown = |field: &Field| !(field.is_name() && matches!(subject, LineSubject::Key(_)));
+        let is_shown =
+            |field: &TableField| !(field.is_name() && matches!(subject, LineSubject::Key(_)));
         let fields = self.fields.iter().copied().filter(is_shown);
         write_cells(out, group.indent, fields.map(|field| (field, cell(field))))
     }

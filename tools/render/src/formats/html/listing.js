@@ -31,20 +31,20 @@ function listing({ profile, samples }, index) {
     return element;
   }
   /** @type {Map<string, number>} */
-  const heat = new Map();
+  const counts = new Map();
   for (const { stack, count } of samples) {
     const location = profile.locations[stack[0]];
     if (location.function !== index) continue;
     // A sample in inlined code counts for the line of its call too.
     const lines = new Set(location.frames.map((frame) => `${frame.line} ${frame.file}`));
-    for (const key of [location.address, ...lines]) addTo(heat, key, count);
+    for (const key of [location.address, ...lines]) addTo(counts, key, count);
   }
   const source = found.source.map(({ file, line, text }, place) => {
     const last = found.source[place - 1];
     const title = last && last.file === file ? undefined : file;
-    return { count: heat.get(`${line} ${file}`) || 0, label: String(line), text, title, isApart: !title && last.line + 1 < line };
+    return { count: counts.get(`${line} ${file}`) || 0, label: String(line), text, title, isApart: !title && last.line + 1 < line };
   });
-  const assembly = found.assembly.map(({ address, text }) => ({ count: heat.get(address) || 0, label: address.slice(2), text }));
+  const assembly = found.assembly.map(({ address, text }) => ({ count: counts.get(address) || 0, label: address.slice(2), text }));
   const panes = [source, assembly].filter((lines) => lines.length).map(codePane);
   element.append(...found.notes.map((note) => make("p", "", note)), make("div", "sides", ...panes));
   return element;
