@@ -20,7 +20,6 @@ pub struct MapEntry {
 impl MapEntry {
     /// Reads one line. Returns `None` if it lists no code.
     pub fn parse(line: &[u8]) -> Option<Self> {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         let (start, rest) = number(line)?;
         let (size, name) = number(rest)?;
         let (code, name) = (start..start.checked_add(size)?, name.trim_ascii());

@@ -75,7 +75,7 @@ impl DumpReader {
 
 #[test]
 fn a_map_reads_the_same_however_it_is_written() {
-    let map = "\u{feff}0x10 0X8 a b \r\n\r\njunk\n 1F\t2   c\n30 0 empty\nffffffffffffffff 2 wraps\n40 1 d";
+    let map = "0x10 0X8 a b \r\n\r\njunk\n 1F\t2   c\n30 0 empty\nffffffffffffffff 2 wraps\n40 1 d";
     assert_eq!(
         advance(&mut MapCursor::default(), map.as_bytes(), true),
         [
