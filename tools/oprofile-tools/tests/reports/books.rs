@@ -71,7 +71,7 @@ fn mostly_waiting(idle_samples: u64) -> Lab {
     }});
     lab.write(
         "session/samples/current/stats/manifest.json",
-        &manifest.to_string(),
+        manifest.to_string(),
     );
     lab
 }
