@@ -75,8 +75,8 @@ async function checkStacks(page) {
   assert.match((await page.texts("main tr"))[2], /^1 .* checksum \(/);
   await page.shoot("cpus");
   await page.click("nav button", "Losses");
-  const [taken, ...fates] = (await page.texts("main tr"))[1].replace(/,/g, "").split(" ").map(Number);
-  assert.deepEqual([taken, fates[0]], [fates.reduce((sum, more) => sum + more), stacks.events[0].samples]);
+  const [taken, ...outcomes] = (await page.texts("main tr"))[1].replace(/,/g, "").split(" ").map(Number);
+  assert.deepEqual([taken, outcomes[0]], [outcomes.reduce((sum, more) => sum + more), stacks.events[0].samples]);
   await page.shoot("losses");
 }
 
