@@ -28,7 +28,7 @@ refused 'from 1 to' opcontrol --rotate=0
 refused 'http://HOST:PORT' opcontrol --send=pyroscope
 refused 'password' opcontrol --send=http://a:b@127.0.0.1:9
 refused "root's rights" opcontrol --send=http://127.0.0.1:9 --send-user=root
-refused 'required.*--rotate' opcontrol --send=http://127.0.0.1:9 --rotate=none
+refused 'needs --rotate' opcontrol --send=http://127.0.0.1:9 --rotate=none
 refused 'through sudo' env SUDO_UID=65534 opcontrol --send=http://127.0.0.1:9
 
 # The guest has no network, so the server is away.

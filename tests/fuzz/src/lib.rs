@@ -2,19 +2,17 @@
 
 //! For each parser, a function that panics if some input has made it go wrong.
 
+use oprofile_backend_oprofilefs::Decoder;
+use oprofile_control::Daemonrc;
 use oprofile_events::Catalogue;
+use oprofile_plan::{CounterChoice, CounterSpec, EventSpec, GroupSpec};
+use oprofile_record::{Record, Records};
 use oprofile_report::{gaps, text::printable, Glob, ProfileRequest};
 use oprofile_stap::script::{analyse, excerpt, position, MessageTranslator};
 use oprofile_store::{Books, Event, Image, Manifest, SampleFile, SampleName, Stacks};
-use oprofile_stream::{Decoder, Item};
 use oprofile_symbols::{Binary, DebugSearch, DumpCursor, KeyBase, MapCursor, MapEntry, SymbolMap};
-use oprofile_tools::{
-    counters::{Choice, CounterSpec, GroupSpec},
-    daemonrc::Daemonrc,
-    event::EventSpec,
-    sending::{parse_headers, Labels},
-};
 use oprofile_unwind::FrameTable;
+use oprofile_upload::{parse_headers, Labels};
 use std::{
     ffi::{OsStr, OsString},
     fmt::{Debug, Display},
@@ -47,15 +45,15 @@ thread_local! {
 /// The decoder's fast path for similar samples finds the same samples as its general path.
 fn stream(bytes: &[u8]) {
     let sample_of = |item| match item {
-        Ok(Item::Sample(sample)) => Some(sample),
+        Ok(Record::Sample(sample)) => Some(sample),
         _ => None,
     };
     let slow = Decoder::new(bytes).filter_map(sample_of);
-    let slow = Vec::from_iter(slow.map(|sample| (sample.address, sample.count)));
+    let slow = Vec::from_iter(slow.map(|sample| (sample.site.address, sample.count)));
     let (mut decoder, mut quick) = (Decoder::new(bytes), Vec::new());
     while let Some(item) = decoder.next() {
         if let Some(sample) = sample_of(item) {
-            quick.push((sample.address, sample.count));
+            quick.push((sample.site.address, sample.count));
             quick.extend(std::iter::from_fn(|| decoder.next_similar(&(0..u64::MAX))));
         }
     }
@@ -134,8 +132,8 @@ fn as_one_word<T: FromStr<Err: Debug> + Display + Debug + PartialEq>(text: &str)
 fn events(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     as_one_word::<EventSpec>(&text);
-    let event = as_one_word::<CounterSpec>(&text).map(|event| Choice::Events(vec![event]));
-    let group = as_one_word::<GroupSpec>(&text).map(|group| Choice::Groups(vec![group]));
+    let event = as_one_word::<CounterSpec>(&text).map(|event| CounterChoice::Events(vec![event]));
+    let group = as_one_word::<GroupSpec>(&text).map(|group| CounterChoice::Groups(vec![group]));
     for choice in event.into_iter().chain(group) {
         drop(CATALOGUE.with(|catalogue| choice.resolve(catalogue)));
     }

@@ -2,7 +2,7 @@
 
 //! The event buffer's ioctls, for the helpers that stand in for the daemon.
 
-use oprofile_stream::uapi::*;
+use oprofile_backend_oprofilefs::uapi::*;
 use rustix::ioctl::{ioctl, opcode, Getter, Opcode, Setter};
 use std::{
     fs::File,

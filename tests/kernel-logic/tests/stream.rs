@@ -5,7 +5,8 @@
 #[path = "../../../oprofile/stream.rs"]
 mod stream;
 
-use oprofile_stream::{self as tools, uapi, Item};
+use oprofile_backend_oprofilefs::{uapi, Decoder};
+use oprofile_record::{self as tools, Record, Records, Site};
 use proptest::prelude::*;
 use stream::*;
 
@@ -64,7 +65,7 @@ fn sample(extended: bool) -> impl Strategy<Value = (Sample<'static>, tools::Samp
                             perf_config: config,
                             ..COUNTER
                         },
-                        tools::Source::Counter(tools::Counter {
+                        tools::Source::Counter(tools::CounterId {
                             group,
                             number,
                             kind: 4,
@@ -78,9 +79,9 @@ fn sample(extended: bool) -> impl Strategy<Value = (Sample<'static>, tools::Samp
             let (start, end, vdso, birth, user) =
                 (image << 12, image << 13, image == 4, 77, image == 5);
             let (image, decoded_image) = match image {
-                0 => (Image::Kernel, tools::Image::Kernel),
-                1 | 2 => (Image::File(image), tools::Image::File(image)),
-                5 | 6 if extended => (Image::Guest { user }, tools::Image::Guest { user }),
+                0 => (Image::Kernel, tools::Code::Kernel),
+                1 | 2 => (Image::File(image), tools::Code::File(image)),
+                5 | 6 if extended => (Image::Guest { user }, tools::Code::Guest { user }),
                 _ => (
                     Image::Anonymous {
                         start,
@@ -88,12 +89,12 @@ fn sample(extended: bool) -> impl Strategy<Value = (Sample<'static>, tools::Samp
                         vdso,
                         birth,
                     },
-                    tools::Image::Anonymous(extended.then_some(tools::Region {
+                    tools::Code::Anonymous(tools::AnonymousRegion {
                         start,
                         end,
                         vdso,
                         birth,
-                    })),
+                    }),
                 ),
             };
             let task = Task {
@@ -102,18 +103,27 @@ fn sample(extended: bool) -> impl Strategy<Value = (Sample<'static>, tools::Samp
                 executable: 0x80,
             };
             let decoded = tools::Sample {
-                source: extended.then_some(decoded_source),
-                counter: source.counter.into(),
+                source: if extended {
+                    decoded_source
+                } else {
+                    tools::Source::Timer { nanoseconds: 0 }
+                },
                 cpu: cpu.into(),
                 task: tools::Task {
                     tid: tid.into(),
                     tgid: task.tgid.into(),
                     executable: 0x80,
                 },
-                image: decoded_image,
-                address,
+                site: Site {
+                    code: match decoded_image {
+                        tools::Code::Anonymous(_) if !extended => {
+                            tools::Code::Anonymous(Default::default())
+                        }
+                        code => code,
+                    },
+                    address,
+                },
                 count,
-                callee: None,
             };
             (
                 Sample {
@@ -218,9 +228,9 @@ fn modules_come_and_go_in_order_and_one_that_has_not_fitted_is_admitted() {
     assert_eq!(
         decode(&words[..encoder.length()]),
         [
-            Item::ModulesChanged,
-            Item::ModuleIn { name, code: 3..4 },
-            Item::ModuleOut(3)
+            Record::ModulesChanged,
+            Record::ModuleLoaded { name, code: 3..4 },
+            Record::ModuleUnloaded(3)
         ]
     );
 }
@@ -240,32 +250,35 @@ proptest! {
         let has_fitted = encoder.add_stack(&mut words, &stack);
         prop_assert!(has_fitted || stack.len() + 100 > room);
         match &decode(&words[..encoder.length()])[1..] {
-            [Item::Stack(decoded)] if has_fitted => {
+            [Record::Stack(decoded)] if has_fitted => {
                 prop_assert_eq!([decoded.address, decoded.start], &stack[..2]);
                 prop_assert_eq!(decoded.registers, &stack[2..STACK_HEAD]);
                 let bytes = stack[STACK_HEAD..].iter().flat_map(|word| word.to_ne_bytes());
                 prop_assert_eq!(&decoded.bytes, &Vec::from_iter(bytes));
-                prop_assert_eq!(decoded.locate(19), Some((tools::Image::File(3), 1009)));
+                prop_assert_eq!(decoded.locate(19), Some(Site { code: tools::Code::File(3), address: 1009 }));
                 prop_assert_eq!(decoded.locate(20), None);
-                let region = tools::Region { start: 50, end: 60, vdso: true, birth: 7 };
-                prop_assert_eq!(decoded.locate(51), Some((tools::Image::Anonymous(Some(region)), 51)));
+                let region = tools::AnonymousRegion { start: 50, end: 60, vdso: true, birth: 7 };
+                prop_assert_eq!(decoded.locate(51), Some(Site { code: tools::Code::Anonymous(region), address: 51 }));
             }
             rest => prop_assert!(rest.is_empty() && !has_fitted),
         }
     }
 }
 
-fn decode(words: &[u64]) -> Vec<Item> {
+fn decode(words: &[u64]) -> Vec<Record> {
     let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
-    let (mut decoder, mut items) = (tools::Decoder::new(&bytes), Vec::new());
+    let (mut decoder, mut items) = (Decoder::new(&bytes), Vec::new());
     while let Some(item) = decoder.next() {
         items.push(item.unwrap());
-        while let Some(&Item::Sample(last)) = items.last() {
+        while let Some(&Record::Sample(last)) = items.last() {
             let Some((address, count)) = decoder.next_similar(&(0..1 << 63)) else {
                 break;
             };
-            items.push(Item::Sample(tools::Sample {
-                address,
+            items.push(Record::Sample(tools::Sample {
+                site: Site {
+                    address,
+                    ..last.site
+                },
                 count,
                 ..last
             }));
@@ -292,25 +305,23 @@ proptest! {
             for ((sample, decoded), callers) in read {
                 if let Some(callers) = callers {
                     if encoder.begin_trace(&mut words, &sample) {
-                        let mut last = tools::Sample { count: 1, ..decoded };
-                        expected.push(Item::Sample(last));
+                        expected.push(Record::Sample(tools::Sample { count: 1, ..decoded }));
                         for (_, caller) in callers.iter().take_while(|(caller, _)| encoder.add_caller(&mut words, caller)) {
-                            last = tools::Sample { count: 1, callee: Some((last.image, last.address)), ..*caller };
-                            expected.push(Item::Sample(last));
+                            expected.push(Record::Caller(caller.site));
                         }
                     }
                     continue;
                 }
                 let mut fitted = encoder.write(&mut words, &sample, 1);
                 if fitted == 1 {
-                    expected.push(Item::Sample(tools::Sample { count: 1, ..decoded }));
+                    expected.push(Record::Sample(tools::Sample { count: 1, ..decoded }));
                     fitted = match decoded.cpu {
                         0 => encoder.write(&mut words, &sample, decoded.count as u32),
                         _ => encoder.write_similar(&mut words, [(sample.address, decoded.count as u32)].into_iter()) as u32,
                     };
                 }
                 let (count, times) = if extended { (fitted, fitted.min(1)) } else { (1, fitted) };
-                expected.extend((0..times).map(|_| Item::Sample(tools::Sample { count: count.into(), ..decoded })));
+                expected.extend((0..times).map(|_| Record::Sample(tools::Sample { count: count.into(), ..decoded })));
             }
             prop_assert_eq!(decode(&words[..encoder.length()]), expected);
             encoder.restart();

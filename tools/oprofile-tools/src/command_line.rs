@@ -6,12 +6,12 @@ use crate::{manual, say};
 use clap::{error::ErrorKind, Arg, ArgAction, Command, Parser};
 use std::{env, ffi::OsString, process};
 
-/// Parses that of this process.
+/// Parses this process's command line.
 pub fn parse<T: Parser>() -> T {
     parse_words(env::args_os())
 }
 
-/// The same for other words, of which the first is the command's name.
+/// Parses other words, of which the first is the command's name.
 pub fn parse_words<T: Parser>(words: impl IntoIterator<Item = OsString>) -> T {
     parse_with(T::command(), words)
 }

@@ -1,34 +1,15 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! What the commands share.
+//! What the commands share: the parsing of their command lines, and their messages.
+//!
+//! Each command in `src/bin` is its arguments and its `main`. The work is done by the libraries
+//! beside this package, which `Documentation/architecture.rst` lists.
 
-pub mod account;
-pub mod bound;
-pub mod child;
 pub mod command_line;
-pub mod counter_setup;
-pub mod counters;
-pub mod daemon;
-pub mod daemon_options;
-pub mod daemonrc;
-pub mod encoding;
-pub mod event;
-mod event_parts;
-pub mod facility;
-mod intervals;
 pub mod manual;
 pub mod messages;
-pub mod number;
-pub mod oprofilefs;
 mod printing;
-pub mod rates;
-pub mod recording;
-pub mod refusal;
 pub mod report_options;
-pub mod sending;
-pub mod signals;
-pub mod sudo;
-pub mod waiting;
 
 use std::{io, process::ExitCode};
 

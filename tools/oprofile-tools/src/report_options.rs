@@ -13,6 +13,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// The topics of OProfile's `--verbose`, which are the targets of our debug messages.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum ReportTopic {
+    All,
+    Arcs,
+    Bfd,
+    Debug,
+    Level1,
+    Sfile,
+    Stats,
+    Xml,
+}
+
 /// Reads a threshold.
 pub fn percentage(text: &str) -> Result<f64, &'static str> {
     let number = text.trim().trim_end_matches('%');
@@ -60,12 +73,13 @@ pub struct ProfileOptions {
 impl ProfileOptions {
     /// Sends warnings to standard error from here on, and reads the specification.
     pub fn begin(&self) -> Result<ProfileRequest> {
-        let topics = self
+        let topics: Vec<ReportTopic> = self
             .verbose
             .clone()
             .unwrap_or_default()
             .choices("--verbose")?;
-        messages::show_topics(topics)?;
+        let names = topics.iter().filter_map(ReportTopic::to_possible_value);
+        messages::show_topics(names.map(|name| name.get_name().into()).collect())?;
         ProfileRequest::parse(&self.words)
     }
 

@@ -2,7 +2,7 @@
 
 //! The counters' events and groups, and what ophelp makes of them for a named CPU.
 
-use oprofile_tools::counters::{CounterSpec, GroupSpec};
+use oprofile_plan::{CounterSpec, GroupSpec};
 use proptest::prelude::*;
 
 #[test]

@@ -2,9 +2,9 @@
 
 //! Event specifications, the numbers in them, and what ophelp says of them.
 
-use oprofile_tools::{
-    event::{EventSpec, Source},
+use oprofile_plan::{
     number::{format_range, parse_knob, parse_number, parse_range},
+    EventSpec, SourceKind,
 };
 use proptest::prelude::*;
 use std::process::Command;
@@ -68,7 +68,7 @@ fn ophelp_answers_as_oprofiles_opcontrol_expects() {
 proptest! {
     #[test]
     fn an_event_reads_back(timer: bool, count: u64, (kernel, user) in prop::sample::select(&[(true, true), (true, false), (false, true)])) {
-        let source = if timer { Source::Timer } else { Source::Hardware };
+        let source = if timer { SourceKind::Timer } else { SourceKind::Hardware };
         let event = EventSpec { source, count, kernel, user };
         prop_assert_eq!(event.to_string().parse::<EventSpec>().unwrap(), event);
     }

@@ -5,7 +5,7 @@
 use flate2::read::GzDecoder;
 use oprofile_render::formats::pprof::PprofProfile;
 use oprofile_report::document::*;
-use oprofile_tools::sending::{parse_headers, Labels, Server};
+use oprofile_upload::{parse_headers, Labels, Server};
 use percent_encoding::percent_decode_str;
 use proptest::prelude::*;
 use std::{

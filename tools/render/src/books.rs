@@ -4,23 +4,29 @@
 
 use crate::columns::aligned;
 use anyhow::{Context, Result};
+use oprofile_record::SampleClass;
 use oprofile_report::{
     gaps,
     text::{printable, timestamp},
 };
-use oprofile_store::{Account, Class, Event, Machine, Page, Profile};
+use oprofile_store::{CpuStats, Event, Machine, Profile, SourceStats};
 use std::io::{self, Write};
 
-const CLASSES: [Class; 4] = [Class::Recorded, Class::Idle, Class::Filtered, Class::Lost];
+const CLASSES: [SampleClass; 4] = [
+    SampleClass::Recorded,
+    SampleClass::Idle,
+    SampleClass::Filtered,
+    SampleClass::Lost,
+];
 
 /// Logs how many samples were idle. They lie in no image, so no table shows them.
 pub fn note_idle_time(profile: &Profile) {
     let books = profile.manifest().ok().flatten().unwrap_or_default().books;
     for account in &books.0 {
         let total = account.total();
-        let unsampled = account.sum_of(Account::unsampled_waits);
+        let unsampled = account.sum_of(SourceStats::unsampled_waits);
         let all = total.taken().saturating_add(unsampled);
-        if let idle @ 1.. = total.total(Class::Idle).saturating_add(unsampled) {
+        if let idle @ 1.. = total.total(SampleClass::Idle).saturating_add(unsampled) {
             log::info!(
                 "Idle: {idle} of {all} {} samples ({:.1} %), which the percentages leave out.",
                 printable(account.as_event().title().as_bytes()),
@@ -69,8 +75,8 @@ pub fn write(out: &mut impl Write, profile: &Profile) -> Result<()> {
     Ok(())
 }
 
-fn write_heading(out: &mut impl Write, account: &Account) -> io::Result<()> {
-    let Account {
+fn write_heading(out: &mut impl Write, account: &SourceStats) -> io::Result<()> {
+    let SourceStats {
         event,
         interval,
         units_per_us,
@@ -106,7 +112,7 @@ fn write_heading(out: &mut impl Write, account: &Account) -> io::Result<()> {
     Ok(())
 }
 
-fn write_cpus(out: &mut impl Write, account: &Account) -> io::Result<()> {
+fn write_cpus(out: &mut impl Write, account: &SourceStats) -> io::Result<()> {
     let headings = "cpu core seconds stolen due taken recorded idle filtered lost";
     let mut rows = vec![headings.split(' ').map(String::from).collect::<Vec<_>>()];
     let total = account.total();
@@ -114,7 +120,8 @@ fn write_cpus(out: &mut impl Write, account: &Account) -> io::Result<()> {
         .cpus
         .iter()
         .map(|(cpu, page)| (cpu.to_string(), page, account.due(page)));
-    for (cpu, page, due) in pages.chain([("all".into(), &total, account.sum_of(Account::due))]) {
+    for (cpu, page, due) in pages.chain([("all".into(), &total, account.sum_of(SourceStats::due))])
+    {
         let core = page.core.map_or("-".into(), |core| core.to_string());
         // Older profiles can have a stolen time that has wrapped.
         let stolen_ns = page.stolen_ns.min(page.sampled_ns);
@@ -129,7 +136,7 @@ fn write_cpus(out: &mut impl Write, account: &Account) -> io::Result<()> {
         );
     }
     write_aligned(out, &rows)?;
-    if let unsampled @ 1.. = account.sum_of(Account::unsampled_waits) {
+    if let unsampled @ 1.. = account.sum_of(SourceStats::unsampled_waits) {
         writeln!(
             out,
             "Shared CPUs take no samples while they wait; {unsampled} idle ones were not due."
@@ -138,17 +145,17 @@ fn write_cpus(out: &mut impl Write, account: &Account) -> io::Result<()> {
     Ok(())
 }
 
-fn write_causes(out: &mut impl Write, account: &Account) -> io::Result<()> {
+fn write_causes(out: &mut impl Write, account: &SourceStats) -> io::Result<()> {
     let mut rows = vec![["cpu", "count", "class", "cause"]
         .map(String::from)
         .to_vec()];
-    for (cpu, Page { counts, .. }) in &account.cpus {
+    for (cpu, CpuStats { counts, .. }) in &account.cpus {
         for (name, count) in counts {
-            let class = match Class::of(name) {
-                Class::Recorded | Class::Idle => continue,
-                Class::Filtered => "filtered",
-                Class::Lost => "lost",
-                Class::Incident => "incident",
+            let class = match SampleClass::of(name) {
+                SampleClass::Recorded | SampleClass::Idle => continue,
+                SampleClass::Filtered => "filtered",
+                SampleClass::Lost => "lost",
+                SampleClass::Incident => "incident",
             };
             let cause = printable(name.as_bytes());
             rows.push(vec![

@@ -5,7 +5,7 @@
 
 use crate::columns::aligned;
 use oprofile_report::text::printable;
-use oprofile_store::Account;
+use oprofile_store::SourceStats;
 
 /// The end of a sentence about samples that came in an ordinary interrupt: the effect, and the
 /// remedy.
@@ -14,7 +14,7 @@ pub const WITHOUT_NMI: &str =
     kernel with CONFIG_NMI_PROFILING; on arm64, also boot it with irqchip.gicv3_pseudo_nmi=1";
 
 /// How the samples were delivered, and a table of the events. Nothing if there are no `accounts`.
-pub(crate) fn lines(accounts: &[Account]) -> Vec<String> {
+pub(crate) fn lines(accounts: &[SourceStats]) -> Vec<String> {
     let headings = [
         "group",
         "event",

@@ -169,14 +169,14 @@ pub struct HostStats {
     /// When sampling ended, in milliseconds since 1970.
     pub end_ms: Option<u64>,
     /// The counts of each CPU.
-    pub cpus: Vec<CpuStats>,
+    pub cpus: Vec<CpuFigures>,
     /// A sentence for each cause that interrupted sampling.
     pub gaps: Vec<String>,
 }
 
 /// What became of one CPU's samples: taken = recorded + idle + filtered + lost.
 #[derive(Debug, Serialize)]
-pub struct CpuStats {
+pub struct CpuFigures {
     /// The CPU's number.
     pub cpu: u64,
     /// How long the CPU was sampled.

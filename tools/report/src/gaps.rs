@@ -3,7 +3,8 @@
 //! Saying when and why a profile has a gap.
 
 use crate::text::printable;
-use oprofile_store::{Books, Page};
+use oprofile_record::GapCause;
+use oprofile_store::Books;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The warning for a daemon that has died, before the books record its death.
@@ -11,21 +12,7 @@ pub const DAEMON_IS_DEAD: &str =
     "the daemon has died, or could not store its last samples; those since its last write are missing";
 
 fn explain(cause: &str) -> String {
-    let text = match cause {
-        "dropped" => "the machine dropped an unknown number of samples",
-        "broken_ring" => "sampling ended, because the hardware rejected its buffer; start again",
-        "unauthorized" => {
-            "sampling ended, because the authorization was withdrawn; restore it and start again"
-        }
-        "taken_over" => {
-            "sampling ended, because another user, such as perf, took the facility; end that and \
-             start again"
-        }
-        "refused" => "sampling ended, because the CPU refused it; start again",
-        "no_memory" => "the CPU came online, and there was no memory to sample it; start again",
-        Page::DAEMON_DIED => "sampling ended unrecorded after this, because the daemon died",
-        other => other,
-    };
+    let text = GapCause::named(cause).map_or(cause, |known| known.explanation);
     printable(text.as_bytes())
 }
 

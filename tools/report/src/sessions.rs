@@ -8,7 +8,8 @@ use crate::{
     Glob, Specification,
 };
 use anyhow::{ensure, Result};
-use oprofile_store::{Class, Profile, SessionDir, DEFAULT_SESSION_DIR, LOCAL_SESSION_DIR};
+use oprofile_record::SampleClass;
+use oprofile_store::{Profile, SessionDir, DEFAULT_SESSION_DIR, LOCAL_SESSION_DIR};
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
@@ -130,9 +131,9 @@ pub(crate) fn explain_emptiness(profiles: &[Profile], session: &SessionDir) -> S
         taken => format!(
             "Of the {taken} samples that were taken, {} were idle, {} not asked for and {} lost; \
              see opreport --books. Run the program for longer, or raise --rate",
-            page.total(Class::Idle),
-            page.total(Class::Filtered),
-            page.total(Class::Lost)
+            page.total(SampleClass::Idle),
+            page.total(SampleClass::Filtered),
+            page.total(SampleClass::Lost)
         ),
     };
     if let Some(last) = saved_names(session).last() {

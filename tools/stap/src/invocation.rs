@@ -53,7 +53,9 @@ impl Script {
                 (path.to_string_lossy().into(), raw)
             }
         };
-        let text = encoding_rs::UTF_8.decode(&raw).0.as_bytes().into();
+        // A script's strings may have any bytes, and this encoding gives each back as it was.
+        let (text, encoding, _) = encoding_rs::X_USER_DEFINED.decode(&raw);
+        let text = encoding.encode(&text).0.into();
         Ok(Self { name, raw, text })
     }
 

@@ -80,10 +80,10 @@ pub struct Abi(BTreeMap<String, u32>);
 impl FromStr for Abi {
     type Err = AbiError;
 
-    /// Line ends, a byte-order mark, blank lines, spaces and case do not matter.
+    /// Line ends, blank lines, spaces and case do not matter.
     fn from_str(text: &str) -> Result<Self, AbiError> {
         let mut entries = BTreeMap::new();
-        for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+        for (index, line) in text.lines().enumerate() {
             let wrong = || AbiError::Line(index + 1);
             match line.split_whitespace().collect::<Vec<_>>()[..] {
                 [] => {}
@@ -99,7 +99,7 @@ impl FromStr for Abi {
 }
 
 impl Abi {
-    /// Whether it is that of the files that this machine writes.
+    /// Whether this is the layout of the files that this machine writes.
     pub fn is_native(&self) -> bool {
         describe_abi().parse().as_ref() == Ok(self)
     }

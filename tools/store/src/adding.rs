@@ -23,9 +23,9 @@ const DESCRIPTORS_FOR_A_WRITER: u64 = 32;
 pub struct Addition<S> {
     /// The file.
     pub name: SampleName,
-    /// What it is to say of the samples.
+    /// What the file is to say of the samples.
     pub header: Header,
-    /// They need not be sorted.
+    /// The samples to add, by their keys.
     pub counts: HashMap<u64, u64, S>,
 }
 

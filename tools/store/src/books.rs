@@ -2,42 +2,10 @@
 
 //! What became of every sample that each CPU has taken.
 
-use crate::Event;
+use crate::name::Event;
+use oprofile_record::{Cause, Gap, SampleClass};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-
-/// The classes of a page's counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
-    /// Samples in the sample files.
-    Recorded,
-    /// Samples of a waiting CPU.
-    Idle,
-    /// Samples that the user has not asked for.
-    Filtered,
-    /// All other samples.
-    Lost,
-    /// Counts that are not of samples.
-    Incident,
-}
-
-impl Class {
-    /// The class of the count with this name. One that a later version has added is a loss.
-    pub fn of(name: &str) -> Self {
-        match name {
-            Page::RECORDED => Self::Recorded,
-            "sample_idle" => Self::Idle,
-            "sample_filtered" | Page::FILTERED_BY_IMAGE => Self::Filtered,
-            Page::GAPS
-            | "backtrace_aborted"
-            | Page::CUT_SHORT
-            | "bt_lost_no_mapping"
-            | "counter_throttled"
-            | "counter_unavailable" => Self::Incident,
-            _ => Self::Lost,
-        }
-    }
-}
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -45,20 +13,20 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 /// What a counter has done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Usage {
-    /// The events that it has counted.
+pub struct CounterUsage {
+    /// The events that the counter has counted.
     pub events: u64,
-    /// For how long it was on the PMU.
+    /// For how long the counter was on the PMU.
     pub running_ns: u64,
-    /// For how long it was there, or waiting for its turn.
+    /// For how long the counter was on the PMU, or waiting for its turn.
     pub enabled_ns: u64,
-    /// How often it was put there.
+    /// How often the counter was put on the PMU.
     pub turns: u64,
     /// The samples that came in an NMI.
     pub in_nmi: u64,
 }
 
-impl Usage {
+impl CounterUsage {
     fn add(&mut self, later: &Self) {
         self.events = self.events.saturating_add(later.events);
         self.running_ns = self.running_ns.saturating_add(later.running_ns);
@@ -67,69 +35,64 @@ impl Usage {
         self.in_nmi = self.in_nmi.saturating_add(later.in_nmi);
     }
 
-    /// The part of the time in which it was counting.
+    /// The part of the time in which the counter was counting.
     pub fn share(&self) -> f64 {
         // The two clocks are not read at the same instant.
         self.running_ns as f64 / self.enabled_ns.max(self.running_ns).max(1) as f64
     }
 }
 
-/// The figures of one CPU. Sums stop at the greatest number, and never wrap.
+/// The figures of one source on one CPU. Sums stop at the greatest number, and never wrap.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Page {
-    /// The core that it is a thread of.
+pub struct CpuStats {
+    /// The core that the CPU is a thread of.
     pub core: Option<u64>,
-    /// For how long it was online and profiled.
+    /// For how long the CPU was online and profiled.
     pub sampled_ns: u64,
-    /// The part of that in which the hypervisor ran others.
+    /// The part of that time in which the hypervisor ran others.
     pub stolen_ns: u64,
-    /// The part in which it had nothing to do. Older profiles have 0.
+    /// The part of that time in which the CPU had nothing to do. Older profiles have 0.
     #[serde(default, skip_serializing_if = "is_default")]
     pub waited_ns: u64,
-    /// By the names of oprofilefs' statistics, and those below. None is 0.
+    /// The counts that are not 0, by the names of their [`Cause`]s.
     pub counts: BTreeMap<String, u64>,
     /// When each cause of a gap was first noticed, in nanoseconds since 1970.
     #[serde(default, skip_serializing_if = "is_default")]
     pub gaps: BTreeMap<String, u64>,
-    /// Of a counter only.
+    /// The use of the PMU, if the source is a counter.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub usage: Usage,
+    pub usage: CounterUsage,
 }
 
-impl Page {
-    /// Samples in the sample files.
-    pub const RECORDED: &str = "sample_recorded";
-    /// Samples of images that `--image` leaves out.
-    pub const FILTERED_BY_IMAGE: &str = "sample_filtered_image";
-    /// Samples that the daemon could not store.
-    pub const UNWRITTEN: &str = "sample_lost_unwritten";
-    /// Stacks that could not be unwound to their end.
-    pub const CUT_SHORT: &str = "backtrace_cut_short";
-    /// Occasions on which an unknown number of samples went missing.
-    pub const GAPS: &str = "sampling_gaps";
-    /// The cause of a gap that the kernel cannot tell of.
-    pub const DAEMON_DIED: &str = "daemon_died";
+impl CpuStats {
+    /// Notes the cause and the time of a gap. Of several with one cause, the first is kept.
+    pub fn note_gap(&mut self, gap: Gap) {
+        self.note_named_gap(gap.cause.name, gap.time_ns);
+    }
 
-    /// Notes the cause and the time of a gap.
-    pub fn note_gap(&mut self, cause: &str, time_ns: u64) {
+    fn note_named_gap(&mut self, cause: &str, time_ns: u64) {
         let first = self.gaps.entry(cause.into()).or_insert(time_ns);
         *first = time_ns.min(*first);
     }
 
-    /// One count, or 0.
-    pub fn get(&self, name: &str) -> u64 {
-        self.counts.get(name).copied().unwrap_or(0)
+    /// The count of one cause, or 0.
+    pub fn get(&self, cause: &Cause) -> u64 {
+        self.counts.get(cause.name).copied().unwrap_or(0)
     }
 
-    /// Adds to one count.
-    pub fn count(&mut self, name: &str, more: u64) {
+    /// Adds to the count of one cause.
+    pub fn count(&mut self, cause: &Cause, more: u64) {
+        self.count_named(cause.name, more);
+    }
+
+    fn count_named(&mut self, name: &str, more: u64) {
         if more > 0 {
             let count = self.counts.entry(name.into()).or_default();
             *count = count.saturating_add(more);
         }
     }
 
-    /// Adds a later page.
+    /// Adds later figures.
     pub fn add(&mut self, later: &Self) {
         self.core = later.core.or(self.core);
         self.sampled_ns = self.sampled_ns.saturating_add(later.sampled_ns);
@@ -137,60 +100,60 @@ impl Page {
         self.waited_ns = self.waited_ns.saturating_add(later.waited_ns);
         self.usage.add(&later.usage);
         for (name, more) in &later.counts {
-            self.count(name, *more);
+            self.count_named(name, *more);
         }
         for (cause, time_ns) in &later.gaps {
-            self.note_gap(cause, *time_ns);
+            self.note_named_gap(cause, *time_ns);
         }
     }
 
     /// The sum of one class.
-    pub fn total(&self, class: Class) -> u64 {
+    pub fn total(&self, class: SampleClass) -> u64 {
         self.sum(|other| other == class)
     }
 
-    /// All samples.
+    /// All the samples that the CPU has taken.
     pub fn taken(&self) -> u64 {
-        self.sum(|class| class != Class::Incident)
+        self.sum(|class| class != SampleClass::Incident)
     }
 
-    fn sum(&self, is_wanted: impl Fn(Class) -> bool) -> u64 {
+    fn sum(&self, is_wanted: impl Fn(SampleClass) -> bool) -> u64 {
         let wanted = self
             .counts
             .iter()
-            .filter(|(name, _)| is_wanted(Class::of(name)));
+            .filter(|(name, _)| is_wanted(SampleClass::of(name)));
         wanted.fold(0, |sum, (_, count)| sum.saturating_add(*count))
     }
 }
 
 /// The books of one source at one interval, over all its runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Account {
-    /// As in the names of sample files.
+pub struct SourceStats {
+    /// The event's name, as in the names of sample files.
     pub event: String,
-    /// A counter's, from 1.
+    /// A counter's group, from 1.
     #[serde(default, skip_serializing_if = "is_default")]
     pub group: Option<u64>,
-    /// A counter's.
+    /// A counter's unit mask.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unit_mask: u64,
     /// What a counter counts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub description: String,
-    /// In cycles, nanoseconds or events.
+    /// The interval in cycles, nanoseconds or events.
     pub interval: u64,
-    /// How many of those make a microsecond; 0 for a counter.
+    /// How many of the interval's units make a microsecond; 0 for a counter.
     pub units_per_us: u64,
-    /// When it was first sampled, since 1970.
+    /// When sampling began, in nanoseconds since 1970.
     pub begin_ns: Option<u64>,
-    /// When it was last.
+    /// When sampling was last known to go on.
     pub end_ns: Option<u64>,
-    /// By CPU number.
-    pub cpus: BTreeMap<u64, Page>,
+    /// The figures of each CPU, by its number.
+    pub cpus: BTreeMap<u64, CpuStats>,
 }
 
-impl Account {
-    /// What its sample files are named after.
+impl SourceStats {
+    /// The event that the source's sample files are named after.
     pub fn as_event(&self) -> Event {
         Event {
             name: self.event.clone(),
@@ -200,7 +163,7 @@ impl Account {
         }
     }
 
-    /// Whether it is of a performance counter.
+    /// Whether the source is a performance counter.
     pub fn is_counter(&self) -> bool {
         self.units_per_us == 0
     }
@@ -209,14 +172,14 @@ impl Account {
     ///
     /// `None` if it has never been on any.
     pub fn estimate(&self) -> Option<u64> {
-        let usages = self.cpus.values().map(|page| page.usage);
+        let usages = self.cpus.values().map(|cpu_stats| cpu_stats.usage);
         let scaled = usages
             .filter(|usage| usage.running_ns > 0)
             .map(|usage| usage.events as f64 / usage.share());
         scaled.reduce(|sum, more| sum + more).map(|sum| sum as u64)
     }
 
-    /// Widens its time.
+    /// Widens the time of sampling to take in these moments.
     pub fn cover(&mut self, begin_ns: Option<u64>, end_ns: Option<u64>) {
         self.begin_ns = self.begin_ns.into_iter().chain(begin_ns).min();
         self.end_ns = self.end_ns.max(end_ns);
@@ -232,12 +195,15 @@ impl Account {
     /// The idle samples that one CPU has not taken, because it is a shared one.
     ///
     /// Such a CPU gives up its processor while it waits, and the sampling facility stands still.
-    pub fn unsampled_waits(&self, page: &Page) -> u64 {
-        let (expected, idle) = (self.samples_in(page.waited_ns), page.total(Class::Idle));
+    pub fn unsampled_waits(&self, cpu_stats: &CpuStats) -> u64 {
+        let (expected, idle) = (
+            self.samples_in(cpu_stats.waited_ns),
+            cpu_stats.total(SampleClass::Idle),
+        );
         // A dedicated CPU has all its idle samples, apart from chance and from losses.
         let missing = self
-            .samples_in(page.sampled_ns)
-            .saturating_sub(page.taken());
+            .samples_in(cpu_stats.sampled_ns)
+            .saturating_sub(cpu_stats.taken());
         match self.event == Event::HARDWARE && idle < expected / 2 {
             true => (expected - idle).min(missing),
             false => 0,
@@ -245,43 +211,47 @@ impl Account {
     }
 
     /// The samples that the time or the events of one CPU would give if none were missed.
-    pub fn due(&self, page: &Page) -> u64 {
+    pub fn due(&self, cpu_stats: &CpuStats) -> u64 {
         match self.is_counter() {
-            true => page.usage.events.checked_div(self.interval).unwrap_or(0),
-            false => self.samples_in(page.sampled_ns) - self.unsampled_waits(page),
+            true => cpu_stats
+                .usage
+                .events
+                .checked_div(self.interval)
+                .unwrap_or(0),
+            false => self.samples_in(cpu_stats.sampled_ns) - self.unsampled_waits(cpu_stats),
         }
     }
 
-    /// The sum of a figure over its CPUs.
-    pub fn sum_of(&self, figure: impl Fn(&Self, &Page) -> u64) -> u64 {
-        let figures = self.cpus.values().map(|page| figure(self, page));
+    /// The sum of a figure over all CPUs.
+    pub fn sum_of(&self, figure: impl Fn(&Self, &CpuStats) -> u64) -> u64 {
+        let figures = self.cpus.values().map(|cpu_stats| figure(self, cpu_stats));
         figures.fold(0, u64::saturating_add)
     }
 
-    /// The sum of its pages.
-    pub fn total(&self) -> Page {
+    /// The sum of all CPUs' figures.
+    pub fn total(&self) -> CpuStats {
         sum(self.cpus.values())
     }
 }
 
-/// The accounts of a profile, in the order of their opening.
+/// A profile's books: the figures of each source, in the order of their first use.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Books(pub Vec<Account>);
+pub struct Books(pub Vec<SourceStats>);
 
 impl Books {
-    /// The account of the same source as `like`. Opens it if need be.
-    pub fn account(&mut self, like: &Account) -> &mut Account {
-        let key = |account: &Account| {
+    /// The figures of the same source as `like`, which begin empty if it is new.
+    pub fn source_like(&mut self, like: &SourceStats) -> &mut SourceStats {
+        let key = |source: &SourceStats| {
             (
-                account.group,
-                account.interval,
-                account.units_per_us,
-                account.unit_mask,
+                source.group,
+                source.interval,
+                source.units_per_us,
+                source.unit_mask,
             )
         };
-        let is_it = |account: &Account| key(account) == key(like) && account.event == like.event;
+        let is_it = |source: &SourceStats| key(source) == key(like) && source.event == like.event;
         let index = self.0.iter().position(is_it).unwrap_or_else(|| {
-            self.0.push(Account {
+            self.0.push(SourceStats {
                 begin_ns: None,
                 end_ns: None,
                 cpus: BTreeMap::new(),
@@ -295,22 +265,22 @@ impl Books {
     /// Adds later books.
     pub fn add(&mut self, later: &Self) {
         for later in &later.0 {
-            let account = self.account(later);
-            account.cover(later.begin_ns, later.end_ns);
-            for (cpu, page) in &later.cpus {
-                account.cpus.entry(*cpu).or_default().add(page);
+            let source = self.source_like(later);
+            source.cover(later.begin_ns, later.end_ns);
+            for (cpu, cpu_stats) in &later.cpus {
+                source.cpus.entry(*cpu).or_default().add(cpu_stats);
             }
         }
     }
 
-    /// The sum of all pages.
-    pub fn total(&self) -> Page {
-        sum(self.0.iter().flat_map(|account| account.cpus.values()))
+    /// The sum over all sources and CPUs.
+    pub fn total(&self) -> CpuStats {
+        sum(self.0.iter().flat_map(|source| source.cpus.values()))
     }
 }
 
-fn sum<'a>(pages: impl Iterator<Item = &'a Page>) -> Page {
-    let mut sum = Page::default();
-    pages.for_each(|page| sum.add(page));
-    Page { core: None, ..sum }
+fn sum<'a>(all: impl Iterator<Item = &'a CpuStats>) -> CpuStats {
+    let mut sum = CpuStats::default();
+    all.for_each(|cpu_stats| sum.add(cpu_stats));
+    CpuStats { core: None, ..sum }
 }

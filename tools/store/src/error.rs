@@ -14,13 +14,13 @@ pub enum Error {
     /// The system refused.
     #[error("{0:?}: {1}")]
     Io(PathBuf, io::Error),
-    /// Its contents are wrong.
+    /// A sample file's contents are wrong.
     #[error("{0:?}: {1}")]
     Format(PathBuf, FormatError),
-    /// It is a manifest that cannot be used.
+    /// A manifest or a file of stacks cannot be used.
     #[error("{0:?}: {1}")]
     Manifest(PathBuf, ManifestError),
-    /// Its path does not say what it counts.
+    /// A file's path does not say what it counts.
     #[error("{0:?}: not the name of a sample file")]
     Name(PathBuf),
 }

@@ -7,10 +7,10 @@ use crate::FormatError;
 /// The layout of a [`Header`], and the numbering of its CPU types.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Version {
-    /// That of OProfile 0.9.8 and 0.9.9, and of our daemon.
+    /// The format of OProfile 0.9.8 and 0.9.9, and of our daemon.
     #[default]
     V0x12 = 0x12,
-    /// That of OProfile 1.x.
+    /// The format of OProfile 1.x.
     V0x13 = 0x13,
 }
 
@@ -68,6 +68,6 @@ pub struct Header {
 impl Header {
     /// The [`Header::cpu_type`] of timer samples.
     pub const CPU_TIMER: u32 = 4;
-    /// That of hardware samples: the zEC12, the last IBM Z machine that the format knows.
+    /// The [`Header::cpu_type`] of hardware samples: the zEC12, the last IBM Z machine that the format knows.
     pub const CPU_IBM_Z: u32 = 80;
 }

@@ -1,13 +1,34 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! OProfile's sessions: sample files, the paths that name them, and the directory that holds them.
+//! Reads and writes profiles on disk.
+//!
+//! A [`SessionDir`] holds several [`Profile`]s. Each is a tree of OProfile's [`SampleFile`]s, whose
+//! paths are [`SampleName`]s, with a [`Manifest`] for all that OProfile's format has no room for:
+//! the [`Books`] of every sample's fate, and the [`Build`] of each image. Whole call stacks are
+//! kept as [`Stacks`]. Every change goes through a [`Tree`], which follows no planted link.
+//!
+//! ```
+//! use oprofile_store::{Event, Header, Image, SampleFile, SampleName, SessionDir};
+//!
+//! let directory = tempfile::tempdir()?;
+//! let profile = SessionDir::new(directory.path()).current();
+//! let program = Image::File("/usr/bin/true".into());
+//! let event = Event { name: Event::TIMER.into(), group: None, count: 250_000, unit_mask: 0 };
+//! let name = SampleName::new(program.clone(), program, event);
+//! for _ in 0..2 {
+//!     profile.add(&name, SampleFile { header: Header::default(), counts: [(0x1040, 3)].into() })?;
+//! }
+//! let (_, file) = profile.files().next().unwrap()?;
+//! assert_eq!(file.counts[&0x1040], 6);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod abi;
 mod adding;
 mod books;
+mod daemon_lock;
 mod error;
 mod header;
-mod keeper;
 mod manifest;
 mod name;
 mod period;
@@ -19,10 +40,10 @@ mod tree;
 
 pub use abi::{describe_abi, Abi, AbiError};
 pub use adding::Addition;
-pub use books::{Account, Books, Class, Page, Usage};
+pub use books::{Books, CounterUsage, CpuStats, SourceStats};
+pub use daemon_lock::DaemonLock;
 pub use error::Error;
 pub use header::{Header, Version};
-pub use keeper::Keeper;
 pub use manifest::{Build, BuildId, Machine, Manifest, ManifestError};
 pub use name::{Event, Image, SampleName};
 pub use profile::Profile;

@@ -15,12 +15,12 @@ const VERSION: u32 = 1;
 pub struct BuildId(String);
 
 impl BuildId {
-    /// Of a build that had gone before the daemon could look at it. No file has this id.
+    /// The id of a build that had gone before the daemon could look at it. No file has this id.
     pub fn unknown() -> Self {
         Self("unknown".into())
     }
 
-    /// Its text.
+    /// The id as text.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -47,26 +47,26 @@ impl fmt::Display for BuildId {
 /// The code that was sampled under one name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Build {
-    /// Of generated code, this names its process.
+    /// The build's id. That of generated code names its process.
     pub id: BuildId,
-    /// What the profiled program called it.
+    /// What the profiled program called the image.
     pub origin: Image,
-    /// As in its sample files. One with another time is not ours, and not of this build.
+    /// The time in its sample files. A file with another time is not of this build.
     pub mtime: u64,
-    /// Whether `origin` never led to it outside its container.
+    /// Whether `origin` never led to the image outside its container.
     pub is_foreign: bool,
 }
 
 /// Where a profile was taken. What is not known is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Machine {
-    /// Its name on the network.
+    /// The machine's name on the network.
     pub host: String,
-    /// Its maker, type and model.
+    /// The machine's maker, type and model.
     pub model: String,
-    /// Its logical partition, or virtual machine.
+    /// The name of the logical partition, or of the virtual machine.
     pub partition: String,
-    /// As `uname -r` gives it.
+    /// The kernel's release, as `uname -r` gives it.
     pub kernel: String,
     /// Why an IBM Z could not sample by hardware.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -76,11 +76,11 @@ pub struct Machine {
 /// The contents of `stats/manifest.json`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
-    /// That of the last run.
+    /// The machine of the last run.
     pub machine: Machine,
-    /// Since the profile began.
+    /// The fate of every sample since the profile began.
     pub books: Books,
-    /// By the name that their samples are filed under.
+    /// The builds, by the name that their samples are filed under.
     pub builds: BTreeMap<Image, Build>,
     /// Whether each run has followed one command from its start, and has sampled nothing else.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -90,10 +90,10 @@ pub struct Manifest {
 /// Why a manifest, or a file of stacks, cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum ManifestError {
-    /// It is of a later version.
+    /// The file is of a later version.
     #[error("it is of version {0}; read it with newer tools")]
     Version(u32),
-    /// It is damaged.
+    /// The file is damaged.
     #[error("it is damaged: {0}")]
     Syntax(#[from] serde_json::Error),
 }
@@ -110,7 +110,6 @@ pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8], version: u32) -> Result<
     struct Head {
         version: u32,
     }
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     match serde_json::from_slice::<Head>(bytes)?.version {
         found if found == version => Ok(serde_json::from_slice(bytes)?),
         other => Err(ManifestError::Version(other)),
@@ -125,7 +124,7 @@ pub(crate) fn encode(contents: &impl Serialize, version: u32) -> Vec<u8> {
 }
 
 impl Manifest {
-    /// The most builds that the daemon puts into one. It holds them all in memory at each write.
+    /// The most builds that the daemon puts into a manifest. It holds them all in memory at each write.
     pub const MOST_BUILDS: usize = 100_000;
 
     /// The inverse of [`Manifest::encode`].
@@ -133,25 +132,30 @@ impl Manifest {
         decode(bytes, VERSION)
     }
 
-    /// Its JSON.
+    /// The manifest as JSON.
     pub fn encode(&self) -> Vec<u8> {
         encode(self, VERSION)
     }
 
     /// Finds the name to file `build` under, and the time for its sample files.
     ///
-    /// That is its origin if it `is_at_home` there and no other build has come first, and
-    /// otherwise `refuge`, which must be of this build alone.
+    /// The name is the build's origin if the build `is_at_origin` and no other build has come first, and
+    /// otherwise `fallback_name`, which must be of this build alone.
     ///
-    /// `None` if it is new, and there are [`Manifest::MOST_BUILDS`].
-    pub fn claim(&mut self, build: Build, is_at_home: bool, refuge: Image) -> Option<(Image, u64)> {
+    /// Returns `None` if the build is new, and there are [`Manifest::MOST_BUILDS`].
+    pub fn claim(
+        &mut self,
+        build: Build,
+        is_at_origin: bool,
+        fallback_name: Image,
+    ) -> Option<(Image, u64)> {
         let holder = self.builds.get(&build.origin);
-        let name = match is_at_home
+        let name = match is_at_origin
             && build.origin.is_fileable()
             && holder.is_none_or(|holder| holder.id == build.id)
         {
             true => build.origin.clone(),
-            false => refuge,
+            false => fallback_name,
         };
         if self.builds.len() >= Self::MOST_BUILDS && !self.builds.contains_key(&name) {
             return None;

@@ -20,7 +20,7 @@ const KERNEL: &str = "{kern}";
 
 /// A sample file's path has up to three images in it, and must fit `PATH_MAX`.
 const LONGEST_PATH: usize = 768;
-/// This leaves room for a suffix.
+/// The longest part of a path. It leaves room for a suffix within a file name's 255 bytes.
 const LONGEST_NAME: usize = 200;
 
 /// Whether a sample file can be named after the file at `path`, and that name be read back.
@@ -29,7 +29,7 @@ pub(crate) fn is_fileable(path: &Path) -> bool {
     path.as_os_str().len() <= LONGEST_PATH && path.iter().all(is_plain)
 }
 
-/// A relative path that is, for one that is not.
+/// A relative path that can be filed, in place of one that cannot.
 pub(crate) fn fileable_stand_in(path: &Path) -> PathBuf {
     let name = path
         .file_name()
@@ -52,9 +52,9 @@ pub enum Image {
     Anonymous {
         /// `anon`, or a name such as `[vdso]`.
         label: String,
-        /// The process that it belonged to.
+        /// The process that the memory belonged to.
         tgid: u64,
-        /// Its first address.
+        /// The memory's first address.
         start: u64,
         /// The address after its last.
         end: u64,
@@ -121,7 +121,7 @@ impl Image {
     }
 }
 
-/// As its part of a path, with `%` escapes for what is not plain ASCII.
+/// An image is saved as its part of a path, with `%` escapes for what is not plain ASCII.
 impl Serialize for Image {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut path = PathBuf::new();
@@ -143,23 +143,23 @@ impl<'de> Deserialize<'de> for Image {
 /// A source of samples at one interval. Samples of different events are never added up.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Event {
-    /// Such as [`Event::HARDWARE`].
+    /// The event's name, such as [`Event::HARDWARE`].
     pub name: String,
-    /// A counter's, from 1. In a file's name, it follows the event's after an `@`.
+    /// A counter's group, from 1. In a file's name, it follows the event's after an `@`.
     pub group: Option<u64>,
     /// The interval: cycles, nanoseconds or events; or 0 if it is not known.
     pub count: u64,
-    /// Zero but for some counters.
+    /// The unit mask, which is zero but for some counters.
     pub unit_mask: u64,
 }
 
 impl Event {
     /// The name of the sampling facility's event.
     pub const HARDWARE: &str = "HWSAMPLING";
-    /// The name of the timer's.
+    /// The name of the timer's event.
     pub const TIMER: &str = "TIMER";
 
-    /// Its name with its group.
+    /// The event's name with its group.
     pub fn title(&self) -> String {
         match self.group {
             Some(group) => format!("{}@{group}", self.name),
@@ -177,13 +177,13 @@ pub struct SampleName {
     pub image: Image,
     /// Where the callees lie, if the file's keys are [arcs](crate::arc_key).
     pub callee: Option<Image>,
-    /// What took them.
+    /// What took the samples.
     pub event: Event,
-    /// Their process, or `None` for all.
+    /// The samples' process, or `None` for all.
     pub tgid: Option<u64>,
-    /// Their thread, or `None` for all.
+    /// The samples' thread, or `None` for all.
     pub tid: Option<u64>,
-    /// Their CPU, or `None` for all.
+    /// The samples' CPU, or `None` for all.
     pub cpu: Option<u64>,
 }
 
@@ -266,7 +266,7 @@ impl SampleName {
     }
 }
 
-/// As its path, with the same escapes as an image.
+/// A name is saved as its path, with the same escapes as an image.
 impl Serialize for SampleName {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(&percent_encode(

@@ -5,7 +5,7 @@
 use crate::{Profile, SessionDir};
 use std::{path::Path, time::SystemTime};
 
-/// Whatever else a user has saved is none.
+/// Whether a profile has the name of a period, and is not one that a user has saved.
 fn is_period(path: &Path) -> bool {
     let shape = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "0");
     let name = path.file_name().and_then(|name| name.to_str());
@@ -13,13 +13,13 @@ fn is_period(path: &Path) -> bool {
 }
 
 impl SessionDir {
-    /// That of one which is closed at `time`. It sorts as the time does, and needs no quotes.
+    /// The name of a period that is closed at `time`. It sorts as the time does, and needs no quotes.
     pub fn period_name(time: SystemTime) -> String {
         let time = humantime::format_rfc3339_millis(time).to_string();
         format!("period-{}", time.replace(['-', ':'], ""))
     }
 
-    /// From the oldest on.
+    /// The session's periods, from the oldest on.
     pub fn periods(&self) -> Vec<Profile> {
         let mut paths = self.tree().list(&self.samples());
         paths.retain(|path| is_period(path));

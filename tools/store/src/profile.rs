@@ -36,7 +36,7 @@ impl Profile {
         Self { tree, path }
     }
 
-    /// The way to change what is in it.
+    /// The way to change what is in the profile.
     pub fn tree(&self) -> &Tree {
         &self.tree
     }
@@ -47,12 +47,12 @@ impl Profile {
             .map_err(at(path))
     }
 
-    /// Its directory.
+    /// The profile's directory.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The session that it lies in, going by its path.
+    /// The session that the profile lies in, going by its path.
     pub fn session(&self) -> Option<crate::SessionDir> {
         self.path.ancestors().nth(2).map(crate::SessionDir::new)
     }
@@ -143,7 +143,7 @@ impl Profile {
         Ok(())
     }
 
-    /// The number of its files and directories, and the bytes that they take on the disk.
+    /// The number of the profile's files and directories, and the bytes that they take on the disk.
     pub fn size(&self) -> (u64, u64) {
         let entries = WalkDir::new(&self.path).into_iter().flatten();
         let blocks = entries.map(|entry| entry.metadata().map_or(0, |file| file.blocks()));
@@ -157,7 +157,7 @@ impl Profile {
         self.path.join(STATS)
     }
 
-    /// Its manifest, unless only OProfile's own daemon has written to it.
+    /// The profile's manifest, unless only OProfile's own daemon has written to it.
     pub fn manifest(&self) -> Result<Option<Manifest>, Error> {
         let path = self.manifest_file();
         match self.tree.read(&path, LONGEST_MANIFEST) {
@@ -169,7 +169,7 @@ impl Profile {
         }
     }
 
-    /// Replaces it.
+    /// Replaces the manifest.
     pub fn set_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
         self.write(&self.manifest_file(), &manifest.encode())
     }

@@ -31,9 +31,9 @@ pub fn arc_ends(key: u64) -> (u64, u64) {
 /// The counts of one image and event.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SampleFile {
-    /// What they are counts of.
+    /// What the counts are of.
     pub header: Header,
-    /// By offset into the image, or by [`arc_key`].
+    /// The counts, by offset into the image, or by [`arc_key`].
     pub counts: BTreeMap<u64, u64>,
 }
 
@@ -43,10 +43,10 @@ pub enum FormatError {
     /// The magic number is missing.
     #[error("not a sample file")]
     Magic,
-    /// It has another version.
+    /// The file has another version.
     #[error("format version {0:#x} is not supported; only 0x12 and 0x13 are")]
     Version(u32),
-    /// Its parts do not add up to its length.
+    /// The file's parts do not add up to its length.
     #[error("the file is cut short or damaged")]
     Length,
 }
@@ -96,7 +96,7 @@ impl SampleFile {
         read_nodes(path, File::open(path)).map(|(header, nodes)| Self::from_nodes(header, nodes))
     }
 
-    /// Adds `counts` to its own.
+    /// Adds `counts` to the file's own.
     pub fn add(&mut self, counts: BTreeMap<u64, u64>) {
         for (key, count) in counts {
             *self.counts.entry(key).or_default() += count;
@@ -113,7 +113,7 @@ impl SampleFile {
 /// Keys and counts, as they lie in a file.
 type Nodes = Vec<(u64, u64)>;
 
-/// `file` is the outcome of opening `path`.
+/// Reads the header and the counts. `file` is the outcome of opening `path`.
 pub(crate) fn read_nodes(path: &Path, file: io::Result<File>) -> Result<(Header, Nodes), Error> {
     let damaged = |error| Error::Format(path.into(), error);
     let (mut file, mut bytes) = (file.map_err(at(path))?, Vec::new());
@@ -135,7 +135,7 @@ fn decode_nodes(bytes: &[u8]) -> Result<(Header, Nodes), FormatError> {
     Ok((header, nodes.collect::<Result<_, _>>()?))
 }
 
-/// Of a file of `length` bytes. Also returns where its nodes lie.
+/// Parses the header of a file of `length` bytes. Also returns where its nodes lie.
 fn decode_head(
     bytes: &[u8],
     length: u64,
@@ -177,7 +177,7 @@ fn decode_head(
     ))
 }
 
-/// The counts may come in any order, which spares the daemon sorting them.
+/// Encodes a file. The counts may come in any order, which spares the daemon sorting them.
 pub(crate) fn encode(header: &Header, counts: impl Iterator<Item = (u64, u64)>) -> Vec<u8> {
     // Node 0 is never used. Readers add up repeated keys, which carries counts past 32 bits.
     let mut nodes = Vec::with_capacity(counts.size_hint().0 + 1);

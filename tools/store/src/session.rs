@@ -16,7 +16,7 @@ use std::{
 
 /// Where sessions are kept unless the user says otherwise.
 pub const DEFAULT_SESSION_DIR: &str = "/var/lib/oprofile";
-/// Where operf keeps its own, within the current directory.
+/// Where operf keeps its session, within the current directory.
 pub const LOCAL_SESSION_DIR: &str = "oprofile_data";
 
 /// Replaces `path`, which lies under `top`, in one step. Makes missing directories.
@@ -29,7 +29,7 @@ pub fn write_atomically(top: &Path, path: &Path, contents: &[u8]) -> Result<(), 
 pub struct SessionDir(Tree);
 
 impl SessionDir {
-    /// Nothing is made or read yet.
+    /// The session in the directory `path`. Nothing is made or read yet.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self(Tree::private(path))
     }
@@ -39,12 +39,12 @@ impl SessionDir {
         self.0.top()
     }
 
-    /// The way to change what is in it.
+    /// The way to change what is in the session.
     pub fn tree(&self) -> &Tree {
         &self.0
     }
 
-    /// Replaces one of its files that hold no secret.
+    /// Replaces a file of the session that holds no secret.
     pub fn write(&self, path: &Path, contents: &[u8]) -> Result<(), Error> {
         self.0.write(self.path(), path, contents).map_err(at(path))
     }
@@ -67,6 +67,11 @@ impl SessionDir {
     /// The file that holds [`describe_abi`](crate::describe_abi) of the daemon's machine.
     pub fn abi_file(&self) -> PathBuf {
         self.path().join("abi")
+    }
+
+    /// The socket on which the daemon serves live counts. Whoever can read the samples can reach it.
+    pub fn live_socket(&self) -> PathBuf {
+        self.samples().join(".live")
     }
 
     /// The daemon's log.

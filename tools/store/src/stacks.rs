@@ -13,40 +13,40 @@ use std::{
 /// The version that is written, and the latest that is read.
 const VERSION: u32 = 1;
 const ENDING: &str = ".json.gz";
-/// Unpacked. The daemon writes far less at a time.
+/// The most bytes that a file may unpack to. The daemon writes far less at a time.
 const LONGEST: u64 = 1 << 30;
 
 /// An image that callers lie in.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StackImage {
-    /// What its samples are filed under.
+    /// The name that the image's samples are filed under.
     pub name: Image,
-    /// As in their header.
+    /// Whether the image is the kernel or a module.
     pub is_kernel: bool,
 }
 
 /// Some samples of one file that have all their callers in common.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Chain {
-    /// Where they lie.
+    /// Where the samples lie.
     pub key: u64,
-    /// How many they are.
+    /// How many samples there are.
     pub count: u64,
-    /// An index into the images and a key there, innermost first.
+    /// For each caller, an index into the images and a key there, innermost first.
     pub callers: Vec<(usize, u64)>,
 }
 
 /// The stacks of one write of the daemon. Their samples are in the sample files too.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stacks {
-    /// Each caller's index is one of these.
+    /// The images that the callers lie in.
     pub images: Vec<StackImage>,
-    /// By the file that has their samples.
+    /// The chains, by the file that has their samples.
     pub files: Vec<(SampleName, Vec<Chain>)>,
 }
 
 impl Stacks {
-    /// Reads its JSON.
+    /// Reads stacks from JSON.
     pub fn decode(bytes: &[u8]) -> Result<Self, ManifestError> {
         let stacks: Self = manifest::decode(bytes, VERSION)?;
         let chains = stacks.files.iter().flat_map(|(_, chains)| chains);
@@ -59,7 +59,7 @@ impl Stacks {
         Ok(stacks)
     }
 
-    /// Its JSON.
+    /// The stacks as JSON.
     pub fn encode(&self) -> Vec<u8> {
         manifest::encode(self, VERSION)
     }
@@ -78,7 +78,7 @@ impl Profile {
         self.stats_directory().join("stacks")
     }
 
-    /// One that does not exist. The files are numbered from 1, so a bisection finds the next.
+    /// The path of a new file of stacks. The files are numbered from 1, so a bisection finds the next.
     fn free_stacks_file(&self) -> PathBuf {
         let path_of = |number: u32| self.stacks_directory().join(format!("{number}{ENDING}"));
         let (mut used, mut free) = (0, u32::MAX);
@@ -92,7 +92,7 @@ impl Profile {
         path_of(free)
     }
 
-    /// Adds a file. The earlier ones are never rewritten, so this stays cheap as they grow.
+    /// Adds a file of stacks. The earlier ones are never rewritten, so this stays cheap as they grow.
     pub fn add_stacks(&self, stacks: &Stacks) -> Result<(), Error> {
         let path = self.free_stacks_file();
         let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
@@ -102,7 +102,7 @@ impl Profile {
         self.write(&path, &packed.map_err(at(&path))?)
     }
 
-    /// Each of those files, or what is wrong with it.
+    /// Each file of stacks, or what is wrong with it.
     pub fn stacks(&self) -> impl Iterator<Item = Result<Stacks, Error>> + '_ {
         let mut paths = self.tree().list(&self.stacks_directory());
         paths.retain(|path| number_of(path).is_some());

@@ -31,8 +31,8 @@ const MOST_LINKS: u32 = 40;
 #[derive(Clone, Debug)]
 pub struct Tree {
     top: PathBuf,
-    /// Of the directories that are made right under the top.
-    gate_mode: u32,
+    /// The mode of the directories that are made right under the top.
+    top_level_mode: u32,
 }
 
 fn planted(name: &OsStr, what: &str) -> io::Error {
@@ -83,18 +83,18 @@ fn walk(mut at: OwnedFd, path: &Path, make: bool, links: &mut u32) -> io::Result
 }
 
 impl Tree {
-    /// Nothing is made or read yet.
+    /// The tree under `top`. Nothing is made or read yet.
     pub fn new(top: impl Into<PathBuf>) -> Self {
         Self {
             top: top.into(),
-            gate_mode: 0o755,
+            top_level_mode: 0o755,
         }
     }
 
-    /// The same, but other users get no way into the directories that are made in it.
+    /// Like [`Tree::new`], but other users get no way into the directories that are made in it.
     pub fn private(top: impl Into<PathBuf>) -> Self {
         Self {
-            gate_mode: 0o750,
+            top_level_mode: 0o750,
             ..Self::new(top)
         }
     }
@@ -122,7 +122,7 @@ impl Tree {
         let start = if self.top.has_root() { "/" } else { "." };
         let start = fs::open(start, DIRECTORY, Mode::empty())?;
         let mut at = walk(start, &self.top, make, &mut { MOST_LINKS })?;
-        let mut mode = self.gate_mode;
+        let mut mode = self.top_level_mode;
         for name in inner {
             at = step(&at, name, make.then_some(mode))?;
             if kind(&fs::fstat(&at)?) != FileType::Directory {
@@ -236,7 +236,7 @@ impl Tree {
         published
     }
 
-    /// The same for given contents. Even a crash of the machine leaves the old file or the new.
+    /// Like [`Tree::publish`], for given contents. Even a crash of the machine leaves the old file or the new.
     pub fn write(&self, scratch: &Path, path: &Path, contents: &[u8]) -> io::Result<()> {
         self.publish(scratch, path, |file| {
             Self::fill(file, contents)?;

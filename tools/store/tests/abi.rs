@@ -21,10 +21,7 @@ fn sample_file() -> impl Strategy<Value = SampleFile> {
 
 #[test]
 fn an_editors_changes_do_not_matter() {
-    let edited = format!(
-        "\u{feff}{}",
-        describe_abi().to_uppercase().replace('\n', " \r\n\r\n")
-    );
+    let edited = describe_abi().to_uppercase().replace('\n', " \r\n\r\n");
     assert!(edited.parse::<Abi>().unwrap().is_native());
     assert_eq!("a 1\nb\n".parse::<Abi>(), Err(AbiError::Line(2)));
 }

@@ -2,7 +2,8 @@
 
 //! The manifest: its books, its builds and its format.
 
-use oprofile_store::{Books, Build, BuildId, Class, Image, Manifest, Page};
+use oprofile_record::{Cause, SampleClass};
+use oprofile_store::{Books, Build, BuildId, Image, Manifest};
 use proptest::prelude::*;
 use std::{ffi::OsString, os::unix::ffi::OsStringExt, path::Path};
 
@@ -17,8 +18,8 @@ fn build(id: &str, origin: Image, mtime: u64) -> Build {
     }
 }
 
-fn timer(interval: u64) -> oprofile_store::Account {
-    oprofile_store::Account {
+fn timer(interval: u64) -> oprofile_store::SourceStats {
+    oprofile_store::SourceStats {
         event: "TIMER".into(),
         interval,
         units_per_us: 1000,
@@ -28,10 +29,10 @@ fn timer(interval: u64) -> oprofile_store::Account {
 
 #[test]
 fn a_counters_total_is_scaled_by_each_cpus_own_time() {
-    let mut account = oprofile_store::Account::default();
+    let mut account = oprofile_store::SourceStats::default();
     assert_eq!(account.estimate(), None);
     for (cpu, events, running_ns) in [(0, 100, 250), (1, 30, 750), (2, 0, 0), (3, 7, 1001)] {
-        account.cpus.entry(cpu).or_default().usage = oprofile_store::Usage {
+        account.cpus.entry(cpu).or_default().usage = oprofile_store::CounterUsage {
             events,
             running_ns,
             enabled_ns: 1000,
@@ -52,11 +53,11 @@ fn version_1_stays_readable_however_an_editor_saves_it() {
         (20000, 19990, Some(0))
     );
     let classes = [
-        Class::Recorded,
-        Class::Idle,
-        Class::Filtered,
-        Class::Lost,
-        Class::Incident,
+        SampleClass::Recorded,
+        SampleClass::Idle,
+        SampleClass::Filtered,
+        SampleClass::Lost,
+        SampleClass::Incident,
     ];
     assert_eq!(
         classes.map(|class| page.total(class)),
@@ -69,7 +70,7 @@ fn version_1_stays_readable_however_an_editor_saves_it() {
     );
     assert_eq!(manifest.machine.partition, "LP1");
 
-    let edited = format!("\u{feff}\r\n{}\r\n", VERSION_1.replace('\n', " \r\n"));
+    let edited = format!("\r\n{}\r\n", VERSION_1.replace('\n', " \r\n"));
     assert_eq!(Manifest::decode(edited.as_bytes()).unwrap(), manifest);
 }
 
@@ -126,13 +127,16 @@ fn a_name_belongs_to_the_first_build_that_is_at_home_there() {
 #[test]
 fn no_sum_wraps() {
     let mut books = Books::default();
-    let page = books.account(&timer(1)).cpus.entry(0).or_default();
-    page.count(Page::RECORDED, u64::MAX - 1);
-    page.count("sample_lost_in_a_new_way", 5);
+    let page = books.source_like(&timer(1)).cpus.entry(0).or_default();
+    page.count(Cause::RECORDED, u64::MAX - 1);
+    page.counts.insert("sample_lost_in_a_new_way".into(), 5);
     page.sampled_ns = u64::MAX;
     books.add(&books.clone());
     let total = books.total();
-    assert_eq!((total.taken(), total.total(Class::Lost)), (u64::MAX, 10));
+    assert_eq!(
+        (total.taken(), total.total(SampleClass::Lost)),
+        (u64::MAX, 10)
+    );
     assert_eq!(books.0[0].due(&total), u64::MAX);
 }
 
@@ -147,8 +151,8 @@ proptest! {
         let anonymous = Image::Anonymous { label: "anon@1".into(), tgid: 1, start: numbers[0], end: numbers[1] };
         manifest.builds.insert(origin.clone(), build("a", origin, numbers[0]));
         manifest.builds.insert(anonymous, build("b", Image::UnknownKernel, 0));
-        let account = manifest.books.account(&timer(numbers[0]));
-        account.cpus.entry(numbers[1]).or_default().count(Page::RECORDED, numbers[2]);
+        let account = manifest.books.source_like(&timer(numbers[0]));
+        account.cpus.entry(numbers[1]).or_default().count(Cause::RECORDED, numbers[2]);
         prop_assert_eq!(Manifest::decode(&manifest.encode()).unwrap(), manifest);
     }
 

@@ -2,7 +2,7 @@
 
 //! Nothing that is planted in a session leads out of it.
 
-use oprofile_store::{Keeper, SessionDir, Tree};
+use oprofile_store::{DaemonLock, SessionDir, Tree};
 use rustix::fs::{mkfifoat, CWD};
 use std::{
     fs,
@@ -60,13 +60,13 @@ fn a_lock_that_names_another_program_is_a_dead_daemons() {
     let top = tempfile::tempdir().unwrap();
     let session = SessionDir::new(top.path());
     let own = format!(" {}\r\n", std::process::id());
-    for (text, keeper) in [
-        ("junk", Keeper::Nobody),
-        ("-1", Keeper::Nobody),
-        (&own, Keeper::Dead),
+    for (text, daemon_lock) in [
+        ("junk", DaemonLock::Nobody),
+        ("-1", DaemonLock::Nobody),
+        (&own, DaemonLock::Dead),
     ] {
         fs::write(session.lock_file(), text).unwrap();
-        assert_eq!(session.keeper(), keeper);
+        assert_eq!(session.daemon_lock(), daemon_lock);
         session.clear_stale_lock().unwrap();
         assert!(!session.lock_file().exists());
     }

@@ -6,7 +6,8 @@
 
 use anyhow::Result;
 use foldhash::HashMap;
-use oprofile_stream::{Decoder, Item};
+use oprofile_backend_oprofilefs::Decoder;
+use oprofile_record::Record;
 use std::{
     fs::{self, File},
     io::Read,
@@ -26,8 +27,8 @@ fn main() -> Result<()> {
     loop {
         let length = buffer.read(&mut bytes)?;
         for item in Decoder::new(&bytes[..length]) {
-            if let Item::Sample(sample) = item? {
-                *counts.entry((sample.image, sample.address)).or_default() += 1;
+            if let Record::Sample(sample) = item? {
+                *counts.entry(sample.site).or_default() += 1;
             }
         }
         if knob("enable")? == 0 {

@@ -7,7 +7,8 @@
 use anyhow::{bail, ensure, Context, Result};
 use clap::Parser;
 use fastrand::Rng;
-use oprofile_stream::{Decoder, Item};
+use oprofile_backend_oprofilefs::Decoder;
+use oprofile_record::Record;
 use rustix::{
     io::Errno,
     mount::{mount, unmount, MountFlags, UnmountFlags},
@@ -90,7 +91,7 @@ fn read(mut buffer: &File) -> Result<u64> {
         let mut bytes = vec![0; *size as usize * size_of::<u64>()];
         if let Some(length) = tolerate(buffer.read(&mut bytes), &[Errno::INVAL])? {
             let count = |item| match item? {
-                Item::Sample(sample) if sample.callee.is_none() => Ok(sample.count),
+                Record::Sample(sample) => Ok(sample.count),
                 _ => Ok(0),
             };
             return Decoder::new(&bytes[..length]).map(count).sum();

@@ -5,10 +5,11 @@
 use anyhow::{Context, Result};
 use clap::{Arg, Command};
 use oprofile_stap::{Invocation, StapArguments};
-use oprofile_tools::{
-    child, manual, say,
+use oprofile_system::{
+    child,
     signals::{catch, is_ignored},
 };
+use oprofile_tools::{manual, say};
 use rustix::process::Pid;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::{env, io, process::ExitCode, thread};

@@ -3,7 +3,7 @@
 //! What a comparison measures, and which functions it pairs.
 
 use crate::lab::*;
-use oprofile_store::{Account, Manifest, Page, Profile, Usage};
+use oprofile_store::{CounterUsage, CpuStats, Manifest, Profile, SourceStats};
 use serde_json::{json, Value};
 use std::fs;
 
@@ -33,25 +33,25 @@ const COMMAND: Run = Run {
 fn take(lab: &Lab, name: &str, run: Run, counts: &[(u64, u64)]) {
     let file = format!("{}.{}.0.all.all.all", run.event, run.interval);
     lab.add("program", "program", &file, counts);
-    let page = Page {
+    let page = CpuStats {
         sampled_ns: run.seconds * 1000 * MILLISECOND,
-        usage: Usage {
+        usage: CounterUsage {
             running_ns: run.turns,
             enabled_ns: 100,
-            ..Usage::default()
+            ..CounterUsage::default()
         },
-        ..Page::default()
+        ..CpuStats::default()
     };
     let mut manifest = Manifest {
         is_of_command: run.is_of_command,
         ..Manifest::default()
     };
-    manifest.books.0.push(Account {
+    manifest.books.0.push(SourceStats {
         event: run.event.into(),
         interval: run.interval,
         units_per_us: if run.turns == 0 { 1000 } else { 0 },
         cpus: [(0, page.clone()), (1, page)].into(),
-        ..Account::default()
+        ..SourceStats::default()
     });
     let profile = Profile::new(lab.path("session/samples/current"));
     profile.set_manifest(&manifest).unwrap();

@@ -4,7 +4,9 @@
 
 use super::{Format, TableOptions};
 use anyhow::Result;
+use oprofile_record::Cause;
 use oprofile_report::document::Document;
+use std::collections::BTreeMap;
 
 /// `--format=html`
 pub const FORMAT: Format = Format {
@@ -34,7 +36,9 @@ fn encode(document: &Document, _: TableOptions) -> Result<Vec<u8>> {
     // `<` can occur only within a JSON string. Escaping it keeps a name from ending the script
     // element.
     let data = serde_json::to_string(document)?.replace('<', "\\u003c");
+    let causes = BTreeMap::from_iter(Cause::ALL.iter().map(|cause| (cause.name, cause.warning)));
     let page = PAGE
+        .replace("/* causes */", &serde_json::to_string(&causes)?)
         .replace("/* style */", STYLE)
         .replace("/* script */", &SCRIPTS.concat());
     Ok(page.replacen("/* data */", &data, 1).into_bytes())

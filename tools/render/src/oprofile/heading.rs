@@ -5,7 +5,7 @@
 use super::numbers::rounded;
 use crate::counter_usage;
 use oprofile_report::{text::printable, Arrangement, Axis, Column};
-use oprofile_store::{Account, Event, Header, Version};
+use oprofile_store::{Event, Header, SourceStats, Version};
 
 /// The event number that OProfile's daemon gives the timer on an IBM Z.
 const TIMER_AS_EVENT: u32 = u32::MAX;
@@ -94,7 +94,7 @@ pub fn label(column: &Column, axis: Axis) -> String {
     }
 }
 
-fn event_line(column: &Column, header: &Header, accounts: &[Account]) -> String {
+fn event_line(column: &Column, header: &Header, accounts: &[SourceStats]) -> String {
     let count = &column.count;
     if is_timer(column, header) {
         let rate = count.parse().ok().map(|interval: f64| 1e9 / interval);

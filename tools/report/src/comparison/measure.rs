@@ -8,7 +8,7 @@ use crate::{
 };
 use anyhow::{ensure, Context, Result};
 use indexmap::IndexMap;
-use oprofile_store::{Account, Books};
+use oprofile_store::{Books, SourceStats};
 use serde::Serialize;
 
 /// What is compared.
@@ -58,7 +58,7 @@ impl ProfileTotals {
         let selection = &arrangement.selection;
         let (mut nanoseconds, mut all) = (0.0, Books::default());
         for (_, books) in selection.machines.values() {
-            let is_chosen = |account: &&Account| kinds.contains(&account.as_event());
+            let is_chosen = |account: &&SourceStats| kinds.contains(&account.as_event());
             let books = Books(books.0.iter().filter(is_chosen).cloned().collect());
             // A host's CPUs are sampled side by side, so the one that was online longest gives its time.
             let pages = books.0.iter().flat_map(|account| account.cpus.values());

@@ -2,33 +2,34 @@
 
 //! What became of each host's samples, in the form that a document has.
 
-use super::{events::title, CpuStats, HostStats};
+use super::{events::title, CpuFigures, HostStats};
 use crate::{gaps, text::printable};
-use oprofile_store::{Account, Books, Class, Machine, Page};
+use oprofile_record::SampleClass;
+use oprofile_store::{Books, CpuStats, Machine, SourceStats};
 
 /// The statistics of one event on one host.
-pub(super) fn host_stats(machine: &Machine, account: &Account) -> HostStats {
-    let cpu = |(&cpu, page): (&u64, &Page)| {
+pub(super) fn host_stats(machine: &Machine, account: &SourceStats) -> HostStats {
+    let cpu = |(&cpu, page): (&u64, &CpuStats)| {
         let causes = |class| {
             let counts = page
                 .counts
                 .iter()
-                .filter(|(name, _)| Class::of(name) == class);
+                .filter(|(name, _)| SampleClass::of(name) == class);
             counts
                 .map(|(name, count)| (printable(name.as_bytes()), *count))
                 .collect()
         };
-        CpuStats {
+        CpuFigures {
             cpu,
             seconds: page.sampled_ns as f64 / 1e9,
             taken: page.taken(),
-            recorded: page.total(Class::Recorded),
-            idle: page.total(Class::Idle),
+            recorded: page.total(SampleClass::Recorded),
+            idle: page.total(SampleClass::Idle),
             unsampled: account.unsampled_waits(page),
-            filtered: page.total(Class::Filtered),
-            lost: page.total(Class::Lost),
-            losses: causes(Class::Lost),
-            incidents: causes(Class::Incident),
+            filtered: page.total(SampleClass::Filtered),
+            lost: page.total(SampleClass::Lost),
+            losses: causes(SampleClass::Lost),
+            incidents: causes(SampleClass::Incident),
         }
     };
     HostStats {

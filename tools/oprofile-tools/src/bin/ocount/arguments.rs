@@ -5,7 +5,7 @@
 use anyhow::{bail, ensure, Context, Result};
 use clap::{ArgAction, ArgGroup, Parser};
 use oprofile_events::counting::{parse_cpus, CountSpec};
-use oprofile_tools::number::parse_flag;
+use oprofile_plan::number::parse_flag;
 use std::{ffi::OsString, ops::RangeInclusive, path::PathBuf, str::FromStr, time::Duration};
 
 /// Counts events in a command, in processes, on CPUs or in the whole system.

@@ -12,7 +12,8 @@ use oprofile_events::{
 };
 use oprofile_render::counts::CountReport;
 use oprofile_report::text::printable_os;
-use oprofile_tools::{command_line, tell, waiting::Waiter};
+use oprofile_system::{child, Waiter};
+use oprofile_tools::{command_line, tell};
 use rustix::process::{getrlimit, setrlimit, Resource, Rlimit};
 use std::{
     collections::BTreeSet,
@@ -32,9 +33,7 @@ fn main() -> ExitCode {
 
 fn subject(arguments: &Arguments) -> String {
     match arguments.command.first() {
-        Some(program) => {
-            printable_os(oprofile_tools::child::find_program(program).unwrap_or(program.into()))
-        }
+        Some(program) => printable_os(child::find_program(program).unwrap_or(program.into())),
         None if arguments.system_wide => "the whole system".into(),
         None if !arguments.cpu_list.is_empty() => "the specified CPU(s)".into(),
         None if !arguments.thread_list.is_empty() => "the specified thread(s)".into(),
@@ -140,7 +139,5 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
             break;
         }
     }
-    Ok(waiter
-        .finish()?
-        .map_or(ExitCode::SUCCESS, oprofile_tools::child::exit_code))
+    Ok(waiter.finish()?.map_or(ExitCode::SUCCESS, child::exit_code))
 }

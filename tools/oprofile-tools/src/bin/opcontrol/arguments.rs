@@ -4,11 +4,11 @@
 
 use anyhow::{bail, Result};
 use clap::{ArgAction, ArgGroup, Args, Parser, ValueEnum};
-use oprofile_tools::{
-    daemon::Topic,
-    event::Source,
+use oprofile_plan::{
     number::{parse_knob, parse_number, parse_range, parse_rate},
+    SourceKind,
 };
+use oprofile_tools::messages;
 use std::{ffi::OsString, ops::Range, path::PathBuf};
 
 const WITHOUT_SETTINGS: [&str; 11] = [
@@ -96,9 +96,10 @@ pub struct Arguments {
         value_name = "TOPICS",
         value_delimiter = ',',
         num_args = 0..=1,
-        default_missing_value = "all"
+        default_missing_value = "all",
+        value_parser = messages::daemon_topics()
     )]
-    pub verbose: Vec<Topic>,
+    pub verbose: Vec<String>,
     /// Show this help
     #[arg(short = '?', long, action = ArgAction::Help)]
     help: Option<bool>,
@@ -121,9 +122,9 @@ pub struct Changes {
     /// Where the kernel's code lies until the next boot, in case /proc/kallsyms does not say
     #[arg(long, value_name = "START,END", value_parser = parse_range)]
     pub kernel_range: Option<Range<u64>>,
-    /// What takes the samples
-    #[arg(long, ignore_case = true)]
-    pub mode: Option<Source>,
+    /// What takes the samples: hardware, timer, or counters on machines other than IBM Z
+    #[arg(long)]
+    pub mode: Option<SourceKind>,
     /// Samples a second on each CPU, from the sampling facility or the timer
     #[arg(long, value_name = "HZ", value_parser = parse_rate)]
     pub rate: Option<u64>,
@@ -205,7 +206,7 @@ pub enum Separate {
     /// Each program's use of a library
     #[value(alias = "lib")]
     Library,
-    /// That, and its use of the kernel
+    /// Each program's use of a library or the kernel
     Kernel,
     /// Each thread
     Thread,
@@ -267,7 +268,7 @@ mod tests {
         assert_eq!((changes.callgraph, changes.rate), (Some(16), Some(4000)));
         assert!(changes.separate == Some(vec![Separate::Library, Separate::Thread]));
         assert_eq!((changes.vmlinux, changes.no_vmlinux), (None, true));
-        assert!(verbose == [Topic::All]);
+        assert!(verbose == ["all"]);
     }
 
     #[test]

@@ -2,21 +2,17 @@
 
 //! Turning the options of one call into settings.
 
-use crate::{
-    arguments::{Changes, Separate},
-    config::*,
-    settings::Settings,
-};
+use crate::arguments::{Changes, Separate};
 use anyhow::{ensure, Context, Result};
-use oprofile_symbols::KernelText;
-use oprofile_tools::{
-    counter_setup,
-    counters::{GroupSpec, CAN_OVERFLOW, NO_OVERFLOW},
-    event::{is_default, is_for_counter, parse_counters, EventSpec, Source},
-    facility::Facility,
-    number::format_range,
-    sudo, tell,
+use oprofile_backend_oprofilefs::capabilities;
+use oprofile_control::{boot_id, keys::*, Settings};
+use oprofile_plan::{
+    number::format_range, CounterChoice, EventSpec, Events, GroupSpec, Plan, Platform, Request,
+    SourceKind,
 };
+use oprofile_symbols::KernelText;
+use oprofile_system::sudo;
+use oprofile_tools::tell;
 use std::{
     ffi::OsString,
     os::unix::ffi::OsStrExt,
@@ -27,10 +23,7 @@ pub fn record(changes: &Changes, settings: &mut Settings) -> Result<()> {
     record_kernel(changes, settings)?;
     record_daemon_options(changes, settings)?;
     record_groups(&changes.group, settings)?;
-    match changes.event.iter().any(|word| is_for_counter(word)) {
-        true => record_counters(&changes.event, settings),
-        false => record_event(&changes.event, settings),
-    }?;
+    record_events(&changes.event, settings)?;
     if let Some(mode) = changes.mode {
         settings.set(MODE, mode.to_string())?;
     }
@@ -111,7 +104,7 @@ fn record_kernel(changes: &Changes, settings: &mut Settings) -> Result<()> {
     Ok(())
 }
 
-/// The newer wish wins.
+/// Removes the saved settings that would outweigh the choice of this call.
 fn forget_other_choices(settings: &mut Settings, keys: &[&str]) {
     keys.iter()
         .chain(&[MODE])
@@ -122,7 +115,7 @@ fn record_groups(words: &[String], settings: &mut Settings) -> Result<()> {
     if words.is_empty() {
         return Ok(());
     }
-    ensure!(CAN_OVERFLOW, NO_OVERFLOW);
+    Platform::current().require_counters()?;
     let normal = |word: &String| word.parse().map(|group: GroupSpec| group.to_string());
     settings.set(
         GROUPS,
@@ -136,38 +129,52 @@ fn record_groups(words: &[String], settings: &mut Settings) -> Result<()> {
     Ok(())
 }
 
-fn record_counters(words: &[String], settings: &mut Settings) -> Result<()> {
-    if matches!(words, [word] if is_default(word) && !counter_setup::are_available()) {
-        return record_event(words, settings);
-    }
-    for (event, index) in parse_counters(words)?.iter().zip(0..) {
-        settings.set(&event_key(index), event.to_string())?;
-    }
-    settings.set(NR_CHOSEN, words.len().to_string())?;
-    forget_other_choices(settings, &[RATE, GROUPS]);
-    Ok(())
-}
-
-fn record_event(words: &[String], settings: &mut Settings) -> Result<()> {
-    let parse = |word: &String| match is_default(word) {
-        true if Facility::query()?.is_some() => Ok(EventSpec::of(Source::Hardware)),
-        true => Ok(EventSpec::of(Source::Timer)),
-        false => word.parse(),
-    };
-    let events = words.iter().map(parse).collect::<Result<Vec<_>>>()?;
-    let Some(event) = EventSpec::single(&events)? else {
+fn record_events(words: &[String], settings: &mut Settings) -> Result<()> {
+    if words.is_empty() {
         return Ok(());
-    };
-    settings.set(NR_CHOSEN, "1")?;
-    settings.set(EVENT, event.to_string())?;
-    forget_other_choices(settings, &[GROUPS]);
-    if event.source == Source::Hardware {
-        settings.remove(RATE);
     }
+    let events = match Events::parse(words, Platform::current())? {
+        // OProfile's opcontrol saves what "default" stands for, and its scripts read that.
+        Events::Best => {
+            let plan = Plan::new(&Request::default(), &capabilities()?)?;
+            let counters = plan
+                .counters
+                .map(|counters| Events::Counters(counters.choice));
+            counters.unwrap_or(Events::Single(EventSpec::of(plan.source)))
+        }
+        events => events,
+    };
+    let specs = match &events {
+        Events::Counters(CounterChoice::Events(specs)) => {
+            specs.iter().map(ToString::to_string).collect()
+        }
+        Events::Single(event) => vec![event.to_string()],
+        _ => Vec::new(),
+    };
+    settings.set(NR_CHOSEN, specs.len().to_string())?;
+    for (spec, index) in specs.iter().zip(0..) {
+        settings.set(&event_key(index), spec)?;
+    }
+    // Only the timer's event says nothing of how often to sample.
+    let keeps_rate = matches!(
+        events,
+        Events::Single(EventSpec {
+            source: SourceKind::Timer,
+            ..
+        })
+    );
+    forget_other_choices(
+        settings,
+        if keeps_rate {
+            &[GROUPS]
+        } else {
+            &[GROUPS, RATE]
+        },
+    );
     Ok(())
 }
 
-/// As in [`SEPARATIONS`].
+/// Which of [`SEPARATIONS`] these kinds turn on.
 fn separations(kinds: &[Separate]) -> [bool; 4] {
     let add = |[library, kernel, thread, cpu]: [bool; 4], kind: &Separate| match kind {
         Separate::None => [false; 4],

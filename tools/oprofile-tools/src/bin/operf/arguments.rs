@@ -2,12 +2,11 @@
 
 //! The command line, which is that of OProfile 1.x.
 
-use clap::{ArgAction, ArgGroup, Parser, ValueEnum};
+use anyhow::Result;
+use clap::{ArgAction, ArgGroup, Parser};
+use oprofile_control::RecordingPlan;
+use oprofile_plan::number::{parse_number, parse_rate};
 use oprofile_store::LOCAL_SESSION_DIR;
-use oprofile_tools::{
-    number::{parse_number, parse_rate},
-    recording::Wanted,
-};
 use std::{ffi::OsString, path::PathBuf, process};
 
 /// Profiles a command and its descendants, a running process, or the whole system.
@@ -57,8 +56,8 @@ pub struct Arguments {
     #[arg(short, long)]
     lazy_conversion: bool,
     /// What the daemon is to log at length
-    #[arg(short = 'V', long, value_name = "TOPICS", value_delimiter = ',')]
-    verbose: Vec<Topic>,
+    #[arg(short = 'V', long, value_name = "TOPICS", value_delimiter = ',', value_parser = TOPICS)]
+    verbose: Vec<String>,
     #[arg(short, long, hide = true, action = ArgAction::HelpShort)]
     usage: Option<bool>,
     /// Show the version
@@ -69,36 +68,25 @@ pub struct Arguments {
     pub command: Vec<OsString>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Topic {
-    Debug,
-    Record,
-    Convert,
-    Misc,
-    Sfile,
-    Arcs,
-    All,
-}
+/// The topics of OProfile 1.x.
+const TOPICS: [&str; 7] = ["debug", "record", "convert", "misc", "sfile", "arcs", "all"];
 
-impl Topic {
-    fn of_the_daemon(self) -> &'static str {
-        match self {
-            Self::Debug | Self::Misc => "misc",
-            Self::Record => "samples",
-            Self::Convert | Self::Sfile => "sfile",
-            Self::Arcs => "arcs",
-            Self::All => "all",
-        }
+fn topic_of_daemon(topic: &str) -> &str {
+    match topic {
+        "debug" => "misc",
+        "record" => "samples",
+        "convert" => "sfile",
+        same => same,
     }
 }
 
 impl Arguments {
-    pub fn wanted(&self) -> Wanted {
-        Wanted {
-            events: self.events.clone(),
-            rate: self.rate,
-            stack_copy: self.callgraph.then_some(self.stack_copy),
-        }
+    pub fn plan(&self) -> Result<RecordingPlan> {
+        RecordingPlan::new(
+            &self.events,
+            self.rate,
+            self.callgraph.then_some(self.stack_copy),
+        )
     }
 
     pub fn for_the_daemon(&self) -> Vec<OsString> {
@@ -115,7 +103,7 @@ impl Arguments {
         words.extend(
             self.verbose
                 .iter()
-                .map(|topic| format!("--verbose={}", topic.of_the_daemon())),
+                .map(|topic| format!("--verbose={}", topic_of_daemon(topic))),
         );
         let kernel = match &self.vmlinux {
             Some(path) => ["--vmlinux=".as_ref(), path.as_os_str()].join("".as_ref()),

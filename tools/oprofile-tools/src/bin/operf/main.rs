@@ -3,19 +3,14 @@
 //! `operf`: takes a profile in one command.
 
 mod arguments;
-mod earlier;
 mod summary;
 
 use anyhow::{ensure, Context, Result};
 use arguments::Arguments;
-use earlier::Earlier;
+use oprofile_control::{EarlierProfiles, Recording};
 use oprofile_store::SessionDir;
-use oprofile_tools::{
-    command_line, messages,
-    recording::{Plan, Recording},
-    sudo, tell,
-    waiting::Waiter,
-};
+use oprofile_system::{child, sudo, Waiter};
+use oprofile_tools::{command_line, messages, tell};
 use std::{
     env, fs,
     os::unix::fs::fchown,
@@ -33,7 +28,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
     // A mistake must not cost the last profile.
     if let Some(program) = arguments.command.first() {
         ensure!(
-            oprofile_tools::child::find_program(program).is_some(),
+            child::find_program(program).is_some(),
             "cannot run {program:?}: there is no such program, or it is not executable"
         );
     }
@@ -43,21 +38,21 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
             "there is no process {pid}"
         );
     }
-    let plan = Plan::new(&arguments.wanted())?;
+    let plan = arguments.plan()?;
     let session = SessionDir::new(path::absolute(&arguments.session_dir)?);
     make_for_user(&session)?;
 
     let mut waiter = Waiter::new(Vec::from_iter(arguments.pid))?;
     let samples_before = arguments.append.then(|| summary::recorded(&session));
-    // It is dropped after the recording, when the daemon has ended.
-    let mut earlier = Earlier::new(&session);
+    // `earlier` is dropped after the recording, when the daemon has ended.
+    let mut earlier = EarlierProfiles::new(&session);
     let make_room = || match arguments.append {
         true => Ok(()),
         false => earlier.make_room(),
     };
     let recording = Recording::start(&plan, &session, &arguments.for_the_daemon(), make_room)?;
     match arguments.command.split_first() {
-        // A Ctrl-C during the start has not reached it.
+        // A Ctrl-C during the start has not reached the command.
         Some(_) if !waiter.wait(Some(Instant::now()))? => return Ok(ExitCode::from(130)),
         Some((program, rest)) => waiter.run(program, rest)?,
         None => tell!(
@@ -79,10 +74,10 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
         (Err(error), Some(status)) if !status.success() => log::warn!("{error:#}"),
         (stopped, _) => stopped?,
     }
-    Ok(status.map_or(ExitCode::SUCCESS, oprofile_tools::child::exit_code))
+    Ok(status.map_or(ExitCode::SUCCESS, child::exit_code))
 }
 
-/// The daemon gives the samples to the directory's owner, who then needs no sudo for a report.
+/// Makes the session directory for the caller of sudo. The daemon gives the samples to its owner, who then needs no sudo for a report.
 fn make_for_user(session: &SessionDir) -> Result<()> {
     let path = session.path();
     let is_new = path.symlink_metadata().is_err();

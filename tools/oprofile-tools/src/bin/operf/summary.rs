@@ -5,12 +5,13 @@
 use crate::arguments::Arguments;
 use anyhow::Result;
 use oprofile_demangle::Demangling;
+use oprofile_record::{Cause, SampleClass};
 use oprofile_report::{
     text::{base_name, printable, printable_os},
     Arrangement, FileScope, FunctionProfile, FunctionRow, ImageLoader, Merge, SearchPaths,
     Selection, Specification, SymbolFilter,
 };
-use oprofile_store::{Class, Page, SessionDir, LOCAL_SESSION_DIR};
+use oprofile_store::{SessionDir, LOCAL_SESSION_DIR};
 use oprofile_symbols::SourceLocation;
 use std::{
     cmp::Reverse,
@@ -23,7 +24,9 @@ const ROWS: usize = 5;
 /// The samples that the current profile has.
 pub fn recorded(session: &SessionDir) -> u64 {
     let manifest = session.current().manifest().ok().flatten();
-    manifest.map_or(0, |manifest| manifest.books.total().total(Class::Recorded))
+    manifest.map_or(0, |manifest| {
+        manifest.books.total().total(SampleClass::Recorded)
+    })
 }
 
 pub fn text(session: &SessionDir, arguments: &Arguments) -> String {
@@ -40,10 +43,13 @@ fn write(out: &mut String, session: &SessionDir, arguments: &Arguments) -> Resul
             account.total(),
             printable(account.as_event().title().as_bytes()),
         );
-        let (recorded, lost) = (page.total(Class::Recorded), page.total(Class::Lost));
+        let (recorded, lost) = (
+            page.total(SampleClass::Recorded),
+            page.total(SampleClass::Lost),
+        );
         write!(out, "operf: {recorded} samples of {event}, {lost} lost")?;
         if arguments.callgraph {
-            let cut = page.get(Page::CUT_SHORT);
+            let cut = page.get(Cause::STACK_CUT_SHORT);
             write!(out, ", {cut} stacks cut short")?;
         }
         writeln!(out)?;

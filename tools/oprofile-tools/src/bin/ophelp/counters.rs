@@ -5,8 +5,8 @@
 use crate::Arguments;
 use anyhow::{bail, ensure, Result};
 use oprofile_events::Catalogue;
+use oprofile_plan::{CounterChoice, CounterSpec, GroupSpec, ResolvedCounter, NO_COUNTER_SAMPLES};
 use oprofile_render::{event_list, oprofile::event_xml};
-use oprofile_tools::counters::{Choice, Counter, CounterSpec, NO_OVERFLOW};
 
 pub fn answer(arguments: &Arguments) -> Result<String> {
     let catalogue = Catalogue::open(arguments.cpu_type.as_deref())?;
@@ -19,7 +19,7 @@ pub fn answer(arguments: &Arguments) -> Result<String> {
     }
     let asks_to_sample =
         arguments.get_default_event || arguments.check_events || !arguments.group.is_empty();
-    ensure!(!asks_to_sample || !catalogue.is_ibm_z(), NO_OVERFLOW);
+    ensure!(!asks_to_sample || !catalogue.is_ibm_z(), NO_COUNTER_SAMPLES);
     if arguments.get_default_event {
         return Ok(format!("{}\n", CounterSpec::default()));
     }
@@ -33,13 +33,13 @@ pub fn answer(arguments: &Arguments) -> Result<String> {
             return Ok(event_xml::counter_events(name, &catalogue.entries()))
         }
         ([], []) => return Ok(event_list::counter_events(name, &catalogue)),
-        ([], groups) => Choice::Groups(
+        ([], groups) => CounterChoice::Groups(
             groups
                 .iter()
                 .map(|text| text.parse())
                 .collect::<Result<_>>()?,
         ),
-        (events, _) => Choice::Events(
+        (events, _) => CounterChoice::Events(
             events
                 .iter()
                 .map(|text| text.parse())
@@ -57,8 +57,8 @@ pub fn answer(arguments: &Arguments) -> Result<String> {
             counter.title()
         );
     }
-    if let Choice::Groups(specs) = &choice {
-        let describe = |(spec, group): (_, &Vec<Counter>)| describe_group(spec, group);
+    if let CounterChoice::Groups(specs) = &choice {
+        let describe = |(spec, group): (_, &Vec<ResolvedCounter>)| describe_group(spec, group);
         return Ok(specs.iter().zip(&groups).map(describe).collect());
     }
     let counters = groups.concat();
@@ -85,7 +85,7 @@ pub fn answer(arguments: &Arguments) -> Result<String> {
     })
 }
 
-fn describe_group(spec: &oprofile_tools::counters::GroupSpec, group: &[Counter]) -> String {
+fn describe_group(spec: &GroupSpec, group: &[ResolvedCounter]) -> String {
     let trigger = &group[spec.trigger];
     let mut text = format!(
         "Group {}, for {} overflows of {}:\n",
@@ -93,7 +93,7 @@ fn describe_group(spec: &oprofile_tools::counters::GroupSpec, group: &[Counter])
         spec.overflows,
         trigger.event.name
     );
-    for Counter {
+    for ResolvedCounter {
         number,
         spec,
         event,

@@ -6,15 +6,11 @@ mod counters;
 
 use anyhow::{bail, ensure, Context, Result};
 use clap::{ArgGroup, Parser};
+use oprofile_backend_oprofilefs::{capabilities, stock};
 use oprofile_events::oprofile_cpus::CpuModel;
+use oprofile_plan::{EventSpec, Platform, SourceKind, NO_COUNTER_SAMPLES};
 use oprofile_render::{event_list, oprofile::event_xml};
-use oprofile_tools::{
-    command_line,
-    counters::{CAN_OVERFLOW, NO_OVERFLOW},
-    event::{EventSpec, Source},
-    facility::Facility,
-    oprofilefs,
-};
+use oprofile_tools::command_line;
 use std::{
     io::{self, Write},
     process::ExitCode,
@@ -91,11 +87,13 @@ fn answer(arguments: &Arguments) -> Result<String> {
         || arguments
             .cpu_type
             .as_deref()
-            .map_or(CAN_OVERFLOW, |name| !CpuModel::could_be(name))
+            .map_or(Platform::current() == Platform::Other, |name| {
+                !CpuModel::could_be(name)
+            })
     {
         return counters::answer(arguments);
     }
-    ensure!(arguments.group.is_empty(), NO_OVERFLOW);
+    ensure!(arguments.group.is_empty(), NO_COUNTER_SAMPLES);
     let machine = match &arguments.cpu_type {
         Some(cpu_type) => CpuModel::named(cpu_type)?,
         None => running_model()?,
@@ -113,7 +111,7 @@ fn answer(arguments: &Arguments) -> Result<String> {
         .into());
     };
     if arguments.get_default_event {
-        return Ok(format!("{}\n", EventSpec::of(Source::Hardware)));
+        return Ok(format!("{}\n", EventSpec::of(SourceKind::Hardware)));
     }
 
     let events = arguments.events.iter().map(|event| event.parse());
@@ -127,7 +125,7 @@ fn answer(arguments: &Arguments) -> Result<String> {
         return check(event, least_interval, arguments).map(|counter| format!("{counter} \n"));
     }
     Ok(match event.map(|event| event.source) {
-        Some(Source::Timer) => "-1\n".into(),
+        Some(SourceKind::Timer) => "-1\n".into(),
         Some(_) => "0\n".into(),
         None if arguments.xml => event_xml::sampling_events(machine.name, least_interval),
         None => event_list::sampling_events(machine.name, least_interval),
@@ -135,7 +133,7 @@ fn answer(arguments: &Arguments) -> Result<String> {
 }
 
 fn check(event: EventSpec, least_interval: u64, arguments: &Arguments) -> Result<&'static str> {
-    if event.source == Source::Timer {
+    if event.source == SourceKind::Timer {
         return Ok("timer");
     }
     if arguments.callgraph > 0 {
@@ -151,8 +149,8 @@ fn check(event: EventSpec, least_interval: u64, arguments: &Arguments) -> Result
 
 /// What this machine really offers, even where `cpu_type` says `timer`.
 fn running_model() -> Result<CpuModel> {
-    let named = CpuModel::named(&oprofilefs::read_text("cpu_type")?)?;
-    Ok(match Facility::query()? {
+    let named = CpuModel::named(&stock::cpu_type()?)?;
+    Ok(match capabilities()?.hardware.available() {
         Some(facility) => CpuModel {
             name: named.least_interval.map_or("IBM Z", |_| named.name),
             least_interval: Some(*facility.intervals.start()),

@@ -3,15 +3,27 @@
 //! The command line, which is what OProfile's own opcontrol passes.
 
 use anyhow::{bail, Context, Result};
-use clap::{ArgAction, ArgGroup, Args, Parser};
-use oprofile_store::DEFAULT_SESSION_DIR;
-use oprofile_tools::{
-    counters::{CounterSpec, GroupSpec},
-    daemon::{Topic, KERNEL_RANGE_VARIABLE},
-    daemon_options::DaemonOptions,
+use clap::{ArgAction, ArgGroup, Parser};
+use oprofile_backend_oprofilefs::{capabilities, limits::MOST_CALLERS, Follow, Knob};
+use oprofile_collect::{Config, Rotation, Separation};
+use oprofile_control::{daemon_options::*, KERNEL_RANGE_VARIABLE};
+use oprofile_events::Catalogue;
+use oprofile_plan::{
     number::{parse_flag, parse_range},
+    CounterChoice, CounterPlan, CounterSpec, GroupSpec,
 };
-use std::{env, ops::Range, path::PathBuf};
+use oprofile_store::{SessionDir, DEFAULT_SESSION_DIR};
+use oprofile_tools::messages;
+use oprofile_upload::{Labels, Server, UploadSettings};
+use std::{
+    env,
+    ops::Range,
+    path::{self, PathBuf},
+    time::Duration,
+};
+
+/// The periods of time that are kept, unless `--keep` says otherwise.
+const KEPT_PERIODS: usize = 60;
 
 /// Stores the profiler's samples. opcontrol starts it.
 #[derive(Parser)]
@@ -34,13 +46,23 @@ pub struct Arguments {
     /// Where the kernel's code lies, in case /proc/kallsyms does not say
     #[arg(short = 'r', long, value_name = "START,END", value_parser = parse_range)]
     kernel_range: Option<Range<u64>>,
-    #[command(flatten)]
-    pub separation: Separation,
+    /// Give each program's use of a library sample files of its own
+    #[arg(long, value_name = "0|1", default_value = "0", action = ArgAction::Set, value_parser = parse_flag)]
+    separate_lib: bool,
+    /// Give each program's use of the kernel sample files of its own
+    #[arg(long, value_name = "0|1", default_value = "0", action = ArgAction::Set, value_parser = parse_flag)]
+    separate_kernel: bool,
+    /// Give each thread sample files of its own
+    #[arg(long, value_name = "0|1", default_value = "0", action = ArgAction::Set, value_parser = parse_flag)]
+    separate_thread: bool,
+    /// Give each CPU sample files of its own
+    #[arg(long, value_name = "0|1", default_value = "0", action = ArgAction::Set, value_parser = parse_flag)]
+    separate_cpu: bool,
     /// Keep only the samples of these files
     #[arg(long, value_name = "FILES", value_delimiter = ',')]
     pub image: Vec<PathBuf>,
     /// Keep up to this many MiB of copies of images
-    #[arg(long, value_name = "MIB", default_value_t = 1024)]
+    #[arg(long, value_name = "MIB", default_value_t = Config::IMAGE_CACHE_MIB)]
     pub image_cache: u64,
     /// Has no effect: the event stream names its source
     #[arg(short, long, value_name = "LIST")]
@@ -48,15 +70,37 @@ pub struct Arguments {
     /// An event that counters sample, so that its files get its name
     #[arg(long, value_name = "EVENT", conflicts_with = "group")]
     pub counter: Vec<CounterSpec>,
-    /// The same for a group
+    /// A group of such events
     #[arg(long, value_name = "GROUP")]
     pub group: Vec<GroupSpec>,
-    #[command(flatten)]
-    pub options: DaemonOptions,
+    /// Copy so much of each program's stack, and unwind it by .eh_frame
+    #[arg(long, value_name = "BYTES", value_parser = parse_stack_copy)]
+    pub stack_copy: Option<u64>,
+    /// Close the profile this often, and begin another
+    #[arg(long, value_name = "SECONDS", value_parser = parse_rotate)]
+    rotate: Option<u64>,
+    /// Keep so many closed profiles [default: 60, or 8 with --bounded]
+    #[arg(long, value_name = "N", value_parser = parse_keep)]
+    keep: Option<u64>,
+    /// Send each closed profile to this Pyroscope server
+    #[arg(long, value_name = "URL")]
+    send: Option<Server>,
+    /// Send these NAME=VALUE pairs with it
+    #[arg(long, value_name = "LABELS")]
+    send_labels: Option<Labels>,
+    /// A file of HTTP headers, such as Authorization
+    #[arg(long, value_name = "FILE")]
+    send_headers: Option<PathBuf>,
+    /// The user who sends [default: nobody]
+    #[arg(long, value_name = "USER")]
+    send_user: Option<String>,
+    /// Keep so much while the server is away [default: 64]
+    #[arg(long, value_name = "MIB", value_parser = parse_spool)]
+    send_spool: Option<u64>,
     /// Keep only the samples of this process and its descendants
     #[arg(long, value_name = "PID")]
     pub follow: Option<u32>,
-    /// The same for the next program that a child of this process runs
+    /// Keep only those of the next program that a child of this process runs
     #[arg(long, value_name = "PID", conflicts_with = "follow")]
     pub follow_command_of: Option<u32>,
     /// Close the profile as a period whenever it has grown large
@@ -66,8 +110,8 @@ pub struct Arguments {
     #[arg(long, hide = true, requires = "detached")]
     pub tied: bool,
     /// What to log
-    #[arg(short = 'V', long, value_name = "TOPICS", value_delimiter = ',')]
-    pub verbose: Vec<Topic>,
+    #[arg(short = 'V', long, value_name = "TOPICS", value_delimiter = ',', value_parser = messages::daemon_topics())]
+    pub verbose: Vec<String>,
     #[arg(
         short = 'x',
         long = "ext-feature",
@@ -85,29 +129,75 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn kernel_range(&self) -> Result<Option<Range<u64>>> {
+    pub fn follow(&self) -> Option<Follow> {
+        (self.follow.map(Follow::Process)).or(self.follow_command_of.map(Follow::CommandOf))
+    }
+
+    pub fn upload_settings(&self) -> Result<Option<UploadSettings>> {
+        let options = SendOptions {
+            server: self.send.clone(),
+            labels: self.send_labels.clone(),
+            headers: self.send_headers.clone(),
+            user: self.send_user.clone(),
+            spool_mib: self.send_spool,
+        };
+        options.settings(self.rotate.is_some())
+    }
+
+    pub fn config(&self, session: &SessionDir) -> Result<Config> {
+        // A file that is missing now may be built later.
+        let resolve = |path: &PathBuf| path.canonicalize().or_else(|_| path::absolute(path));
+        let (rotation, kept_periods) = match self.rotate {
+            Some(seconds) => (
+                Some(Rotation::Every(Duration::from_secs(seconds))),
+                KEPT_PERIODS,
+            ),
+            None => (
+                self.bounded.then_some(Rotation::WhenFull),
+                Rotation::KEPT_WHEN_FULL,
+            ),
+        };
+        let depth = Some(Knob::Depth.read()?).filter(|depth| *depth > 0);
+        let mut config = Config {
+            separation: Separation {
+                library: self.separate_lib,
+                kernel: self.separate_kernel,
+                thread: self.separate_thread,
+                cpu: self.separate_cpu,
+            },
+            only_images: self.image.iter().map(resolve).collect::<Result<_, _>>()?,
+            image_cache_bytes: self.image_cache.saturating_mul(1 << 20),
+            vmlinux: self.vmlinux.clone(),
+            kernel_range: self.kernel_range()?,
+            most_callers: depth.unwrap_or(MOST_CALLERS).try_into()?,
+            hardware_obstacle: capabilities()?.hardware.obstacle().map(String::from),
+            is_of_command: self.follow_command_of.is_some(),
+            rotation,
+            kept_periods: self.keep.map_or(Ok(kept_periods), usize::try_from)?,
+            ..Config::new(session.clone())
+        };
+        if let Some(choice) = self.counters() {
+            config.counter_events = CounterPlan::new(choice, None)?.events().collect();
+            let processor = Catalogue::open(None)?.processor();
+            config.processor = processor.map(|cpu| cpu.description).unwrap_or_default();
+        }
+        Ok(config)
+    }
+
+    fn counters(&self) -> Option<CounterChoice> {
+        match (&self.group[..], &self.counter[..]) {
+            ([], []) => None,
+            ([], events) => Some(CounterChoice::Events(events.into())),
+            (groups, _) => Some(CounterChoice::Groups(groups.into())),
+        }
+    }
+
+    fn kernel_range(&self) -> Result<Option<Range<u64>>> {
         match (&self.kernel_range, env::var(KERNEL_RANGE_VARIABLE)) {
             (None, Ok(text)) => parse_range(&text).context(KERNEL_RANGE_VARIABLE).map(Some),
             (given, _) => Ok(given.clone()),
         }
     }
-}
-
-/// What gets sample files of its own.
-#[derive(Args, Clone, Copy)]
-pub struct Separation {
-    /// Each program's use of a library
-    #[arg(long = "separate-lib", value_name = "0|1", default_value = "0", action = ArgAction::Set, value_parser = parse_flag)]
-    pub library: bool,
-    /// That, and its use of the kernel
-    #[arg(id = "separate_kernel", long = "separate-kernel", value_name = "0|1", default_value = "0", action = ArgAction::Set, value_parser = parse_flag)]
-    pub kernel: bool,
-    /// Each thread
-    #[arg(long = "separate-thread", value_name = "0|1", default_value = "0", action = ArgAction::Set, value_parser = parse_flag)]
-    pub thread: bool,
-    /// Each CPU
-    #[arg(long = "separate-cpu", value_name = "0|1", default_value = "0", action = ArgAction::Set, value_parser = parse_flag)]
-    pub cpu: bool,
 }
 
 fn unsupported(_: &str) -> Result<String> {

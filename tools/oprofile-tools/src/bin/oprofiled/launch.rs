@@ -30,7 +30,7 @@ pub fn in_background() -> Result<ExitCode> {
     if answer == READY {
         return Ok(ExitCode::SUCCESS);
     }
-    // It has said why on our standard error.
+    // The background process has said why on our standard error.
     child.wait()?;
     Ok(ExitCode::FAILURE)
 }
@@ -39,7 +39,7 @@ pub fn in_background() -> Result<ExitCode> {
 pub fn report_ready(log: File) -> Result<()> {
     rustix::process::setsid()?;
     env::set_current_dir("/")?;
-    crate::log::redirect(log)?;
+    crate::log_file::redirect(log)?;
     io::stdout().write_all(READY.as_bytes())?;
     Ok(rustix::stdio::dup2_stdout(File::open("/dev/null")?)?)
 }

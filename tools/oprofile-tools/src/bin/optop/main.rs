@@ -9,14 +9,11 @@ mod state;
 use anyhow::{ensure, Context, Result};
 use clap::Parser;
 use feed::Feed;
+use oprofile_control::{Daemon, Recording, RecordingPlan};
+use oprofile_plan::number::parse_rate;
 use oprofile_store::{SessionDir, DEFAULT_SESSION_DIR};
-use oprofile_tools::{
-    command_line,
-    daemon::Daemon,
-    number::parse_rate,
-    recording::{Plan, Recording, Wanted},
-    signals,
-};
+use oprofile_system::signals;
+use oprofile_tools::command_line;
 use ratatui::{crossterm::event, DefaultTerminal};
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM},
@@ -82,8 +79,8 @@ fn run(arguments: &Arguments) -> Result<()> {
             .clone()
             .unwrap_or(DEFAULT_SESSION_DIR.into()),
     );
-    let has_wishes = arguments.event.is_some() || arguments.rate.is_some();
-    if Daemon::find(&session).is_some() && !has_wishes {
+    let wants_own_profile = arguments.event.is_some() || arguments.rate.is_some();
+    if Daemon::find(&session).is_some() && !wants_own_profile {
         return watch(session, arguments.delay, &mut endings);
     }
     ensure!(
@@ -91,11 +88,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         "no daemon is running in {:?}; start one, or leave out --session-dir",
         session.path()
     );
-    let plan = Plan::new(&Wanted {
-        events: Vec::from_iter(arguments.event.clone()),
-        rate: arguments.rate,
-        stack_copy: None,
-    })?;
+    let plan = RecordingPlan::new(arguments.event.as_slice(), arguments.rate, None)?;
     let directory = tempfile::Builder::new().prefix("optop-").tempdir()?;
     let session = SessionDir::new(directory.path());
     let words = ["--no-vmlinux", "--separate-cpu=1"].map(Into::into);
@@ -107,17 +100,20 @@ fn watch(session: SessionDir, delay: Duration, endings: &mut Signals) -> Result<
     // A warning would garble the screen.
     let level = log::max_level();
     log::set_max_level(log::LevelFilter::Off);
-    // A dump takes a while, and the keys must not wait for it.
+    // Reading symbols takes a while, and the keys must not wait for it.
     let (sender, updates) = mpsc::sync_channel(1);
     thread::spawn(move || {
-        let mut feed = Feed::new(session);
-        while feed
-            .next()
-            .transpose()
-            .is_none_or(|update| sender.send(update).is_ok())
-        {
-            thread::sleep(delay);
-        }
+        let feed_screen = || {
+            let mut feed = Feed::new(session)?;
+            while feed
+                .next()?
+                .is_none_or(|update| sender.send(Ok(update)).is_ok())
+            {
+                thread::sleep(delay);
+            }
+            Ok(())
+        };
+        feed_screen().or_else(|error| sender.send(Err(error)))
     });
     let result = show(&mut ratatui::try_init()?, &updates, endings);
     // The terminal may have gone.

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Drawing.
+//! Drawing optop's screen.
 
 use crate::{
-    feed::{Counts, Figure, Spot},
+    feed::{EventUpdate, FunctionSamples},
     state::{State, View},
 };
+use oprofile_record::SampleClass;
 use oprofile_report::text::base_name;
+use oprofile_store::{CpuStats, SourceStats};
 use ratatui::{
     layout::{Constraint, Layout},
     style::{Style, Stylize},
@@ -18,7 +20,7 @@ use std::{cmp::Reverse, collections::BTreeMap, env};
 
 const KEYS: &str = "f functions  i images  c CPUs  e next event  p pause  arrows scroll  q quit";
 
-/// The columns of figures come first.
+/// A table. Its first `figures` columns hold numbers.
 struct Contents {
     titles: &'static [&'static str],
     figures: usize,
@@ -29,23 +31,28 @@ fn percent(part: u64, whole: u64) -> String {
     format!("{:.1}", part as f64 * 100.0 / whole.max(1) as f64)
 }
 
-/// From the largest on.
-fn ranked<'a, K: Ord>(counts: &'a Counts, key: impl Fn(&'a Spot) -> Option<K>) -> Vec<(K, u64)> {
+/// Adds up the functions that have one key, and sorts the sums from the largest on.
+fn ranked<'a, K: Ord>(
+    event: &'a EventUpdate,
+    key: impl Fn(&'a FunctionSamples) -> Option<K>,
+) -> Vec<(K, u64)> {
     let mut sums = BTreeMap::new();
-    for (key, count) in counts
-        .spots
-        .iter()
-        .filter_map(|(spot, count)| Some((key(spot)?, count)))
-    {
-        *sums.entry(key).or_default() += count;
+    for function in &event.functions {
+        if let Some(key) = key(function) {
+            *sums.entry(key).or_default() += function.samples;
+        }
     }
     let mut sums = Vec::from_iter(sums);
     sums.sort_by_key(|(_, count)| Reverse(*count));
     sums
 }
 
-fn contents(counts: &Counts, view: View) -> Contents {
-    let total = counts.spots.values().sum();
+fn contents(event: &EventUpdate, view: View) -> Contents {
+    let total = event
+        .functions
+        .iter()
+        .map(|function| function.samples)
+        .sum();
     let row = |count: u64, words: &[&str]| {
         let figures = [percent(count, total), count.to_string()].into_iter();
         Vec::from_iter(figures.chain(words.iter().map(|word| word.to_string())))
@@ -54,14 +61,14 @@ fn contents(counts: &Counts, view: View) -> Contents {
         View::Functions => Contents {
             titles: &["%", "samples", "function", "image"],
             figures: 2,
-            rows: (ranked(counts, |spot| Some((&spot.function, &spot.image))).into_iter())
+            rows: (ranked(event, |it| Some((&it.function, &it.image))).into_iter())
                 .map(|((function, image), count)| row(count, &[function, base_name(image)]))
                 .collect(),
         },
         View::Images => Contents {
             titles: &["%", "samples", "image"],
             figures: 2,
-            rows: ranked(counts, |spot| Some(&spot.image))
+            rows: ranked(event, |it| Some(&it.image))
                 .into_iter()
                 .map(|(image, count)| row(count, &[image]))
                 .collect(),
@@ -69,27 +76,22 @@ fn contents(counts: &Counts, view: View) -> Contents {
         View::Cpus => Contents {
             titles: &["CPU", "busy %", "taken", "lost", "largest function"],
             figures: 4,
-            rows: counts
-                .cpus
-                .keys()
-                .filter(|(_, figure)| *figure == Figure::Taken)
-                .map(|(cpu, _)| cpu_row(counts, *cpu))
+            rows: (event.stats.cpus.iter())
+                .map(|(cpu, stats)| cpu_row(event, *cpu, stats))
                 .collect(),
         },
     }
 }
 
-fn cpu_row(counts: &Counts, cpu: u64) -> Vec<String> {
-    let [taken, idle, unsampled, lost] =
-        [Figure::Taken, Figure::Idle, Figure::Unsampled, Figure::Lost]
-            .map(|figure| counts.cpus[&(cpu, figure)]);
-    let largest = match ranked(counts, |spot| {
-        (spot.cpu == Some(cpu)).then_some(&spot.function)
-    })
-    .first()
-    {
+fn cpu_row(event: &EventUpdate, cpu: u64, stats: &CpuStats) -> Vec<String> {
+    let (taken, unsampled) = (stats.taken(), event.stats.unsampled_waits(stats));
+    let (idle, lost) = (
+        stats.total(SampleClass::Idle),
+        stats.total(SampleClass::Lost),
+    );
+    let largest = match ranked(event, |it| (it.cpu == Some(cpu)).then_some(&it.function)).first() {
         Some((function, _)) => function,
-        None if counts.spots.keys().any(|spot| spot.cpu.is_none()) => {
+        None if event.functions.iter().any(|it| it.cpu.is_none()) => {
             "(needs opcontrol --separate=cpu)"
         }
         None => "",
@@ -104,16 +106,13 @@ fn cpu_row(counts: &Counts, cpu: u64) -> Vec<String> {
 }
 
 fn heading(state: &State) -> Line<'static> {
-    let Some((event, counts)) = state.shown() else {
+    let Some((title, EventUpdate { stats, .. })) = state.shown() else {
         return "optop".bold().into();
     };
-    let times = counts
-        .cpus
-        .iter()
-        .filter(|((_, figure), _)| *figure == Figure::Nanoseconds);
-    let seconds = times.map(|(_, time)| *time).max().unwrap_or(0).max(1) as f64 / 1e9;
-    let (taken, idle) = (counts.sum(Figure::Taken), counts.sum(Figure::Idle));
-    let unsampled = counts.sum(Figure::Unsampled);
+    let times = stats.cpus.values().map(|cpu| cpu.sampled_ns);
+    let seconds = times.max().unwrap_or(0).max(1) as f64 / 1e9;
+    let (total, unsampled) = (stats.total(), stats.sum_of(SourceStats::unsampled_waits));
+    let (taken, idle) = (total.taken(), total.total(SampleClass::Idle));
     let has_colour = env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let alarm = match (state.lost + state.gaps, has_colour) {
         (0, _) => Style::new(),
@@ -128,7 +127,7 @@ fn heading(state: &State) -> Line<'static> {
     Line::from(vec![
         "optop".bold(),
         format!(
-            "  {event}  {:.0} samples/s  {} % idle  ",
+            "  {title}  {:.0} samples/s  {} % idle  ",
             taken as f64 / seconds,
             percent(
                 idle.saturating_add(unsampled),
@@ -139,7 +138,7 @@ fn heading(state: &State) -> Line<'static> {
         Span::styled(
             format!(
                 "{} lost, {} in all{gaps}",
-                counts.sum(Figure::Lost),
+                total.total(SampleClass::Lost),
                 state.lost
             ),
             alarm,
@@ -158,16 +157,14 @@ pub fn draw(frame: &mut Frame<'_>, state: &mut State) {
     frame.render_widget(heading(state), top);
     frame.render_widget(KEYS.dim(), bottom);
 
-    let found = state
-        .shown()
-        .map(|(_, counts)| contents(counts, state.view));
+    let found = state.shown().map(|(_, event)| contents(event, state.view));
     let Some(Contents {
         titles,
         figures,
         rows,
     }) = found.filter(|contents| !contents.rows.is_empty())
     else {
-        let why = match state.shown().map(|(_, counts)| counts.sum(Figure::Taken)) {
+        let why = match state.shown().map(|(_, event)| event.stats.total().taken()) {
             _ if state.update.is_none() => "Waiting for the first samples.",
             None | Some(0) => "No samples. If sampling is stopped, run opcontrol --start.",
             Some(_) => "No samples of code: the CPUs were idle, or ran none that is wanted.",

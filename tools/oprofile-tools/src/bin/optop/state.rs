@@ -2,7 +2,8 @@
 
 //! What is on the screen, and what the keys do to it.
 
-use crate::feed::{Counts, Figure, Update};
+use crate::feed::{EventUpdate, Update};
+use oprofile_record::{Cause, SampleClass};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -15,12 +16,12 @@ pub enum View {
 
 #[derive(Default)]
 pub struct State {
-    /// `None` until the first.
+    /// The update that is shown, once there has been one.
     pub update: Option<Update>,
     pub view: View,
     /// The rows above the first in sight.
     pub scrolled: usize,
-    /// Since the beginning, of all events.
+    /// The samples of all events that have been lost since the beginning.
     pub lost: u64,
     pub gaps: u64,
     pub is_paused: bool,
@@ -28,22 +29,11 @@ pub struct State {
     event: usize,
 }
 
-impl Counts {
-    /// Over all CPUs.
-    pub fn sum(&self, wanted: Figure) -> u64 {
-        self.cpus
-            .iter()
-            .filter(|((_, figure), _)| *figure == wanted)
-            .map(|(_, count)| count)
-            .sum()
-    }
-}
-
 impl State {
     pub fn take(&mut self, update: Update) {
-        for counts in update.values() {
-            self.lost += counts.sum(Figure::Lost);
-            self.gaps += counts.sum(Figure::Gaps);
+        for total in update.values().map(|event| event.stats.total()) {
+            self.lost += total.total(SampleClass::Lost);
+            self.gaps += total.get(Cause::GAPS);
         }
         if !self.is_paused {
             self.update = Some(update);
@@ -51,7 +41,7 @@ impl State {
     }
 
     /// The event that is shown.
-    pub fn shown(&self) -> Option<(&String, &Counts)> {
+    pub fn shown(&self) -> Option<(&String, &EventUpdate)> {
         let events = self.update.as_ref()?;
         events.iter().nth(self.event.checked_rem(events.len())?)
     }

@@ -1,26 +1,12 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 // What each CPU has done, and what was lost.
-/* global make, plainTable, functionRows, whole, percent */
+/* global the, make, plainTable, functionRows, whole, percent */
 /* exported cpusView, lossesView */
 
 const NO_BOOKS = "This profile has no books: OProfile's own daemon keeps none.";
 
-/** @type {Record<string, string>} */
-const CAUSES = {
-  sample_lost_overflow: "A CPU's buffer was full. Raise hw_sdbt_blocks or cpu_buffer_size.",
-  event_lost_overflow: "The event buffer was full. Raise buffer_size.",
-  sample_lost_no_mm: "Their address space is not known.",
-  sample_lost_no_mapping: "They lie in no mapping.",
-  sample_lost_no_cookie: "There were too many files at once.",
-  sample_lost_unwritten: "They could not be stored. oprofiled.log says why.",
-  sample_invalid_eip: "They were invalid.",
-  sampling_gaps: "Times that an unknown number of samples went missing.",
-  backtrace_aborted: "Stacks that a full buffer has cut. Their samples are kept.",
-  backtrace_cut_short: "Stacks that could not be unwound to their end. Their samples are kept.",
-  bt_lost_no_mapping: "Stacks that led out of the code. Their samples are kept.",
-  counter_throttled: "Times that the kernel throttled the counter.",
-  counter_unavailable: "Times that no counter was free.",
-};
+/** The words that follow each cause's count. @type {Record<string, string>} */
+const CAUSES = JSON.parse(the("#causes").textContent || "");
 
 /** @param {Profile["books"][0]} stats */
 function statsTitle({ event, host, machine }) {

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Taking files and reports from the back end around each batch, and deciding when to write.
+
+use crate::{
+    aggregator::Aggregator,
+    config::Config,
+    counts::{ProfileUpdate, Totals},
+    images::ImageId,
+    live::Watchers,
+    sources,
+    writing::WriterThread,
+};
+use anyhow::{Context, Result};
+use oprofile_record::{Backend, Batch, FileKind};
+use std::{
+    mem,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+/// The most files of generated code to take for one batch. Processes could leave them for ever.
+const MOST_JIT_FILES: usize = 1024;
+
+// Writing a file costs far more than counting a sample. So unless there is a dump, samples wait
+// until a batch finds them this old, or their weight this large. The unit of weight is a key.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+const USUAL_WEIGHT: usize = 400_000;
+/// At this weight, counting waits for a writer that is still busy.
+const MOST_WEIGHT: usize = 8 * USUAL_WEIGHT;
+/// The weight of a sample file, or of an image that has been identified.
+const WEIGHT_OF_A_FILE: usize = 100;
+
+pub struct Collector<B> {
+    backend: Arc<B>,
+    config: Arc<Config>,
+    aggregator: Aggregator,
+    watchers: Arc<Watchers>,
+    /// The images that have been identified since the last write.
+    new_images: usize,
+    last_write: Instant,
+    /// The dumps whose samples have all been counted.
+    dumps_counted: u64,
+    /// The dumps whose samples have all been handed to the writer.
+    dumps_written: u64,
+    /// The value that `dumps_counted` has to reach before the next write, once one is wanted.
+    dumps_due: Option<u64>,
+}
+
+/// Whether more modules than `before` may have been unloaded by now.
+fn has_module_gone(backend: &impl Backend, before: u64) -> bool {
+    !backend
+        .progress()
+        .is_ok_and(|now| now.modules_unloaded == before)
+}
+
+impl<B: Backend> Collector<B> {
+    pub fn new(backend: Arc<B>, config: Arc<Config>, watchers: Arc<Watchers>) -> Result<Self> {
+        Ok(Self {
+            aggregator: Aggregator::new(Arc::clone(&config), || has_module_gone(&*backend, 0))?,
+            backend,
+            config,
+            watchers,
+            new_images: 0,
+            last_write: Instant::now(),
+            dumps_counted: 0,
+            dumps_written: 0,
+            dumps_due: None,
+        })
+    }
+
+    pub fn totals(&mut self) -> &mut Totals {
+        &mut self.aggregator.totals
+    }
+
+    /// Counts the samples of a batch. The files of generated code go to `writer`.
+    pub fn add(&mut self, batch: &B::Batch, writer: &WriterThread) {
+        if let Err(error) = self.take_files(writer) {
+            log::info!("cannot take a file: {error}");
+        }
+        self.show_to_watchers(writer, |this| {
+            this.aggregator.images.modules.begin_batch();
+            this.aggregator.add(batch.records());
+            let unloaded = batch.progress().modules_unloaded;
+            let modules = &mut this.aggregator.images.modules;
+            modules.end_batch(|| has_module_gone(&*this.backend, unloaded));
+        });
+        self.dumps_counted = batch.progress().dumps;
+    }
+
+    /// Runs `count`. If anybody is watching, they get what it has counted, and the CPUs' reports.
+    fn show_to_watchers(&mut self, writer: &WriterThread, count: impl FnOnce(&mut Self)) {
+        if self.watchers.is_empty() {
+            return count(self);
+        }
+        let earlier = mem::take(&mut self.aggregator.counts);
+        count(self);
+        self.take_reports();
+        let recent = mem::replace(&mut self.aggregator.counts, earlier);
+        let identities = recent.identities(&mut self.aggregator.images);
+        writer.update_jit_names(
+            identities
+                .keys()
+                .filter_map(ImageId::generating_process)
+                .collect(),
+        );
+        self.watchers.add(&self.config, &recent, &identities);
+        self.aggregator.counts.add(recent);
+    }
+
+    fn take_files(&mut self, writer: &WriterThread) -> std::io::Result<()> {
+        // The images come first, so no batch lacks one if this stops early.
+        let mut jit_files = 0;
+        while jit_files < MOST_JIT_FILES {
+            let Some(file) = self.backend.take_file()? else {
+                break;
+            };
+            match file.kind {
+                FileKind::Image { number, mapped } => {
+                    self.aggregator.images.files.add(number, &file, &mapped);
+                    self.new_images += 1;
+                }
+                FileKind::JitNames { .. } => {
+                    writer.save_jit_names(file);
+                    jit_files += 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn take_reports(&mut self) {
+        while let Some(report) = self.backend.take_report().transpose() {
+            match report {
+                Ok(report) => {
+                    sources::add_report(&mut self.aggregator.counts.books, &self.config, &report)
+                }
+                Err(error) => return log::info!("cannot take the books: {error}"),
+            }
+        }
+    }
+
+    fn weight(&self) -> usize {
+        let Aggregator { counts, stacks, .. } = &self.aggregator;
+        counts.keys + stacks.weight() + WEIGHT_OF_A_FILE * (counts.files.len() + self.new_images)
+    }
+
+    /// Whether counting has to wait for the writer.
+    pub fn is_full(&self) -> bool {
+        self.weight() >= MOST_WEIGHT
+    }
+
+    /// Asks the back end for a dump, and makes the next write wait for its samples.
+    pub fn dump(&mut self) -> Result<()> {
+        self.dumps_due = None;
+        self.backend.dump().context("cannot dump")
+    }
+
+    /// Whether to hand the counts to a writer that has nothing to do.
+    ///
+    /// A write waits for the dumps which have been asked for by then. So whoever has asked for one
+    /// knows that it is stored once two more writes have ended.
+    pub fn is_write_due(&mut self) -> Result<bool> {
+        let is_wanted = self.dumps_counted > self.dumps_written
+            || self.last_write.elapsed() >= LONGEST_WAIT
+            || self.weight() >= USUAL_WEIGHT;
+        if is_wanted && self.dumps_due.is_none() {
+            let progress = self.backend.progress();
+            self.dumps_due = Some(progress.context("cannot count the dumps")?.dumps);
+        }
+        Ok(self.dumps_due.is_some_and(|due| self.dumps_counted >= due))
+    }
+
+    /// Takes away all that has been counted.
+    pub fn take_update(&mut self, writer: &WriterThread) -> ProfileUpdate {
+        self.show_to_watchers(writer, Self::take_reports);
+        let Aggregator {
+            counts,
+            stacks,
+            images,
+            ..
+        } = &mut self.aggregator;
+        let identities = counts.identities(images);
+        images.files.forget_old();
+        images.modules.forget_unloaded();
+        (self.new_images, self.last_write) = (0, Instant::now());
+        (self.dumps_written, self.dumps_due) = (self.dumps_counted, None);
+        ProfileUpdate {
+            counts: mem::take(counts),
+            stacks: mem::take(stacks),
+            identities,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! What a pipeline keeps, and where.
+
+use oprofile_events::CounterEvent;
+use oprofile_record::CounterId;
+use oprofile_store::SessionDir;
+use std::{collections::HashMap, ops::Range, path::PathBuf, time::Duration};
+
+/// The settings of a [`Pipeline`](crate::Pipeline).
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The session whose current profile gets the samples.
+    pub session: SessionDir,
+    /// What gets sample files of its own.
+    pub separation: Separation,
+    /// The canonical paths of the only images that are wanted. If there are none, all are.
+    pub only_images: Vec<PathBuf>,
+    /// The bytes that the session's copies of images may take.
+    pub image_cache_bytes: u64,
+    /// The running kernel's image. Without it, the kernel's functions come from `/proc/kallsyms`.
+    pub vmlinux: Option<PathBuf>,
+    /// Where the kernel's code lies, in case the kernel does not say.
+    pub kernel_range: Option<Range<u64>>,
+    /// The most callers of one sample.
+    pub most_callers: usize,
+    /// The names of the counters' events. A counter that is missing is named by its code.
+    pub counter_events: HashMap<CounterId, CounterEvent>,
+    /// What the catalogue of events calls the CPU, for the manifest. It may be empty.
+    pub processor: String,
+    /// Why this machine cannot sample by hardware, if others of its kind can.
+    pub hardware_obstacle: Option<String>,
+    /// Whether the back end delivers only the samples of one command, from its start on.
+    pub is_of_command: bool,
+    /// When the profile is closed as a period, if ever.
+    pub rotation: Option<Rotation>,
+    /// How many periods are kept.
+    pub kept_periods: usize,
+}
+
+impl Config {
+    /// The default of the room for copies of images.
+    pub const IMAGE_CACHE_MIB: u64 = 1024;
+
+    /// Keeps all samples in one profile, with a sample file for each image.
+    pub fn new(session: SessionDir) -> Self {
+        Self {
+            session,
+            separation: Separation::default(),
+            only_images: Vec::new(),
+            image_cache_bytes: Self::IMAGE_CACHE_MIB << 20,
+            vmlinux: None,
+            kernel_range: None,
+            most_callers: 256,
+            counter_events: HashMap::new(),
+            processor: String::new(),
+            hardware_obstacle: None,
+            is_of_command: false,
+            rotation: None,
+            kept_periods: Rotation::KEPT_WHEN_FULL,
+        }
+    }
+}
+
+/// What gets sample files of its own.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Separation {
+    /// Each program's use of a library.
+    pub library: bool,
+    /// Each program's use of the kernel.
+    pub kernel: bool,
+    /// Each thread.
+    pub thread: bool,
+    /// Each CPU.
+    pub cpu: bool,
+}
+
+/// When a profile is closed as a period, so that another begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rotation {
+    /// After so much time, and at the end.
+    Every(Duration),
+    /// When it has [`Rotation::MOST_FILES`], or takes [`Rotation::MOST_MIB`].
+    WhenFull,
+}
+
+impl Rotation {
+    /// The number of files and directories at which a profile is full.
+    pub const MOST_FILES: u64 = 10_000;
+    /// The MiB at which a profile is full.
+    pub const MOST_MIB: u64 = 128;
+    /// How many full profiles are kept, unless the user says otherwise.
+    pub const KEPT_WHEN_FULL: usize = 8;
+}

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! From the site of a sample to its image, and to its key in that image's sample file.
+
+use super::{
+    files::Files,
+    guests::Guests,
+    identity::{build_id_of_process, ImageIdentity},
+    kernel::Kernel,
+    modules::Modules,
+};
+use crate::config::Config;
+use anyhow::Result;
+use oprofile_record::{AnonymousRegion, Code, ProcessId, Site, Task};
+use oprofile_store::Image;
+use std::ops::Range;
+
+/// The key of kernel code that has no name. Its address would tell where the kernel lies.
+const UNNAMED: u64 = u32::MAX as u64;
+
+/// An image, in a form that is cheap to compare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageId {
+    Kernel,
+    /// One load of a module, by its serial number.
+    Module(u64),
+    /// Kernel code outside the kernel's text and all modules.
+    UnknownKernel,
+    /// A file, by the back end's number for it.
+    File(u64),
+    Vdso,
+    Anonymous {
+        region: AnonymousRegion,
+        tgid: u64,
+    },
+    Guest {
+        tgid: u64,
+        tid: u64,
+        user: bool,
+    },
+}
+
+impl ImageId {
+    pub fn is_kernel(&self) -> bool {
+        matches!(self, Self::Kernel | Self::Module(_) | Self::UnknownKernel)
+    }
+
+    /// The process whose generated code this is.
+    pub fn generating_process(&self) -> Option<ProcessId> {
+        match *self {
+            Self::Anonymous { region, tgid } => Some(ProcessId {
+                tgid,
+                birth: region.birth,
+            }),
+            _ => None,
+        }
+    }
+
+    pub fn anonymous_start(&self) -> u64 {
+        match self {
+            Self::Anonymous { region, .. } => region.start,
+            _ => 0,
+        }
+    }
+}
+
+/// All the code on the machine.
+pub struct RunningImages {
+    kernel: Kernel,
+    pub modules: Modules,
+    pub files: Files,
+    guests: Guests,
+}
+
+impl RunningImages {
+    /// Looks at the kernel and its modules. `has_module_gone` says whether one has been unloaded
+    /// since the back end was opened.
+    pub fn new(config: &Config, has_module_gone: impl Fn() -> bool) -> Result<Self> {
+        let session = &config.session;
+        Ok(Self {
+            kernel: Kernel::locate(
+                session,
+                config.vmlinux.as_deref(),
+                config.kernel_range.clone(),
+            )?,
+            modules: Modules::new(session, has_module_gone),
+            files: Files::new(session, config.image_cache_bytes),
+            guests: Guests::default(),
+        })
+    }
+
+    /// The image that a site of `task` lies in, and the site's key there.
+    pub fn find(&self, Site { code, address }: Site, task: Task) -> Option<(ImageId, u64)> {
+        let Task { tgid, tid, .. } = task;
+        Some(match code {
+            Code::File(number) => (ImageId::File(number), address),
+            Code::Anonymous(region) => {
+                let image = if region.vdso {
+                    ImageId::Vdso
+                } else {
+                    ImageId::Anonymous { region, tgid }
+                };
+                (image, address.checked_sub(region.start)?)
+            }
+            Code::Guest { user } => (ImageId::Guest { tgid, tid, user }, address),
+            Code::Kernel if self.kernel.text.contains(&address) => {
+                (ImageId::Kernel, address - self.kernel.text.start)
+            }
+            Code::Kernel => match self.modules.find(address) {
+                Some((serial, offset)) => (ImageId::Module(serial), offset.unwrap_or(UNNAMED)),
+                None => (ImageId::UnknownKernel, UNNAMED),
+            },
+        })
+    }
+
+    /// The addresses around a site that lie in the same image, with keys at the same distances.
+    pub fn extent(&self, Site { code, address }: Site) -> Range<u64> {
+        match code {
+            Code::File(_) | Code::Guest { .. } => 0..u64::MAX,
+            Code::Anonymous(region) => region.start..region.end,
+            Code::Kernel if self.kernel.text.contains(&address) => self.kernel.text.clone(),
+            Code::Kernel => 0..0,
+        }
+    }
+
+    /// All that is known of an image, or `None` if the back end has never handed it over.
+    pub fn identify(&mut self, image: ImageId) -> Option<ImageIdentity> {
+        let memory = |label, tgid, start, end| Image::Anonymous {
+            label,
+            tgid,
+            start,
+            end,
+        };
+        Some(match image {
+            ImageId::Kernel => self.kernel.identity.clone(),
+            ImageId::UnknownKernel => self.kernel.outside_text.clone(),
+            ImageId::Module(serial) => self.modules.identity(serial)?,
+            ImageId::File(number) => self.files.get(number)?,
+            ImageId::Vdso => self.files.vdso(),
+            ImageId::Anonymous { region, tgid } => {
+                let origin = memory("anon".into(), tgid, region.start, region.end);
+                ImageIdentity::at_origin(
+                    origin,
+                    image.generating_process().map(build_id_of_process),
+                )
+            }
+            ImageId::Guest { tgid, tid, user } => ImageIdentity::at_origin(
+                memory(self.guests.label(tgid, tid, user), tgid, 0, 0),
+                None,
+            ),
+        })
+    }
+}

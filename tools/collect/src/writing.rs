@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Everything that changes the profile on disk. It all runs on the writer's thread.
+
+mod jit_names;
+mod periods;
+mod profile_writer;
+mod thread;
+
+pub use periods::{PeriodConsumer, Periods};
+pub use profile_writer::ProfileWriter;
+pub use thread::{AfterWrite, WriteReport, WriterThread};

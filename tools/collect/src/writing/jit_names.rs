@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Saving the names of generated code with the profile.
+//!
+//! A living process's files are reached through `/proc`. The back end hands over those of one that
+//! has ended.
+
+use crate::{images::build_id_of_process, proc_files};
+use anyhow::{ensure, Context, Result};
+use oprofile_record::{FileKind, HeldFile, ProcessId};
+use oprofile_store::Profile;
+use oprofile_symbols::{handles::reopen_regular, DumpCursor, MapCursor, MapEntry};
+use procfs::process::{MMapPath, MemoryMap, MemoryMaps, Process, Status};
+use rustix::{
+    fs::{openat2, Mode, OFlags, ResolveFlags},
+    time::{clock_getres, clock_gettime, ClockId, Timespec},
+};
+use std::{
+    collections::{HashMap, HashSet},
+    fs::{self, File},
+    io::{self, BufWriter, Write},
+    os::unix::fs::MetadataExt,
+    path::Path,
+};
+
+/// Beyond this many living processes, a process gets its names only when it ends.
+const MAX_PROCESSES: usize = 4096;
+/// The most bytes of names for one process.
+const MAX_SAVED_LENGTH: u64 = 256 << 20;
+/// The line that ends a list of names which is too long. Once names are missed, any address may have had another.
+const GIVING_UP: &[u8] = b"0 ffffffffffffffff (too many names)\n";
+/// The unit of times in `/proc`.
+const TICK_NS: u64 = 10_000_000;
+const HANDLE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
+
+/// The map or the jitdump file of a process.
+struct JitFile {
+    handle: File,
+    is_dump: bool,
+    is_complete: bool,
+    /// The process's user.
+    uid: u64,
+}
+
+/// How far each of a process's files has been read, by its device and inode.
+#[derive(Default)]
+struct Cursors {
+    maps: HashMap<(u64, u64), MapCursor>,
+    dumps: HashMap<(u64, u64), DumpCursor>,
+    complaints: HashSet<String>,
+    has_given_up: bool,
+}
+
+#[derive(Default)]
+pub struct JitNames(HashMap<ProcessId, Cursors>);
+
+impl JitNames {
+    /// Saves the names in a file that the back end has handed over.
+    pub fn take(&mut self, file: &HeldFile, profile: &Profile) {
+        let (
+            FileKind::JitNames {
+                process,
+                uid,
+                is_dump,
+            },
+            Some(handles),
+        ) = (file.kind, &file.handles)
+        else {
+            return;
+        };
+        let Ok(handle) = handles.contents.try_clone() else {
+            return log::info!(
+                "no descriptor is left for the names of process {}",
+                process.tgid
+            );
+        };
+        let source = JitFile {
+            handle,
+            is_dump,
+            is_complete: true,
+            uid,
+        };
+        self.0
+            .entry(process)
+            .or_default()
+            .save_new(process, &source, profile);
+    }
+
+    /// Saves what living processes have added, and forgets the others. `sampled` are those that
+    /// have just had samples in anonymous memory.
+    pub fn catch_up(&mut self, sampled: impl IntoIterator<Item = ProcessId>, profile: &Profile) {
+        for process in sampled {
+            if self.0.len() < MAX_PROCESSES {
+                self.0.entry(process).or_default();
+            }
+        }
+        self.0.retain(|&process, cursors| {
+            let sources = files_of(process);
+            for source in sources.iter().flatten() {
+                cursors.save_new(process, source, profile);
+            }
+            sources.is_some()
+        });
+    }
+}
+
+impl Cursors {
+    fn save_new(&mut self, process: ProcessId, source: &JitFile, profile: &Profile) {
+        if let Err(error) = self.try_to_save_new(process, source, profile) {
+            let kind = if source.is_dump { "jitdump" } else { "map" };
+            let complaint = format!("the {kind} file of process {}: {error:#}", process.tgid);
+            if self.complaints.insert(complaint.clone()) {
+                log::info!("cannot use {complaint}");
+            }
+        }
+    }
+
+    fn try_to_save_new(
+        &mut self,
+        process: ProcessId,
+        source: &JitFile,
+        profile: &Profile,
+    ) -> Result<()> {
+        let file = reopen_regular(&source.handle)?;
+        let metadata = file.metadata()?;
+        // Files in `/proc` have no length, and can tell root more than they tell the process.
+        if metadata.len() == 0 {
+            return Ok(());
+        }
+        let (owner, is_public) = (u64::from(metadata.uid()), metadata.mode() & 0o004 != 0);
+        ensure!(
+            owner == source.uid || owner == 0 && is_public,
+            "it belongs to another user"
+        );
+        ensure!(
+            ns_since_boot(&metadata) >= process.birth.into(),
+            "it is older than the process"
+        );
+
+        let path = profile.symbols_file(&build_id_of_process(process));
+        if profile.tree().open(&path).is_err() {
+            // The profile has begun afresh.
+            self.forget();
+        }
+        if self.has_given_up {
+            return Ok(());
+        }
+        let saved = open_to_append(profile, &path, is_public)
+            .with_context(|| format!("cannot open {path:?}"))?;
+        let length = saved.metadata()?.len();
+        let disk = rustix::fs::fstatvfs(&saved)?;
+        let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+        let mut room = Some(MAX_SAVED_LENGTH.saturating_sub(length).min(free / 4));
+
+        let (mut out, mut written) = (BufWriter::new(&saved), Ok(()));
+        let found = |entry: MapEntry| {
+            let mut line = Vec::new();
+            entry.write_to(&mut line);
+            room = room.and_then(|room| room.checked_sub(line.len() as u64));
+            if written.is_ok() && room.is_some() {
+                written = out.write_all(&line);
+            }
+        };
+        let inode = (metadata.dev(), metadata.ino());
+        let read = match source.is_dump {
+            true => self.dumps.entry(inode).or_default().advance(file, found),
+            false => self
+                .maps
+                .entry(inode)
+                .or_default()
+                .advance(file, source.is_complete, found),
+        };
+        let is_too_long = |error: &io::Error| error.kind() == io::ErrorKind::FileTooLarge;
+        self.has_given_up = room.is_none() || read.as_ref().is_err_and(is_too_long);
+        let ending = if self.has_given_up { GIVING_UP } else { b"" };
+        let written = written
+            .and_then(|()| out.write_all(ending))
+            .and_then(|()| out.flush());
+        drop(out);
+        if written.is_err() {
+            // Half a line would be a wrong name.
+            self.forget();
+            saved.set_len(length)?;
+        }
+        written.with_context(|| format!("cannot write {path:?}"))?;
+        ensure!(room.is_some(), "there is no room for all its names");
+        Ok(read?)
+    }
+
+    fn forget(&mut self) {
+        self.maps.clear();
+        self.dumps.clear();
+        self.has_given_up = false;
+    }
+}
+
+/// Opens the saved names. They are private from the first time that the process's file is.
+fn open_to_append(profile: &Profile, path: &Path, is_public: bool) -> io::Result<File> {
+    let file = profile
+        .tree()
+        .append(path, if is_public { 0o644 } else { 0o600 })?;
+    if !is_public {
+        rustix::fs::fchmod(&file, Mode::RUSR | Mode::WUSR)?;
+    }
+    Ok(file)
+}
+
+/// The latest moment at which the file can have been written. Its time is that of a coarse clock.
+fn ns_since_boot(file: &fs::Metadata) -> i128 {
+    let ns = |seconds: i64, rest: i64| i128::from(seconds) * 1_000_000_000 + i128::from(rest);
+    let of = |time: Timespec| ns(time.tv_sec, time.tv_nsec);
+    let boot = of(clock_gettime(ClockId::Realtime)) - of(clock_gettime(ClockId::Boottime));
+    ns(file.mtime(), file.mtime_nsec()) + 2 * of(clock_getres(ClockId::RealtimeCoarse)) - boot
+}
+
+/// The map and the jitdump file that a process has now, or `None` if it has ended.
+fn files_of(id: ProcessId) -> Option<Vec<JitFile>> {
+    // This holds the directory in `/proc`, through which no later process with that id can be reached.
+    let process = Process::new(id.tgid.try_into().ok()?).ok()?;
+    if process.stat().ok()?.starttime != id.birth / TICK_NS {
+        return None;
+    }
+    let status: Status = proc_files::parse(&process, "status")?;
+    let uid = status.fuid.into();
+    let own_tgid = status
+        .nstgid
+        .and_then(|ids| ids.last().copied())
+        .unwrap_or(status.tgid);
+
+    let open = |name: &str| process.open_relative_flags(name, HANDLE).ok();
+    let map = open("root").and_then(|root| {
+        let (name, flags) = (
+            format!("/tmp/perf-{own_tgid}.map"),
+            HANDLE | OFlags::NOFOLLOW,
+        );
+        openat2(root, name, flags, Mode::empty(), ResolveFlags::IN_ROOT)
+            .ok()
+            .map(File::from)
+    });
+    let name = format!("/jit-{own_tgid}.dump");
+    let is_dump = |map: &MemoryMap| match &map.pathname {
+        MMapPath::Path(path) => path
+            .to_string_lossy()
+            .trim_end_matches(" (deleted)")
+            .ends_with(&name),
+        _ => false,
+    };
+    let maps = proc_files::parse::<MemoryMaps>(&process, "maps");
+    let dump = maps
+        .and_then(|maps| maps.into_iter().find(is_dump))
+        .and_then(|map| {
+            open(&format!(
+                "map_files/{:x}-{:x}",
+                map.address.0, map.address.1
+            ))
+        });
+
+    let source = |(handle, is_dump): (Option<File>, bool)| {
+        handle.map(|handle| JitFile {
+            handle,
+            is_dump,
+            is_complete: false,
+            uid,
+        })
+    };
+    Some(
+        [(map, false), (dump, true)]
+            .into_iter()
+            .filter_map(source)
+            .collect(),
+    )
+}

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Running the daemon and ophelp.
+
+use crate::{
+    config::SavedConfig,
+    daemon::{Daemon, KERNEL_RANGE_VARIABLE},
+    daemon_options::BOUNDED,
+    keys::SEPARATIONS,
+    knob_writes::KnobWrites,
+    stock_programs,
+};
+use anyhow::{bail, ensure, Context, Result};
+use oprofile_plan::{number::format_range, CounterChoice, Plan};
+use oprofile_store::SessionDir;
+use oprofile_symbols::KernelText;
+use oprofile_system::sudo;
+use std::{
+    env,
+    ffi::{OsStr, OsString},
+    os::unix::process::CommandExt,
+    path::PathBuf,
+    process::Command,
+    thread,
+    time::Duration,
+};
+
+/// The options that go with one start, and are not saved.
+pub struct StartOptions {
+    /// Whether nobody watches the daemon, so that it must keep itself from filling the disk.
+    pub is_unattended: bool,
+    /// The topics that the daemon is to log at length.
+    pub verbose: Vec<String>,
+}
+
+fn program(name: &str) -> Result<PathBuf> {
+    Ok(match stock_programs::directory() {
+        Some(directory) => directory.join(name),
+        None => env::current_exe()?.with_file_name(name),
+    })
+}
+
+/// Replaces this process by ophelp, and returns only if that fails.
+pub fn become_ophelp() -> Result<()> {
+    let program = program("ophelp")?;
+    Err(Command::new(&program).exec()).with_context(|| format!("cannot run {program:?}"))
+}
+
+pub fn daemon(
+    config: &SavedConfig,
+    writes: &KnobWrites,
+    session: &SessionDir,
+    options: &StartOptions,
+) -> Result<Daemon> {
+    check_owner(config, session)?;
+    let program = program("oprofiled")?;
+    let mut command = Command::new(&program);
+    let range = kernel_range(config);
+    if stock_programs::directory().is_some() {
+        stock_programs::prepare_daemon(&mut command, session, writes, range)?;
+    } else {
+        command.envs(range.map(|range| (KERNEL_RANGE_VARIABLE, range)));
+        command.args(
+            (options.is_unattended && !config.has_daemon_option("--rotate")).then_some(BOUNDED),
+        );
+    }
+    let status = command
+        .args(daemon_arguments(config, session, &options.verbose))
+        .args(counter_arguments(&writes.plan))
+        .status()
+        .with_context(|| format!("cannot run {program:?}"))?;
+    ensure!(status.success(), "the daemon did not start");
+    // OProfile's own daemon writes its lock only after it has gone into the background.
+    for _ in 0..500 {
+        if let Some(daemon) = Daemon::find(session) {
+            return Ok(daemon);
+        }
+        thread::sleep(Duration::from_millis(20));
+    }
+    bail!("the daemon did not start; see {:?}", session.log_file())
+}
+
+/// Fails if the session's owner could plant tables that give away others' stacks, or profiles to
+/// send in root's name.
+fn check_owner(config: &SavedConfig, session: &SessionDir) -> Result<()> {
+    let path = session.path();
+    for name in ["--stack-copy", "--send"]
+        .into_iter()
+        .filter(|name| config.has_daemon_option(name))
+    {
+        let made = session.tree().make_directory(path);
+        made.with_context(|| format!("cannot make {path:?}"))?;
+        ensure!(
+            sudo::is_roots_alone(path)?,
+            "{name} needs a session directory that only root can change, and {path:?} is \
+             none; choose another --session-dir, or give {name}=none"
+        );
+    }
+    Ok(())
+}
+
+fn kernel_range(config: &SavedConfig) -> Option<String> {
+    let found = KernelText::load(config.kernel.vmlinux()?).ok();
+    let found = found.and_then(|text| text.running_at());
+    found
+        .as_ref()
+        .or(config.kernel_range.as_ref())
+        .map(format_range)
+}
+
+fn daemon_arguments(
+    config: &SavedConfig,
+    session: &SessionDir,
+    verbose: &[String],
+) -> Vec<OsString> {
+    let option = |name: &str, value: &OsStr| [name.as_ref(), value].join("=".as_ref());
+    let mut arguments = vec![option("--session-dir", session.path().as_ref())];
+    for ((_, name, _), on) in SEPARATIONS.into_iter().zip(config.separate) {
+        arguments.push(option(name, if on { "1" } else { "0" }.as_ref()));
+    }
+    match config.kernel.vmlinux() {
+        None => arguments.push("--no-vmlinux".into()),
+        Some(vmlinux) => arguments.push(option("--vmlinux", vmlinux.as_ref())),
+    }
+    arguments.extend(config.images.as_ref().map(|list| option("--image", list)));
+    let image_cache = config.image_cache.map(|mib| mib.to_string());
+    arguments.extend(image_cache.map(|mib| option("--image-cache", mib.as_ref())));
+    if !verbose.is_empty() {
+        arguments.push(option("--verbose", verbose.join(",").as_ref()));
+    }
+    arguments.extend(
+        config
+            .daemon_options
+            .iter()
+            .map(|(name, value)| option(name, value)),
+    );
+    arguments
+}
+
+/// The arguments from which our daemon learns the names of a plan's counters.
+pub fn counter_arguments(plan: &Plan) -> Vec<String> {
+    match plan.counters.as_ref().map(|counters| &counters.choice) {
+        Some(CounterChoice::Events(events)) => events
+            .iter()
+            .map(|event| format!("--counter={event}"))
+            .collect(),
+        Some(CounterChoice::Groups(groups)) => groups
+            .iter()
+            .map(|group| format!("--group={group}"))
+            .collect(),
+        None => Vec::new(),
+    }
+}
