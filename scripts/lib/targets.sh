@@ -71,6 +71,14 @@ need_kernel() {
 		"Building the $kernel kernel" "$usual" build_kernel "$kernel"
 }
 
+prepare_kernel() { in_root scripts/steps/kernel "$1" prepare; }
+# Enough of the arm64 kernel to compile modules against, though not to link them.
+need_arm64_headers() {
+	need_linux
+	step "$BUILD/stamps/headers-arm64" "$(kernel_inputs arm64)" \
+		"Preparing the arm64 kernel for modules" "2 min" prepare_kernel arm64
+}
+
 build_external() { in_root scripts/steps/external "$1"; }
 # need_external [KERNEL]
 need_external() {

@@ -11,7 +11,7 @@ verdict() {
 	for turns in '30 30' "$1 $2"; do
 		operf sh -c "workloads/lives-a alone ${turns% *}; workloads/lives-b alone ${turns#* }"
 	done
-	opreport --fail-on-growth=5 '{' session:previous '}' '{' '}' >&2 && echo 0 || echo $?
+	tolerating opreport --fail-on-growth=5 '{' session:previous '}' '{' '}' >&2 && echo 0 || echo $?
 }
 
 equal "the same work" "$(verdict 30 30)" 0

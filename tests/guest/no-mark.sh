@@ -17,15 +17,18 @@ quickly() {
 # What is in the records, apart from times and ids.
 audit_log() {
 	mount -t tmpfs none /mnt && cp workloads/jit workloads/lives-? /mnt
-	workloads/audited sh -c '/mnt/lives-a crowd 4 /mnt/lives-b; umount /mnt' |
-		awk '{ print $1, $1 == 1302 ? $4 : "" }' | sort
+	workloads/audited sh -c '/mnt/lives-a crowd 4 /mnt/lives-b; umount /mnt' >/tmp/records
+	awk '{ print $1, $1 == 1302 ? $4 : "" }' /tmp/records | sort
 }
 
 mkdir /mnt
+# Only processes that begin after auditing has first been on are audited.
+workloads/audited true >/dev/null
 audit_log >/tmp/unprofiled
 within "audit records" "$(wc -l </tmp/unprofiled)" 20 200
 opcontrol --no-vmlinux --rate=4000 --start
-equal "the audit log" "$(audit_log | xargs)" "$(xargs </tmp/unprofiled)"
+audit_log >/tmp/profiled
+diff /tmp/unprofiled /tmp/profiled || fail "the audit log has changed"
 
 echo '== An unmount succeeds at once, frees the device, and costs no name'
 for folder in dev proc sys tmp; do umount /disk/debian/$folder; done

@@ -15,7 +15,7 @@ set_cpu 0
 before=$(free_kib)
 opcontrol --init
 equal "folders of statistics" "$(cpu_folders)" cpu0
-operf -g sh -c "awk '/^MemFree/ { print $before - \$2 }' /proc/meminfo >/tmp/used"
+operf -d /tmp/session -g sh -c "awk '/^MemFree/ { print $before - \$2 }' /proc/meminfo >/tmp/used"
 within "KiB that operf -g takes" "$(cat /tmp/used)" 1000 60000
 
 for mode in timer hardware; do

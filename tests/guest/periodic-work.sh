@@ -31,6 +31,7 @@ done
 operf -e HWSAMPLING:$CYCLES_10KHZ true
 contains "$(opreport --books)" "every $CYCLES_10KHZ cycles \\(10000 Hz\\)"
 
+rm -r oprofile_data
 opcontrol --no-vmlinux
 for mode in hardware timer; do
 	opcontrol --mode=$mode --rate=4000

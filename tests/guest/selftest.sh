@@ -32,12 +32,11 @@ equal "what differs without alerts" "$(others | xargs)" \
 	'block-alert neither bad-address other bad-link other'
 model hold-alerts false
 
-for property in late-entries old-trailer stale-cursor shared; do model $property true; done
-output=$($D/run $D) || fail "$output"
-equal "other readings" "$(echo "$output" | grep -c 'which the driver allows for')" 3
-contains "$output" 'sampled as shared ones'
-model hold-alerts true
-refused '^FAILED .*block-alert' $D/run $D
+for property in late-entries old-trailer stale-cursor shared hold-alerts; do model $property true; done
+output=$($D/run $D) && fail "it has passed without alerts"
+contains "$output" '^19 passed, 1 failed$'
+contains "$output" '^ok .*late-entries.*which the driver allows for'
+contains "$output" '^ok .*sampled as shared ones'
 model hold-alerts false
 model authorized false
 refused 'authorize basic sampling' $D/run $D

@@ -14,6 +14,31 @@ fail() {
 	exit 1
 }
 
+# Like fail, but it also ends the test from a subshell, a pipeline or a condition.
+abort() {
+	echo "FAIL: $*" >>/proc/$$/fd/2
+	kill $$
+	exit 1
+}
+
+# A report that fails would otherwise pass for one without samples, wherever its status is not seen.
+# So only "refused" and "tolerating" allow a failure, and nothing allows a crash.
+opreport() {
+	local status=0 messages
+	{ messages=$(command opreport "$@" 2>&1 >&8) || status=$?; } 8>&1
+	[ -z "$messages" ] || echo "$messages" >&2
+	case $status:${may_fail-}:$messages in
+	0:* | [12]:yes:* | 1::*[Nn]'o sample file'*) return $status ;;
+	*) abort "opreport $* has ended with $status: $messages" ;;
+	esac
+}
+
+# tolerating COMMAND...: runs it, and lets a report in it fail.
+tolerating() {
+	local may_fail=yes
+	"$@"
+}
+
 # equal WHAT ACTUAL EXPECTED
 equal() {
 	[ "$2" = "$3" ] || fail "$1 is '$2', not '$3'"
@@ -26,6 +51,15 @@ within() {
 	echo "$1: $2, from $3 to $4"
 }
 
+# at_least WHAT ACTUAL LOW: for a figure that no number is due for, such as the rounds of a loop.
+at_least() {
+	[ "$2" -ge "$3" ] || fail "$1 is '$2', less than $3"
+	echo "$1: $2, at least $3"
+}
+
+# about WHAT ACTUAL DUE PERCENT: within so many percent of what is due, and two more.
+about() { within "$1" "$2" "($3) * (1 - $4 / 100) - 2" "($3) * (1 + $4 / 100) + 2"; }
+
 # contains TEXT PATTERN
 contains() { echo "$1" | grep -E -- "$2" || fail "no '$2' in: $1"; }
 
@@ -35,7 +69,7 @@ lacks() { ! echo "$1" | grep -E -- "$2" || fail "'$2' in: $1"; }
 refused() {
 	local pattern=$1 output
 	shift
-	if output=$("$@" 2>&1); then
+	if output=$(tolerating "$@" 2>&1); then
 		fail "'$*' succeeded: $output"
 	fi
 	contains "$output" "$pattern"

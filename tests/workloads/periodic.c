@@ -50,7 +50,8 @@ static void follow_timer(long phase_us)
 	unsigned long expiries;
 
 	clock_gettime(CLOCK_MONOTONIC, &times.it_value);
-	times.it_value.tv_nsec = phase_us * 1000;
+	/* A time of 0 would turn the timer off. */
+	times.it_value.tv_nsec = phase_us * 1000 + 1;
 	if (timerfd_settime(timer, TFD_TIMER_ABSTIME, &times, NULL))
 		err(1, "timer");
 	for (int left = 500; left && read(timer, &expiries, sizeof(expiries)) > 0; left--)
