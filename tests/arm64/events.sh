@@ -45,7 +45,8 @@ check_counter_books
 echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate
 opcontrol --event=CPU_CYCLES:100000
 profile_of ./program 10
-within "times throttled" "$(stat_of counter_throttled)" 10 1e4
+# It is throttled once in each tick of 4 ms that is not idle, and the program takes 60 ms.
+within "times throttled" "$(stat_of counter_throttled)" 10 "$(sheet seconds all) * 250 + 2"
 contains "$(opcontrol --status)" '^Losses: [0-9]+ times throttled'
 contains "$(opreport 2>&1)" 'throttled a counter.* raise its count'
 

@@ -25,17 +25,18 @@ load() {
 	taskset -c 1 ./program 5
 }
 profile_of load
-within "samples lost" "$(($(stat_of sample_lost_overflow) + $(stat_of event_lost_overflow)))" 100 1e6
-within "programs' samples in group 1" "$(reported program group:1)" 200 1e6
-within "the kernel's in group 2" "$(reported no-vmlinux group:2)" 200 1e6
+taken=$(stat_of sample_received)
+within "samples lost" "$(($(stat_of sample_lost_overflow) + $(stat_of event_lost_overflow)))" 100 "$taken - 400"
+within "programs' samples in group 1" "$(reported program group:1)" 200 "$(sheet recorded all | cut -d' ' -f1)"
+within "the kernel's in group 2" "$(reported no-vmlinux group:2)" 200 "$(sheet recorded all | cut -d' ' -f2)"
 equal "the kernel's in group 1" "$(reported no-vmlinux group:1)" 0
 equal "programs' in group 2" "$(reported program group:2)" 0
-within "samples of the CPU that came back" "$(cat $FS/stats/cpu1/sample_received) - $before" 50 1e6
+within "samples of the CPU that came back" "$(cat $FS/stats/cpu1/sample_received) - $before" 50 "$taken / 4"
 equal gaps "$(stat_of sampling_gaps)" 0
 equal "samples in the books" "$(sheet taken all | xargs -n 1 | sum)" "$(stat_of sample_received)"
 
 # A CPU that waits for the emulator misses overflows, so only one alone takes all that are due.
 echo 0 >/sys/devices/system/cpu/cpu1/online
 profile_of paused busy
-within "samples lost" "$(sheet lost all | xargs -n 1 | sum)" 10 1e6
+within "samples lost" "$(sheet lost all | xargs -n 1 | sum)" 10 "$(stat_of sample_received)"
 check_counter_books

@@ -30,9 +30,9 @@ profile_of storm
 list_arcs >/tmp/arcs
 for pair in 'main enter_kernel' 'enter_kernel el0t_64_sync' 'schedule __schedule'; do
 	# shellcheck disable=SC2086 # Two words.
-	within "$pair" "$(arc $pair)" 20 1e6
+	within "$pair" "$(arc $pair)" 20 "$(stat_of sample_recorded)"
 done
-within "samples in the profiler" "$(reported oprofile)" 20 1e6
+within "samples in the profiler" "$(reported oprofile)" 20 "$(stat_of sample_recorded) * 0.9"
 # That is more than one CPU can carry, but all is accounted for.
 check_counter_books
 contains "$(opcontrol --check || echo failed)" '^NMI: yes'

@@ -19,7 +19,7 @@ operf --callgraph --events=CPU_CYCLES:2000003 workloads/ordinary 20
 check_unwinding 40
 within "stacks cut short" "$(booked backtrace_cut_short) + $(booked backtrace_aborted)" \
 	0 "$(reported 'lib-image:*vdso*') + 8"
-within "samples in NMI" "$(stat_of sample_in_nmi)" 280 1e5
+equal "samples in NMI" "$(stat_of sample_in_nmi)" "$(stat_of sample_received)"
 contains "$(operf ./program 20 2>&1)" '^operf: [0-9]+ samples of CPU_CYCLES, 0 lost$'
 check_split CPU_CYCLES
 operf -e INST_RETIRED:100000:0:0:1,CPU_CYCLES:400009 workloads/calls 5

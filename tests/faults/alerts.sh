@@ -30,7 +30,7 @@ start_counted
 ./program 20
 opcontrol --stop
 contains "$(opreport --books)" '^Machine: .* 9999 '
-within "hardware samples" "$(reported program event:HWSAMPLING)" 10 1e6
+about "hardware samples" "$(reported program event:HWSAMPLING)" $PROGRAM_20 15
 check_books
 
 scenario A2 the authorization is withdrawn
@@ -40,7 +40,7 @@ model authorized false
 set_cpu 1 0 && set_cpu 1 1
 opcontrol --dump
 kept=$(reported program)
-within "samples from before" "$kept" 10 1e6
+about "samples from before" "$kept" $PROGRAM_20 15
 for text in "$(opcontrol --status)" "$(opreport 2>&1)"; do
 	contains "$text" "$WHEN on CPU 0,1: sampling ended, because the authorization was withdrawn"
 done
@@ -66,7 +66,7 @@ for alert in 0x80000000 0x40000000; do
 	opcontrol --stop
 	equal "log lines" "$(dmesg -c | grep -c 'CPU 1: .*rejected its buffer')" 1
 	contains "$(opreport 2>&1)" "$WHEN on CPU 1: .*rejected its buffer"
-	within "samples of the other" "$(samples_in sixty_percent)" 10 1e6
+	about "samples of the other" "$(samples_in sixty_percent)" "$PROGRAM_20 * 0.6" 15
 	check_books
 done
 
@@ -86,6 +86,6 @@ equal "log lines" "$(dmesg | grep -c 'hwsampler: CPU')" 3
 contains "$(opreport 2>&1)" 'on CPU 0: the machine dropped an unknown number'
 contains "$(opreport 2>&1)" 'on CPU 1: .*rejected its buffer'
 equal "gaps of CPU 1" "$(cat $FS/stats/cpu1/sampling_gaps)" 2
-within "samples after all that" "$(samples_in sixty_percent)" 10 1e6
+about "samples after all that" "$(samples_in sixty_percent)" "$PROGRAM_20 * 0.6" 15
 check_books
 finish

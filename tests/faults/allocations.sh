@@ -9,16 +9,16 @@
 scenario M1 each allocation fails once
 prepare_injection
 put hwsampling/hw_blocks 4
-within "failed opens" "$(starve open)" 3 1e4
-within "failed starts of the hardware" "$(starve start)" 30 1e4
+at_least "failed opens" "$(starve open)" 3
+at_least "failed starts of the hardware" "$(starve start)" 30
 equal "pages of rings" "$(ring_pages)" 0
 equal "samplers enabled" "$(model enabled | sort -u)" false
 put hwsampling/hwsampler 0
 put cpu_buffer_size 16
-within "failed starts of the timer" "$(starve start)" 20 1e4
+at_least "failed starts of the timer" "$(starve start)" 20
 umount $FS
 mkdir /tmp/mount
-within "failed mounts" "$(starve mount /tmp/mount)" 100 1e4
+at_least "failed mounts" "$(starve mount /tmp/mount)" 100
 rmmod oprofile
-within "failed loads" "$(starve load oprofile.ko)" 100 1e4
+at_least "failed loads" "$(starve load oprofile.ko)" 100
 finish

@@ -17,7 +17,7 @@ start_groups() { opcontrol --reset && opcontrol $GROUPS_OF_TWO --callgraph=8 --s
 scenario C1 each allocation of a start fails once
 prepare_injection
 put 0/event 17 && put 0/count 1000003 && put 0/enabled 1 && put cpu_buffer_size 16
-within "failed starts" "$(starve start)" 20 1e4
+at_least "failed starts" "$(starve start)" 20
 put cpu_buffer_size 8192
 
 scenario C2 CPUs come and go, with and without memory
@@ -26,13 +26,14 @@ for _ in 1 2 3 4 5; do set_cpu 1 0 && set_cpu 1 1; done
 before=$(cat $FS/stats/cpu1/sample_received)
 taskset -c 1 ./program 5
 opcontrol --dump
-within "samples of the CPU that came back" "$(cat $FS/stats/cpu1/sample_received) - $before" 10 1e6
+# The three events overflow no more than once in 180,000 cycles, and the dump takes as long again.
+within "samples of the CPU that came back" "$(cat $FS/stats/cpu1/sample_received) - $before" 10 1000
 equal gaps "$(stat_of sampling_gaps)" 0
 set_cpu 1 0
 fail_allocations 100
 set_cpu 1 1
 fail_allocations 0
-within "failed allocations" "$(failed_allocations)" 1 1e6
+at_least "failed allocations" "$(failed_allocations)" 1
 opcontrol --stop
 contains "$(opreport --books)" '^Gap: at .* on CPU 1: .*no memory to sample it'
 check_counted

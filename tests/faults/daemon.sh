@@ -12,7 +12,7 @@ start_counted
 ./program 10
 opcontrol --dump
 dumped=$(reported program)
-within "samples dumped" "$dumped" 1000 1e6
+about "samples dumped" "$dumped" "$(hardware_samples 30e6 $CYCLES_250KHZ)" 25
 kill_daemon
 equal "samplers enabled" "$(model enabled | sort -u)" false
 contains "$(opcontrol --status)" 'the daemon has died'

@@ -19,7 +19,8 @@ outage() {
 	eval "$2"
 	./program 5
 	opcontrol --stop || true
-	within "samples that were not stored" "$(booked sample_lost_unwritten)" 150 1e6
+	# Those of lives-a are 150, and the rest are of the tools and the kernel.
+	within "samples that were not stored" "$(booked sample_lost_unwritten)" 150 "$(sheet taken all) - $(sheet idle all) - $before * 2"
 	within "samples from before and after" "$(reported program)" "$before * 1.9" "$before * 2.1"
 	check_sheet
 	opcontrol --shutdown
@@ -87,7 +88,7 @@ damaged() {
 	shift
 	"$@"
 	refused "program/HWSAMPLING.*$pattern" opreport -l
-	within "samples of the rest" "$(samples_in work_a || true)" 10 20
+	within "samples of the rest" "$(tolerating samples_in work_a || true)" 10 20
 	cp /tmp/sound "$file"
 }
 poke() { printf '%b' "$2" | dd of="$file" bs=1 seek="$1" conv=notrunc status=none; }

@@ -18,7 +18,7 @@ start_counted
 feed 7 --cpu 3
 set_cpu 2 1
 feed 9 --cpu 2
-equal intervals "$(model interval | sort -u)" 5508000
+about intervals "$(model interval | sort -u)" 5508000 0.5
 for _ in $(seq 50); do
 	set_cpu 2 0
 	set_cpu 2 1
@@ -73,7 +73,7 @@ for hardware in 1 0; do
 	touch /tmp/enough
 	wait $cycler
 	opcontrol --shutdown
-	within "cycles of CPUs" "$(wc -l </tmp/cycles)" 3 1e6
+	at_least "cycles of CPUs" "$(wc -l </tmp/cycles)" 3
 	equal gaps "$(booked sampling_gaps)" 0
 	[ $hardware = 0 ] || check_sheet
 	equal "samples reported" "$(reported --merge=all)" "$(sheet recorded all)"

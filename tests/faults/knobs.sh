@@ -90,7 +90,7 @@ for knob in $(writable | grep -vxE 'enable|cpu_type|pointer_size|0/event|0/unit_
 	esac
 done
 equal "enable in the second mount" "$(cat /tmp/second/enable)" 1
-equal "the hardware's interval" "$(model interval | sort -u)" 5508000
+about "the hardware's interval" "$(model interval | sort -u)" 5508000 0.5
 contains "$(opcontrol --status)" '^Rate: 1000 Hz'
 ./program 20
 opcontrol --stop

@@ -13,7 +13,7 @@ scenario P1 perf first
 unload
 due=$(./program 20 | awk '{ print $1 / 1e5 * 0.6 }')
 record -a -- sh -ec 'modprobe oprofile; model enabled >/tmp/enabled
-	! opcontrol --start 2>/tmp/refusal; ./program 20 --yields 10000'
+	if opcontrol --start 2>/tmp/refusal; then exit 1; fi; ./program 20 --yields 10000'
 equal "perf's sampler after our loading" "$(cat /tmp/enabled)" true
 contains "$(cat /tmp/refusal)" 'in use, probably by perf'
 contains "$(dmesg)" 'hwsampler cannot sample: the facility is in use by perf'
@@ -37,8 +37,8 @@ before=$(alerts)
 perf stat -x, -o /tmp/stat -e instructions sh -ec '. /share/faults.sh
 	start_counted; model alert 128; ./program 20; opcontrol --stop; check_books; check_nothing_lost
 	unload; ./program 20'
-within "perf's instructions" "$(grep instructions /tmp/stat | cut -d, -f1)" "$due / 0.6 * 2e5" 1e11
-within "alerts heard" "$(alerts) - $before" 1 1e4
+at_least "perf's instructions" "$(grep instructions /tmp/stat | cut -d, -f1)" 120000000
+within "alerts heard" "$(alerts) - $before" 1 10
 # Other modules' counters, across our start and stop.
 modprobe oprofile
 insmod /share/external/token_user.ko scenario=acquiring

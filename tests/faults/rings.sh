@@ -36,7 +36,8 @@ for twin in a b; do
 	lives-$twin alone 10
 done
 opcontrol --stop
-within "samples lost" "$(booked event_lost_overflow)" 100 1e6
+# The turns have 1200 samples, and the buffer holds up to 256.
+within "samples lost" "$(booked event_lost_overflow)" 100 1500
 for pair in a:b b:a; do
 	within "work_${pair%:*}" "$(samples_in "work_${pair%:*}" "lives-${pair%:*}")" 290 900
 	lacks "$(opreport -l "lives-${pair%:*}" 2>&1)" "decoy|work_${pair#*:}"
@@ -81,7 +82,7 @@ odd_entries 8 format $((0x8001))
 odd_entries 160 address $UNLIMITED
 odd_entries 32 flip-flags $((0x100000))
 opcontrol --stop
-equal "invalid, idle" "$(booked sample_invalid_eip) $(sheet idle all)" '175 32'
+equal "invalid, idle, limited" "$(booked sample_invalid_eip) $(sheet idle all) $(sheet filtered all)" '173 32 2'
 equal "good samples" "$(samples_in do_exit) $(tally)" '60 60 1 1'
 check_books
 finish

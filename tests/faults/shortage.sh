@@ -17,8 +17,9 @@ cd workloads
 opcontrol --dump
 fail_allocations 0
 opcontrol --stop
-within "failed allocations" "$(failed_allocations)" 20 1e6
-within "samples that are counted for that" "$(booked sample_lost_no_mm)" 1 1e6
+at_least "failed allocations" "$(failed_allocations)" 20
+# The 90 turns have 270 samples, and their processes as many again.
+within "samples that are counted for that" "$(booked sample_lost_no_mm)" 1 540
 lacks "$(opreport -l 2>&1)" decoy
 check_books
 
@@ -30,7 +31,7 @@ killall dd || true
 wait
 ./program 20
 opcontrol --stop
-within "samples after the kill" "$(samples_in sixty_percent)" 1 1e6
+about "samples after the kill" "$(samples_in sixty_percent)" 36 20
 equal gaps "$(stat_of sampling_gaps)" 0
 check_books
 
@@ -45,16 +46,35 @@ while_spinning() {
 	check_books
 }
 
+scenario M3 no two free pages lie side by side
+prepare_injection
+opcontrol --rate=1000
+start_counted
+fail_large_allocations 100
+(cd workloads && ./lives-a crowd 200 ./lives-b && ./lives-a libraries 400 ./lives-b)
+odd mappings 2000 >/tmp/large &
+eventually grep -q ready /tmp/large
+sleep 0.2
+kill $!
+opcontrol --dump
+fail_large_allocations 0
+opcontrol --stop
+equal "samples lost" "$(sheet lost all)" 0
+about "the twins' samples" "$(($(samples_in work_a) + $(samples_in work_b)))" 1800 15
+check_books
+
 scenario M4 more mappings than one allocation can describe
 while_spinning mappings 40000
-within "samples counted as lost" "$(booked sample_lost_no_mm)" 10 1e6
+within "samples counted as lost" "$(booked sample_lost_no_mm)" "$(sheet taken all) / 2" "$(sheet taken all)"
 
 scenario M5 an mmap lock that is always taken
 while_spinning contention 4
-within "samples in its loop" "$(samples_in main odd)" 10 1e6
+# It is one of five threads.
+within "samples in its loop" "$(samples_in main odd)" 10 "$(sheet taken all) / 2"
 equal "samples without an address space" "$(booked sample_lost_no_mm)" 0
 
 scenario M6 an mmap lock that is never given back
+opcontrol --rate=1000
 odd mappings 0 >/tmp/victim &
 victim=$!
 eventually grep -q ready /tmp/victim
@@ -64,8 +84,8 @@ eventually sh -c 'dmesg | grep -q "mm_holder: holding"'
 start_counted
 ./program 20
 opcontrol --shutdown
-within "the victim's samples, counted as lost" "$(booked sample_lost_no_mm)" 1 1e6
-within "those of others" "$(samples_in sixty_percent)" 1 1e6
+within "the victim's samples, counted as lost" "$(booked sample_lost_no_mm)" 36 "$(sheet taken all) - 36"
+about "those of others" "$(samples_in sixty_percent)" 36 30
 check_books
 kill -KILL $holder $victim
 wait

@@ -63,7 +63,7 @@ opcontrol --no-vmlinux --start && opcontrol --shutdown
 for name in ../x /tmp/canary/x . ..; do refused 'plain name' opcontrol --save=$name; done
 
 SAMPLES='samples/current/{root}/root/program/{dep}/{root}/root/program/HWSAMPLING.550800.0.all.all.all'
-opcontrol --session-dir=/tmp/planted --rate=10000
+opcontrol --session-dir=/tmp/planted --event=HWSAMPLING:$CYCLES_10KHZ
 # plant COMMAND... PATH: whatever is refused or lost, nothing hangs or gets out.
 plant() {
 	place=/tmp/planted/$1

@@ -20,7 +20,7 @@ opcontrol --stop
 check_sheet
 named work_a 1350
 books=$(opreport --books)
-contains "$books" '^Source: HWSAMPLING, every 550800 cycles \(10000 Hz\)$'
+contains "$books" '^Source: HWSAMPLING, every 5[45][0-9]{4} cycles \((99[5-9]|100[0-5])[0-9] Hz\)$'
 contains "$books" "^Time: $(date -u +%Y)-.*Z to .*Z$"
 contains "$books" "^Kernel: $(uname -r)$"
 contains "$books" '^Machine: QEMU [0-9]+ '
@@ -40,7 +40,7 @@ paused work
 opcontrol --stop
 check_books
 for cause in sample_lost_overflow:'a full CPU buffer' event_lost_overflow:'a full event buffer'; do
-	within "${cause%%:*}" "$(booked "${cause%%:*}")" 1000 1e9
+	within "${cause%%:*}" "$(booked "${cause%%:*}")" 1000 "$(sheet lost all) - 1000"
 	contains "$(opreport 2>&1)" "^warning: $(booked "${cause%%:*}") samples were lost to ${cause#*:}"
 done
 lacks "$(opreport -l 2>&1)" decoy

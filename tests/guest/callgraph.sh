@@ -31,15 +31,15 @@ profile workloads/calls 3 kernel
 for pair in 'main enter_kernel' 'enter_kernel system_call' 'system_call __do_syscall' \
 	'schedule __schedule'; do
 	# shellcheck disable=SC2086 # Two words.
-	within "$pair" "$(arc $pair)" 20 1e6
+	within "$pair" "$(arc $pair)" "$(reported vmlinux) / 10" "$(reported vmlinux)"
 done
 equal "__schedule's calls of itself" "$(arc __schedule __schedule)" 0
 
 # Without a back chain, only a function without a frame has a known caller.
 profile workloads/calls-unchained 10
-for pair in 'three_parts leaf' 'two_parts leaf' 'recurse leaf' 'library_entry library_leaf'; do
+for due in 'three_parts leaf 300' 'two_parts leaf 100' 'recurse leaf 100' 'library_entry library_leaf 200'; do
 	# shellcheck disable=SC2086 # Two words.
-	within "$pair" "$(arc $pair)" 97 315
+	about "${due% *}" "$(arc ${due% *})" "${due##* }" 3
 done
 equal "arcs into its leaves" "$(grep -c 'leaf [0-9]*$' /tmp/arcs)" 4
 
@@ -50,6 +50,6 @@ within "what comes before that" "$(arc forged leaf)" 98 104
 # A queue without room for callers still keeps the samples.
 opcontrol --cpu-buffer-size=2
 profile workloads/calls 10
-within "traces cut" "$(stat_of backtrace_aborted)" 800 1e4
+within "traces cut" "$(stat_of backtrace_aborted)" 800 "$(stat_of sample_recorded)"
 equal "second callers" "$(arc main three_parts)" 0
-within "samples kept" "$(samples_in leaf)" 100 1000
+within "samples kept" "$(samples_in leaf)" 100 510

@@ -38,4 +38,5 @@ model flip-flags $((GUEST))
 workloads/lives-a alone 10
 model flip-flags 0
 put enable 0
-within "samples kept from it" "$(stat_of sample_guest)" 297 1e6
+# The program has 300, and the rest are of the commands around it.
+within "samples kept from it" "$(stat_of sample_guest)" 297 400

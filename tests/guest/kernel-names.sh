@@ -25,8 +25,10 @@ opcontrol --no-vmlinux --event=HWSAMPLING:123457 --start
 workloads/lives-a clocks 20
 take_turns opcontrol --dump
 opcontrol --save=first
-within "the kernel's" "$(samples_in __schedule session:first)" 10 1e6
-within "the vDSO's" "$(opreport -l -n session:first | grep -F '[vdso]' | grep clock_gettime | sum)" 20 1e6
+check_yields 20000 session:first
+# Each of the 200,000 calls takes from 20 to 60 instructions there.
+within "the vDSO's" "$(opreport -l -n session:first | grep -F '[vdso]' | grep clock_gettime | sum)" \
+	"$(hardware_samples 4e6 123457)" "$(hardware_samples 12e6 123457)"
 spun=$(in_module session:first spinner)
 within "spinner's" "$spun" 1000 3000
 within "twirler's" "$(in_module session:first twirler)" "$spun * 0.98" "$spun * 1.02"
@@ -64,4 +66,4 @@ take_turns opcontrol --dump
 opcontrol --shutdown
 equal "samples reported" "$(reported)" "$(stat_of sample_recorded)"
 equal "named samples" "$(samples_in __schedule)" 0
-within "samples in the kernel" "$(reported no-vmlinux)" 100 1e6
+within "samples in the kernel" "$(reported no-vmlinux)" "2 * $spun" "$(stat_of sample_recorded)"

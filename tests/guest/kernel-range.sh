@@ -18,13 +18,14 @@ profile() {
 range=$(address _stext),$(address _etext)
 # As objdump gives it.
 profile --event=HWSAMPLING:123457 --vmlinux=/boot/vmlinux --kernel-range=100000,800000
-within "with the range of link time" "$(samples_in __schedule)" 10 1e6
+check_yields 20000
 
 echo 2 >/proc/sys/kernel/kptr_restrict
 profile --kernel-range="$range"
-within "with hidden addresses and the right range" "$(samples_in __schedule)" 10 1e6
+check_yields 20000
+# The range is kept for the rest of this boot.
 profile
-within "again in the same boot" "$(samples_in __schedule)" 10 1e6
+check_yields 20000
 
 sed -i 's/^KERNEL_RANGE_BOOT=.*/KERNEL_RANGE_BOOT=an-earlier-one/' $RC
 profile

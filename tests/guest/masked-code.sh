@@ -18,13 +18,15 @@ lacks "$(dmesg)" 'KASLR disabled'
 put hwsampling/hw_interval 123457
 profile
 for symbol in system_call update_rq_clock; do
-	within "hardware samples in $symbol" "$(samples_in $symbol)" 20 1e6
+	# Each takes from 20 to 100 instructions of a yield.
+	within "hardware samples in $symbol" "$(samples_in $symbol)" "$(hardware_samples 2e6 123457)" \
+		"$(hardware_samples 10e6 123457)"
 done
 
 put hwsampling/hwsampler 0
 put timer/interval_ns 100000
 profile
-within "timer samples in the kernel" "$(reported vmlinux)" 500 1e6
+about "timer samples in the kernel" "$(reported vmlinux)" "100000 * $YIELD_IN_KERNEL / 1e5" 30
 for symbol in system_call update_rq_clock; do
 	equal "timer samples in $symbol" "$(samples_in $symbol)" 0
 done
@@ -39,7 +41,8 @@ contains "$(opreport -l -n -p /lib/modules oprofile | head -n 1)" 'oprofile::dra
 echo 2 >/proc/sys/kernel/kptr_restrict
 profile
 equal "samples reported" "$(reported)" "$(stat_of sample_recorded)"
-within "unnamed kernel samples" "$(reported no-vmlinux)" 500 1e6
+about "unnamed kernel samples" "$(reported no-vmlinux)" \
+	"$(hardware_samples "100000 * $YIELD_IN_KERNEL" $CYCLES_250KHZ)" 30
 
 refused 'not the running kernel' opcontrol --vmlinux=/root/hwsampler.ko --start
 refused 'not a valid ELF' opcontrol --vmlinux=/etc/passwd

@@ -13,7 +13,7 @@ kept_apart() {
 	nanoseconds=$(./program 20 | sum)
 	model flip-flags 0
 	opcontrol --stop
-	within "$1" "$(stat_of "$1")" "$nanoseconds / 1e5 - 1" 1e9
+	within "$1" "$(stat_of "$1")" "$nanoseconds / 1e5 - 1" "$(sheet due all) - $(sheet recorded all) + 2"
 	equal "samples in the program" "$(samples_in sixty_percent)" 0
 	check_books
 }
@@ -30,5 +30,5 @@ start_counted
 sleep 1
 opcontrol --stop
 check_split HWSAMPLING
-within "idle samples" "$(stat_of sample_idle)" 9900 1e9
+within "idle samples" "$(stat_of sample_idle)" 9900 "$(sheet due all) - 600"
 check_nothing_lost

@@ -45,7 +45,8 @@ operf sh -c 'workloads/lives-a crowd 40 workloads/lives-b; (workloads/lives-b al
 within work_a "$(samples_in work_a)" 228 252
 within work_b "$(samples_in work_b)" 342 378
 lacks "$(opreport -l 2>&1)" '_percent$| (program|operf|oprofiled) |decoy$'
-within "the bystander's samples, filtered" "$(sheet filtered all)" 300 1e5
+# It has had half of the CPU, or the whole while the command waited.
+within "the bystander's samples, filtered" "$(sheet filtered all)" 300 "$(sheet recorded all) * 2"
 check_sheet
 within "the profile before" "$(samples_in checksum session:previous)" 78 82
 check_untouched

@@ -55,7 +55,8 @@ for flags in 0:1 1:0; do
 	profile --separate=none --image=all --event=HWSAMPLING:$CYCLES_10KHZ:0:$flags
 	equal "kinds of file" "$(echo "$files" | cut -d / -f 1 | uniq)" \
 		"$([ $flags = 0:1 ] && echo '{root}' || echo '{kern}')"
-	within "filtered samples" "$(stat_of sample_filtered)" 50 1e6
+	# The programs have 160 samples and more, and the yields as many.
+	within "filtered samples" "$(stat_of sample_filtered)" 50 "$(stat_of sample_received) - $(stat_of sample_idle) - 50"
 	equal "samples accounted for" \
 		$(($(reported) + $(stat_of sample_idle) + $(stat_of sample_filtered))) \
 		"$(stat_of sample_received)"

@@ -40,7 +40,8 @@ shows '^Source: timer$'
 opcontrol --mode=hardware --rate=4kHz
 shows '^Source: timer$'
 opcontrol --shutdown
-equal "after the daemon's end" "$(knobs 0/enabled 0/count timer/interval_ns)" "1 1377000 250000"
+equal "after the daemon's end" "$(knobs 0/enabled timer/interval_ns)" "1 250000"
+about "the hardware's interval" "$(knobs 0/count)" 1377000 0.5
 opcontrol --event=TIMER:1
 put hwsampling/hwsampler 1
 opcontrol --start

@@ -56,7 +56,8 @@ put enable 1
 put enable 0
 samples=$(count_samples)
 equal "samples in a full buffer" "$samples" "$(stat_of sample_recorded)"
-within "samples lost" "$(cat $FS/stats/event_lost_overflow)" 400 1e6
+# The program alone has 600.
+about "samples kept or lost" "$samples + $(cat $FS/stats/event_lost_overflow)" 620 5
 
 # The last close stops sampling.
 put enable 1

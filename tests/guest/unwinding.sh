@@ -9,7 +9,7 @@
 # A part is 20 million instructions, and so 40 samples.
 operf --callgraph --rate=2000 workloads/ordinary 20
 check_unwinding 40
-within "samples in the vDSO" "$(stacks '_start;.*;main;read_clock;.*__kernel_clock_gettime')" 3 1e4
+within "samples in the vDSO" "$(stacks '_start;.*;main;read_clock;.*__kernel_clock_gettime')" 3 "$(stacks ';read_clock')"
 # The loader's entry point is not described.
 within "stacks cut short" "$(booked backtrace_cut_short) + $(booked backtrace_aborted)" 0 8
 list_arcs >/tmp/arcs
@@ -36,7 +36,7 @@ opcontrol --no-vmlinux --mode=timer --rate=2000 --callgraph=64 --stack-copy=4096
 paused sh -c 'workloads/gone 3 kernel && rm workloads/gone'
 opcontrol --shutdown
 opreport --session-dir=/tmp/s --format=folded >/tmp/stacks
-within "samples through the kernel" "$(stacks ';main;enter_kernel;system_call;.*__schedule$')" 5 1e4
+within "samples through the kernel" "$(stacks ';main;enter_kernel;system_call;.*__schedule$')" 5 "$(stacks ';main;enter_kernel')"
 
 # Where a queue has no room for stacks, the samples stay.
 opcontrol --reset
@@ -44,4 +44,4 @@ opcontrol --cpu-buffer-size=200 --start
 workloads/ordinary 20
 opcontrol --shutdown
 named checksum 160 --session-dir=/tmp/s
-within "stacks left out" "$(stat_of backtrace_aborted)" 280 1e4
+within "stacks left out" "$(stat_of backtrace_aborted)" 280 "$(stat_of sample_recorded)"

@@ -51,7 +51,7 @@ check_recovery() {
 		profile_of ./program 10
 		equal "samples reported" "$(reported)" "$(stat_of sample_recorded)"
 	fi >/dev/null
-	within "samples of a fresh profile" "$(samples_in sixty_percent)" 1 1e9
+	within "samples of a fresh profile" "$(samples_in sixty_percent)" 1 "$(stat_of sample_recorded)"
 	equal gaps "$(stat_of sampling_gaps)" 0
 	unload
 	lacks "$(dmesg -c)" 'WARNING:|BUG:|Oops|INFO: task'
@@ -122,6 +122,16 @@ fail_allocations() {
 	printf '0x%x' $((start + size)) >require-end
 	echo 10 >stacktrace-depth
 	[ "$1" = 0 ] || echo 1000000 >./times
+	echo "$1" >probability
+	cd /root || exit
+}
+
+# fail_large_allocations PERCENT: of those of more than a page that cannot wait, as in fragmented memory.
+fail_large_allocations() {
+	cd /sys/kernel/debug/fail_page_alloc || exit
+	echo 1 >min-order
+	echo Y >ignore-gfp-wait
+	echo -1 >./times
 	echo "$1" >probability
 	cd /root || exit
 }

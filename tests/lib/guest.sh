@@ -8,6 +8,10 @@ set -eu -o pipefail
 FS=/dev/oprofile
 CYCLES_10KHZ=550800
 CYCLES_250KHZ=22032
+# The samples of "program 20", which takes 60 million instructions, at the default interval.
+PROGRAM_20=80
+# The instructions that one yield takes in the kernel, and in __schedule, as perf counts them.
+YIELD_IN_KERNEL=1500 YIELD_IN_SCHEDULE=270
 
 fail() {
 	echo "FAIL: $*" >&2
@@ -59,6 +63,17 @@ at_least() {
 
 # about WHAT ACTUAL DUE PERCENT: within so many percent of what is due, and two more.
 about() { within "$1" "$2" "($3) * (1 - $4 / 100) - 2" "($3) * (1 + $4 / 100) + 2"; }
+
+# hardware_samples INSTRUCTIONS CYCLES: those that are due at that interval, as an awk expression.
+hardware_samples() { echo "($1) * 5.508 / $2"; }
+
+# check_yields YIELDS [SPECIFICATION...]: __schedule has their samples, at 123457 cycles.
+check_yields() {
+	local due
+	due=$(hardware_samples "$1 * $YIELD_IN_SCHEDULE" 123457)
+	shift
+	about "samples in __schedule" "$(samples_in __schedule "$@")" "$due" 35
+}
 
 # contains TEXT PATTERN
 contains() { echo "$1" | grep -E -- "$2" || fail "no '$2' in: $1"; }
@@ -241,7 +256,7 @@ check_both_sources() {
 	opcontrol --event=HWSAMPLING:123457 --callgraph=0 --start
 	./program 20 --yields 2000
 	opcontrol --shutdown
-	within "samples in __schedule" "$(samples_in __schedule)" 1 1e6
+	check_yields 2000
 	check_split HWSAMPLING
 	check_nothing_lost
 }
@@ -278,7 +293,7 @@ check_masked() {
 	opcontrol --event=CPU_CYCLES:50021
 	profile_of insmod /share/external/masker.ko
 	off=$(samples_in with_interrupts_off) on=$(samples_in with_interrupts_on)
-	within "samples with interrupts on" "$on" 500 1e5
+	about "samples of both parts" $((on + off)) "MASKER * 2 / 50021" 10
 	within "the part with interrupts off" "$off * 100 / ($off + $on)" "$1" "$2"
 }
 
@@ -300,7 +315,8 @@ check_token_beside_others() {
 		insmod /share/external/token_user.ko scenario=stopwatch
 	lacks "$(dmesg)" 'token_user: line'
 	rmmod token_user
-	within "perf's instructions" "$(grep instructions /tmp/stat | cut -d, -f1)" 32e6 1e9
+	# The module runs 32 million, and the rest is for loading it.
+	within "perf's instructions" "$(grep instructions /tmp/stat | cut -d, -f1)" 32e6 60e6
 	within "samples of the module" "$(reported token_user)" "$1" "$2"
 }
 
@@ -315,7 +331,7 @@ check_fallback() {
 	opcontrol --shutdown
 	contains "$(dmesg)" "hwsampler: .*$1"
 	contains "$(opreport 2>&1)" "^warning: the timer stood in for the hardware: .*$1"
-	within "the timer's samples" "$(reported program event:TIMER)" 5 1e6
+	about "the timer's samples" "$(reported program event:TIMER)" "60e6 / $(cat $FS/stats/interval)" 10
 	equal "samples in the books" "$(sheet taken all)" "$(stat_of sample_received)"
 }
 
@@ -370,9 +386,9 @@ run_storm() {
 		awk '{ all += $1; checks += $2; read += $3 } END { exit (all >= 100 && checks && read) }' \
 			/tmp/storm.? || break
 	done
-	within operations "$(cat /tmp/storm.? | sum)" 100 1e12
-	within "checks of the state" "$(cut -d' ' -f2 /tmp/storm.? | sum)" 1 1e12
-	within "samples read" "$(cut -d' ' -f3 /tmp/storm.? | sum)" 1 1e12
+	at_least operations "$(cat /tmp/storm.? | sum)" 100
+	at_least "checks of the state" "$(cut -d' ' -f2 /tmp/storm.? | sum)" 1
+	at_least "samples read" "$(cut -d' ' -f3 /tmp/storm.? | sum)" 1
 	equal "illegal requests" "$(model errors | sum)" 0
 	equal "samplers enabled" "$(model enabled | sort -u)" false
 	for file in /sys/devices/system/cpu/cpu[1-9]/online; do echo 1 >"$file"; done
@@ -387,6 +403,7 @@ check_fresh_profile() {
 	start_counted
 	./program 20
 	opcontrol --shutdown
-	within "named samples" "$(samples_in sixty_percent)" 1 1e9
+	# Without --icount, only the books can say how many are due.
+	within "named samples" "$(samples_in sixty_percent)" 1 "$(sheet recorded all)"
 	check_books
 }

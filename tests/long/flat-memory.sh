@@ -2,7 +2,7 @@
 # shellcheck shell=busybox source=tests/lib/guest.sh
 #
 # Memory stays flat over 20,000 processes, each with code in a file of its own, and nothing is lost.
-# vm: --icount --cpus 1 --monitor
+# vm: --disk --icount --cpus 1 --monitor
 
 . /share/guest.sh
 
@@ -24,8 +24,9 @@ churn() {
 }
 
 mount -t tmpfs tmpfs /tmp
-# The sample files would take memory too.
-opcontrol --no-vmlinux --rate=1000 --image=workloads/lives-a
+# The sample files and the copies would take memory too, so they go to a disk.
+opcontrol --no-vmlinux --rate=1000 --session-dir=/disk/session --image-cache=0
+ln -s /disk/session oprofile_data
 start_counted
 churn 2
 settle

@@ -13,7 +13,8 @@ workloads/lives-a files 68000
 workloads/lives-a alone 10
 opcontrol --shutdown
 
-within "samples of other files" "$(booked sample_filtered_image)" 68000 1e9
+# Each file has one sample, and its making and mapping have a few.
+within "samples of other files" "$(booked sample_filtered_image)" 68000 "$(sheet due all) - 2990"
 within work_a "$(samples_in work_a)" 2990 3300
 check_sheet
 equal "samples lost" "$(sheet lost all)" 0

@@ -33,8 +33,9 @@ profile() {
 	sleep 0.02
 	opcontrol --stop
 	model hold-alerts false
-	within "samples lost" "$(stat_of sample_lost_overflow)" 1000 1e9
-	within "samples beyond one ring" "$(since stored | cut -d ' ' -f 1) - 511 * 126" 4000 1e9
+	# Each CPU takes 75,000 in 0.3 s, and more while the model is asked.
+	within "samples lost" "$(stat_of sample_lost_overflow)" 1000 "$(stat_of sample_received) - 2 * 511 * 126"
+	at_least "samples beyond one ring" $(($(since stored | cut -d ' ' -f 1) - 511 * 126)) 4000
 	check_books
 	contains "$(opreport 2>&1)" 'samples were lost to a full CPU buffer'
 }
@@ -57,4 +58,4 @@ while :; do echo >$FS/dump; done &
 nanoseconds=$(taskset -c 1 ./program 50 | sum)
 kill $!
 opcontrol --stop
-within "samples" "$(cat $FS/stats/cpu1/sample_received)" "$nanoseconds / 1e6 * 0.94" 1e9
+within "samples" "$(cat $FS/stats/cpu1/sample_received)" "$nanoseconds / 1e6 * 0.94" "$(sheet due 1) + 2"

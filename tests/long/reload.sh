@@ -11,6 +11,8 @@ free_kib() {
 	awk '/^MemFree/ { print $2 }' /proc/meminfo
 }
 
+unreclaimable_kib() { awk '/^(SUnreclaim|VmallocUsed|Percpu):/ { print $2 }' /proc/meminfo | sum; }
+
 round() {
 	insmod hwsampler.ko
 	put hwsampling/hwsampler "$1"
@@ -26,8 +28,8 @@ round() {
 	refused . rmmod oprofile
 	wait
 	opcontrol --shutdown
-	within "samples of the late CPU" "$(cat $FS/stats/cpu3/sample_recorded)" 1 1e9
-	within "named samples" "$(samples_in sixty_percent)" 1 1e9
+	within "samples of the late CPU" "$(cat $FS/stats/cpu3/sample_recorded)" 1 "$(sheet due 3) + 2"
+	within "named samples" "$(samples_in sixty_percent)" 1 "$(sheet recorded all) * 0.7"
 	[ "$1" = 0 ] || check_books
 	opcontrol --deinit
 	rmmod oprofile_glue
@@ -35,12 +37,13 @@ round() {
 }
 
 round 1
-before=$(free_kib)
+free_before=$(free_kib) before=$(unreclaimable_kib)
 for hardware in 0 1 0 1 1 0 1 1; do
 	round $hardware
 done
-# The rings of one round are 8 MiB.
-within "KiB not given back" "$before - $(free_kib)" -1e9 6000
+# A leak of a ring's pages would show in the free memory: those of one round are 8 MiB.
+within "KiB less free" "$free_before - $(free_kib)" -6000 6000
+within "KiB not given back" "$(unreclaimable_kib) - $before" -512 512
 equal "modules left" "$(cat /proc/modules)" ""
 equal "warnings" "$(dmesg -r | grep '^<[0-4]>.*\(hwsampler\|oprofile\)' || true)" ""
 

@@ -20,8 +20,8 @@ for parts in 'stock stock' 'stock ours' 'ours stock'; do
 	./program 0 --yields 20000
 	insmod /share/external/spinner.ko
 	control --save=first
-	within "kernel samples" "$(stock_samples_in __schedule session:first)" 10 1e6
-	within "samples of a new module" "$(opreport -l -n session:first spinner 2>/dev/null | sum)" 100 1e6
+	within "kernel samples" "$(stock_samples_in __schedule session:first)" 10 "$(reported session:first) / 4"
+	within "samples of a new module" "$(opreport -l -n session:first spinner 2>/dev/null | sum)" 100 "$(reported session:first)"
 	rmmod spinner
 
 	./program 10
