@@ -293,7 +293,8 @@ check_masked() {
 	opcontrol --event=CPU_CYCLES:50021
 	profile_of insmod /share/external/masker.ko
 	off=$(samples_in with_interrupts_off) on=$(samples_in with_interrupts_on)
-	about "samples of both parts" $((on + off)) "MASKER * 2 / 50021" 10
+	# Each part has ten million iterations, of three or four instructions of two cycles.
+	within "samples of both parts" $((on + off)) "120e6 / 50021 * 0.97" "160e6 / 50021 * 1.2"
 	within "the part with interrupts off" "$off * 100 / ($off + $on)" "$1" "$2"
 }
 
