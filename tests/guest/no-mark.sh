@@ -48,12 +48,16 @@ equal "ext4 file systems" "$(find /proc/fs/ext4 -mindepth 1)" ''
 
 echo "== An ordinary user cannot interrupt another CPU at will"
 calls_to_cpu1() { awk '$1 ~ /^(EXC|EMS):/ { print $3 }' /proc/interrupts | sum; }
-for file in /proc/irq/*/smp_affinity; do echo 1 >"$file" 2>/dev/null || true; done
-for action in "cat $FS/hwsampling/* $FS/cpu_type" "echo 1 >$FS/dump"; do
+# calls_for COMMAND: those that 200 runs of it cause, beyond eight a second for dumps and sweeps.
+calls_for() {
+	local start before
 	start=$(now) before=$(calls_to_cpu1)
-	taskset -c 0 su nobody -c "for _ in \$(seq 200); do $action; done" >/dev/null
-	within "interrupts for $action" "$(calls_to_cpu1) - $before" 0 "($(now) - $start) * 40 + 40"
-done
+	taskset -c 0 su nobody -c "for _ in \$(seq 200); do $1; done" >/dev/null
+	awk "BEGIN { print $(calls_to_cpu1) - $before - ($(now) - $start) * 16 }"
+}
+usual=$(calls_for 'cat /proc/version')
+within "interrupts for the knobs" "$(calls_for "cat $FS/hwsampling/* $FS/cpu_type")" -100 "$usual + 60"
+within "interrupts for dumps" "$(calls_for "echo 1 >$FS/dump")" -1000 60
 opcontrol --shutdown
 
 echo "== A reader that is stuck in a page fault holds up nobody"

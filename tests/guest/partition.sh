@@ -29,7 +29,7 @@ for mode in timer hardware; do
 		sleep 0.5
 	done
 	opcontrol --shutdown
-	within "its samples" "$(samples_in work_a cpu:1)" 354 380
+	about "its samples" "$(samples_in work_a cpu:1)" 360 4
 	equal "folders of statistics" "$(cpu_folders)" 'cpu0 cpu1'
 	within "its time online" "$(sheet seconds 1)" 0.09 "$(sheet seconds 0) - 1.5"
 	within "its stolen time" "$(sheet stolen 1)" 0 "$(sheet seconds 1) / 2"

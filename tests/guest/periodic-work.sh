@@ -19,7 +19,8 @@ check() {
 
 # A fixed interval covers the period evenly. The timer's random one has five standard deviations.
 check 200 12
-check 50 6 --rate=1000
+# At the rate of the work itself, half a second takes the samples over it only two or three times.
+check 50 13 --rate=1000
 check 200 55 -e TIMER
 check 100 45 -g --rate=2000
 

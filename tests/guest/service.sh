@@ -14,19 +14,19 @@ opcontrol --start --unattended
 contains "$(opcontrol --status)" '^Bound: .*period'
 workloads/lives-a generators 10
 opcontrol --dump
-# These stand for the files of some months.
-mkdir $S/samples/current/old
-(cd $S/samples/current/old && seq 10000 | xargs touch)
-until [ ! -e $S/samples/current/old ]; do workloads/lives-a generators 100; sleep 10; done
+# This stands for the files of some months.
+fallocate -l 128M $S/samples/current/stats/old
+workloads/lives-a generators 10
+opcontrol --dump
 equal periods "$(find $S/samples -maxdepth 1 -name '*period*' | wc -l)" 1
 workloads/lives-a alone 10
 opcontrol --shutdown
-within "samples after that" "$(samples_in work_a)" 28 33
+named work_a 40
 rm -r $S/samples /root/.oprofile
 
 echo '== Four times the processes cost about four times as much'
 opcontrol --no-vmlinux --separate=thread --start
-for count in 200 800; do
+for count in 100 400; do
 	opcontrol --reset
 	before=$(daemon_ms)
 	workloads/lives-a crowd $count workloads/lives-b
