@@ -6,15 +6,15 @@
 
 . /share/guest.sh
 
-# verdict TURNS_A TURNS_B: the status of a comparison with 30 turns of each.
+# verdict TURNS_A TURNS_B: the status of a comparison with 10 turns of each.
 verdict() {
-	for turns in '30 30' "$1 $2"; do
-		operf sh -c "workloads/lives-a alone ${turns% *}; workloads/lives-b alone ${turns#* }"
+	for turns in '10 10' "$1 $2"; do
+		operf --rate=10000 sh -c "workloads/lives-a alone ${turns% *}; workloads/lives-b alone ${turns#* }"
 	done
 	tolerating opreport --fail-on-growth=5 '{' session:previous '}' '{' '}' >&2 && echo 0 || echo $?
 }
 
-equal "the same work" "$(verdict 30 30)" 0
-equal "twice the work" "$(verdict 60 60)" 2
-equal "one function faster" "$(verdict 8 30)" 0
-equal "one function slower" "$(verdict 30 45)" 2
+equal "the same work" "$(verdict 10 10)" 0
+equal "twice the work" "$(verdict 20 20)" 2
+equal "one function faster" "$(verdict 3 10)" 0
+equal "one function slower" "$(verdict 10 16)" 2

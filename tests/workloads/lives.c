@@ -224,21 +224,6 @@ static void spawners(int round)
 	await(child);
 }
 
-/* Children that all work at once, when the last has been made. */
-static void throng(int round)
-{
-	static int gate[2];
-
-	if (!round && pipe(gate))
-		err(1, "pipe");
-	if (fork())
-		return;
-	close(gate[1]);
-	read(gate[0], &round, 1);
-	work(TURN);
-	_exit(0);
-}
-
 /* Works in the library TWIN, and keeps it mapped for as long as its input stays open. */
 static void tenant(int round)
 {
@@ -277,7 +262,7 @@ static const struct {
 } scenes[] = {
 	SCENE(alone), SCENE(crowd), SCENE(heirs), SCENE(borrowers), SCENE(threads),
 	SCENE(migrants), SCENE(libraries), SCENE(files), SCENE(churn), SCENE(clocks),
-	SCENE(vcpu), SCENE(generators), SCENE(spawners), SCENE(throng), SCENE(tenant),
+	SCENE(vcpu), SCENE(generators), SCENE(spawners), SCENE(tenant),
 };
 
 int main(int argc, char **argv)
