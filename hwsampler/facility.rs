@@ -16,7 +16,7 @@ use kext::s390::sampling::{
 
 bitfield! {
     /// The first doubleword that QUERY SAMPLING INFORMATION stores.
-    pub(crate) struct State(u64) {
+    pub(crate) struct Status(u64) {
         49:49 authorized => bool;
         41:41 enabled => bool;
         40:40 diagnostic_enabled => bool;
@@ -72,7 +72,7 @@ pub(crate) struct Cursor {
 }
 
 pub(crate) struct Info {
-    pub(crate) state: State,
+    pub(crate) state: Status,
     pub(crate) machine: Machine,
     pub(crate) min_interval: u64,
     pub(crate) max_interval: u64,

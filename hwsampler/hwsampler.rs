@@ -74,11 +74,11 @@ impl kernel::Module for HwSampler {
     // Loads without the facility too, because modules with a fallback link against it.
     fn init(_module: &'static ThisModule) -> Result<Self> {
         match capabilities() {
-            Ok(offer) => pr_info!(
+            Ok(machine) => pr_info!(
                 "intervals of {} to {} cycles, at {} cycles per microsecond\n",
-                offer.min_interval,
-                offer.max_interval,
-                offer.cycles_per_us
+                machine.min_interval,
+                machine.max_interval,
+                machine.cycles_per_us
             ),
             Err(why) => pr_info!("{}\n", why.describe()),
         }

@@ -8,7 +8,7 @@
 pub(crate) const ENTRIES_PER_BLOCK: usize = 126;
 
 /// What the hardware has made visible of a ring.
-pub(crate) trait Progress {
+pub(crate) trait RingMemory {
     /// The number of blocks, which is not zero.
     fn blocks(&self) -> usize;
 
@@ -25,20 +25,20 @@ pub(crate) fn block_start(number: u64) -> u64 {
 }
 
 /// The index in the ring of block number `number`.
-pub(crate) fn block_index(ring: &impl Progress, number: u64) -> usize {
+pub(crate) fn block_index(ring: &impl RingMemory, number: u64) -> usize {
     (number % ring.blocks() as u64) as usize
 }
 
 /// The number of the first block, from `oldest` on, that is not full.
 ///
 /// `oldest` is the first block that has not been handed back.
-pub(crate) fn end_of_full_blocks(ring: &impl Progress, oldest: u64) -> u64 {
+pub(crate) fn end_of_full_blocks(ring: &impl RingMemory, oldest: u64) -> u64 {
     let is_full = |ahead| ring.is_full(block_index(ring, oldest + ahead as u64));
     oldest + prefix_length(ring.blocks(), is_full) as u64
 }
 
 /// The position of the next entry to be stored, at some moment during the call.
-pub(crate) fn next_position(ring: &impl Progress, oldest: u64) -> u64 {
+pub(crate) fn next_position(ring: &impl RingMemory, oldest: u64) -> u64 {
     let filling = end_of_full_blocks(ring, oldest);
     if filling - oldest == ring.blocks() as u64 {
         return block_start(filling);
@@ -64,7 +64,7 @@ fn prefix_length(length: usize, holds: impl Fn(usize) -> bool) -> usize {
 
 /// When a ring calls for its reader.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Alerts {
+pub(crate) struct AlertPolicy {
     /// Every how many blocks to ask for an alert.
     pub(crate) spacing: usize,
     phase: usize,
@@ -72,7 +72,7 @@ pub(crate) struct Alerts {
     pub(crate) idle_backlog: usize,
 }
 
-impl Alerts {
+impl AlertPolicy {
     /// Alerts are what sampling costs, and each lets an idle CPU's deferred timers run, so they are
     /// rare: one in eight seconds. But a drain must fit a consumer's buffer, and most of the ring
     /// must be left for the time that it takes to begin.

@@ -14,8 +14,8 @@ use crate::{
         self,
         block_index,
         block_start,
-        Alerts,
-        Progress,
+        AlertPolicy,
+        RingMemory,
         ENTRIES_PER_BLOCK, //
     },
     table::Tables, //
@@ -44,7 +44,7 @@ use kernel::{
 pub(crate) struct Ring {
     blocks: KVVec<Block>,
     tables: Tables,
-    alerts: Alerts,
+    alerts: AlertPolicy,
     /// The number of the first block not handed back. No block is handed back while it is held.
     #[pin]
     oldest: SpinLock<u64>,
@@ -56,7 +56,7 @@ pub(crate) struct Ring {
 }
 
 impl Ring {
-    pub(crate) fn new(length: usize, alerts: Alerts) -> Result<Arc<Self>> {
+    pub(crate) fn new(length: usize, alerts: AlertPolicy) -> Result<Arc<Self>> {
         let mut blocks = KVVec::with_capacity(length, GFP_KERNEL)?;
         for index in 0..length {
             blocks.push(Block::new(alerts.is_due_at(index))?, GFP_KERNEL)?;
@@ -78,9 +78,9 @@ impl Ring {
     }
 
     /// Calls `function`, which must not sleep, while no block is handed back.
-    pub(crate) fn with_view<R>(&self, function: impl FnOnce(View<'_>) -> R) -> R {
+    pub(crate) fn with_view<R>(&self, function: impl FnOnce(RingView<'_>) -> R) -> R {
         let oldest = self.oldest.lock();
-        function(View {
+        function(RingView {
             ring: self,
             oldest: *oldest,
         })
@@ -93,10 +93,10 @@ impl Ring {
     }
 
     /// Waits to be the only reader.
-    pub(crate) fn reader(&self) -> Reader<'_> {
+    pub(crate) fn reader(&self) -> RingReader<'_> {
         let unread = self.unread.lock();
         let oldest = *self.oldest.lock();
-        Reader {
+        RingReader {
             ring: self,
             unread,
             oldest,
@@ -104,7 +104,7 @@ impl Ring {
     }
 }
 
-impl Progress for Ring {
+impl RingMemory for Ring {
     fn blocks(&self) -> usize {
         self.blocks.len()
     }
@@ -120,33 +120,33 @@ impl Progress for Ring {
 
 /// A way to read a ring's position that takes no lock, and so can be used in an interrupt.
 #[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
+pub(crate) struct RingView<'a> {
     ring: &'a Ring,
     oldest: u64,
 }
 
-impl View<'_> {
+impl RingView<'_> {
     /// The position after the last entry that is visible.
     pub(crate) fn position(self) -> u64 {
         position::next_position(self.ring, self.oldest)
     }
 }
 
-pub(crate) struct Reader<'a> {
+pub(crate) struct RingReader<'a> {
     ring: &'a Ring,
     unread: MutexGuard<'a, u64>,
     /// A copy of the ring's, which only a reader changes.
     oldest: u64,
 }
 
-impl Reader<'_> {
+impl RingReader<'_> {
     /// The position at which the full blocks end.
     pub(crate) fn end_of_full_blocks(&self) -> u64 {
         block_start(position::end_of_full_blocks(self.ring, self.oldest))
     }
 
-    pub(crate) fn view(&self) -> View<'_> {
-        View {
+    pub(crate) fn view(&self) -> RingView<'_> {
+        RingView {
             ring: self.ring,
             oldest: self.oldest,
         }

@@ -14,10 +14,10 @@ use crate::{
         Faults,
         SharedFaults, //
     },
-    position::Alerts,
+    position::AlertPolicy,
     ring::{
         Ring,
-        View, //
+        RingView, //
     },
     sampling::{
         Listener,
@@ -88,7 +88,7 @@ impl Drained {
     }
 }
 
-struct Cpu {
+struct CpuState {
     /// Empty until the CPU is first seen online.
     control: SetOnce<Pin<KBox<Control>>>,
     unreported: SharedFaults,
@@ -101,7 +101,7 @@ struct Cpu {
 ///
 /// It can start again, unless a [`Fault`] has stopped one of its CPUs.
 pub struct Sampler {
-    cpus: PerCpu<Cpu>,
+    cpus: PerCpu<CpuState>,
     pub(crate) capabilities: Capabilities,
     pub(crate) interval: Atomic<u64>,
     blocks: usize,
@@ -124,7 +124,7 @@ impl Sampler {
         kext::mm::check_room(config.blocks * PAGE_SIZE * cpu::online().count())?;
 
         let cpus = PerCpu::new(GFP_KERNEL, |_| {
-            Ok(Cpu {
+            Ok(CpuState {
                 control: SetOnce::new(),
                 unreported: SharedFaults::new(),
                 logged: SharedFaults::new(),
@@ -156,7 +156,10 @@ impl Sampler {
         if self.control(cpu).is_none() {
             kext::mm::check_room(self.blocks * PAGE_SIZE)?;
             let rate = self.capabilities.cycles_per_us * 1_000_000 / self.interval.load(Relaxed);
-            let ring = Ring::new(self.blocks, Alerts::new(self.blocks, rate, cpu.as_u32()))?;
+            let ring = Ring::new(
+                self.blocks,
+                AlertPolicy::new(self.blocks, rate, cpu.as_u32()),
+            )?;
             self.cpus[cpu].control.populate(Control::new(ring)?);
         }
         self.control(cpu).ok_or(ENOMEM)
@@ -197,7 +200,7 @@ impl Sampler {
     }
 
     /// Pauses `cpu`'s sampler, which makes all its entries visible, and learns from that.
-    fn position_in_pause(&self, cpu: CpuId, control: &Control, view: View<'_>) -> u64 {
+    fn position_in_pause(&self, cpu: CpuId, control: &Control, view: RingView<'_>) -> u64 {
         let state = &self.cpus[cpu];
         let paused = cpu::run_on(cpu, |here| {
             let (is_running, before) = (control.is_running(here), view.position());

@@ -50,11 +50,11 @@ pub trait Listener: Send + Sync {
 /// Sampling in progress. Dropping it stops every CPU, and may sleep.
 pub struct Sampling {
     // Fields drop in this order: the CPUs stop before their alerts are silenced, or perf is let in.
-    _cpus: hotplug::Registration<Session>,
+    _cpus: hotplug::Registration<CpuHandler>,
     _subclass: Subclass,
-    _alerts: alert::Registration<Session>,
+    _alerts: alert::Registration<CpuHandler>,
     _reservation: Option<Reservation>,
-    session: Arc<Session>,
+    handler: Arc<CpuHandler>,
 }
 
 /// Without a reservation, fails if perf has an event, of sampling or of counting: it then holds
@@ -73,19 +73,19 @@ fn check_perf_is_absent(reservation: Option<&Reservation>) -> Result {
 
 impl Sampling {
     pub(crate) fn start(sampler: Arc<Sampler>, listener: Arc<dyn Listener>) -> Result<Self> {
-        let session = Session {
+        let handler = CpuHandler {
             sampler,
             listener,
-            established: Atomic::new(false),
+            has_started: Atomic::new(false),
         };
-        let session = Arc::new(session, GFP_KERNEL)?;
+        let handler = Arc::new(handler, GFP_KERNEL)?;
         let reservation = Reservation::new(c"hwsampler")?;
-        let alerts = alert::Registration::new(session.clone())?;
+        let alerts = alert::Registration::new(handler.clone())?;
         check_perf_is_absent(reservation.as_ref())?;
         // Alerts that an earlier user has left pending must arrive while no sampler is ours.
         drop(Subclass::open());
-        let cpus = hotplug::Registration::new(c"s390/hwsampler:online", session.clone())?;
-        session.established.store(true, Relaxed);
+        let cpus = hotplug::Registration::new(c"s390/hwsampler:online", handler.clone())?;
+        handler.has_started.store(true, Relaxed);
         // It may have come while the CPUs were starting.
         check_perf_is_absent(reservation.as_ref())?;
         Ok(Self {
@@ -93,13 +93,13 @@ impl Sampling {
             _subclass: Subclass::open(),
             _alerts: alerts,
             _reservation: reservation,
-            session,
+            handler,
         })
     }
 
     /// Changes the interval on all CPUs. Fails with `EINVAL` if it is out of range.
     pub fn set_interval(&mut self, interval: u64) -> Result {
-        let sampler = &self.session.sampler;
+        let sampler = &self.handler.sampler;
         if sampler.capabilities.clamp(interval) != interval {
             return Err(EINVAL);
         }
@@ -116,14 +116,14 @@ impl Sampling {
     }
 }
 
-struct Session {
+struct CpuHandler {
     sampler: Arc<Sampler>,
     listener: Arc<dyn Listener>,
     /// Whether the CPUs that were online at the start have all started.
-    established: Atomic<bool>,
+    has_started: Atomic<bool>,
 }
 
-impl Session {
+impl CpuHandler {
     /// Whether we still have the facility. perf takes it from all CPUs at once.
     fn samples_somewhere(&self) -> bool {
         cpu::online().any(|cpu| {
@@ -135,11 +135,11 @@ impl Session {
     }
 }
 
-impl Hotplug for Session {
+impl Hotplug for CpuHandler {
     fn online(&self, cpu: CpuId) -> Result {
         let sampler = &self.sampler;
         let started = sampler.allocate(cpu).and_then(|control| {
-            if self.established.load(Relaxed) && !self.samples_somewhere() {
+            if self.has_started.load(Relaxed) && !self.samples_somewhere() {
                 return Err(EBUSY);
             }
             cpu::run_on(cpu, |here| {
@@ -155,7 +155,7 @@ impl Hotplug for Session {
             EBUSY => Fault::TakenOver,
             _ => Fault::Refused,
         };
-        if self.established.load(Relaxed) {
+        if self.has_started.load(Relaxed) {
             // A profiler is no reason to keep a CPU offline.
             sampler.faults(cpu).add(fault);
             self.listener.needs_draining(cpu);
@@ -179,7 +179,7 @@ impl Hotplug for Session {
     }
 }
 
-impl alert::Handler for Session {
+impl alert::Handler for CpuHandler {
     fn alert(&self, here: &LocalInterruptDisabled, parameter: u32) {
         let (cpu, alert) = (CpuId::current(), Alert::from(parameter));
         if let Some(control) = self.sampler.control(cpu).filter(|_| alert.is_trouble()) {

@@ -5,7 +5,7 @@
 //! This file needs no kernel, and is tested on the host.
 
 /// The first page of a file, which may hold anything.
-pub(crate) trait Head {
+pub(crate) trait FileHead {
     /// `N` bytes from `offset` on, if they lie in the page.
     fn read<const N: usize>(&self, offset: usize) -> Option<[u8; N]>;
 }
@@ -29,7 +29,7 @@ const NT_GNU_BUILD_ID: u32 = 3;
 const NOTE_HEADER_SIZE: usize = 12;
 
 /// The last eight bytes of the build id, as a big-endian number. They tell builds apart.
-pub(crate) fn ending(head: &impl Head) -> Option<u64> {
+pub(crate) fn ending(head: &impl FileHead) -> Option<u64> {
     if head.read(0)? != IDENTIFICATION {
         return None;
     }
@@ -48,11 +48,11 @@ pub(crate) fn ending(head: &impl Head) -> Option<u64> {
 }
 
 /// A 64-bit field, if it is so small that sums of it cannot overflow.
-fn offset_at(head: &impl Head, at: usize) -> Option<usize> {
+fn offset_at(head: &impl FileHead, at: usize) -> Option<usize> {
     Some(u32::try_from(u64::from_ne_bytes(head.read(at)?)).ok()? as usize)
 }
 
-fn ending_in_notes(head: &impl Head, mut note: usize, end: usize) -> Option<u64> {
+fn ending_in_notes(head: &impl FileHead, mut note: usize, end: usize) -> Option<u64> {
     while note + NOTE_HEADER_SIZE <= end {
         let word = |at| head.read(at).map(u32::from_ne_bytes);
         let (name_size, size) = (word(note)? as usize, word(note + 4)? as usize);

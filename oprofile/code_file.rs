@@ -35,7 +35,7 @@ const DEVICE_WORDS: usize = 16;
 /// A mount point is noted on the stack. With a longer one, a path is taken as the reader finds it.
 const LONGEST_MOUNT_POINT: usize = 256;
 
-impl build_id::Head for Head {
+impl build_id::FileHead for Head {
     #[inline]
     fn read<const N: usize>(&self, offset: usize) -> Option<[u8; N]> {
         Head::read(self, offset)

@@ -22,7 +22,7 @@ const MAX_COOKIES: u64 = OPROFILE_MAX_COOKIES as u64;
 const SHIFT: u32 = 7;
 
 /// A file for the reader to take.
-pub(crate) struct Offer {
+pub(crate) struct PendingFile {
     /// `None` if its file system has been unmounted.
     pub(crate) paths: Option<Paths>,
     pub(crate) description: oprofile_file,
@@ -71,7 +71,7 @@ impl Untaken {
 ///
 /// It holds the file until the reader takes that. Only then can a later cookie have its slot.
 #[derive(Default)]
-pub(crate) struct CookieJar {
+pub(crate) struct CookieTable {
     cookies: RBTree<Key, u64>,
     /// A ring.
     slots: KVVec<(Key, Option<Untaken>)>,
@@ -89,7 +89,7 @@ fn slot_of(ordinal: u64) -> usize {
     (ordinal % MAX_COOKIES) as usize
 }
 
-impl CookieJar {
+impl CookieTable {
     /// Returns `None` if the jar is full, or memory is short.
     pub(crate) fn cookie(&mut self, code: &CodeFile, is_overwritten: bool) -> Option<u64> {
         let key = (code.file.id(), is_overwritten);
@@ -161,8 +161,8 @@ impl CookieJar {
         self.offered = self.made;
     }
 
-    /// The oldest file that the reader can take. It stays until [`CookieJar::take`].
-    pub(crate) fn next_offer(&self) -> Option<Offer> {
+    /// The oldest file that the reader can take. It stays until [`CookieTable::take`].
+    pub(crate) fn next_pending(&self) -> Option<PendingFile> {
         let ((id, is_overwritten), untaken) =
             (self.untaken(self.taken)).filter(|_| self.taken < self.offered)?;
         let paths = untaken.file.as_ref().ok();
@@ -186,7 +186,7 @@ impl CookieJar {
             path_length: path.len() as u64,
             ..Default::default()
         };
-        Some(Offer {
+        Some(PendingFile {
             paths: paths.cloned(),
             description,
             path,

@@ -2,20 +2,19 @@
 
 //! The counter source: performance counters that interrupt on overflow.
 //!
-//! The `settings` become a `plan`. On each CPU, a `bank` holds a counter for each of its events,
-//! and their overflows put samples into the `inbox`. A thread moves the bank on to the next group
+//! The `settings` become a `plan`. On each CPU, a `counters` holds a counter for each of its events,
+//! and their overflows put samples into the `overflows`. A thread moves the bank on to the next group
 //! when the `schedule` says so, because an NMI may not.
 
-mod bank;
+mod cpu_counters;
 pub(crate) mod files;
-mod inbox;
+mod overflow_queue;
 mod plan;
 mod schedule;
 pub(crate) mod settings;
 
 use crate::queue::Queue;
-use bank::Bank;
-use inbox::Inbox;
+use cpu_counters::CpuCounters;
 use kernel::{
     cpu::CpuId,
     prelude::*,
@@ -40,18 +39,19 @@ use kext::{
         Hotplug, //
     },
     thread::{
-        Bell,
-        Duty,
         Thread, //
+        ThreadFn,
+        Waker,
     }, //
 };
+use overflow_queue::OverflowQueue;
 use plan::Plan;
 use sample_source::{
+    DrainStats,
     Gap,
     Interval,
     Knobs,
     Listener,
-    Notes,
     Queues,
     Reach,
     Request,
@@ -68,12 +68,12 @@ impl Source for Counters {
 
     fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {
         plan::forget_refusal();
-        inbox::forget_delivery();
+        overflow_queue::forget_delivery();
         Queue::check_room(request.queue_length, cpu::online().count())?;
         let queues = CounterQueues {
             plan: Arc::new(settings::with(|settings| Plan::new(settings))?, GFP_KERNEL)?,
             request,
-            stations: LazyPerCpu::new()?,
+            cpus: LazyPerCpu::new()?,
             unsampled: PerCpu::new(GFP_KERNEL, |_| Ok(Atomic::new(false)))?,
         };
         Ok(Arc::new(queues, GFP_KERNEL)?)
@@ -82,28 +82,28 @@ impl Source for Counters {
 
 /// What one CPU has.
 #[pin_data]
-struct Station {
-    inbox: Arc<Inbox>,
+struct PerCpuState {
+    overflows: Arc<OverflowQueue>,
     #[pin]
-    bank: Mutex<Bank>,
+    counters: Mutex<CpuCounters>,
 }
 
 struct CounterQueues {
     plan: Arc<Plan>,
     request: Request,
-    stations: LazyPerCpu<Arc<Station>>,
+    cpus: LazyPerCpu<Arc<PerCpuState>>,
     /// Whether a CPU has come online without the memory for its station, since its last drain.
     unsampled: PerCpu<Atomic<bool>>,
 }
 
 impl CounterQueues {
-    fn allocate(&self, cpu: CpuId) -> Result<&Arc<Station>> {
-        self.stations.get_or_make(cpu, || {
+    fn allocate(&self, cpu: CpuId) -> Result<&Arc<PerCpuState>> {
+        self.cpus.get_or_make(cpu, || {
             Queue::check_room(self.request.queue_length, 1)?;
-            let inbox = Inbox::new(self.plan.events.len(), self.request.clone())?;
-            let bank = Bank::new(cpu, self.plan.clone(), inbox.clone())?;
+            let overflows = OverflowQueue::new(self.plan.events.len(), self.request.clone())?;
+            let counters = CpuCounters::new(cpu, self.plan.clone(), overflows.clone())?;
             Arc::pin_init(
-                pin_init!(Station { inbox, bank <- new_mutex!(bank) }),
+                pin_init!(PerCpuState { overflows, counters <- new_mutex!(counters) }),
                 GFP_KERNEL,
             )
         })
@@ -116,73 +116,74 @@ impl Queues for CounterQueues {
     }
 
     fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<KBox<dyn Send>> {
-        let crew = try_pin_init!(Crew {
+        let handler = try_pin_init!(CounterHotplug {
             queues: self,
             listener,
             threads <- new_mutex!(PerCpu::new(GFP_KERNEL, |_| Ok(None))?),
-            is_established: Atomic::new(false),
+            has_started: Atomic::new(false),
         });
-        let crew = Arc::pin_init(crew, GFP_KERNEL)?;
-        let registration = hotplug::Registration::new(c"oprofile/counters:online", crew.clone())?;
-        crew.is_established.store(true, Relaxed);
+        let handler = Arc::pin_init(handler, GFP_KERNEL)?;
+        let registration =
+            hotplug::Registration::new(c"oprofile/counters:online", handler.clone())?;
+        handler.has_started.store(true, Relaxed);
         Ok(KBox::new(registration, GFP_KERNEL)?)
     }
 
     fn position(&self, cpu: CpuId) -> u64 {
-        (self.stations.get(cpu)).map_or(0, |station| station.inbox.queue.position())
+        (self.cpus.get(cpu)).map_or(0, |state| state.overflows.queue.position())
     }
 
     fn drain(&self, cpu: CpuId, _reach: Reach, sink: &mut dyn Sink) {
         if self.unsampled[cpu].xchg(false, Relaxed) {
             for event in 0..self.plan.events.len() {
-                sink.note(event as u16, &Notes::of_gap(Gap::NoMemory));
+                sink.add_stats(event as u16, &DrainStats::of_gap(Gap::NoMemory));
             }
         }
-        if let Some(station) = self.stations.get(cpu) {
-            station.inbox.queue.drain(sink);
-            station.bank.lock().account(sink);
+        if let Some(state) = self.cpus.get(cpu) {
+            state.overflows.queue.drain(sink);
+            state.counters.lock().report(sink);
         }
     }
 }
 
 /// Keeps the counters and a thread on each online CPU.
 #[pin_data]
-struct Crew {
+struct CounterHotplug {
     queues: Arc<CounterQueues>,
     listener: Arc<dyn Listener>,
     #[pin]
-    threads: Mutex<PerCpu<Option<Thread<Attendant>>>>,
+    threads: Mutex<PerCpu<Option<Thread<SwitchThread>>>>,
     /// Whether the CPUs that were online at the start have all started.
-    is_established: Atomic<bool>,
+    has_started: Atomic<bool>,
 }
 
-impl Crew {
+impl CounterHotplug {
     fn start(&self, cpu: CpuId) -> Result {
-        let station = self.queues.allocate(cpu)?.clone();
-        station.bank.lock().open()?;
-        let attendant = Attendant {
+        let state = self.queues.allocate(cpu)?.clone();
+        state.counters.lock().open()?;
+        let thread = SwitchThread {
             cpu,
-            station,
+            state,
             listener: self.listener.clone(),
         };
-        let attendant = Arc::new(attendant, GFP_KERNEL)?;
-        self.threads.lock()[cpu] = Some(Thread::spawn(c"oprofile", cpu, attendant)?);
+        let thread = Arc::new(thread, GFP_KERNEL)?;
+        self.threads.lock()[cpu] = Some(Thread::spawn(c"oprofile", cpu, thread)?);
         Ok(())
     }
 }
 
-impl Hotplug for Crew {
+impl Hotplug for CounterHotplug {
     fn online(&self, cpu: CpuId) -> Result {
         let started = self.start(cpu).inspect_err(|_| self.offline(cpu));
         let gap = match started {
-            Err(_) if !self.is_established.load(Relaxed) => return started,
+            Err(_) if !self.has_started.load(Relaxed) => return started,
             Err(ENOMEM) => Gap::NoMemory,
             Err(_) => Gap::Refused,
             Ok(()) => return Ok(()),
         };
         // A profiler is no reason to keep a CPU offline.
-        match self.queues.stations.get(cpu) {
-            Some(station) => station.bank.lock().note_gap(gap),
+        match self.queues.cpus.get(cpu) {
+            Some(state) => state.counters.lock().note_gap(gap),
             None => self.queues.unsampled[cpu].store(true, Relaxed),
         }
         Ok(())
@@ -190,29 +191,29 @@ impl Hotplug for Crew {
 
     fn offline(&self, cpu: CpuId) {
         self.threads.lock()[cpu] = None;
-        if let Some(station) = self.queues.stations.get(cpu) {
-            station.bank.lock().close();
+        if let Some(state) = self.queues.cpus.get(cpu) {
+            state.counters.lock().close();
         }
     }
 }
 
 /// Does what an overflow has asked for.
-struct Attendant {
+struct SwitchThread {
     cpu: CpuId,
-    station: Arc<Station>,
+    state: Arc<PerCpuState>,
     listener: Arc<dyn Listener>,
 }
 
-impl Duty for Attendant {
-    fn bell(&self) -> &Bell {
-        &self.station.inbox.bell
+impl ThreadFn for SwitchThread {
+    fn waker(&self) -> &Waker {
+        &self.state.overflows.waker
     }
 
     fn run(&self) -> Option<u32> {
-        let patience = self.station.bank.lock().follow_schedule();
-        if self.station.inbox.take_call_for_drain() {
+        let timeout = self.state.counters.lock().follow_schedule();
+        if self.state.overflows.take_drain_request() {
             self.listener.needs_draining(self.cpu);
         }
-        patience
+        timeout
     }
 }

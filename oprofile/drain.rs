@@ -17,15 +17,15 @@ use crate::{
     merge::{
         self,
         Key,
+        KeyCount, //
         Table,
-        Tally, //
     },
-    space::Space,
+    space::Snapshot,
     stats::{
         Counts,
-        Event,
-        Fate,
-        GapNote, //
+        GapRecord, //
+        Metric,
+        Outcome,
     },
     stream::{
         self,
@@ -42,9 +42,9 @@ use kernel::{
 use kext::mm::Backing;
 use sample_source::{
     Caller,
+    DrainStats,
     Interval,
     Mode,
-    Notes,
     Queues,
     Reach,
     Sample,
@@ -71,7 +71,7 @@ bitfield! {
 /// The memory that a drain works in, so that it never fails for lack of it.
 pub(crate) struct Workspace {
     slots: KVec<u16>,
-    tallies: KVVec<Tally>,
+    entries: KVVec<KeyCount>,
     contexts: KVec<Context>,
     stack: StackCopy,
     /// For each source.
@@ -88,7 +88,7 @@ impl Workspace {
         Ok(Self {
             stack: StackCopy::new(stack_bytes)?,
             slots: KVec::from_elem(0, merge::SLOTS, GFP_KERNEL)?,
-            tallies: KVVec::from_elem(Tally::default(), merge::CAPACITY, GFP_KERNEL)?,
+            entries: KVVec::from_elem(KeyCount::default(), merge::CAPACITY, GFP_KERNEL)?,
             contexts: KVec::with_capacity(MAX_CONTEXTS, GFP_KERNEL)?,
             counts: KVVec::from_elem(Counts::default(), sources, GFP_KERNEL)?,
             oldest: began,
@@ -102,12 +102,12 @@ impl Workspace {
         cpu: CpuId,
         reach: Reach,
         queues: &dyn Queues,
-        sources: &[stream::Source],
+        sources: &[stream::SourceInfo],
         history: &History,
         buffer: &EventBuffer,
     ) -> &[Counts] {
-        let (Some(slots), Some(tallies)) =
-            (self.slots.first_chunk_mut(), self.tallies.first_chunk_mut())
+        let (Some(slots), Some(entries)) =
+            (self.slots.first_chunk_mut(), self.entries.first_chunk_mut())
         else {
             // `new` gave both their length.
             return &[];
@@ -123,10 +123,10 @@ impl Workspace {
             group: 0,
             history,
             buffer,
-            table: Table::new(slots, tallies),
+            table: Table::new(slots, entries),
             contexts: &mut self.contexts,
             stack: &mut self.stack,
-            books: Books(&mut self.counts),
+            counts: SourceCounts(&mut self.counts),
         };
         queues.drain(cpu, reach, &mut drain);
         drain.flush();
@@ -142,11 +142,11 @@ impl Workspace {
     }
 }
 
-pub(crate) fn describe(interval: Interval) -> stream::Source {
+pub(crate) fn describe(interval: Interval) -> stream::SourceInfo {
     match interval {
-        Interval::Nanoseconds(nanoseconds) => stream::Source::timer(nanoseconds),
-        Interval::Cycles { count, per_us } => stream::Source::hardware(count, per_us),
-        Interval::Events(counter) => stream::Source {
+        Interval::Nanoseconds(nanoseconds) => stream::SourceInfo::timer(nanoseconds),
+        Interval::Cycles { count, per_us } => stream::SourceInfo::hardware(count, per_us),
+        Interval::Events(counter) => stream::SourceInfo {
             kind: OPROFILE_SOURCE_COUNTER,
             interval: counter.count,
             units_per_us: 0,
@@ -158,19 +158,19 @@ pub(crate) fn describe(interval: Interval) -> stream::Source {
     }
 }
 
-struct Books<'a>(&'a mut [Counts]);
+struct SourceCounts<'a>(&'a mut [Counts]);
 
-impl Books<'_> {
+impl SourceCounts<'_> {
     #[inline]
-    fn add(&mut self, event: u16, fate: Fate, samples: u64) {
+    fn add(&mut self, event: u16, outcome: Outcome, samples: u64) {
         if let Some(counts) = self.0.get_mut(usize::from(event)) {
-            counts.add(fate, samples);
+            counts.add(outcome, samples);
         }
     }
 
-    fn note(&mut self, event: u16, incident: Event) {
+    fn increment(&mut self, event: u16, metric: Metric) {
         if let Some(counts) = self.0.get_mut(usize::from(event)) {
-            counts.note(incident, 1);
+            counts.add_metric(metric, 1);
         }
     }
 }
@@ -180,7 +180,7 @@ struct Drain<'a> {
     /// No sample is older than this.
     oldest: u64,
     has_samples: bool,
-    sources: &'a [stream::Source],
+    sources: &'a [stream::SourceInfo],
     /// That of the samples in the table.
     group: u16,
     history: &'a History,
@@ -189,18 +189,18 @@ struct Drain<'a> {
     /// What the table's keys refer to.
     contexts: &'a mut KVec<Context>,
     stack: &'a mut StackCopy,
-    books: Books<'a>,
+    counts: SourceCounts<'a>,
 }
 
 impl Sink for Drain<'_> {
     fn receive(&mut self, mut position: u64, mut samples: &[Sample]) {
         self.has_samples = true;
         while let Some(first) = samples.first() {
-            let length = match fate_without_code(first) {
+            let length = match outcome_without_code(first) {
                 None => self.count_run(first, samples, position),
-                Some(fate) => {
+                Some(outcome) => {
                     let length = run_without_code(first, samples);
-                    self.books.add(first.event, fate, length as u64);
+                    self.counts.add(first.event, outcome, length as u64);
                     length
                 }
             };
@@ -216,28 +216,28 @@ impl Sink for Drain<'_> {
         callers: &mut dyn Iterator<Item = Caller>,
         stack: &mut dyn Iterator<Item = [u64; 2]>,
     ) {
-        if fate_without_code(&sample).is_some() {
+        if outcome_without_code(&sample).is_some() {
             return self.receive(position, &[sample]);
         }
         self.has_samples = true;
         let (origin, _) = self.origin(&sample, position);
         let mut writer = self.buffer.writer();
-        let fate = match self.place(&mut writer, origin, sample.address) {
-            Ok((sample, _)) if writer.begin_trace(&sample) => Fate::Recorded,
-            Ok(_) => Fate::BufferFull,
-            Err(fate) => fate,
+        let outcome = match self.resolve(&mut writer, origin, sample.address) {
+            Ok((sample, _)) if writer.begin_trace(&sample) => Outcome::Recorded,
+            Ok(_) => Outcome::BufferFull,
+            Err(outcome) => outcome,
         };
-        self.books.add(sample.event, fate, 1);
-        if !matches!(fate, Fate::Recorded) {
+        self.counts.add(sample.event, outcome, 1);
+        if !matches!(outcome, Outcome::Recorded) {
             return;
         }
         // A trace ends at a hole, or the next caller would seem to have called the one before.
         for Caller { address, kernel } in callers {
-            match self.place(&mut writer, origin.with_kernel(kernel), address) {
+            match self.resolve(&mut writer, origin.with_kernel(kernel), address) {
                 Ok((caller, _)) if writer.add_caller(&caller) => {}
-                Ok(_) => return self.books.note(sample.event, Event::TraceCut),
+                Ok(_) => return self.counts.increment(sample.event, Metric::TraceCut),
                 Err(_) => {
-                    self.books.note(sample.event, Event::TraceUnmapped);
+                    self.counts.increment(sample.event, Metric::TraceUnmapped);
                     break;
                 }
             }
@@ -245,16 +245,16 @@ impl Sink for Drain<'_> {
         let context = self.contexts.get(usize::from(u8::from(origin.context())));
         let pass_on = |context| self.stack.pass_on(stack, context, self.oldest, &mut writer);
         if context.map(pass_on) == Some(false) {
-            self.books.note(sample.event, Event::TraceCut);
+            self.counts.increment(sample.event, Metric::TraceCut);
         }
     }
 
-    fn note(&mut self, event: u16, notes: &Notes) {
-        if let Some(counts) = self.books.0.get_mut(usize::from(event)) {
-            counts.add_notes(notes);
-            if let Some(gap) = notes.last_gap {
+    fn add_stats(&mut self, event: u16, stats: &DrainStats) {
+        if let Some(counts) = self.counts.0.get_mut(usize::from(event)) {
+            counts.add_drain_stats(stats);
+            if let Some(gap) = stats.last_gap {
                 let now = kext::cpu::clocks(self.cpu).map_or(0, |clocks| clocks.real);
-                counts.last_gap = Some(GapNote::new(gap, now));
+                counts.last_gap = Some(GapRecord::new(gap, now));
             }
         }
     }
@@ -267,13 +267,15 @@ fn image_of(
     context: &Context,
     oldest: u64,
     writer: &mut Writer<'_>,
-) -> Result<(Image, u64), Fate> {
+) -> Result<(Image, u64), Outcome> {
     let Range { start, end } = mapping.range;
     Ok(match &mapping.backing {
         Backing::File(file, offset) => {
             // A sample has no time of its own, so it may be from either side of that change.
             let is_overwritten = file.contents.changed > oldest.max(context.process.birth);
-            let cookie = writer.cookie(file, is_overwritten).ok_or(Fate::NoCookie)?;
+            let cookie = writer
+                .cookie(file, is_overwritten)
+                .ok_or(Outcome::NoCookie)?;
             (Image::File(cookie), *offset)
         }
         backing => {
@@ -288,12 +290,12 @@ fn image_of(
     })
 }
 
-fn fate_without_code(sample: &Sample) -> Option<Fate> {
+fn outcome_without_code(sample: &Sample) -> Option<Outcome> {
     match sample.mode {
-        Mode::Idle => Some(Fate::Idle),
-        Mode::Filtered => Some(Fate::Filtered),
-        Mode::Invalid => Some(Fate::Invalid),
-        _ => (sample.address == stream::ESCAPE).then_some(Fate::Invalid),
+        Mode::Idle => Some(Outcome::Idle),
+        Mode::Filtered => Some(Outcome::Filtered),
+        Mode::Invalid => Some(Outcome::Invalid),
+        _ => (sample.address == stream::ESCAPE).then_some(Outcome::Invalid),
     }
 }
 
@@ -361,7 +363,7 @@ impl<'a> Drain<'a> {
     }
 
     fn add_context(&mut self, tid: u32, position: u64) -> usize {
-        if self.contexts.len() == MAX_CONTEXTS || Space::total_bytes() >= MAX_SPACE_BYTES {
+        if self.contexts.len() == MAX_CONTEXTS || Snapshot::total_bytes() >= MAX_SPACE_BYTES {
             self.flush();
             self.contexts.clear();
         }
@@ -374,19 +376,19 @@ impl<'a> Drain<'a> {
     }
 
     fn flush(&mut self) {
-        let mut tallies = self.table.tallies();
-        if tallies.is_empty() {
+        let mut entries = self.table.entries();
+        if entries.is_empty() {
             return;
         }
         let mut writer = self.buffer.writer();
-        while let [Tally { key, count }, rest @ ..] = tallies {
-            tallies = rest;
+        while let [KeyCount { key, count }, rest @ ..] = entries {
+            entries = rest;
             let origin = Origin::from(key.origin);
             let event = origin.event().into();
-            let (sample, range) = match self.place(&mut writer, origin, key.address) {
-                Ok(placed) => placed,
-                Err(fate) => {
-                    self.books.add(event, fate, (*count).into());
+            let (sample, range) = match self.resolve(&mut writer, origin, key.address) {
+                Ok(resolved) => resolved,
+                Err(outcome) => {
+                    self.counts.add(event, outcome, (*count).into());
                     continue;
                 }
             };
@@ -400,35 +402,36 @@ impl<'a> Drain<'a> {
                 .inspect(|next| samples = samples.wrapping_add(next.count.into()))
                 .count();
             let similar;
-            (similar, tallies) = rest.split_at(length);
+            (similar, entries) = rest.split_at(length);
             let shift = sample.address.wrapping_sub(key.address);
-            let shifted = |next: &Tally| (next.key.address.wrapping_add(shift), next.count);
+            let shifted = |next: &KeyCount| (next.key.address.wrapping_add(shift), next.count);
             let written = u64::from(writer.write(&sample, *count))
                 + writer.write_similar(similar.iter().map(shifted));
-            self.books.add(event, Fate::Recorded, written);
-            self.books.add(event, Fate::BufferFull, samples - written);
+            self.counts.add(event, Outcome::Recorded, written);
+            self.counts
+                .add(event, Outcome::BufferFull, samples - written);
         }
         self.table.clear();
     }
 
     /// Finds the image that an address lies in and the range of that, or why the sample is lost.
-    fn place(
+    fn resolve(
         &self,
         writer: &mut Writer<'_>,
         origin: Origin,
         address: u64,
-    ) -> Result<(stream::Sample<'a>, Range<u64>), Fate> {
+    ) -> Result<(stream::ResolvedSample<'a>, Range<u64>), Outcome> {
         let context = self.contexts.get(usize::from(u8::from(origin.context())));
-        let context = context.ok_or(Fate::NoSpace)?;
-        if let Some(fate) = context.refusal {
-            return Err(fate);
+        let context = context.ok_or(Outcome::NoSpace)?;
+        if let Some(outcome) = context.refusal {
+            return Err(outcome);
         }
         let space = context.space.as_ref();
-        let mut range = Space::WHOLE;
+        let mut range = Snapshot::WHOLE;
         let (image, address) = if origin.guest() {
             // OProfile's own daemon would take its address for the host's.
             if !writer.is_extended() {
-                return Err(Fate::Guest);
+                return Err(Outcome::Guest);
             }
             (
                 Image::Guest {
@@ -439,18 +442,18 @@ impl<'a> Drain<'a> {
         } else if origin.kernel() {
             (Image::Kernel, address)
         } else {
-            let mapping = space.ok_or(Fate::NoSpace)?.mapping_at(address);
-            let mapping = mapping.ok_or(Fate::NoMapping)?;
+            let mapping = space.ok_or(Outcome::NoSpace)?.mapping_at(address);
+            let mapping = mapping.ok_or(Outcome::NoMapping)?;
             range = space.map_or(0..0, |space| space.extent_of(mapping, address));
             let (image, first) = image_of(mapping, context, self.oldest, writer)?;
             (image, first.wrapping_add(address - mapping.range.start))
         };
         let executable = space.and_then(|space| space.executable());
-        let sample = stream::Sample {
+        let sample = stream::ResolvedSample {
             source: (self.sources.get(usize::from(u16::from(origin.event()))))
-                .ok_or(Fate::Invalid)?,
+                .ok_or(Outcome::Invalid)?,
             cpu: self.cpu.as_u32(),
-            task: stream::Task {
+            task: stream::TaskInfo {
                 tid: context.tid,
                 tgid: context.process.tgid,
                 executable: executable

@@ -6,23 +6,23 @@ mod handover;
 
 use crate::{
     code_file::CodeFile,
-    cookies::CookieJar,
+    cookies::CookieTable,
     history::Follow,
     jit_files::JitFiles,
-    ledger::Ledger,
     stream::{
         Encoder,
         Image,
-        Sample,
+        ResolvedSample,
         LONGEST_RECORD, //
     },
     uapi::oprofile_read, //
+    unread_stats::UnreadStats,
 };
 use core::{
     mem,
     ops::Range, //
 };
-use handover::Handover;
+use handover::TakenFiles;
 use kernel::{
     prelude::*,
     sync::{
@@ -42,7 +42,7 @@ use kext::{
     modules::{
         Change,
         Module,
-        Observer, //
+        ModuleObserver, //
     },
     path::OwnedPath, //
 };
@@ -50,18 +50,18 @@ use kext::{
 /// The words that one turn of a writer takes, as a rule.
 const USUAL_TURN: usize = 4096;
 /// A ring lasts more than twice as long, even at the top rate.
-const PATIENCE_MS: u32 = 100;
+const TIMEOUT_MS: u32 = 100;
 
 /// What the reader wants of the next run.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Wishes {
+pub(crate) struct ReaderConfig {
     pub(crate) follow: Option<Follow>,
     pub(crate) stack_bytes: usize,
 }
 
 /// What has happened since the buffer was opened, up to some moment.
 #[derive(Clone, Copy, Default)]
-struct Progress {
+struct ChangeCounts {
     modules_gone: u64,
     /// Stops count too.
     dumps: u64,
@@ -71,22 +71,22 @@ struct Progress {
 struct Outgoing {
     words: KVVec<u64>,
     /// The length and the end of what it holds, until a copy has succeeded.
-    unsent: Option<(usize, Progress)>,
+    unsent: Option<(usize, ChangeCounts)>,
 }
 
-struct Contents {
-    wishes: Wishes,
+struct BufferState {
+    config: ReaderConfig,
     words: KVVec<u64>,
     encoder: Encoder,
-    cookies: CookieJar,
+    cookies: CookieTable,
     /// Whether a read is to return without waiting for more.
     ready: bool,
     /// `None` while a read has it.
     outgoing: Option<Outgoing>,
-    handover: Handover,
+    handover: TakenFiles,
     reads: u64,
-    now: Progress,
-    at_last_read: Progress,
+    now: ChangeCounts,
+    at_last_read: ChangeCounts,
     /// Whether the last read has answered a dump or a stop.
     was_dump: bool,
     /// Whether a writer has waited for the next read in vain.
@@ -98,13 +98,13 @@ pub(crate) struct EventBuffer {
     /// The reader is woken when this many words are in use.
     wake_at: usize,
     #[pin]
-    contents: Mutex<Contents>,
+    contents: Mutex<BufferState>,
     #[pin]
     readable: CondVar,
     #[pin]
     emptied: CondVar,
     #[pin]
-    pub(crate) ledger: Ledger,
+    pub(crate) unread_stats: UnreadStats,
     #[pin]
     pub(crate) jit_files: JitFiles,
 }
@@ -117,20 +117,20 @@ impl EventBuffer {
         }
         // There are two halves, and the reader needs as much as one.
         kext::mm::check_room(3 * size * size_of::<u64>())?;
-        let contents = Contents {
-            wishes: Wishes::default(),
+        let contents = BufferState {
+            config: ReaderConfig::default(),
             words: KVVec::from_elem(0, size, GFP_KERNEL)?,
             encoder: Encoder::default(),
-            cookies: CookieJar::default(),
+            cookies: CookieTable::default(),
             ready: false,
             outgoing: Some(Outgoing {
                 words: KVVec::from_elem(0, size, GFP_KERNEL)?,
                 unsent: None,
             }),
-            handover: Handover::default(),
+            handover: TakenFiles::default(),
             reads: 0,
-            now: Progress::default(),
-            at_last_read: Progress::default(),
+            now: ChangeCounts::default(),
+            at_last_read: ChangeCounts::default(),
             was_dump: false,
             is_stalled: false,
         };
@@ -139,7 +139,7 @@ impl EventBuffer {
             contents <- new_mutex!(contents),
             readable <- new_condvar!(),
             emptied <- new_condvar!(),
-            ledger <- Ledger::new(),
+            unread_stats <- UnreadStats::new(),
             jit_files <- JitFiles::new(),
         });
         Arc::pin_init(init, GFP_KERNEL)
@@ -152,10 +152,10 @@ impl EventBuffer {
         while contents.encoder.length() > size - USUAL_TURN.min(size / 4) && !contents.is_stalled {
             contents.ready = true;
             self.readable.notify_all();
-            let patience = msecs_to_jiffies(PATIENCE_MS);
+            let timeout = msecs_to_jiffies(TIMEOUT_MS);
             let waited = self
                 .emptied
-                .wait_interruptible_timeout(&mut contents, patience);
+                .wait_interruptible_timeout(&mut contents, timeout);
             contents.is_stalled = !matches!(waited, CondVarTimeoutResult::Woken { .. });
         }
         Writer {
@@ -236,12 +236,12 @@ impl EventBuffer {
         self.contents.lock().encoder.is_extended()
     }
 
-    pub(crate) fn wishes(&self) -> Wishes {
-        self.contents.lock().wishes
+    pub(crate) fn config(&self) -> ReaderConfig {
+        self.contents.lock().config
     }
 
-    pub(crate) fn wish(&self, change: impl FnOnce(&mut Wishes)) {
-        change(&mut self.contents.lock().wishes);
+    pub(crate) fn configure(&self, change: impl FnOnce(&mut ReaderConfig)) {
+        change(&mut self.contents.lock().config);
     }
 
     pub(crate) fn last_read(&self) -> oprofile_read {
@@ -263,10 +263,10 @@ impl Resolver for EventBuffer {
     }
 }
 
-impl Observer for EventBuffer {
+impl ModuleObserver for EventBuffer {
     fn module_changes(&self, change: Change, module: &Module) {
         let mut writer = self.writer();
-        let Contents {
+        let BufferState {
             words,
             encoder,
             ready,
@@ -288,7 +288,7 @@ impl Observer for EventBuffer {
 /// Exclusive access to the buffer. Dropping it wakes the reader, if there is work for that.
 pub(crate) struct Writer<'a> {
     buffer: &'a EventBuffer,
-    contents: MutexGuard<'a, Contents>,
+    contents: MutexGuard<'a, BufferState>,
 }
 
 impl Writer<'_> {
@@ -301,46 +301,46 @@ impl Writer<'_> {
     }
 
     /// Returns how many of the `count` samples fitted.
-    pub(crate) fn write(&mut self, sample: &Sample<'_>, count: u32) -> u32 {
-        let Contents { words, encoder, .. } = &mut *self.contents;
+    pub(crate) fn write(&mut self, sample: &ResolvedSample<'_>, count: u32) -> u32 {
+        let BufferState { words, encoder, .. } = &mut *self.contents;
         encoder.write(words, sample, count)
     }
 
     /// The same for samples that differ only in their address from those just written.
     #[inline]
     pub(crate) fn write_similar(&mut self, similar: impl Iterator<Item = (u64, u32)>) -> u64 {
-        let Contents { words, encoder, .. } = &mut *self.contents;
+        let BufferState { words, encoder, .. } = &mut *self.contents;
         encoder.write_similar(words, similar)
     }
 
     /// Writes a sample that callers may follow. Returns whether it fitted.
-    pub(crate) fn begin_trace(&mut self, sample: &Sample<'_>) -> bool {
-        let Contents { words, encoder, .. } = &mut *self.contents;
+    pub(crate) fn begin_trace(&mut self, sample: &ResolvedSample<'_>) -> bool {
+        let BufferState { words, encoder, .. } = &mut *self.contents;
         encoder.begin_trace(words, sample)
     }
 
     /// Adds the next caller to the trace that this writer has begun. Returns whether it fitted.
-    pub(crate) fn add_caller(&mut self, caller: &Sample<'_>) -> bool {
-        let Contents { words, encoder, .. } = &mut *self.contents;
+    pub(crate) fn add_caller(&mut self, caller: &ResolvedSample<'_>) -> bool {
+        let BufferState { words, encoder, .. } = &mut *self.contents;
         encoder.add_caller(words, caller)
     }
 
     /// Says what is mapped at `code`, for the stack that follows. Returns whether that fitted.
     pub(crate) fn add_stack_code(&mut self, code: Range<u64>, image: Image, offset: u64) -> bool {
-        let Contents { words, encoder, .. } = &mut *self.contents;
+        let BufferState { words, encoder, .. } = &mut *self.contents;
         encoder.add_stack_code(words, code, image, offset)
     }
 
     /// Ends that trace with its program's registers and stack. Returns whether they fitted.
     pub(crate) fn add_stack(&mut self, stack: &[u64]) -> bool {
-        let Contents { words, encoder, .. } = &mut *self.contents;
+        let BufferState { words, encoder, .. } = &mut *self.contents;
         encoder.add_stack(words, stack)
     }
 }
 
 impl Drop for Writer<'_> {
     fn drop(&mut self) {
-        let Contents {
+        let BufferState {
             encoder,
             cookies,
             ready,

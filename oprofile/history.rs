@@ -8,15 +8,15 @@
 //! lies after it. If there is none, nothing has changed, and the live task can be asked.
 
 mod data_ranges;
-mod family;
+mod followed;
 mod holes;
 mod lookup;
 mod records;
 mod timelines;
 
-pub(crate) use family::{
-    Family,
+pub(crate) use followed::{
     Follow, //
+    FollowedSet,
 };
 pub(crate) use lookup::Context;
 pub(crate) use records::Fill;
@@ -25,7 +25,7 @@ use crate::{
     code_file::SeenFiles,
     space::{
         self,
-        Space, //
+        Snapshot, //
     }, //
 };
 use core::ops::Range;
@@ -66,7 +66,7 @@ use records::{
     Left,
     Records,
     SpaceId,
-    Thread, //
+    ThreadIds, //
 };
 use sample_source::Queues;
 
@@ -81,8 +81,8 @@ fn probe_flags() -> Flags {
     GFP_ATOMIC | __GFP_NOWARN
 }
 
-fn this_thread() -> Thread {
-    Thread(current!().pid(), current!().tgid())
+fn this_thread() -> ThreadIds {
+    ThreadIds(current!().pid(), current!().tgid())
 }
 
 /// Says that the history has grown.
@@ -92,7 +92,7 @@ pub(crate) struct Recorded {
 }
 
 impl Recorded {
-    pub(crate) fn of(space: Option<Arc<Space>>) -> Self {
+    pub(crate) fn of(space: Option<Arc<Snapshot>>) -> Self {
         Self {
             jit_dump: space.and_then(|space| space.jit_dump().cloned()),
         }
@@ -109,7 +109,7 @@ pub(crate) struct History {
     /// The space whose lock a drain is waiting for, or 0. Its next writer records it instead.
     wanted: Atomic<usize>,
     /// Whether a drain has waited in vain since the last sweep.
-    is_impatient: Atomic<bool>,
+    has_timed_out: Atomic<bool>,
     #[pin]
     records: SpinLock<Records>,
 }
@@ -117,25 +117,25 @@ pub(crate) struct History {
 impl History {
     pub(crate) fn new(
         queues: Arc<dyn Queues>,
-        family: Option<Family>,
+        followed: Option<FollowedSet>,
     ) -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
             queues,
-            follow: family.as_ref().map(|family| family.follow),
+            follow: followed.as_ref().map(|followed| followed.follow),
             data <- DataRanges::new(),
             files <- SeenFiles::new(),
             wanted: Atomic::new(0),
-            is_impatient: Atomic::new(false),
-            records <- new_spinlock!(Records::new(family)?),
+            has_timed_out: Atomic::new(false),
+            records <- new_spinlock!(Records::new(followed)?),
         })
     }
 
     /// Follows the descendants that there are already. Births must be being recorded by now.
-    pub(crate) fn find_family(&self) {
+    pub(crate) fn follow_descendants(&self) {
         if let Some(Follow::Process(tgid)) = self.follow {
             kext::task::visit_descendants(tgid, &mut |member| {
-                if let Some(family) = &mut self.records.lock().family {
-                    family.set(member, true);
+                if let Some(followed) = &mut self.records.lock().followed {
+                    followed.set(member, true);
                 }
             });
         }
@@ -154,7 +154,7 @@ impl History {
     ///
     /// Returns whether any remain.
     pub(crate) fn forget_before(&self, positions: &PerCpu<u64>) -> bool {
-        self.is_impatient.store(false, Relaxed);
+        self.has_timed_out.store(false, Relaxed);
         self.records.lock().forget_before(positions)
     }
 
@@ -233,9 +233,9 @@ impl History {
         recorded
     }
 
-    fn record_whole(&self, mm: &LockedMm<'_>) -> Option<Arc<Space>> {
+    fn record_whole(&self, mm: &LockedMm<'_>) -> Option<Arc<Snapshot>> {
         let id = space_id(mm.mm());
-        let capture = || Space::capture(mm, &self.files, probe_flags()).ok();
+        let capture = || Snapshot::capture(mm, &self.files, probe_flags()).ok();
         let space = self.kept_copy(id).or_else(capture);
         self.records
             .lock()
@@ -244,15 +244,15 @@ impl History {
     }
 
     /// The copy of a space that has been kept, unless one of its files has changed since.
-    fn kept_copy(&self, id: SpaceId) -> Option<Arc<Space>> {
+    fn kept_copy(&self, id: SpaceId) -> Option<Arc<Snapshot>> {
         let present = self.records.lock().present(id);
         present.filter(|space| space.has_current_files(&self.files))
     }
 
-    fn present(&self, mm: &LockedMm<'_>, flags: Flags) -> Option<Arc<Space>> {
+    fn present(&self, mm: &LockedMm<'_>, flags: Flags) -> Option<Arc<Snapshot>> {
         let id = space_id(mm.mm());
         self.kept_copy(id).or_else(|| {
-            let space = Space::capture(mm, &self.files, flags).ok();
+            let space = Snapshot::capture(mm, &self.files, flags).ok();
             self.records.lock().set_present(id, space.clone());
             space
         })
@@ -262,25 +262,25 @@ impl History {
     pub(crate) fn record_birth(&self, task: &Task) {
         let [parent, child] = [current!(), task].map(|task| SpaceId(kext::task::mm_address(task)));
         let mut records = self.records.lock();
-        records.end_afterlife(&*self.queues, task.pid() as u32);
+        records.end_post_exit(&*self.queues, task.pid() as u32);
         if child != parent {
             self.data.forget(child);
             records.end_fork(parent, this_thread(), child);
         }
-        if let Some(family) = records
-            .family
+        if let Some(followed) = records
+            .followed
             .as_mut()
             .filter(|_| task.pid() == task.tgid())
         {
-            family.note_birth(current!().tgid() as u32, task.tgid() as u32);
+            followed.note_birth(current!().tgid() as u32, task.tgid() as u32);
         }
     }
 
     /// Records that the current thread's last departure is for another program.
     pub(crate) fn record_exec(&self) {
         if self.follow.is_some() {
-            if let Some(family) = &mut self.records.lock().family {
-                family.note_exec(current!().tgid() as u32);
+            if let Some(followed) = &mut self.records.lock().followed {
+                followed.note_exec(current!().tgid() as u32);
             }
         }
     }
@@ -288,7 +288,7 @@ impl History {
     /// Records that the current thread leaves its address space, as the `last` to use it or not.
     ///
     /// Returns that space, if it is the last.
-    pub(crate) fn record_departure(&self, last: bool) -> Option<Arc<Space>> {
+    pub(crate) fn record_departure(&self, last: bool) -> Option<Arc<Snapshot>> {
         let task = current!();
         let (left, space) = match task.mm() {
             None => (Left::Nothing, None),
@@ -309,7 +309,7 @@ impl History {
     /// Records the space that the current process is leaving, and also returns that copy.
     ///
     /// Another thread can hold its lock: the parent's after `vfork`, or a sibling before `execve`.
-    fn record_end(&self, mm: &MmWithUser) -> (Left, Option<Arc<Space>>) {
+    fn record_end(&self, mm: &MmWithUser) -> (Left, Option<Arc<Snapshot>>) {
         let (id, serial) = (space_id(mm), self.records.lock().serial);
         let in_use = || Left::InUse(ARef::from(&**mm));
         for _ in 0..DEPARTURE_WAIT_MS {

@@ -48,26 +48,26 @@ unsafe impl FromBytes for oprofile_follow {}
 pub(crate) fn serve(buffer: &EventBuffer, command: u32, argument: UserPtr) -> Result {
     match command {
         EXTEND => {
-            if question::<u64>(argument)? != u64::from(OPROFILE_EXTENSION_VERSION) {
+            if read_argument::<u64>(argument)? != u64::from(OPROFILE_EXTENSION_VERSION) {
                 return Err(EINVAL);
             }
             buffer.extend_stream();
             Ok(())
         }
         FOLLOW => {
-            let follow = followed(question(argument)?)?;
-            buffer.wish(|wishes| wishes.follow = follow);
+            let follow = followed(read_argument(argument)?)?;
+            buffer.configure(|config| config.follow = follow);
             Ok(())
         }
         // The descriptor may have been passed on. Files lead into other people's containers, and
         // stacks hold their secrets.
         COPY_STACKS | LAST_PATH if !kext::task::current_is_admin() => Err(EPERM),
         COPY_STACKS => {
-            let bytes: u64 = question(argument)?;
+            let bytes: u64 = read_argument(argument)?;
             if bytes > OPROFILE_MAX_STACK_BYTES.into() || !buffer.is_extended() {
                 return Err(EINVAL);
             }
-            buffer.wish(|wishes| wishes.stack_bytes = bytes as usize);
+            buffer.configure(|config| config.stack_bytes = bytes as usize);
             Ok(())
         }
         LAST_PATH => {
@@ -76,7 +76,7 @@ pub(crate) fn serve(buffer: &EventBuffer, command: u32, argument: UserPtr) -> Re
                 .writer()
                 .write_slice(&path)
         }
-        FILES_CLOSED => question(argument).map(|count| buffer.note_closed(count)),
+        FILES_CLOSED => read_argument(argument).map(|count| buffer.note_closed(count)),
         _ => describe(buffer, command, argument),
     }
 }
@@ -107,7 +107,7 @@ fn describe(buffer: &EventBuffer, command: u32, argument: UserPtr) -> Result {
             })
         }),
         LAST_READ => answer(buffer.last_read().as_bytes()),
-        TAKE_BOOKS => buffer.ledger.take(|books| answer(books.as_bytes())),
+        TAKE_BOOKS => buffer.unread_stats.take(|books| answer(books.as_bytes())),
         _ => Err(ENOTTY),
     }
 }
@@ -122,6 +122,6 @@ fn followed(wanted: oprofile_follow) -> Result<Option<Follow>> {
     }
 }
 
-fn question<T: FromBytes>(argument: UserPtr) -> Result<T> {
+fn read_argument<T: FromBytes>(argument: UserPtr) -> Result<T> {
     UserSlice::new(argument, size_of::<T>()).reader().read()
 }

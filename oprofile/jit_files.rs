@@ -6,7 +6,7 @@
 
 use crate::{
     code_file::SeenFiles,
-    cookies::Offer,
+    cookies::PendingFile,
     uapi::*, //
 };
 use core::fmt::Write;
@@ -123,7 +123,7 @@ impl JitFiles {
         self.files.lock().retain(|kept| !kept.lies_on(device));
     }
 
-    pub(crate) fn take(&self) -> Option<Offer> {
+    pub(crate) fn take(&self) -> Option<PendingFile> {
         let kept = self.files.lock().pop()?;
         let description = oprofile_file {
             kind: kept.kind.into(),
@@ -132,7 +132,7 @@ impl JitFiles {
             uid: kept.uid.into(),
             ..Default::default()
         };
-        Some(Offer {
+        Some(PendingFile {
             paths: Some(kept.file.paths()),
             description,
             path: KVec::new(),

@@ -13,7 +13,7 @@ pub(crate) struct Key {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Tally {
+pub(crate) struct KeyCount {
     pub(crate) key: Key,
     pub(crate) count: u32,
 }
@@ -25,18 +25,18 @@ pub(crate) const SLOTS: usize = 2 * CAPACITY;
 
 /// A hash table in memory that the caller provides.
 pub(crate) struct Table<'a> {
-    /// One more than an index into `tallies`, or zero.
+    /// One more than an index into `entries`, or zero.
     slots: &'a mut [u16; SLOTS],
-    tallies: &'a mut [Tally; CAPACITY],
+    entries: &'a mut [KeyCount; CAPACITY],
     used: usize,
 }
 
 impl<'a> Table<'a> {
     /// `slots` must be all zero, as [`Table::clear`] leaves it.
-    pub(crate) fn new(slots: &'a mut [u16; SLOTS], tallies: &'a mut [Tally; CAPACITY]) -> Self {
+    pub(crate) fn new(slots: &'a mut [u16; SLOTS], entries: &'a mut [KeyCount; CAPACITY]) -> Self {
         Self {
             slots,
-            tallies,
+            entries,
             used: 0,
         }
     }
@@ -48,22 +48,22 @@ impl<'a> Table<'a> {
         let hash = (key.address ^ (u64::from(key.origin) << 40)).wrapping_mul(GOLDEN_RATIO);
         let mut slot = (hash >> (u64::BITS - SLOTS.ilog2())) as usize;
         while let Some(index) = self.slots[slot].checked_sub(1) {
-            let tally = &mut self.tallies[usize::from(index) % CAPACITY];
-            if tally.key == key {
-                tally.count = tally.count.wrapping_add(1);
-                return tally.count == u32::MAX;
+            let entry = &mut self.entries[usize::from(index) % CAPACITY];
+            if entry.key == key {
+                entry.count = entry.count.wrapping_add(1);
+                return entry.count == u32::MAX;
             }
             slot = (slot + 1) % SLOTS;
         }
-        self.tallies[self.used] = Tally { key, count: 1 };
+        self.entries[self.used] = KeyCount { key, count: 1 };
         self.used += 1;
         self.slots[slot] = self.used as u16;
         self.used == CAPACITY
     }
 
     /// The distinct samples, in the order of their first appearance.
-    pub(crate) fn tallies(&self) -> &[Tally] {
-        &self.tallies[..self.used]
+    pub(crate) fn entries(&self) -> &[KeyCount] {
+        &self.entries[..self.used]
     }
 
     pub(crate) fn clear(&mut self) {

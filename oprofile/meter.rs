@@ -85,12 +85,12 @@ struct Times {
 }
 
 #[pin_data]
-pub(crate) struct Meter {
+pub(crate) struct CpuTimeMeter {
     #[pin]
     times: Mutex<Times>,
 }
 
-impl Meter {
+impl CpuTimeMeter {
     pub(crate) fn new() -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
             times <- new_mutex!(Times {

@@ -20,7 +20,6 @@ mod history;
 mod ioctl;
 mod jit_files;
 mod jitter;
-mod ledger;
 mod merge;
 mod meter;
 mod number;
@@ -36,6 +35,7 @@ mod throttle;
 mod timer;
 #[cfg(CONFIG_PERF_EVENTS)]
 mod tokens;
+mod unread_stats;
 
 #[allow(dead_code, non_camel_case_types, unreachable_pub)]
 #[allow(clippy::undocumented_unsafe_blocks)]

@@ -25,8 +25,8 @@ use kext::{
 };
 use sample_source::{
     Caller,
+    DrainStats,
     Mode,
-    Notes,
     ProcessFilter,
     Request,
     Sample,
@@ -60,12 +60,12 @@ bitfield! {
 }
 
 /// A sample, one of its callers, or two words of its stack.
-struct Slot {
+struct QueueSlot {
     address: Atomic<u64>,
     tag: Atomic<u64>,
 }
 
-impl Slot {
+impl QueueSlot {
     fn store_words(&self, [first, second]: [u64; 2]) {
         self.address.store(first, Relaxed);
         self.tag.store(second, Relaxed);
@@ -118,12 +118,12 @@ pub(crate) fn sample_of(frame: Option<&Frame>, event: u16) -> Sample {
 }
 
 /// What a queue has had no room for.
-pub(crate) struct Shortfall {
+pub(crate) struct DropCounts {
     samples: Atomic<u64>,
     traces: Atomic<u64>,
 }
 
-impl Shortfall {
+impl DropCounts {
     pub(crate) fn new() -> Self {
         Self {
             samples: Atomic::new(0),
@@ -135,14 +135,14 @@ impl Shortfall {
         self.samples.add(1, Relaxed);
     }
 
-    pub(crate) fn take(&self, notes: &mut Notes) {
-        notes.overflow = self.samples.xchg(0, Relaxed);
-        notes.cut_traces = self.traces.xchg(0, Relaxed);
+    pub(crate) fn take(&self, stats: &mut DrainStats) {
+        stats.overflow = self.samples.xchg(0, Relaxed);
+        stats.cut_traces = self.traces.xchg(0, Relaxed);
     }
 }
 
 pub(crate) struct Queue {
-    slots: KVVec<Slot>,
+    slots: KVVec<QueueSlot>,
     written: Atomic<u64>,
     read: Atomic<u64>,
 }
@@ -150,7 +150,7 @@ pub(crate) struct Queue {
 impl Queue {
     /// Fails with `ENOMEM` unless so many `cpus` can each have one of this length.
     pub(crate) fn check_room(length: usize, cpus: usize) -> Result {
-        kext::mm::check_room(length * size_of::<Slot>() * cpus)
+        kext::mm::check_room(length * size_of::<QueueSlot>() * cpus)
     }
 
     pub(crate) fn new(length: usize) -> Result<Self> {
@@ -159,7 +159,7 @@ impl Queue {
         }
         let mut slots = KVVec::with_capacity(length, GFP_KERNEL)?;
         for _ in 0..length {
-            let slot = Slot {
+            let slot = QueueSlot {
                 address: Atomic::new(0),
                 tag: Atomic::new(0),
             };
@@ -178,7 +178,7 @@ impl Queue {
         index.unwrap_or(0)
     }
 
-    fn slot(&self, position: u64) -> &Slot {
+    fn slot(&self, position: u64) -> &QueueSlot {
         &self.slots[self.index(position)]
     }
 
@@ -202,13 +202,13 @@ impl Queue {
         sample: Sample,
         frame: Option<&Frame>,
         request: &Request,
-        shortfall: &Shortfall,
+        dropped: &DropCounts,
     ) {
         let (depth, bytes) = (request.depth, request.stack_bytes);
         let position = self.written.load(Relaxed);
         let queued = (position - self.read.load(Acquire)) as usize;
         let Some(room) = (self.slots.len() - queued).checked_sub(1) else {
-            return shortfall.lose_sample();
+            return dropped.lose_sample();
         };
         let is_wanted = |filter: &Arc<dyn ProcessFilter>| filter.wants(current!().tgid() as u32);
         let frame = frame.filter(|_| {
@@ -217,11 +217,11 @@ impl Queue {
                 && request.filter.as_ref().is_none_or(is_wanted)
         });
         let callers = frame.map_or(0, |frame| {
-            self.push_callers(frame, position + 1, depth, room, shortfall)
+            self.push_callers(frame, position + 1, depth, room, dropped)
         });
         let next = position + 1 + callers as u64;
         let stack = frame.filter(|_| bytes > 0).map_or(0, |frame| {
-            self.push_stack(frame, next, bytes, room - callers, shortfall)
+            self.push_stack(frame, next, bytes, room - callers, dropped)
         });
         self.slot(position).store(sample, callers, stack > 0);
         self.written.store(next + stack, Release);
@@ -234,11 +234,12 @@ impl Queue {
         position: u64,
         bytes: usize,
         room: usize,
-        shortfall: &Shortfall,
+        dropped: &DropCounts,
     ) -> u64 {
         // The last eighth is for samples, which matter more than their stacks.
-        if 1 + stack::HEAD_WORDS / 2 + bytes / size_of::<Slot>() + self.slots.len() / 8 > room {
-            shortfall.traces.add(1, Relaxed);
+        if 1 + stack::HEAD_WORDS / 2 + bytes / size_of::<QueueSlot>() + self.slots.len() / 8 > room
+        {
+            dropped.traces.add(1, Relaxed);
             return 0;
         }
         let mut length = 0;
@@ -264,17 +265,17 @@ impl Queue {
         position: u64,
         depth: usize,
         room: usize,
-        shortfall: &Shortfall,
+        dropped: &DropCounts,
     ) -> usize {
         let mut callers = 0;
         let is_whole = stack::visit_callers(frame, &mut |caller| {
             if callers == room {
-                shortfall.traces.add(1, Relaxed);
+                dropped.traces.add(1, Relaxed);
                 return false;
             }
             let (address, mode) = match caller {
-                stack::Caller::Kernel(address) => (address, Mode::Kernel),
-                stack::Caller::User(address) => (address, Mode::User),
+                stack::CallSite::Kernel(address) => (address, Mode::Kernel),
+                stack::CallSite::User(address) => (address, Mode::User),
             };
             let caller = Sample {
                 address,
@@ -286,7 +287,7 @@ impl Queue {
             callers < depth
         });
         if !is_whole {
-            shortfall.traces.add(1, Relaxed);
+            dropped.traces.add(1, Relaxed);
         }
         callers
     }

@@ -12,12 +12,12 @@ use crate::{
     },
     event_buffer::EventBuffer,
     history::{
-        Family,
+        FollowedSet,
         History, //
     },
-    meter::Meter,
+    meter::CpuTimeMeter,
     stats::Stats,
-    stream::Source, //
+    stream::SourceInfo, //
 };
 use kernel::{
     cpu::CpuId,
@@ -69,7 +69,7 @@ pub(crate) struct Run {
 impl Run {
     pub(crate) fn start(
         queues: Arc<dyn Queues>,
-        family: Option<Family>,
+        followed: Option<FollowedSet>,
         stack_bytes: usize,
         buffer: Arc<EventBuffer>,
         stats: Arc<Stats>,
@@ -79,16 +79,16 @@ impl Run {
             sources.push(describe(*interval), GFP_KERNEL)?;
         }
         if buffer.is_extended() {
-            buffer.ledger.open(&sources)?;
+            buffer.unread_stats.open(&sources)?;
         } else if sources.iter().any(|source| source.group > 0) {
             pr_warn!("cannot start: only the extended stream tells groups apart\n");
             return Err(EOPNOTSUPP);
         }
         stats.reset(sources.first().map_or(0, |source| source.interval));
         let pipeline = try_pin_init!(Pipeline {
-            meter <- Meter::new(),
+            meter <- CpuTimeMeter::new(),
             is_over: Atomic::new(false),
-            history <- History::new(queues.clone(), family),
+            history <- History::new(queues.clone(), followed),
             has_been_online: PerCpu::new(GFP_KERNEL, |_| Ok(Atomic::new(false)))?,
             workspaces: LazyPerCpu::new()?,
             stack_bytes,
@@ -111,7 +111,7 @@ impl Run {
 
         // The history has to be complete from the first sample on.
         let probes = Probes::attach(Recorder::new(&pipeline)?)?;
-        pipeline.history.find_family();
+        pipeline.history.follow_descendants();
         let modules = modules::Notifier::new(pipeline.clone())?;
         let dump = Work::new(DumpJob(pipeline.clone()))?;
         let sampling = pipeline.queues.clone().start(workers)?;
@@ -146,7 +146,7 @@ struct Pipeline {
     #[pin]
     history: History,
     #[pin]
-    meter: Meter,
+    meter: CpuTimeMeter,
     /// Whether the run has stopped, and waits for the probes to return.
     is_over: Atomic<bool>,
     has_been_online: PerCpu<Atomic<bool>>,
@@ -155,7 +155,7 @@ struct Pipeline {
     /// In nanoseconds since the boot.
     began: u64,
     /// What the queues' events are called in the stream.
-    sources: KVVec<Source>,
+    sources: KVVec<SourceInfo>,
     queues: Arc<dyn Queues>,
     buffer: Arc<EventBuffer>,
     stats: Arc<Stats>,
@@ -169,7 +169,7 @@ impl Pipeline {
 
     fn workspace(&self, cpu: CpuId) -> Result<&Pin<KBox<Mutex<Workspace>>>> {
         self.workspaces.get_or_make(cpu, || {
-            self.buffer.ledger.reserve(&self.sources, cpu)?;
+            self.buffer.unread_stats.reserve(&self.sources, cpu)?;
             let workspace = Workspace::new(self.sources.len(), self.stack_bytes, self.began)?;
             KBox::pin_init(new_mutex!(workspace), GFP_KERNEL)
         })
@@ -190,8 +190,8 @@ impl Pipeline {
         let counts = workspace.drain(cpu, reach, &*self.queues, sources, history, buffer);
         counts.iter().for_each(|counts| self.stats.add(cpu, counts));
         buffer
-            .ledger
-            .post(sources, cpu, counts, self.meter.read(cpu));
+            .unread_stats
+            .add(sources, cpu, counts, self.meter.read(cpu));
         true
     }
 
@@ -202,7 +202,7 @@ impl Pipeline {
     }
 }
 
-impl modules::Observer for Pipeline {
+impl modules::ModuleObserver for Pipeline {
     // The samples so far have to be in the stream before the event buffer tells of the change.
     const PRIORITY: i32 = 1;
 

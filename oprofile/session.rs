@@ -4,7 +4,7 @@
 
 use crate::{
     event_buffer::EventBuffer,
-    history::Family,
+    history::FollowedSet,
     run::Run,
     sources,
     stats::Stats,
@@ -49,21 +49,21 @@ impl Sizes {
 }
 
 /// What exists while a daemon has the event buffer open.
-struct Reader {
+struct OpenBuffer {
     buffer: Arc<EventBuffer>,
     queue_length: usize,
     _cookies: dcookie::Registration<EventBuffer>,
     _modules: Pin<KBox<modules::Notifier<EventBuffer>>>,
 }
 
-enum State {
+enum SessionState {
     Closed,
-    Stopped(Reader),
-    Running(Reader, Run),
+    Stopped(OpenBuffer),
+    Running(OpenBuffer, Run),
 }
 
 struct Inner {
-    state: State,
+    state: SessionState,
     sizes: Sizes,
 }
 
@@ -82,7 +82,7 @@ pub(crate) struct Session {
 impl Session {
     pub(crate) fn new(stats: Arc<Stats>) -> Result<Arc<Self>> {
         let inner = Inner {
-            state: State::Closed,
+            state: SessionState::Closed,
             sizes: Sizes::DEFAULT,
         };
         let session = pin_init!(Self {
@@ -107,7 +107,7 @@ impl Session {
     }
 
     pub(crate) fn is_running(&self) -> bool {
-        matches!(self.inner.lock().state, State::Running(..))
+        matches!(self.inner.lock().state, SessionState::Running(..))
     }
 
     /// Changes a setting, at a moment when no start is reading it.
@@ -120,7 +120,7 @@ impl Session {
     pub(crate) fn configure_stopped(&self, change: impl FnOnce(&mut Sizes) -> Result) -> Result {
         let mut inner = self.inner.lock();
         match inner.state {
-            State::Running(..) => Err(EBUSY),
+            SessionState::Running(..) => Err(EBUSY),
             _ => change(&mut inner.sizes),
         }
     }
@@ -128,11 +128,11 @@ impl Session {
     /// Admits the one reader.
     pub(crate) fn open(&self) -> Result {
         let mut inner = self.inner.lock();
-        if !matches!(inner.state, State::Closed) {
+        if !matches!(inner.state, SessionState::Closed) {
             return Err(EBUSY);
         }
         let buffer = EventBuffer::new(inner.sizes.buffer, inner.sizes.watershed)?;
-        inner.state = State::Stopped(Reader {
+        inner.state = SessionState::Stopped(OpenBuffer {
             _cookies: dcookie::Registration::new(buffer.clone())?,
             _modules: modules::Notifier::new(buffer.clone())?,
             buffer: buffer.clone(),
@@ -145,7 +145,7 @@ impl Session {
     /// Stops sampling, and frees everything.
     pub(crate) fn close(&self) {
         *self.buffer.lock() = None;
-        self.inner.lock().state = State::Closed;
+        self.inner.lock().state = SessionState::Closed;
     }
 
     pub(crate) fn buffer(&self) -> Result<Arc<EventBuffer>> {
@@ -155,34 +155,35 @@ impl Session {
     pub(crate) fn start(&self) -> Result {
         let mut inner = self.inner.lock();
         let run = match &inner.state {
-            State::Closed => return Err(EINVAL),
-            State::Running(..) => return Ok(()),
-            State::Stopped(reader) => {
-                let wishes = reader.buffer.wishes();
-                let family = wishes.follow.map(Family::new).transpose()?;
+            SessionState::Closed => return Err(EINVAL),
+            SessionState::Running(..) => return Ok(()),
+            SessionState::Stopped(reader) => {
+                let config = reader.buffer.config();
+                let followed = config.follow.map(FollowedSet::new).transpose()?;
                 let queues = sources::selected().prepare(Request {
                     queue_length: reader.queue_length,
                     depth: inner.sizes.depth,
-                    stack_bytes: wishes.stack_bytes,
-                    filter: family.as_ref().map(Family::filter),
+                    stack_bytes: config.stack_bytes,
+                    filter: followed.as_ref().map(FollowedSet::filter),
                 })?;
                 let (buffer, stats) = (reader.buffer.clone(), self.stats.clone());
-                Run::start(queues, family, wishes.stack_bytes, buffer, stats)?
+                Run::start(queues, followed, config.stack_bytes, buffer, stats)?
             }
         };
-        if let State::Stopped(reader) = mem::replace(&mut inner.state, State::Closed) {
-            inner.state = State::Running(reader, run);
+        if let SessionState::Stopped(reader) = mem::replace(&mut inner.state, SessionState::Closed)
+        {
+            inner.state = SessionState::Running(reader, run);
         }
         Ok(())
     }
 
     pub(crate) fn stop(&self) {
         let mut inner = self.inner.lock();
-        inner.state = match mem::replace(&mut inner.state, State::Closed) {
-            State::Running(reader, run) => {
+        inner.state = match mem::replace(&mut inner.state, SessionState::Closed) {
+            SessionState::Running(reader, run) => {
                 drop(run);
                 reader.buffer.dump();
-                State::Stopped(reader)
+                SessionState::Stopped(reader)
             }
             unchanged => unchanged,
         };
@@ -196,9 +197,9 @@ impl Session {
     /// Makes every sample taken so far readable, and wakes the reader.
     pub(crate) fn dump(&self) {
         match &self.inner.lock().state {
-            State::Closed => {}
-            State::Stopped(reader) => reader.buffer.dump(),
-            State::Running(reader, run) => {
+            SessionState::Closed => {}
+            SessionState::Stopped(reader) => reader.buffer.dump(),
+            SessionState::Running(reader, run) => {
                 run.drain_everything();
                 reader.buffer.dump();
             }

@@ -17,7 +17,7 @@ use kernel::prelude::*;
 use oprofile_glue::{
     is_selected,
     select,
-    Hardware, //
+    Facility as Hardware, //
 };
 use sample_source::Source;
 

@@ -40,7 +40,7 @@ pub(crate) fn jit_dump_in(mapping: &mm::Mapping) -> Option<&MappedFile> {
     }
 }
 
-pub(crate) struct Space {
+pub(crate) struct Snapshot {
     executable: Option<CodeFile>,
     /// By rising address.
     code: PagedList<Mapping>,
@@ -49,7 +49,7 @@ pub(crate) struct Space {
     bytes: usize,
 }
 
-impl Space {
+impl Snapshot {
     pub(crate) const WHOLE: Range<u64> = 0..u64::MAX;
 
     pub(crate) fn capture(mm: &LockedMm<'_>, seen: &SeenFiles, flags: Flags) -> Result<Arc<Self>> {
@@ -113,21 +113,21 @@ impl Space {
     }
 }
 
-impl Drop for Space {
+impl Drop for Snapshot {
     fn drop(&mut self) {
         TOTAL_BYTES.fetch_sub(self.bytes, Relaxed);
     }
 }
 
 /// An address space at one moment.
-pub(crate) struct View {
+pub(crate) struct SpaceView {
     /// The mappings that have been replaced since, the earliest first.
     pub(crate) replaced: PagedList<Mapping>,
     /// All of it, after that.
-    pub(crate) later: Arc<Space>,
+    pub(crate) later: Arc<Snapshot>,
 }
 
-impl View {
+impl SpaceView {
     pub(crate) fn executable(&self) -> Option<&CodeFile> {
         self.later.executable.as_ref()
     }

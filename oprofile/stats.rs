@@ -13,12 +13,12 @@ use kernel::{
 };
 use kext::cpu::PerCpu;
 use sample_source::{
+    DrainStats, //
     Gap,
-    Notes, //
 };
 
 #[derive(Clone, Copy)]
-pub(crate) enum Fate {
+pub(crate) enum Outcome {
     Recorded,
     Idle,
     /// It is a virtual machine's, and the reader would not understand that.
@@ -34,17 +34,17 @@ pub(crate) enum Fate {
     NoCookie,
 }
 
-const FATES: usize = Fate::NoCookie as usize + 1;
+const OUTCOMES: usize = Outcome::NoCookie as usize + 1;
 
 /// What is counted besides. Each but the last three is a number of times.
 #[derive(Clone, Copy)]
-pub(crate) enum Event {
+pub(crate) enum Metric {
     Gap,
     /// A sample's callers did not all fit into a queue or the event buffer.
     TraceCut,
     /// One of them lies in no known file or memory.
     TraceUnmapped,
-    /// From here on, as in [`Notes`].
+    /// From here on, as in [`DrainStats`].
     InNmi,
     Throttled,
     Unavailable,
@@ -54,17 +54,17 @@ pub(crate) enum Event {
     EnabledNs,
 }
 
-const EVENTS: usize = Event::EnabledNs as usize + 1;
+const METRICS: usize = Metric::EnabledNs as usize + 1;
 
 /// A gap, as user space is told of it.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct GapNote {
+pub(crate) struct GapRecord {
     pub(crate) cause: u64,
     /// In nanoseconds since 1970.
     pub(crate) time: u64,
 }
 
-impl GapNote {
+impl GapRecord {
     pub(crate) fn new(gap: Gap, time: u64) -> Self {
         let cause = match gap {
             Gap::Dropped => OPROFILE_GAP_DROPPED,
@@ -84,37 +84,37 @@ impl GapNote {
 /// What one drain adds to the books of one source.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Counts {
-    fates: [u64; FATES],
-    events: [u64; EVENTS],
-    pub(crate) last_gap: Option<GapNote>,
+    outcomes: [u64; OUTCOMES],
+    metrics: [u64; METRICS],
+    pub(crate) last_gap: Option<GapRecord>,
 }
 
 impl Counts {
     #[inline]
-    pub(crate) fn add(&mut self, fate: Fate, samples: u64) {
-        self.fates[fate as usize] = self.fates[fate as usize].saturating_add(samples);
+    pub(crate) fn add(&mut self, outcome: Outcome, samples: u64) {
+        self.outcomes[outcome as usize] = self.outcomes[outcome as usize].saturating_add(samples);
     }
 
-    pub(crate) fn note(&mut self, event: Event, times: u64) {
-        self.events[event as usize] = self.events[event as usize].saturating_add(times);
+    pub(crate) fn add_metric(&mut self, metric: Metric, amount: u64) {
+        self.metrics[metric as usize] = self.metrics[metric as usize].saturating_add(amount);
     }
 
-    pub(crate) fn add_notes(&mut self, notes: &Notes) {
-        self.add(Fate::Overflow, notes.overflow);
-        self.note(Event::Gap, notes.gaps);
-        self.note(Event::TraceCut, notes.cut_traces);
-        self.note(Event::InNmi, notes.in_nmi);
-        self.note(Event::Throttled, notes.throttled);
-        self.note(Event::Unavailable, notes.unavailable);
-        self.note(Event::Turn, notes.turns);
-        self.note(Event::Counted, notes.events);
-        self.note(Event::RunningNs, notes.running_ns);
-        self.note(Event::EnabledNs, notes.enabled_ns);
+    pub(crate) fn add_drain_stats(&mut self, stats: &DrainStats) {
+        self.add(Outcome::Overflow, stats.overflow);
+        self.add_metric(Metric::Gap, stats.gaps);
+        self.add_metric(Metric::TraceCut, stats.cut_traces);
+        self.add_metric(Metric::InNmi, stats.in_nmi);
+        self.add_metric(Metric::Throttled, stats.throttled);
+        self.add_metric(Metric::Unavailable, stats.unavailable);
+        self.add_metric(Metric::Turn, stats.turns);
+        self.add_metric(Metric::Counted, stats.events);
+        self.add_metric(Metric::RunningNs, stats.running_ns);
+        self.add_metric(Metric::EnabledNs, stats.enabled_ns);
     }
 
     pub(crate) fn add_all(&mut self, more: &Self) {
-        let ours = Iterator::chain(self.fates.iter_mut(), &mut self.events);
-        for (count, more) in ours.zip(Iterator::chain(more.fates.iter(), &more.events)) {
+        let ours = Iterator::chain(self.outcomes.iter_mut(), &mut self.metrics);
+        for (count, more) in ours.zip(Iterator::chain(more.outcomes.iter(), &more.metrics)) {
             *count = count.saturating_add(*more);
         }
         self.last_gap = more.last_gap.or(self.last_gap);
@@ -124,12 +124,12 @@ impl Counts {
         *self == Self::default()
     }
 
-    pub(crate) fn samples(&self, fate: Fate) -> u64 {
-        self.fates[fate as usize]
+    pub(crate) fn samples(&self, outcome: Outcome) -> u64 {
+        self.outcomes[outcome as usize]
     }
 
-    pub(crate) fn times(&self, event: Event) -> u64 {
-        self.events[event as usize]
+    pub(crate) fn metric(&self, metric: Metric) -> u64 {
+        self.metrics[metric as usize]
     }
 }
 
@@ -137,37 +137,37 @@ impl Counts {
 #[derive(Clone, Copy)]
 pub(crate) enum Figure {
     Taken,
-    Samples(Fate),
-    Events(Event),
+    Samples(Outcome),
+    Metric(Metric),
     GapCause,
     GapTime,
 }
 
-struct Books {
-    fates: [Atomic<u64>; FATES],
-    events: [Atomic<u64>; EVENTS],
+struct AtomicCounts {
+    outcomes: [Atomic<u64>; OUTCOMES],
+    metrics: [Atomic<u64>; METRICS],
     gap_cause: Atomic<u64>,
     gap_time: Atomic<u64>,
 }
 
 pub(crate) struct Stats {
-    books: PerCpu<Books>,
+    cpus: PerCpu<AtomicCounts>,
     /// Of the first source, in its unit.
     interval: Atomic<u64>,
 }
 
 impl Stats {
     pub(crate) fn new() -> Result<Self> {
-        let books = |_| {
-            Ok(Books {
-                fates: [const { Atomic::new(0) }; FATES],
-                events: [const { Atomic::new(0) }; EVENTS],
+        let zeroed = |_| {
+            Ok(AtomicCounts {
+                outcomes: [const { Atomic::new(0) }; OUTCOMES],
+                metrics: [const { Atomic::new(0) }; METRICS],
                 gap_cause: Atomic::new(0),
                 gap_time: Atomic::new(0),
             })
         };
         Ok(Self {
-            books: PerCpu::new(GFP_KERNEL, books)?,
+            cpus: PerCpu::new(GFP_KERNEL, zeroed)?,
             interval: Atomic::new(0),
         })
     }
@@ -175,12 +175,12 @@ impl Stats {
     /// Opens the books of a new run.
     pub(crate) fn reset(&self, interval: u64) {
         self.interval.store(interval, Relaxed);
-        for books in self.books.values() {
-            for counter in Iterator::chain(books.fates.iter(), &books.events) {
+        for own in self.cpus.values() {
+            for counter in Iterator::chain(own.outcomes.iter(), &own.metrics) {
                 counter.store(0, Relaxed);
             }
-            books.gap_cause.store(0, Relaxed);
-            books.gap_time.store(0, Relaxed);
+            own.gap_cause.store(0, Relaxed);
+            own.gap_time.store(0, Relaxed);
         }
     }
 
@@ -190,27 +190,27 @@ impl Stats {
 
     /// The caller serialises this for each CPU. Sums stop at the greatest number.
     pub(crate) fn add(&self, cpu: CpuId, counts: &Counts) {
-        let books = &self.books[cpu];
-        let fates = books.fates.iter().zip(counts.fates);
-        for (counter, more) in Iterator::chain(fates, books.events.iter().zip(counts.events)) {
+        let own = &self.cpus[cpu];
+        let outcomes = own.outcomes.iter().zip(counts.outcomes);
+        for (counter, more) in Iterator::chain(outcomes, own.metrics.iter().zip(counts.metrics)) {
             if more > 0 {
                 counter.store(counter.load(Relaxed).saturating_add(more), Relaxed);
             }
         }
         if let Some(gap) = counts.last_gap {
-            books.gap_time.store(gap.time, Relaxed);
-            books.gap_cause.store(gap.cause, Relaxed);
+            own.gap_time.store(gap.time, Relaxed);
+            own.gap_cause.store(gap.cause, Relaxed);
         }
     }
 
     pub(crate) fn get(&self, cpu: CpuId, figure: Figure) -> u64 {
-        let books = &self.books[cpu];
+        let own = &self.cpus[cpu];
         match figure {
-            Figure::Taken => sum(books.fates.iter().map(|counter| counter.load(Relaxed))),
-            Figure::Samples(fate) => books.fates[fate as usize].load(Relaxed),
-            Figure::Events(event) => books.events[event as usize].load(Relaxed),
-            Figure::GapCause => books.gap_cause.load(Relaxed),
-            Figure::GapTime => books.gap_time.load(Relaxed),
+            Figure::Taken => sum(own.outcomes.iter().map(|counter| counter.load(Relaxed))),
+            Figure::Samples(outcome) => own.outcomes[outcome as usize].load(Relaxed),
+            Figure::Metric(metric) => own.metrics[metric as usize].load(Relaxed),
+            Figure::GapCause => own.gap_cause.load(Relaxed),
+            Figure::GapTime => own.gap_time.load(Relaxed),
         }
     }
 

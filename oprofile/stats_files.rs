@@ -5,9 +5,9 @@
 use crate::{
     number::add_reading,
     stats::{
-        Event,
-        Fate,
         Figure,
+        Metric,
+        Outcome,
         Stats, //
     }, //
 };
@@ -31,42 +31,45 @@ use kext::{
 /// These stand in each CPU's directory.
 const CPU_FIGURES: [(&str, Figure); 11] = [
     ("sample_received", Figure::Taken),
-    ("sample_recorded", Figure::Samples(Fate::Recorded)),
-    ("sample_idle", Figure::Samples(Fate::Idle)),
-    ("sample_guest", Figure::Samples(Fate::Guest)),
-    ("sample_filtered", Figure::Samples(Fate::Filtered)),
-    ("sample_invalid_eip", Figure::Samples(Fate::Invalid)),
-    ("sample_lost_overflow", Figure::Samples(Fate::Overflow)),
-    ("sampling_gaps", Figure::Events(Event::Gap)),
+    ("sample_recorded", Figure::Samples(Outcome::Recorded)),
+    ("sample_idle", Figure::Samples(Outcome::Idle)),
+    ("sample_guest", Figure::Samples(Outcome::Guest)),
+    ("sample_filtered", Figure::Samples(Outcome::Filtered)),
+    ("sample_invalid_eip", Figure::Samples(Outcome::Invalid)),
+    ("sample_lost_overflow", Figure::Samples(Outcome::Overflow)),
+    ("sampling_gaps", Figure::Metric(Metric::Gap)),
     ("gap_cause", Figure::GapCause),
     ("gap_time", Figure::GapTime),
-    ("backtrace_aborted", Figure::Events(Event::TraceCut)),
+    ("backtrace_aborted", Figure::Metric(Metric::TraceCut)),
 ];
 
 /// And these, where there are counters.
 const COUNTER_FIGURES: [(&str, Figure); 4] = [
-    ("sample_in_nmi", Figure::Events(Event::InNmi)),
-    ("counter_throttled", Figure::Events(Event::Throttled)),
-    ("counter_unavailable", Figure::Events(Event::Unavailable)),
-    ("counter_turns", Figure::Events(Event::Turn)),
+    ("sample_in_nmi", Figure::Metric(Metric::InNmi)),
+    ("counter_throttled", Figure::Metric(Metric::Throttled)),
+    ("counter_unavailable", Figure::Metric(Metric::Unavailable)),
+    ("counter_turns", Figure::Metric(Metric::Turn)),
 ];
 
 /// These stand there too, and their totals in `stats` itself.
 const SUMMED_FIGURES: [(&str, Figure); 5] = [
-    ("event_lost_overflow", Figure::Samples(Fate::BufferFull)),
-    ("sample_lost_no_mm", Figure::Samples(Fate::NoSpace)),
-    ("sample_lost_no_mapping", Figure::Samples(Fate::NoMapping)),
-    ("sample_lost_no_cookie", Figure::Samples(Fate::NoCookie)),
-    ("bt_lost_no_mapping", Figure::Events(Event::TraceUnmapped)),
+    ("event_lost_overflow", Figure::Samples(Outcome::BufferFull)),
+    ("sample_lost_no_mm", Figure::Samples(Outcome::NoSpace)),
+    (
+        "sample_lost_no_mapping",
+        Figure::Samples(Outcome::NoMapping),
+    ),
+    ("sample_lost_no_cookie", Figure::Samples(Outcome::NoCookie)),
+    ("bt_lost_no_mapping", Figure::Metric(Metric::TraceUnmapped)),
 ];
 
 /// The statistics, and their files. A CPU gets its directory when it first comes online.
 pub(crate) struct StatsFiles {
-    shared: Arc<Shared>,
-    _hotplug: hotplug::Registration<Shared>,
+    shared: Arc<StatsDirectory>,
+    _hotplug: hotplug::Registration<StatsDirectory>,
 }
 
-struct Shared {
+struct StatsDirectory {
     stats: Arc<Stats>,
     directory: Arc<GrowingDirectory>,
     /// The CPUs that have their directory.
@@ -75,7 +78,7 @@ struct Shared {
 
 impl StatsFiles {
     pub(crate) fn new() -> Result<Self> {
-        let shared = Shared {
+        let shared = StatsDirectory {
             stats: Arc::new(Stats::new()?, GFP_KERNEL)?,
             directory: GrowingDirectory::new()?,
             listed: LazyPerCpu::new()?,
@@ -99,7 +102,7 @@ impl StatsFiles {
     }
 }
 
-impl Shared {
+impl StatsDirectory {
     fn add_totals(&self) -> Result {
         let (mut files, stats) = (Directory::default(), self.stats.clone());
         add_reading(&mut files, "interval", move || stats.interval())?;
@@ -128,7 +131,7 @@ impl Shared {
     }
 }
 
-impl Hotplug for Shared {
+impl Hotplug for StatsDirectory {
     fn online(&self, cpu: CpuId) -> Result {
         // A profiler is no reason to keep a CPU offline. The totals and the books still count it.
         let _ = self.add_cpu(cpu);

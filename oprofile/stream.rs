@@ -25,7 +25,7 @@ const COUNTERS: usize = OPROFILE_MAX_COUNTERS as usize;
 
 /// What has taken a sample.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Source {
+pub(crate) struct SourceInfo {
     pub(crate) kind: u32,
     pub(crate) interval: u64,
     pub(crate) units_per_us: u64,
@@ -36,7 +36,7 @@ pub(crate) struct Source {
     pub(crate) perf_config: u64,
 }
 
-impl Source {
+impl SourceInfo {
     pub(crate) fn timer(nanoseconds: u64) -> Self {
         Self {
             kind: OPROFILE_SOURCE_TIMER,
@@ -57,7 +57,7 @@ impl Source {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Task {
+pub(crate) struct TaskInfo {
     pub(crate) tid: u32,
     pub(crate) tgid: u32,
     /// A cookie, or zero.
@@ -94,10 +94,10 @@ impl Image {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Sample<'a> {
-    pub(crate) source: &'a Source,
+pub(crate) struct ResolvedSample<'a> {
+    pub(crate) source: &'a SourceInfo,
     pub(crate) cpu: u32,
-    pub(crate) task: Task,
+    pub(crate) task: TaskInfo,
     pub(crate) image: Image,
     /// Never [`ESCAPE`].
     pub(crate) address: u64,
@@ -114,7 +114,7 @@ struct Stated {
     /// The number of the last sample's.
     counter: u64,
     mode: Option<(u32, Option<u64>)>,
-    task: Option<Task>,
+    task: Option<TaskInfo>,
     /// The image of user samples, which survives changes of mode and task.
     user_image: Option<Image>,
     /// A trace has no end. From the first on, whatever does not begin another is a caller.
@@ -187,7 +187,12 @@ impl Encoder {
     }
 
     /// Appends `count` equal samples to `buffer`, and returns how many of them fitted.
-    pub(crate) fn write(&mut self, buffer: &mut [u64], sample: &Sample<'_>, count: u32) -> u32 {
+    pub(crate) fn write(
+        &mut self,
+        buffer: &mut [u64],
+        sample: &ResolvedSample<'_>,
+        count: u32,
+    ) -> u32 {
         if count == 0 || !self.has_room(buffer) {
             return 0;
         }
@@ -257,13 +262,13 @@ impl Encoder {
     }
 
     /// Appends a sample that callers may follow. Returns whether it fitted.
-    pub(crate) fn begin_trace(&mut self, buffer: &mut [u64], sample: &Sample<'_>) -> bool {
+    pub(crate) fn begin_trace(&mut self, buffer: &mut [u64], sample: &ResolvedSample<'_>) -> bool {
         self.stated.tracing |= self.has_room(buffer);
         self.write(buffer, sample, 1) == 1
     }
 
     /// Appends the next caller of the sample that began the last trace. Returns whether it fitted.
-    pub(crate) fn add_caller(&mut self, buffer: &mut [u64], caller: &Sample<'_>) -> bool {
+    pub(crate) fn add_caller(&mut self, buffer: &mut [u64], caller: &ResolvedSample<'_>) -> bool {
         let fits = self.has_room(buffer);
         if fits {
             self.state_context(buffer, caller);
@@ -310,7 +315,7 @@ impl Encoder {
         buffer.len().saturating_sub(self.length) >= LONGEST_RECORD
     }
 
-    fn begin_sample(&mut self, buffer: &mut [u64], sample: &Sample<'_>) {
+    fn begin_sample(&mut self, buffer: &mut [u64], sample: &ResolvedSample<'_>) {
         self.tell_of_modules(buffer);
         if self.stated.tracing {
             self.record(buffer, OPROFILE_CODE_TRACE, &[]);
@@ -318,7 +323,7 @@ impl Encoder {
         self.state_context(buffer, sample);
     }
 
-    fn state_context(&mut self, buffer: &mut [u64], sample: &Sample<'_>) {
+    fn state_context(&mut self, buffer: &mut [u64], sample: &ResolvedSample<'_>) {
         let source = sample.source;
         let is_counter = source.kind == OPROFILE_SOURCE_COUNTER;
         let interval = if is_counter { 0 } else { source.interval };
@@ -371,7 +376,7 @@ impl Encoder {
         }
     }
 
-    fn state_counter(&mut self, buffer: &mut [u64], source: &Source) {
+    fn state_counter(&mut self, buffer: &mut [u64], source: &SourceInfo) {
         if changes(&mut self.stated.group, source.group) {
             self.record(buffer, OPROFILE_CODE_GROUP_SWITCH, &[source.group.into()]);
         }

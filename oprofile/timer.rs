@@ -6,8 +6,8 @@ use crate::{
     jitter::Jitter,
     queue::{
         self,
+        DropCounts, //
         Queue,
-        Shortfall, //
     },
     sources,
     uapi, //
@@ -55,12 +55,12 @@ use kext::{
 };
 use sample_source::{
     flag,
+    DrainStats,
     Gap,
     Interval,
     Knob,
     Knobs,
     Listener,
-    Notes,
     Queues,
     Reach,
     Request,
@@ -117,7 +117,7 @@ impl Source for Timer {
 
 struct CpuQueue {
     queue: Queue,
-    shortfall: Shortfall,
+    dropped: DropCounts,
 }
 
 struct TimerQueues {
@@ -135,7 +135,7 @@ impl TimerQueues {
             Queue::check_room(self.request.queue_length, 1)?;
             let queue = CpuQueue {
                 queue: Queue::new(self.request.queue_length)?,
-                shortfall: Shortfall::new(),
+                dropped: DropCounts::new(),
             };
             Ok(Arc::new(queue, GFP_KERNEL)?)
         })
@@ -152,11 +152,11 @@ impl Queues for TimerQueues {
             queues: self,
             listener,
             running <- new_mutex!(PerCpu::new(GFP_KERNEL, |_| Ok(None))?),
-            is_established: Atomic::new(false),
+            has_started: Atomic::new(false),
         });
         let timers = Arc::pin_init(timers, GFP_KERNEL)?;
         let registration = hotplug::Registration::new(c"oprofile/timer:online", timers.clone())?;
-        timers.is_established.store(true, Relaxed);
+        timers.has_started.store(true, Relaxed);
         Ok(KBox::new(registration, GFP_KERNEL)?)
     }
 
@@ -165,15 +165,15 @@ impl Queues for TimerQueues {
     }
 
     fn drain(&self, cpu: CpuId, _reach: Reach, sink: &mut dyn Sink) {
-        let mut notes = match self.unsampled[cpu].xchg(false, Relaxed) {
-            true => Notes::of_gap(Gap::NoMemory),
-            false => Notes::default(),
+        let mut stats = match self.unsampled[cpu].xchg(false, Relaxed) {
+            true => DrainStats::of_gap(Gap::NoMemory),
+            false => DrainStats::default(),
         };
         if let Some(own) = self.cpus.get(cpu) {
             own.queue.drain(sink);
-            own.shortfall.take(&mut notes);
+            own.dropped.take(&mut stats);
         }
-        sink.note(0, &notes);
+        sink.add_stats(0, &stats);
     }
 }
 
@@ -186,7 +186,7 @@ struct Timers {
     #[pin]
     running: Mutex<PerCpu<Option<ArcHrTimerHandle<Ticker>>>>,
     /// Whether the CPUs that were online at the start have all started.
-    is_established: Atomic<bool>,
+    has_started: Atomic<bool>,
 }
 
 impl Timers {
@@ -215,7 +215,7 @@ impl Timers {
 impl Hotplug for Timers {
     fn online(&self, cpu: CpuId) -> Result {
         let started = self.start(cpu);
-        if !self.is_established.load(Relaxed) {
+        if !self.has_started.load(Relaxed) {
             return started;
         }
         // A profiler is no reason to keep a CPU offline.
@@ -270,13 +270,13 @@ impl HrTimerCallback for Ticker {
         this: ArcBorrow<'_, Self>,
         mut timer: HrTimerCallbackContext<'_, Self>,
     ) -> HrTimerRestart {
-        let CpuQueue { queue, shortfall } = &*this.own;
+        let CpuQueue { queue, dropped } = &*this.own;
         Frame::with_current(|frame| {
             queue.push(
                 queue::sample_of(frame, 0),
                 frame,
                 &this.queues.request,
-                shortfall,
+                dropped,
             )
         });
         if queue.is_filling() {

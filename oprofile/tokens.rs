@@ -5,16 +5,20 @@
 //! A token is the index of a slot, and a serial number that is never used again.
 
 mod c_api;
+mod count;
+mod hotplug;
 mod stopwatch;
-mod tally;
-mod watch;
 
+use self::hotplug::CountHotplug;
+use count::{
+    CountConfig, //
+    SharedCount,
+};
 use kernel::{
     prelude::*,
     sync::Arc, //
 };
 use kext::{
-    hotplug,
     modules::{
         self,
         Change, //
@@ -22,11 +26,6 @@ use kext::{
     rcu::Slot,
     ticks::Ticks, //
 };
-use tally::{
-    Tally,
-    Wish, //
-};
-use watch::Watch;
 
 const MAX_TOKENS: usize = c_api::MAX_TOKENS;
 
@@ -34,43 +33,43 @@ const MAX_TOKENS: usize = c_api::MAX_TOKENS;
 type Owner = usize;
 
 /// What a call in any context may need.
-struct Entry {
+struct TokenEntry {
     token: u64,
     owner: Owner,
-    tally: Arc<Tally>,
+    count: Arc<SharedCount>,
 }
 
-static ENTRIES: [Slot<Entry>; MAX_TOKENS] = [const { Slot::new() }; MAX_TOKENS];
+static ENTRIES: [Slot<TokenEntry>; MAX_TOKENS] = [const { Slot::new() }; MAX_TOKENS];
 
 /// What keeps an entry counting.
-struct Lease {
+struct Allocation {
     token: u64,
     owner: Owner,
-    _ticks: Ticks<Tally>,
-    cpus: hotplug::Registration<Watch>,
+    _ticks: Ticks<SharedCount>,
+    cpus: kext::hotplug::Registration<CountHotplug>,
 }
 
-impl Drop for Lease {
+impl Drop for Allocation {
     fn drop(&mut self) {
         slot_of(self.token).replace(None);
     }
 }
 
 struct Registry {
-    leases: KVec<Lease>,
+    allocations: KVec<Allocation>,
     issued: u64,
 }
 
 kernel::sync::global_lock! {
     // SAFETY: `Service::new` runs in the module's init, before any other module can call us.
-    unsafe(uninit) static REGISTRY: Mutex<Registry> = Registry { leases: KVec::new(), issued: 0 };
+    unsafe(uninit) static REGISTRY: Mutex<Registry> = Registry { allocations: KVec::new(), issued: 0 };
 }
 
-fn slot_of(token: u64) -> &'static Slot<Entry> {
+fn slot_of(token: u64) -> &'static Slot<TokenEntry> {
     &ENTRIES[token as usize % MAX_TOKENS]
 }
 
-fn acquire(owner: Owner, wish: Wish) -> Result<u64> {
+fn acquire(owner: Owner, config: CountConfig) -> Result<u64> {
     let mut registry = REGISTRY.lock();
     let first = (registry.issued + 1) * MAX_TOKENS as u64;
     let is_free = |token: &u64| slot_of(*token).with(|_| ()).is_none();
@@ -78,72 +77,76 @@ fn acquire(owner: Owner, wish: Wish) -> Result<u64> {
         .find(is_free)
         .ok_or(EMFILE)?;
 
-    let tally = Tally::new(wish)?;
-    let watch = Watch::new(tally.clone())?;
+    let count = SharedCount::new(config)?;
+    let hotplug_handler = CountHotplug::new(count.clone())?;
     // The kernel has few hotplug states to give away, so all tokens share one.
-    let cpus = match registry.leases.first() {
-        Some(other) => other.cpus.beside(watch.clone()),
-        None => hotplug::Registration::new(c"oprofile/tokens:online", watch.clone()),
+    let cpus = match registry.allocations.first() {
+        Some(other) => other.cpus.new_in_same_state(hotplug_handler.clone()),
+        None => {
+            kext::hotplug::Registration::new(c"oprofile/tokens:online", hotplug_handler.clone())
+        }
     }?;
-    watch.establish()?;
-    let lease = Lease {
+    hotplug_handler.start()?;
+    let allocation = Allocation {
         token,
         owner,
-        _ticks: Ticks::attach(tally.clone())?,
+        _ticks: Ticks::attach(count.clone())?,
         cpus,
     };
     let entry = KBox::new(
-        Entry {
+        TokenEntry {
             token,
             owner,
-            tally,
+            count,
         },
         GFP_KERNEL,
     )?;
-    registry.leases.push(lease, GFP_KERNEL)?;
+    registry.allocations.push(allocation, GFP_KERNEL)?;
     registry.issued += 1;
     slot_of(token).replace(Some(entry));
     Ok(token)
 }
 
 /// Safe in an NMI.
-fn with_tally<R>(
+fn with_count<R>(
     owner: Owner,
     token: u64,
-    function: impl FnOnce(&Tally) -> Result<R>,
+    function: impl FnOnce(&SharedCount) -> Result<R>,
 ) -> Result<R> {
-    let call = |entry: &Entry| match (entry.token == token, entry.owner == owner) {
+    let call = |entry: &TokenEntry| match (entry.token == token, entry.owner == owner) {
         (false, _) => Err(ESTALE),
         (true, false) => Err(EPERM),
-        (true, true) => function(&entry.tally),
+        (true, true) => function(&entry.count),
     };
     slot_of(token).with(call).unwrap_or(Err(ESTALE))
 }
 
 fn release(owner: Owner, token: u64) -> Result {
     let mut registry = REGISTRY.lock();
-    with_tally(owner, token, |_| Ok(()))?;
-    registry.leases.retain(|lease| lease.token != token);
+    with_count(owner, token, |_| Ok(()))?;
+    registry
+        .allocations
+        .retain(|allocation| allocation.token != token);
     Ok(())
 }
 
 /// Releases what a module has forgotten, before an overflow can call its freed code.
-struct Janitor;
+struct UnloadNotifier;
 
-impl modules::Observer for Janitor {
+impl modules::ModuleObserver for UnloadNotifier {
     fn module_changes(&self, change: Change, module: &modules::Module) {
         if matches!(change, Change::Going) {
             REGISTRY
                 .lock()
-                .leases
-                .retain(|lease| lease.owner != module.address);
+                .allocations
+                .retain(|allocation| allocation.owner != module.address);
         }
     }
 }
 
 /// Tokens can be had for as long as this exists.
 pub(crate) struct Service {
-    _janitor: Pin<KBox<modules::Notifier<Janitor>>>,
+    _unloads: Pin<KBox<modules::Notifier<UnloadNotifier>>>,
 }
 
 impl Service {
@@ -154,13 +157,13 @@ impl Service {
         // SAFETY: By the safety requirements.
         unsafe { REGISTRY.init() };
         Ok(Self {
-            _janitor: modules::Notifier::new(Arc::new(Janitor, GFP_KERNEL)?)?,
+            _unloads: modules::Notifier::new(Arc::new(UnloadNotifier, GFP_KERNEL)?)?,
         })
     }
 }
 
 impl Drop for Service {
     fn drop(&mut self) {
-        REGISTRY.lock().leases = KVec::new();
+        REGISTRY.lock().allocations = KVec::new();
     }
 }

@@ -24,7 +24,7 @@ use sample_source::{
 module! {
     type: Glue,
     name: "oprofile_glue",
-    description: "Hardware sampling for OProfile",
+    description: "Facility sampling for OProfile",
     license: "GPL",
 }
 
@@ -41,9 +41,9 @@ impl kernel::Module for Glue {
 }
 
 /// The sampling facility.
-pub struct Hardware;
+pub struct Facility;
 
-impl Source for Hardware {
+impl Source for Facility {
     fn knobs(&self) -> &'static [Knobs] {
         &settings::DIRECTORIES
     }
@@ -56,10 +56,10 @@ impl Source for Hardware {
             );
             return Err(EOPNOTSUPP);
         }
-        let offer = hwsampler::capabilities()
+        let machine = hwsampler::capabilities()
             .inspect_err(|why| pr_warn!("cannot start: {}\n", why.describe()))?;
-        let config = settings::config(&offer);
-        let rings = queues::Rings::new(config, offer.cycles_per_us, settings::filter())?;
+        let config = settings::config(&machine);
+        let rings = queues::Rings::new(config, machine.cycles_per_us, settings::filter())?;
         Ok(Arc::new(rings, GFP_KERNEL)?)
     }
 }

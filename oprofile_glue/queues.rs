@@ -15,11 +15,11 @@ use kernel::{
     sync::Arc, //
 };
 use sample_source::{
+    DrainStats,
     Gap,
     Interval,
     Listener,
     Mode,
-    Notes,
     Queues,
     Reach,
     Sample,
@@ -28,7 +28,7 @@ use sample_source::{
 
 /// Which samples are wanted. The hardware takes them all.
 #[derive(Clone, Copy)]
-pub(crate) struct Filter {
+pub(crate) struct ModeFilter {
     pub(crate) kernel: bool,
     pub(crate) user: bool,
 }
@@ -36,11 +36,11 @@ pub(crate) struct Filter {
 pub(crate) struct Rings {
     sampler: Arc<Sampler>,
     interval: Interval,
-    filter: Filter,
+    filter: ModeFilter,
 }
 
 impl Rings {
-    pub(crate) fn new(config: Config, cycles_per_us: u64, filter: Filter) -> Result<Self> {
+    pub(crate) fn new(config: Config, cycles_per_us: u64, filter: ModeFilter) -> Result<Self> {
         Ok(Self {
             sampler: Sampler::new(config)?,
             interval: Interval::Cycles {
@@ -58,8 +58,8 @@ impl Queues for Rings {
     }
 
     fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<KBox<dyn Send>> {
-        let relay = Arc::new(Relay(listener), GFP_KERNEL)?;
-        Ok(KBox::new(self.sampler.clone().start(relay)?, GFP_KERNEL)?)
+        let adapter = Arc::new(ListenerAdapter(listener), GFP_KERNEL)?;
+        Ok(KBox::new(self.sampler.clone().start(adapter)?, GFP_KERNEL)?)
     }
 
     fn position(&self, cpu: CpuId) -> u64 {
@@ -75,13 +75,13 @@ impl Queues for Rings {
             let (start, to_sample) = (batch.start(), self.filter.converter());
             sample_source::feed(sink, start, batch.map(to_sample));
         });
-        let notes = Notes {
+        let stats = DrainStats {
             overflow: drained.overflow,
             gaps: drained.faults().count() as u64,
             last_gap: drained.faults().last().map(gap_of),
-            ..Notes::default()
+            ..DrainStats::default()
         };
-        sink.note(0, &notes);
+        sink.add_stats(0, &stats);
     }
 }
 
@@ -96,15 +96,15 @@ fn gap_of(fault: Fault) -> Gap {
     }
 }
 
-struct Relay(Arc<dyn Listener>);
+struct ListenerAdapter(Arc<dyn Listener>);
 
-impl hwsampler::Listener for Relay {
+impl hwsampler::Listener for ListenerAdapter {
     fn needs_draining(&self, cpu: CpuId) {
         self.0.needs_draining(cpu);
     }
 }
 
-impl Filter {
+impl ModeFilter {
     /// What it decides is worked out here, and not for each entry.
     fn converter(self) -> impl Fn(Entry) -> Sample {
         let unless_filtered = |is_wanted, mode| if is_wanted { mode } else { Mode::Filtered };

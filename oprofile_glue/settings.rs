@@ -2,7 +2,7 @@
 
 //! The knobs in `hwsampling/` and `0/`. They keep their values while this module is loaded.
 
-use crate::queues::Filter;
+use crate::queues::ModeFilter;
 use hwsampler::{
     capabilities,
     capabilities_for_user,
@@ -47,10 +47,16 @@ pub(crate) static DIRECTORIES: [Knobs; 2] = [
                 read: || BLOCKS.load(Relaxed) as u64,
                 write: Write::WhileStopped(set_blocks),
             },
-            reading("hw_min_interval", || offered(|offer| offer.min_interval)),
-            reading("hw_max_interval", || offered(|offer| offer.max_interval)),
-            reading("hw_cycles_per_us", || offered(|offer| offer.cycles_per_us)),
-            reading("hw_unavailable", obstacle),
+            reading("hw_min_interval", || {
+                capability(|machine| machine.min_interval)
+            }),
+            reading("hw_max_interval", || {
+                capability(|machine| machine.max_interval)
+            }),
+            reading("hw_cycles_per_us", || {
+                capability(|machine| machine.cycles_per_us)
+            }),
+            reading("hw_unavailable", unavailable_errno),
         ],
     },
     Knobs {
@@ -101,7 +107,8 @@ const fn interval(name: &'static str) -> Knob {
     Knob {
         name,
         read: || {
-            capabilities_for_user().map_or(INTERVAL.load(Relaxed), |offer| config(&offer).interval)
+            capabilities_for_user()
+                .map_or(INTERVAL.load(Relaxed), |machine| config(&machine).interval)
         },
         write: Write::Always(|cycles| {
             INTERVAL.store(cycles, Relaxed);
@@ -126,12 +133,12 @@ const fn reading(name: &'static str, read: fn() -> u64) -> Knob {
     }
 }
 
-fn offered(figure: fn(Capabilities) -> u64) -> u64 {
+fn capability(figure: fn(Capabilities) -> u64) -> u64 {
     capabilities_for_user().map_or(0, figure)
 }
 
 /// The error that a start would get, as a positive number; or 0.
-fn obstacle() -> u64 {
+fn unavailable_errno() -> u64 {
     let errno = |why| Error::from(why).to_errno().unsigned_abs().into();
     capabilities_for_user().err().map_or(0, errno)
 }
@@ -153,15 +160,15 @@ pub fn select(hardware: bool) -> Result {
     Ok(())
 }
 
-pub(crate) fn config(offer: &Capabilities) -> Config {
+pub(crate) fn config(machine: &Capabilities) -> Config {
     Config {
-        interval: offer.clamp(INTERVAL.load(Relaxed)),
+        interval: machine.clamp(INTERVAL.load(Relaxed)),
         blocks: BLOCKS.load(Relaxed),
     }
 }
 
-pub(crate) fn filter() -> Filter {
-    Filter {
+pub(crate) fn filter() -> ModeFilter {
+    ModeFilter {
         kernel: KERNEL.load(Relaxed),
         user: USER.load(Relaxed),
     }

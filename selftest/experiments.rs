@@ -4,8 +4,8 @@
 
 use crate::{
     facility,
-    rig::{
-        Rig,
+    raw_sampler::{
+        RawSampler,
         ACTIVATE,
         ENABLE,
         ENTRIES,
@@ -23,14 +23,14 @@ use kernel::{
 
 /// What the machine does.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reading {
+pub(crate) enum Behaviour {
     Model,
     /// Something else that the driver allows for.
     Other,
     Neither,
 }
 
-impl Reading {
+impl Behaviour {
     pub(crate) fn of(is_model: bool, is_other: bool) -> Self {
         match (is_model, is_other) {
             (true, _) => Self::Model,
@@ -49,7 +49,7 @@ impl Reading {
 }
 
 /// It finds the sampler disabled and the blocks empty.
-pub(crate) type Experiment = fn(&Rig<'_>) -> Result<Reading>;
+pub(crate) type Experiment = fn(&RawSampler<'_>) -> Result<Behaviour>;
 
 /// Most are named after the model's property that selects the other reading.
 pub(crate) const ALL: [(&str, Experiment); 10] = [
@@ -68,103 +68,105 @@ pub(crate) const ALL: [(&str, Experiment); 10] = [
 /// Periods in which a block is sure to fill.
 pub(crate) const BLOCK_TIME: i64 = 2 * ENTRIES as i64;
 
-fn late_full(rig: &Rig<'_>) -> Result<Reading> {
-    rig.start(false)?;
-    rig.wait_for(BLOCK_TIME, || rig.has_no_room());
+fn late_full(sampler: &RawSampler<'_>) -> Result<Behaviour> {
+    sampler.start(false)?;
+    sampler.wait_for(BLOCK_TIME, || sampler.has_no_room());
     let filled = Instant::<Monotonic>::now();
-    let is_marked = rig.wait_for(4, || rig.is_full(0));
-    let is_prompt = filled.elapsed().as_nanos() < rig.period.as_nanos() / 2;
-    Ok(Reading::of(is_marked && is_prompt, is_marked))
+    let is_marked = sampler.wait_for(4, || sampler.is_full(0));
+    let is_prompt = filled.elapsed().as_nanos() < sampler.period.as_nanos() / 2;
+    Ok(Behaviour::of(is_marked && is_prompt, is_marked))
 }
 
-fn late_entries(rig: &Rig<'_>) -> Result<Reading> {
-    rig.start(false)?;
-    rig.wait(40);
+fn late_entries(sampler: &RawSampler<'_>) -> Result<Behaviour> {
+    sampler.start(false)?;
+    sampler.wait(40);
     let looked = Instant::now();
-    let seen = rig.stored(0);
-    rig.pause()?;
-    let meanwhile = rig.periods_since(looked);
-    let all = rig.stored(0);
-    Ok(Reading::of(
+    let seen = sampler.stored(0);
+    sampler.pause()?;
+    let meanwhile = sampler.periods_since(looked);
+    let all = sampler.stored(0);
+    Ok(Behaviour::of(
         all >= 20 && seen + meanwhile + 1 >= all,
         all >= 20,
     ))
 }
 
-fn overflow_in_last(rig: &Rig<'_>) -> Result<Reading> {
-    rig.start(false)?;
-    rig.wait_for(2 * BLOCK_TIME, || rig.is_full(1));
-    rig.wait(20);
-    rig.pause()?;
-    let [first, last] = [0, 1].map(|block| rig.memory.blocks[block].read(TRAILER + 1));
+fn overflow_in_last(sampler: &RawSampler<'_>) -> Result<Behaviour> {
+    sampler.start(false)?;
+    sampler.wait_for(2 * BLOCK_TIME, || sampler.is_full(1));
+    sampler.wait(20);
+    sampler.pause()?;
+    let [first, last] = [0, 1].map(|block| sampler.memory.blocks[block].read(TRAILER + 1));
     let is_counted = (15..=25).contains(&first.saturating_add(last));
-    Ok(Reading::of(is_counted && last == 0, is_counted))
+    Ok(Behaviour::of(is_counted && last == 0, is_counted))
 }
 
-fn reload_active(rig: &Rig<'_>) -> Result<Reading> {
-    rig.start(false)?;
-    rig.wait(5);
-    let is_taken = rig.start(true).is_ok();
-    rig.wait(20);
-    rig.pause()?;
-    Ok(Reading::of(
-        is_taken && rig.stored(0) > 15 && rig.stored(1) == 0,
+fn reload_active(sampler: &RawSampler<'_>) -> Result<Behaviour> {
+    sampler.start(false)?;
+    sampler.wait(5);
+    let is_taken = sampler.start(true).is_ok();
+    sampler.wait(20);
+    sampler.pause()?;
+    Ok(Behaviour::of(
+        is_taken && sampler.stored(0) > 15 && sampler.stored(1) == 0,
         true,
     ))
 }
 
-fn restart_interval(rig: &Rig<'_>) -> Result<Reading> {
-    let half = Rig {
-        period: Delta::from_nanos(rig.period.as_nanos() / 2),
-        ..*rig
+fn restart_interval(sampler: &RawSampler<'_>) -> Result<Behaviour> {
+    let half = RawSampler {
+        period: Delta::from_nanos(sampler.period.as_nanos() / 2),
+        ..*sampler
     };
     let start = Instant::now();
-    rig.start(false)?;
+    sampler.start(false)?;
     for _ in 0..100 {
         half.wait(1);
-        rig.pause()?;
-        rig.resume()?;
+        sampler.pause()?;
+        sampler.resume()?;
     }
-    rig.pause()?;
+    sampler.pause()?;
     // More than are due would make the driver's pauses show in a profile.
-    let (stored, most) = (rig.stored(0), rig.periods_since(start) + 10);
-    Ok(Reading::of((30..=most).contains(&stored), stored < 30))
+    let (stored, most) = (sampler.stored(0), sampler.periods_since(start) + 10);
+    Ok(Behaviour::of((30..=most).contains(&stored), stored < 30))
 }
 
-fn refusal_traps(rig: &Rig<'_>) -> Result<Reading> {
-    let code = rig.load(ACTIVATE, rig.interval, 0);
-    let is_off = !facility::query(rig.here)?.state.active();
-    Ok(Reading::of(is_off && code == Some(3), is_off))
+fn refusal_traps(sampler: &RawSampler<'_>) -> Result<Behaviour> {
+    let code = sampler.load(ACTIVATE, sampler.interval, 0);
+    let is_off = !facility::query(sampler.here)?.state.active();
+    Ok(Behaviour::of(is_off && code == Some(3), is_off))
 }
 
-fn old_trailer(rig: &Rig<'_>) -> Result<Reading> {
-    rig.start(false)?;
-    let is_full = rig.wait_for(BLOCK_TIME, || rig.is_full(0));
-    let size = (rig.memory.blocks[0].read(TRAILER) >> 16) as u16;
-    Ok(Reading::of(is_full && size == 32, is_full && size == 0))
+fn old_trailer(sampler: &RawSampler<'_>) -> Result<Behaviour> {
+    sampler.start(false)?;
+    let is_full = sampler.wait_for(BLOCK_TIME, || sampler.is_full(0));
+    let size = (sampler.memory.blocks[0].read(TRAILER) >> 16) as u16;
+    Ok(Behaviour::of(is_full && size == 32, is_full && size == 0))
 }
 
-fn stale_cursor(rig: &Rig<'_>) -> Result<Reading> {
-    rig.start(false)?;
-    let loaded = facility::query(rig.here)?.cursor.data_entry;
-    rig.wait(20);
-    let while_active = facility::query(rig.here)?.cursor.data_entry;
-    rig.pause()?;
-    let has_moved = facility::query(rig.here)?.cursor.data_entry > loaded;
-    Ok(Reading::of(has_moved && while_active > loaded, has_moved))
+fn stale_cursor(sampler: &RawSampler<'_>) -> Result<Behaviour> {
+    sampler.start(false)?;
+    let loaded = facility::query(sampler.here)?.cursor.data_entry;
+    sampler.wait(20);
+    let while_active = facility::query(sampler.here)?.cursor.data_entry;
+    sampler.pause()?;
+    let has_moved = facility::query(sampler.here)?.cursor.data_entry > loaded;
+    Ok(Behaviour::of(has_moved && while_active > loaded, has_moved))
 }
 
-fn reserved_bits(rig: &Rig<'_>) -> Result<Reading> {
-    Ok(Reading::of(
-        rig.load(ENABLE, rig.interval, 1).is_none(),
+fn reserved_bits(sampler: &RawSampler<'_>) -> Result<Behaviour> {
+    Ok(Behaviour::of(
+        sampler.load(ENABLE, sampler.interval, 1).is_none(),
         true,
     ))
 }
 
-fn bad_interval(rig: &Rig<'_>) -> Result<Reading> {
-    let too_long = facility::query(rig.here)?.max_interval.saturating_add(1);
-    Ok(Reading::of(
-        rig.load(ENABLE | ACTIVATE, too_long, 0).is_none(),
+fn bad_interval(sampler: &RawSampler<'_>) -> Result<Behaviour> {
+    let too_long = facility::query(sampler.here)?
+        .max_interval
+        .saturating_add(1);
+    Ok(Behaviour::of(
+        sampler.load(ENABLE | ACTIVATE, too_long, 0).is_none(),
         true,
     ))
 }

@@ -6,10 +6,10 @@ mod experiments;
 #[allow(dead_code)]
 #[path = "../hwsampler/facility.rs"]
 mod facility;
-mod rig;
+mod raw_sampler;
 
 use experiments::{
-    Reading,
+    Behaviour,
     BLOCK_TIME, //
 };
 use facility::Alert;
@@ -42,10 +42,10 @@ use kext::{
         }, //
     }, //
 };
-use rig::{
-    Memory,
-    Rig,
-    Sequel, //
+use raw_sampler::{
+    RawSampler,
+    SecondEntry, //
+    TestRing,
 };
 
 module! {
@@ -62,9 +62,9 @@ const LONGEST_PERIOD_NS: u64 = 40_000;
 const TRIES: usize = 5;
 
 /// The parameter of the last alert.
-struct Alerts(Atomic<u32>);
+struct LastAlert(Atomic<u32>);
 
-impl alert::Handler for Alerts {
+impl alert::Handler for LastAlert {
     fn alert(&self, here: &LocalInterruptDisabled, parameter: u32) {
         self.0.store(parameter, Relaxed);
         if Alert::from(parameter).ring_is_broken() {
@@ -74,17 +74,17 @@ impl alert::Handler for Alerts {
     }
 }
 
-struct Bench<'a> {
+struct Runner<'a> {
     cpu: CpuId,
-    memory: &'a Memory,
-    alerts: &'a Alerts,
+    memory: &'a TestRing,
+    alerts: &'a LastAlert,
 }
 
-impl Bench<'_> {
+impl Runner<'_> {
     fn run<R: Send>(
         &self,
-        sequel: Sequel,
-        work: impl FnOnce(&Rig<'_>) -> Result<R> + Send,
+        second_entry: SecondEntry,
+        work: impl FnOnce(&RawSampler<'_>) -> Result<R> + Send,
     ) -> Result<R> {
         cpu::run_on(self.cpu, |here| {
             let info = facility::query(here)?;
@@ -95,22 +95,22 @@ impl Bench<'_> {
                 .checked_div(speed)
                 .filter(|period| *period <= LONGEST_PERIOD_NS)
                 .ok_or(ERANGE)?;
-            let rig = Rig {
+            let sampler = RawSampler {
                 here,
                 memory: self.memory,
                 interval,
                 period: Delta::from_nanos(nanoseconds as i64),
             };
-            rig.reset(sequel)?;
-            work(&rig)
+            sampler.reset(second_entry)?;
+            work(&sampler)
         })?
     }
 
     /// That which follows the first block.
-    fn alert_of(&self, sequel: Sequel) -> Result<Alert> {
-        self.run(sequel, |rig| {
+    fn alert_of(&self, second_entry: SecondEntry) -> Result<Alert> {
+        self.run(second_entry, |sampler| {
             self.alerts.0.store(0, Relaxed);
-            rig.start(false).map(|()| rig.wait(BLOCK_TIME))
+            sampler.start(false).map(|()| sampler.wait(BLOCK_TIME))
         })?;
         fsleep(Delta::from_millis(10));
         Ok(self.alerts.0.load(Relaxed).into())
@@ -118,23 +118,24 @@ impl Bench<'_> {
 
     fn report_all(&self) {
         for (name, experiment) in experiments::ALL {
-            report(name, || self.run(Sequel::SecondBlock, experiment));
+            report(name, || self.run(SecondEntry::SecondBlock, experiment));
         }
         report("block-alert", || {
-            Ok(Reading::of(
-                self.alert_of(Sequel::Alert)?.block_full(),
+            Ok(Behaviour::of(
+                self.alert_of(SecondEntry::Alert)?.block_full(),
                 false,
             ))
         });
         report("bad-address", || {
-            Ok(Reading::of(
-                self.alert_of(Sequel::Nowhere)?.invalid_address(),
+            Ok(Behaviour::of(
+                self.alert_of(SecondEntry::Nowhere)?.invalid_address(),
                 true,
             ))
         });
         report("bad-link", || {
-            Ok(Reading::of(
-                self.alert_of(Sequel::DoubleLink)?.incorrect_table_entry(),
+            Ok(Behaviour::of(
+                self.alert_of(SecondEntry::DoubleLink)?
+                    .incorrect_table_entry(),
                 true,
             ))
         });
@@ -142,11 +143,16 @@ impl Bench<'_> {
 }
 
 /// Logs the reading that most tries give.
-fn report(name: &str, experiment: impl Fn() -> Result<Reading>) {
-    let readings = [(); TRIES].map(|()| experiment().unwrap_or(Reading::Neither));
-    let votes = |reading: &Reading| readings.iter().filter(|other| *other == reading).count();
-    let winner = readings.into_iter().max_by_key(votes);
-    pr_info!("{name} {}\n", winner.unwrap_or(Reading::Neither).word());
+fn report(name: &str, experiment: impl Fn() -> Result<Behaviour>) {
+    let behaviours = [(); TRIES].map(|()| experiment().unwrap_or(Behaviour::Neither));
+    let votes = |behaviour: &Behaviour| {
+        behaviours
+            .iter()
+            .filter(|other| *other == behaviour)
+            .count()
+    };
+    let winner = behaviours.into_iter().max_by_key(votes);
+    pr_info!("{name} {}\n", winner.unwrap_or(Behaviour::Neither).word());
 }
 
 struct FacilityProbe;
@@ -158,19 +164,19 @@ impl kernel::Module for FacilityProbe {
             .filter(|_| sampling::installed())
             .ok_or(ENODEV)?;
         let reservation = Reservation::new(c"facility_probe")?;
-        let alerts = Arc::new(Alerts(Atomic::new(0)), GFP_KERNEL)?;
+        let alerts = Arc::new(LastAlert(Atomic::new(0)), GFP_KERNEL)?;
         let _handler = alert::Registration::new(alerts.clone())?;
         if Subclass::is_open() || cpu::run_on(cpu, facility::query)??.state.enabled() {
             return Err(EBUSY);
         }
         let _subclass = Subclass::open();
-        let memory = Memory::new()?;
-        let bench = Bench {
+        let memory = TestRing::new()?;
+        let runner = Runner {
             cpu,
             memory: &memory,
             alerts: &alerts,
         };
-        bench.report_all();
+        runner.report_all();
 
         let last = cpu::run_on(cpu, |here| {
             facility::disable(here).and_then(|()| facility::query(here))
@@ -181,7 +187,7 @@ impl kernel::Module for FacilityProbe {
         // Otherwise perf may have come meanwhile and saved our cursor, so four pages are given up.
         if reservation.is_some() {
             // SAFETY: Only that CPU's sampler has been started, and it is disabled.
-            unsafe { Memory::free(memory) };
+            unsafe { TestRing::free(memory) };
         }
         Ok(Self)
     }

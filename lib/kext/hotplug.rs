@@ -34,9 +34,9 @@ struct Instance<T> {
 /// # Invariants
 ///
 /// It is a multi-instance hotplug state of our own.
-struct State(bindings::cpuhp_state);
+struct HotplugState(bindings::cpuhp_state);
 
-impl Drop for State {
+impl Drop for HotplugState {
     fn drop(&mut self) {
         // SAFETY: By the type invariants, it is ours. Each instance would have held it.
         unsafe { bindings::__cpuhp_remove_state(self.0, false) };
@@ -49,7 +49,7 @@ impl Drop for State {
 ///
 /// `state` has the callbacks for `T`, and `instance` is one of its instances.
 pub struct Registration<T: Hotplug> {
-    state: Arc<State>,
+    state: Arc<HotplugState>,
     instance: Pin<KBox<Instance<T>>>,
 }
 
@@ -81,16 +81,16 @@ impl<T: Hotplug> Registration<T> {
         to_result(state)?;
 
         // INVARIANT: It has just been made.
-        Self::add(Arc::new(State(state), GFP_KERNEL)?, handler)
+        Self::add(Arc::new(HotplugState(state), GFP_KERNEL)?, handler)
     }
 
     /// The same under this one's name, which takes no further hotplug state.
-    pub fn beside(&self, handler: Arc<T>) -> Result<Self> {
+    pub fn new_in_same_state(&self, handler: Arc<T>) -> Result<Self> {
         Self::add(self.state.clone(), handler)
     }
 
     /// `state` has the callbacks for `T`.
-    fn add(state: Arc<State>, handler: Arc<T>) -> Result<Self> {
+    fn add(state: Arc<HotplugState>, handler: Arc<T>) -> Result<Self> {
         let node = Opaque::zeroed();
         let instance = KBox::pin(Instance { node, handler }, GFP_KERNEL)?;
         // SAFETY: `state` is ours, and the node is pinned until `drop` has removed it.

@@ -35,7 +35,7 @@ pub struct Module {
 }
 
 /// Watches the loading of modules.
-pub trait Observer: Send + Sync + 'static {
+pub trait ModuleObserver: Send + Sync + 'static {
     /// Those with a higher one are told first.
     const PRIORITY: i32 = 0;
 
@@ -43,24 +43,24 @@ pub trait Observer: Send + Sync + 'static {
     fn module_changes(&self, change: Change, module: &Module);
 }
 
-/// Keeps an [`Observer`] registered. Dropping it waits for calls in progress, so that may sleep.
+/// Keeps an [`ModuleObserver`] registered. Dropping it waits for calls in progress, so that may sleep.
 ///
 /// # Invariants
 ///
 /// `block` is registered, with [`Notifier::callback`] as its function.
 #[pin_data(PinnedDrop)]
-pub struct Notifier<T: Observer> {
+pub struct Notifier<T: ModuleObserver> {
     observer: Arc<T>,
     #[pin]
     block: Opaque<bindings::notifier_block>,
 }
 
 // SAFETY: A notifier can be unregistered from any thread, and `T` is `Send` and `Sync`.
-unsafe impl<T: Observer> Send for Notifier<T> {}
+unsafe impl<T: ModuleObserver> Send for Notifier<T> {}
 // SAFETY: No method takes `&self`.
-unsafe impl<T: Observer> Sync for Notifier<T> {}
+unsafe impl<T: ModuleObserver> Sync for Notifier<T> {}
 
-impl<T: Observer> Notifier<T> {
+impl<T: ModuleObserver> Notifier<T> {
     /// Registers `observer`.
     pub fn new(observer: Arc<T>) -> Result<Pin<KBox<Self>>> {
         let init = try_pin_init!(Self {
@@ -112,7 +112,7 @@ impl<T: Observer> Notifier<T> {
 }
 
 #[pinned_drop]
-impl<T: Observer> PinnedDrop for Notifier<T> {
+impl<T: ModuleObserver> PinnedDrop for Notifier<T> {
     fn drop(self: Pin<&mut Self>) {
         // SAFETY: By the type invariants, it is registered.
         unsafe { shim::kext_module_notifier_unregister(self.block.get()) }

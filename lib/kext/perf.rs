@@ -19,7 +19,7 @@ use kernel::{
 
 /// What to count. The first three are those of `perf_event_attr`.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Event {
+pub struct EventAttr {
     /// The PMU, or the kind of generic event.
     pub kind: u32,
     /// The event's code.
@@ -50,7 +50,7 @@ pub struct Reading {
 }
 
 #[repr(C)]
-struct Handler<T> {
+struct OverflowContext<T> {
     raw: shim::kext_perf_handler,
     value: T,
 }
@@ -64,7 +64,7 @@ struct Handler<T> {
 /// `event` is a kernel counter that we own, and `_handler` is its context.
 pub struct Counter<T: Overflow> {
     event: NonNull<bindings::perf_event>,
-    _handler: KBox<Handler<T>>,
+    _handler: KBox<OverflowContext<T>>,
 }
 
 // SAFETY: perf's functions work from any thread, and `T` is `Send`.
@@ -76,12 +76,12 @@ impl<T: Overflow> Counter<T> {
     /// Makes one that tells `handler` of every `period` events, or of none if that is zero.
     ///
     /// Fails with `EINVAL` for an event that no hardware counts, such as a tracepoint.
-    pub fn new(cpu: CpuId, event: Event, period: u64, handler: T) -> Result<Self> {
+    pub fn new(cpu: CpuId, event: EventAttr, period: u64, handler: T) -> Result<Self> {
         let raw = shim::kext_perf_handler {
             overflow: Some(Self::overflow),
         };
         let handler = KBox::new(
-            Handler {
+            OverflowContext {
                 raw,
                 value: handler,
             },
@@ -95,7 +95,7 @@ impl<T: Overflow> Counter<T> {
             kernel: event.kernel,
             user: event.user,
         };
-        let context = ptr::from_ref::<Handler<T>>(&handler).cast();
+        let context = ptr::from_ref::<OverflowContext<T>>(&handler).cast();
         // SAFETY: `drop` releases the event before its handler.
         let event = from_err_ptr(unsafe { shim::kext_perf_create(&wanted, cpu.into(), context) })?;
         // INVARIANT: We have just made it.
@@ -114,7 +114,12 @@ impl<T: Overflow> Counter<T> {
         is_throttled: bool,
     ) {
         // SAFETY: By the safety requirements. Both types begin with what is pointed to.
-        let (handler, frame) = unsafe { (&*handler.cast::<Handler<T>>(), &*regs.cast::<Frame>()) };
+        let (handler, frame) = unsafe {
+            (
+                &*handler.cast::<OverflowContext<T>>(),
+                &*regs.cast::<Frame>(),
+            )
+        };
         handler.value.overflow(frame, is_throttled);
     }
 

@@ -18,7 +18,7 @@ use kernel::{
 };
 
 /// Watches all tasks. A method may sleep only after asking [`crate::task::can_sleep`].
-pub trait Observer: Send + Sync + 'static {
+pub trait TaskObserver: Send + Sync + 'static {
     /// The current thread has made the thread `task`, which has yet to run.
     fn before_birth(&self, task: &Task);
 
@@ -37,12 +37,12 @@ pub trait Observer: Send + Sync + 'static {
     fn before_unmount(&self, unmount: Unmount);
 }
 
-/// Keeps an [`Observer`] attached. Dropping it waits for calls in progress, so that may sleep.
-pub struct Probes<T: Observer> {
+/// Keeps an [`TaskObserver`] attached. Dropping it waits for calls in progress, so that may sleep.
+pub struct Probes<T: TaskObserver> {
     _attached: Attached<T>,
 }
 
-impl<T: Observer> Probes<T> {
+impl<T: TaskObserver> Probes<T> {
     /// Attaches `observer`. Fails with `ENOSYS` if the kernel lacks one of the tracepoints.
     pub fn attach(observer: T) -> Result<Self> {
         let probes = [

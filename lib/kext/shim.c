@@ -55,11 +55,11 @@ void kext_work_queue(struct delayed_work *work, unsigned int delay_ms)
 }
 EXPORT_SYMBOL_GPL(kext_work_queue);
 
-void kext_work_hasten(struct delayed_work *work)
+void kext_work_queue_now(struct delayed_work *work)
 {
 	mod_delayed_work(system_highpri_wq, work, 0);
 }
-EXPORT_SYMBOL_GPL(kext_work_hasten);
+EXPORT_SYMBOL_GPL(kext_work_queue_now);
 
 void kext_tracepoint_synchronize(void)
 {

@@ -94,7 +94,7 @@ bool kext_walk_kernel_stack(struct pt_regs *regs,
 
 void kext_work_init(struct delayed_work *work, work_func_t func);
 void kext_work_queue(struct delayed_work *work, unsigned int delay_ms);
-void kext_work_hasten(struct delayed_work *work);
+void kext_work_queue_now(struct delayed_work *work);
 
 void kext_tracepoint_synchronize(void);
 
@@ -180,16 +180,16 @@ u64 kext_perf_read(struct perf_event *event, u64 *running);
 u64 kext_perf_read_here(struct perf_event *event);
 void kext_perf_release(struct perf_event *event);
 
-struct kext_bell {
+struct kext_waker {
 	struct irq_work work;
 	wait_queue_head_t waiters;
-	atomic_t has_rung;
+	atomic_t is_woken;
 };
 
-void kext_bell_init(struct kext_bell *bell);
-void kext_bell_ring(struct kext_bell *bell);
-void kext_bell_sync(struct kext_bell *bell);
-bool kext_bell_wait(struct kext_bell *bell, s64 timeout_ms);
+void kext_waker_init(struct kext_waker *waker);
+void kext_waker_wake(struct kext_waker *waker);
+void kext_waker_sync(struct kext_waker *waker);
+bool kext_waker_wait(struct kext_waker *waker, s64 timeout_ms);
 struct task_struct *kext_thread_start(int (*main)(void *data), void *data, const char *name,
 				      unsigned int cpu);
 void kext_thread_stop(struct task_struct *task);

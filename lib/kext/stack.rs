@@ -29,7 +29,7 @@ const ADDRESS_BITS: u32 = match kernel::bindings::CONFIG_ARM64_VA_BITS {
 
 /// An instruction that has called the next inner function.
 #[derive(Clone, Copy)]
-pub enum Caller {
+pub enum CallSite {
     /// One of the kernel's.
     Kernel(u64),
     /// One of the current task's.
@@ -37,12 +37,12 @@ pub enum Caller {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Space {
+enum Side {
     Kernel,
     User,
 }
 
-impl Space {
+impl Side {
     /// The state that this side was left in, if it was running.
     fn registers(self, frame: &Frame) -> Option<Registers> {
         let mut state = shim::kext_registers::default();
@@ -57,7 +57,7 @@ impl Space {
     }
 }
 
-impl Memory for Space {
+impl Memory for Side {
     fn read(&self, address: u64, bytes: &mut [u8]) -> bool {
         let (to, length) = (bytes.as_mut_ptr().cast(), bytes.len());
         // SAFETY: `bytes` is valid for writes. The shim reads only memory, and does not sleep.
@@ -69,24 +69,24 @@ impl Memory for Space {
 /// on with the program that entered the kernel.
 ///
 /// Returns `false` if the kernel's stack could not be followed as far as `visit` wanted.
-pub fn visit_callers(frame: &Frame, visit: &mut dyn FnMut(Caller) -> bool) -> bool {
-    let kernel = Space::Kernel.registers(frame);
+pub fn visit_callers(frame: &Frame, visit: &mut dyn FnMut(CallSite) -> bool) -> bool {
+    let kernel = Side::Kernel.registers(frame);
     if let Some(registers) = kernel {
-        let first = arch::frameless_call_site(&Space::Kernel, registers);
+        let first = arch::frameless_call_site(&Side::Kernel, registers);
         let mut wants_more = true;
         let mut visit = |address| {
-            wants_more = visit(Caller::Kernel(address));
+            wants_more = visit(CallSite::Kernel(address));
             wants_more
         };
         if !first.is_none_or(&mut visit) || !visit_kernel_frames(frame, &mut visit) {
             return !wants_more;
         }
     }
-    if let Some(registers) = Space::User.registers(frame) {
+    if let Some(registers) = Side::User.registers(frame) {
         let entry = kernel.map(|_| registers.address);
-        let callers = arch::user_call_sites(&Space::User, registers);
-        let _ =
-            Iterator::chain(entry.into_iter(), callers).all(|address| visit(Caller::User(address)));
+        let callers = arch::user_call_sites(&Side::User, registers);
+        let _ = Iterator::chain(entry.into_iter(), callers)
+            .all(|address| visit(CallSite::User(address)));
     }
     true
 }
@@ -109,7 +109,7 @@ pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut(&[u64
     let mut address = state.stack & !15;
     // The bottom of a frame may lie in pages that nothing has touched yet.
     for _ in 0..bytes.div_ceil(kernel::page::PAGE_SIZE) {
-        if Space::User.read(address, &mut [0; 8]) {
+        if Side::User.read(address, &mut [0; 8]) {
             break;
         }
         address = (address | (kernel::page::PAGE_SIZE as u64 - 1)).saturating_add(1) & !15;
@@ -121,7 +121,7 @@ pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut(&[u64
     while address < end {
         let length = (CHUNK - address % CHUNK).min(end - address);
         let chunk = &mut chunk[..length as usize / 8];
-        if !Space::User.read(address, chunk.as_mut_bytes()) {
+        if !Side::User.read(address, chunk.as_mut_bytes()) {
             return;
         }
         visit(chunk);
@@ -146,7 +146,7 @@ fn visit_kernel_frames(frame: &Frame, mut visit: &mut dyn FnMut(u64) -> bool) ->
         // SAFETY: By the safety requirements.
         let visit = unsafe { &mut *visit.cast::<&mut dyn FnMut(u64) -> bool>() };
         // A call can be a function's last instruction, and would then return into the next.
-        let call = returns.then(|| arch::call_site(&Space::Kernel, address));
+        let call = returns.then(|| arch::call_site(&Side::Kernel, address));
         visit(call.flatten().unwrap_or(address))
     }
 

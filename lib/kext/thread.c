@@ -9,44 +9,44 @@
 
 #include "shim.h"
 
-static void kext_bell_wake(struct irq_work *work)
+static void kext_waker_irq_work(struct irq_work *work)
 {
-	struct kext_bell *bell = container_of(work, struct kext_bell, work);
+	struct kext_waker *waker = container_of(work, struct kext_waker, work);
 
-	atomic_set_release(&bell->has_rung, 1);
-	wake_up(&bell->waiters);
+	atomic_set_release(&waker->is_woken, 1);
+	wake_up(&waker->waiters);
 }
 
-void kext_bell_init(struct kext_bell *bell)
+void kext_waker_init(struct kext_waker *waker)
 {
-	init_irq_work(&bell->work, kext_bell_wake);
-	init_waitqueue_head(&bell->waiters);
-	atomic_set(&bell->has_rung, 0);
+	init_irq_work(&waker->work, kext_waker_irq_work);
+	init_waitqueue_head(&waker->waiters);
+	atomic_set(&waker->is_woken, 0);
 }
-EXPORT_SYMBOL_GPL(kext_bell_init);
+EXPORT_SYMBOL_GPL(kext_waker_init);
 
-void kext_bell_ring(struct kext_bell *bell)
+void kext_waker_wake(struct kext_waker *waker)
 {
-	irq_work_queue(&bell->work);
+	irq_work_queue(&waker->work);
 }
-EXPORT_SYMBOL_GPL(kext_bell_ring);
+EXPORT_SYMBOL_GPL(kext_waker_wake);
 
-void kext_bell_sync(struct kext_bell *bell)
+void kext_waker_sync(struct kext_waker *waker)
 {
-	irq_work_sync(&bell->work);
+	irq_work_sync(&waker->work);
 }
-EXPORT_SYMBOL_GPL(kext_bell_sync);
+EXPORT_SYMBOL_GPL(kext_waker_sync);
 
 /* Waits for ever if @timeout_ms is negative. Returns false if this thread is to end. */
-bool kext_bell_wait(struct kext_bell *bell, s64 timeout_ms)
+bool kext_waker_wait(struct kext_waker *waker, s64 timeout_ms)
 {
 	long timeout = timeout_ms < 0 ? MAX_SCHEDULE_TIMEOUT : msecs_to_jiffies(timeout_ms);
 
-	wait_event_idle_timeout(bell->waiters,
-				atomic_xchg(&bell->has_rung, 0) || kthread_should_stop(), timeout);
+	wait_event_idle_timeout(waker->waiters,
+				atomic_xchg(&waker->is_woken, 0) || kthread_should_stop(), timeout);
 	return !kthread_should_stop();
 }
-EXPORT_SYMBOL_GPL(kext_bell_wait);
+EXPORT_SYMBOL_GPL(kext_waker_wait);
 
 struct task_struct *kext_thread_start(int (*main)(void *data), void *data, const char *name,
 				      unsigned int cpu)

@@ -22,45 +22,45 @@ use kernel::{
 ///
 /// `raw` is initialised.
 #[pin_data(PinnedDrop)]
-pub struct Bell {
+pub struct Waker {
     #[pin]
-    raw: Opaque<shim::kext_bell>,
+    raw: Opaque<shim::kext_waker>,
 }
 
 // SAFETY: It belongs to no thread.
-unsafe impl Send for Bell {}
+unsafe impl Send for Waker {}
 // SAFETY: Its functions do their own locking.
-unsafe impl Sync for Bell {}
+unsafe impl Sync for Waker {}
 
-impl Bell {
+impl Waker {
     /// Makes one that has not rung.
     pub fn new() -> impl PinInit<Self> {
         // INVARIANT: `raw` is initialised here.
         pin_init!(Self {
             // SAFETY: `slot` is valid for writes, and pinned.
-            raw <- Opaque::ffi_init(|slot| unsafe { shim::kext_bell_init(slot) }),
+            raw <- Opaque::ffi_init(|slot| unsafe { shim::kext_waker_init(slot) }),
         })
     }
 
     /// Safe in an NMI. The thread wakes once this CPU takes interrupts again.
-    pub fn ring(&self) {
+    pub fn wake(&self) {
         // SAFETY: `raw` is initialised, and `drop` waits for what this queues.
-        unsafe { shim::kext_bell_ring(self.raw.get()) }
+        unsafe { shim::kext_waker_wake(self.raw.get()) }
     }
 }
 
 #[pinned_drop]
-impl PinnedDrop for Bell {
+impl PinnedDrop for Waker {
     fn drop(self: Pin<&mut Self>) {
         // SAFETY: `raw` is initialised, and nobody can ring any more.
-        unsafe { shim::kext_bell_sync(self.raw.get()) }
+        unsafe { shim::kext_waker_sync(self.raw.get()) }
     }
 }
 
 /// What a [`Thread`] does.
-pub trait Duty: Send + Sync + 'static {
+pub trait ThreadFn: Send + Sync + 'static {
     /// What it waits for.
-    fn bell(&self) -> &Bell;
+    fn waker(&self) -> &Waker;
 
     /// Runs at the start and after each ring, and may sleep.
     ///
@@ -72,45 +72,48 @@ pub trait Duty: Send + Sync + 'static {
 ///
 /// # Invariants
 ///
-/// `task` is a kernel thread that has `duty` for its data, and does not end by itself.
-pub struct Thread<T: Duty> {
+/// `task` is a kernel thread that has `function` for its data, and does not end by itself.
+pub struct Thread<T: ThreadFn> {
     task: NonNull<bindings::task_struct>,
-    _duty: Arc<T>,
+    _function: Arc<T>,
 }
 
 // SAFETY: It can be stopped from any thread, and `T` is `Send` and `Sync`.
-unsafe impl<T: Duty> Send for Thread<T> {}
+unsafe impl<T: ThreadFn> Send for Thread<T> {}
 
-impl<T: Duty> Thread<T> {
+impl<T: ThreadFn> Thread<T> {
     /// Starts one that is called `name`, a slash and the number of `cpu`.
-    pub fn spawn(name: &CStr, cpu: CpuId, duty: Arc<T>) -> Result<Self> {
-        let (name, data) = (name.as_char_ptr(), ptr::from_ref::<T>(&duty).cast_mut());
-        // SAFETY: `name` is a C string. `drop` stops the thread before it lets go of `duty`.
+    pub fn spawn(name: &CStr, cpu: CpuId, function: Arc<T>) -> Result<Self> {
+        let (name, data) = (name.as_char_ptr(), ptr::from_ref::<T>(&function).cast_mut());
+        // SAFETY: `name` is a C string. `drop` stops the thread before it lets go of `function`.
         let task = from_err_ptr(unsafe {
             shim::kext_thread_start(Some(Self::main), data.cast(), name, cpu.as_u32())
         })?;
         // INVARIANT: `main` returns only once it has been told to.
         Ok(Self {
             task: NonNull::new(task).ok_or(EIO)?,
-            _duty: duty,
+            _function: function,
         })
     }
 
     /// # Safety
     ///
-    /// This must be a kernel thread, and `duty` must point to a `T` that outlives it.
-    unsafe extern "C" fn main(duty: *mut c_void) -> c_int {
+    /// This must be a kernel thread, and `function` must point to a `T` that outlives it.
+    unsafe extern "C" fn main(function: *mut c_void) -> c_int {
         // SAFETY: By the safety requirements.
-        let duty = unsafe { &*duty.cast::<T>() };
+        let function = unsafe { &*function.cast::<T>() };
         // SAFETY: The bell is initialised, and this is a kernel thread.
         while unsafe {
-            shim::kext_bell_wait(duty.bell().raw.get(), duty.run().map_or(-1, i64::from))
+            shim::kext_waker_wait(
+                function.waker().raw.get(),
+                function.run().map_or(-1, i64::from),
+            )
         } {}
         0
     }
 }
 
-impl<T: Duty> Drop for Thread<T> {
+impl<T: ThreadFn> Drop for Thread<T> {
     fn drop(&mut self) {
         // SAFETY: By the type invariants, the thread has not ended.
         unsafe { shim::kext_thread_stop(self.task.as_ptr()) }

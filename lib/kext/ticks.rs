@@ -9,19 +9,19 @@ use kernel::{
 };
 
 /// Is told of moments on all CPUs.
-pub trait Observer: Send + Sync + 'static {
+pub trait TickObserver: Send + Sync + 'static {
     /// The current task is about to leave its CPU, or a timer has interrupted it.
     ///
     /// The scheduler's locks may be held.
     fn tick(&self);
 }
 
-/// Keeps an [`Observer`] attached. Dropping it waits for calls in progress, so that may sleep.
-pub struct Ticks<T: Observer> {
+/// Keeps an [`TickObserver`] attached. Dropping it waits for calls in progress, so that may sleep.
+pub struct Ticks<T: TickObserver> {
     _attached: Attached<Arc<T>>,
 }
 
-impl<T: Observer> Ticks<T> {
+impl<T: TickObserver> Ticks<T> {
     /// Attaches `observer`. Fails with `ENOSYS` if the kernel lacks one of the tracepoints.
     pub fn attach(observer: Arc<T>) -> Result<Self> {
         let probes = [

@@ -56,14 +56,14 @@ impl<T: Job> Work<T> {
     }
 
     /// Queues the job without delay, even if it is waiting one out. Safe in an interrupt.
-    pub fn hasten(&self) {
+    pub fn queue_now(&self) {
         // SAFETY: `work` is initialised, and `drop` takes it off the queue.
-        unsafe { shim::kext_work_hasten(self.work.get()) }
+        unsafe { shim::kext_work_queue_now(self.work.get()) }
     }
 
     /// Runs the job once more, and waits for that. The job must not wait for the caller.
     pub fn run_and_wait(&self) {
-        self.hasten();
+        self.queue_now();
         // SAFETY: `work` is initialised.
         unsafe { bindings::flush_delayed_work(self.work.get()) };
     }

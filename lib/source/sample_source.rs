@@ -66,12 +66,12 @@ pub enum Interval {
         per_us: u64,
     },
     /// Events, counted by a performance counter.
-    Events(Counter),
+    Events(CounterInfo),
 }
 
 /// A performance counter, as it has been set up.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Counter {
+pub struct CounterInfo {
     /// From 1; or 0 if there are no groups.
     pub group: u16,
     /// That of its directory.
@@ -112,7 +112,7 @@ pub enum Gap {
 
 /// What has happened to one event since the drain before, apart from its samples in the queue.
 #[derive(Clone, Copy, Default)]
-pub struct Notes {
+pub struct DrainStats {
     /// Samples that found the queue full.
     pub overflow: u64,
     /// Occasions on which an unknown number of samples went missing.
@@ -137,7 +137,7 @@ pub struct Notes {
     pub enabled_ns: u64,
 }
 
-impl Notes {
+impl DrainStats {
     /// Tells of one gap, and of nothing else.
     pub fn of_gap(gap: Gap) -> Self {
         Self {
@@ -171,7 +171,7 @@ pub trait Sink {
     );
 
     /// Takes what else there is to say of an event. Does not sleep.
-    fn note(&mut self, event: u16, notes: &Notes);
+    fn add_stats(&mut self, event: u16, stats: &DrainStats);
 }
 
 /// Feeds `samples`, of which the first is at `position`, to `sink` a few at a time.

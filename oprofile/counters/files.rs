@@ -3,11 +3,11 @@
 //! The numbered directories, `groups/` and `counters/`.
 
 use super::{
-    inbox,
+    overflow_queue,
     plan,
     settings::{
         with,
-        Counter,
+        CounterSettings,
         Settings,
         COUNTERS, //
     }, //
@@ -35,7 +35,7 @@ use sample_source::{
     Write, //
 };
 
-type Field = fn(&mut Counter) -> &mut u64;
+type Field = fn(&mut CounterSettings) -> &mut u64;
 
 /// Each with its greatest value.
 const FIELDS: [(&str, Field, u64); 8] = [
@@ -154,7 +154,7 @@ struct Delivery;
 
 impl File for Delivery {
     fn value(&self) -> u64 {
-        let (by_nmi, by_irq) = inbox::delivery();
+        let (by_nmi, by_irq) = overflow_queue::delivery();
         u64::from(by_nmi) << 1 | u64::from(by_irq)
     }
 

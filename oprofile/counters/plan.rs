@@ -16,7 +16,7 @@ use kernel::{
 };
 use kext::perf;
 use sample_source::{
-    Counter,
+    CounterInfo,
     Interval, //
 };
 
@@ -43,25 +43,25 @@ pub(super) fn refuse(group: u16, number: u16, why: &str, error: Error) -> Error 
     error
 }
 
-pub(super) struct Event {
-    pub(super) counter: Counter,
-    pub(super) perf: perf::Event,
+pub(super) struct PlannedEvent {
+    pub(super) counter: CounterInfo,
+    pub(super) perf: perf::EventAttr,
     /// Whether its overflows end its group's turn.
     pub(super) is_trigger: bool,
 }
 
-pub(super) struct Group {
+pub(super) struct PlannedGroup {
     /// Indices into the plan's events.
     pub(super) events: Range<usize>,
     pub(super) overflows: u64,
 }
 
 pub(super) struct Plan {
-    pub(super) events: KVVec<Event>,
+    pub(super) events: KVVec<PlannedEvent>,
     /// The same for the profiler.
     pub(super) intervals: KVVec<Interval>,
     /// There is at least one, and none is empty.
-    pub(super) groups: KVVec<Group>,
+    pub(super) groups: KVVec<PlannedGroup>,
     pub(super) timeout_ms: u32,
 }
 
@@ -80,45 +80,50 @@ impl Plan {
         Ok(plan)
     }
 
-    fn add_group(&mut self, group: &settings::Group, ordinal: u16, takes_turns: bool) -> Result {
+    fn add_group(
+        &mut self,
+        group: &settings::GroupSettings,
+        ordinal: u16,
+        takes_turns: bool,
+    ) -> Result {
         let first = self.events.len();
-        for (wish, number) in group.counters.iter().zip(0..) {
+        for (wanted, number) in group.counters.iter().zip(0..) {
             let is_trigger = takes_turns && u64::from(number) == group.trigger;
             let refuse = |why| Err(refuse(ordinal, number, why, EINVAL));
-            match wish {
-                settings::Counter { enabled: 0, .. } if is_trigger => {
+            match wanted {
+                settings::CounterSettings { enabled: 0, .. } if is_trigger => {
                     return refuse("it is the trigger, but is not enabled")
                 }
-                settings::Counter { enabled: 0, .. } => continue,
-                settings::Counter { count: 0, .. } => return refuse("its count is 0"),
-                settings::Counter {
+                settings::CounterSettings { enabled: 0, .. } => continue,
+                settings::CounterSettings { count: 0, .. } => return refuse("its count is 0"),
+                settings::CounterSettings {
                     kernel: 0, user: 0, ..
                 } => return refuse("both kernel and user are 0"),
                 _ => {}
             }
-            let perf = perf::Event {
-                kind: wish.kind as u32,
-                config: wish.event | wish.unit_mask << UNIT_MASK_SHIFT,
-                config1: wish.extra,
-                kernel: wish.kernel != 0,
-                user: wish.user != 0,
+            let perf = perf::EventAttr {
+                kind: wanted.kind as u32,
+                config: wanted.event | wanted.unit_mask << UNIT_MASK_SHIFT,
+                config1: wanted.extra,
+                kernel: wanted.kernel != 0,
+                user: wanted.user != 0,
             };
-            let counter = Counter {
+            let counter = CounterInfo {
                 group: ordinal,
                 number,
                 kind: perf.kind,
                 config: perf.config,
-                count: wish.count,
+                count: wanted.count,
             };
             self.intervals.push(Interval::Events(counter), GFP_KERNEL)?;
-            let event = Event {
+            let event = PlannedEvent {
                 counter,
                 perf,
                 is_trigger,
             };
             self.events.push(event, GFP_KERNEL)?;
         }
-        let group = Group {
+        let group = PlannedGroup {
             events: first..self.events.len(),
             overflows: group.overflows,
         };

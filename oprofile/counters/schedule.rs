@@ -4,16 +4,16 @@
 
 /// What a group's trigger has done in its turn so far.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Progress {
+pub(crate) struct TurnProgress {
     /// The overflows that are still to come; below zero if the switch is late.
     pub(crate) due: i64,
     /// Since the last of them, or since the turn began.
     pub(crate) quiet_ns: u64,
 }
 
-impl Progress {
+impl TurnProgress {
     /// For how many milliseconds the turn may go on without an overflow. `None` if it is over.
-    pub(crate) fn patience(self, timeout_ms: u32) -> Option<u32> {
+    pub(crate) fn timeout(self, timeout_ms: u32) -> Option<u32> {
         let quiet_ms = u32::try_from(self.quiet_ns / 1_000_000).unwrap_or(u32::MAX);
         let left = timeout_ms.saturating_sub(quiet_ms);
         (self.due > 0 && left > 0).then_some(left)

@@ -10,7 +10,7 @@ const PERF_TYPE_RAW: u64 = 4;
 
 /// One numbered directory.
 #[derive(Clone, Copy)]
-pub(super) struct Counter {
+pub(super) struct CounterSettings {
     pub(super) enabled: u64,
     pub(super) kind: u64,
     pub(super) event: u64,
@@ -22,15 +22,15 @@ pub(super) struct Counter {
 }
 
 #[derive(Clone)]
-pub(super) struct Group {
-    pub(super) counters: [Counter; COUNTERS],
+pub(super) struct GroupSettings {
+    pub(super) counters: [CounterSettings; COUNTERS],
     /// An index into those.
     pub(super) trigger: u64,
     pub(super) overflows: u64,
 }
 
-static NEW_GROUP: Group = Group {
-    counters: [Counter {
+static NEW_GROUP: GroupSettings = GroupSettings {
+    counters: [CounterSettings {
         enabled: 0,
         kind: PERF_TYPE_RAW,
         event: 0,
@@ -46,7 +46,7 @@ static NEW_GROUP: Group = Group {
 
 pub(super) struct Settings {
     /// Those that have been written to. Without groups, the first holds the events.
-    groups: KVec<Option<KBox<Group>>>,
+    groups: KVec<Option<KBox<GroupSettings>>>,
     /// Zero for no groups.
     pub(super) count: usize,
     /// The index of the group that the files show.
@@ -65,17 +65,17 @@ impl Settings {
         is_wanted: false,
     };
 
-    pub(super) fn group(&self, index: usize) -> &Group {
+    pub(super) fn group(&self, index: usize) -> &GroupSettings {
         let written = self.groups.get(index).and_then(Option::as_deref);
         written.unwrap_or(&NEW_GROUP)
     }
 
     /// Those that a start would use.
-    pub(super) fn groups(&self) -> impl Iterator<Item = &Group> {
+    pub(super) fn groups(&self) -> impl Iterator<Item = &GroupSettings> {
         (0..self.count.max(1)).map(|index| self.group(index))
     }
 
-    pub(super) fn shown_mut(&mut self) -> Result<&mut Group> {
+    pub(super) fn shown_mut(&mut self) -> Result<&mut GroupSettings> {
         while self.groups.len() <= self.shown {
             self.groups.push(None, GFP_KERNEL)?;
         }
@@ -83,7 +83,7 @@ impl Settings {
         if group.is_none() {
             let counters = pin_init::init_array_from_fn(|index| NEW_GROUP.counters[index]);
             let (trigger, overflows) = (NEW_GROUP.trigger, NEW_GROUP.overflows);
-            let fresh = pin_init::init!(Group { counters <- counters, trigger, overflows });
+            let fresh = pin_init::init!(GroupSettings { counters <- counters, trigger, overflows });
             *group = Some(KBox::init(fresh, GFP_KERNEL)?);
         }
         group.as_deref_mut().ok_or(ENOMEM)

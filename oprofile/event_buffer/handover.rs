@@ -3,7 +3,7 @@
 //! Handing files to the reader, and getting them back for an unmount.
 
 use super::EventBuffer;
-use crate::cookies::Offer;
+use crate::cookies::PendingFile;
 use kernel::{
     prelude::*,
     time::{
@@ -21,7 +21,7 @@ const WAIT_FOR_CLOSES_MS: i64 = 10_000;
 
 /// How far the reader has got with its files.
 #[derive(Default)]
-pub(super) struct Handover {
+pub(super) struct TakenFiles {
     taken: u64,
     /// `None` for a reader that does not tell.
     closed: Option<u64>,
@@ -33,8 +33,8 @@ impl EventBuffer {
     /// Offers the next file to `deliver`, and lets go of an image if that succeeds.
     ///
     /// No lock is held meanwhile, because a copy to user space can take for ever.
-    pub(crate) fn take_file(&self, deliver: impl FnOnce(&Offer) -> Result) -> Result {
-        let image = self.contents.lock().cookies.next_offer();
+    pub(crate) fn take_file(&self, deliver: impl FnOnce(&PendingFile) -> Result) -> Result {
+        let image = self.contents.lock().cookies.next_pending();
         let offer = image.or_else(|| self.jit_files.take()).ok_or(ENOENT)?;
         deliver(&offer)?;
         let mut contents = self.contents.lock();

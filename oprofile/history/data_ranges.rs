@@ -27,7 +27,7 @@ const BUSY: usize = 1;
 
 /// Spaces may share a slot, but do not share its cache line with those of other slots.
 #[repr(C)]
-struct Slot {
+struct CachedRange {
     owner: Atomic<usize>,
     start: Atomic<u64>,
     end: Atomic<u64>,
@@ -36,13 +36,13 @@ struct Slot {
 
 /// Each method's caller holds the space's write lock, or its only thread has yet to run.
 pub(super) struct DataRanges {
-    slots: [Slot; SLOTS],
+    slots: [CachedRange; SLOTS],
 }
 
 impl DataRanges {
     pub(super) fn new() -> impl pin_init::Init<Self> {
         pin_init::init!(Self {
-            slots <- pin_init::init_array_from_fn(|_| Slot {
+            slots <- pin_init::init_array_from_fn(|_| CachedRange {
                 owner: Atomic::new(EMPTY),
                 start: Atomic::new(0),
                 end: Atomic::new(0),
@@ -52,7 +52,7 @@ impl DataRanges {
     }
 
     #[inline]
-    fn slot(&self, id: SpaceId) -> &Slot {
+    fn slot(&self, id: SpaceId) -> &CachedRange {
         // An `mm_struct` takes a KiB or two.
         &self.slots[(id.0 >> 10) % SLOTS]
     }

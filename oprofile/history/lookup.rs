@@ -9,15 +9,15 @@ use super::{
         Past,
         Version, //
     },
-    timelines::Place,
+    timelines::SamplePosition,
     History, //
 };
 use crate::{
     space::{
-        Space,
-        View, //
+        Snapshot,
+        SpaceView, //
     },
-    stats::Fate, //
+    stats::Outcome, //
 };
 use kernel::{
     cpu::CpuId,
@@ -40,7 +40,7 @@ use kext::{
 };
 
 /// For how long a drain waits for an mmap lock, which its process can hold for ever.
-const PATIENCE_MS: u32 = 1000;
+const TIMEOUT_MS: u32 = 1000;
 
 /// What is known about a thread's samples, from some place on.
 pub(crate) struct Context {
@@ -48,9 +48,9 @@ pub(crate) struct Context {
     /// All zero if it is not known.
     pub(crate) process: Process,
     /// `None` for a kernel thread, and wherever the history has a hole.
-    pub(crate) space: Option<View>,
+    pub(crate) space: Option<SpaceView>,
     /// What becomes of them if the reader does not want them, or may not.
-    pub(crate) refusal: Option<Fate>,
+    pub(crate) refusal: Option<Outcome>,
     /// The position on the same CPU at which this stops being true.
     pub(crate) until: u64,
 }
@@ -58,7 +58,7 @@ pub(crate) struct Context {
 impl History {
     /// The context of the sample that thread `tid` left at `position` on `cpu`. May sleep.
     pub(crate) fn context(&self, tid: u32, cpu: CpuId, position: u64) -> Context {
-        let place = Place { cpu, position };
+        let at = SamplePosition { cpu, position };
         // The live state is always read first: what changes after that leaves a record.
         let task = kext::task::find(tid as Pid);
         let live_mm = task.as_deref().and_then(kext::task::mm);
@@ -69,8 +69,8 @@ impl History {
         let (departure, past, wants_live) = {
             let records = self.records.lock();
             (
-                records.departure_after(tid, place),
-                records.departure_before(tid, place),
+                records.departure_after(tid, at),
+                records.departure_before(tid, at),
                 records.wants(live.unwrap_or_default().tgid),
             )
         };
@@ -81,15 +81,15 @@ impl History {
         let mut is_wanted = wants_live;
         let (process, (space, until)) = match (departure, live_mm, past) {
             (Some((departure, leaves)), _, _) => {
-                let (space, until) = self.space_left(&departure.left, place);
+                let (space, until) = self.space_left(&departure.left, at);
                 is_wanted = departure.is_wanted;
                 (departure.process, (space, until.min(leaves)))
             }
-            (None, Some(mm), _) => (live.unwrap_or_default(), self.live_space(&mm, place)),
+            (None, Some(mm), _) => (live.unwrap_or_default(), self.live_space(&mm, at)),
             // A thread goes on running in the kernel for a while after its exit is recorded.
             (None, None, Some(past)) if live.is_none_or(|live| live.tgid == past.process.tgid) => {
                 is_wanted = past.is_wanted;
-                (past.process, self.space_left(&past.left.for_good(), place))
+                (past.process, self.space_left(&past.left.for_good(), at))
             }
             (None, None, _) => (live.unwrap_or_default(), (None, u64::MAX)),
         };
@@ -106,27 +106,27 @@ impl History {
             process,
             space: space.filter(|_| !blind),
             refusal: match self.follow {
-                Some(_) if blind => Some(Fate::NoSpace),
-                _ => (!is_wanted).then_some(Fate::Filtered),
+                Some(_) if blind => Some(Outcome::NoSpace),
+                _ => (!is_wanted).then_some(Outcome::Filtered),
             },
             until: if blind { until.min(blind_until) } else { until },
         }
     }
 
-    /// The space at `place`, and the position at which that changed.
-    fn space_left(&self, left: &Left, place: Place) -> (Option<View>, u64) {
+    /// The space at `at`, and the position at which that changed.
+    fn space_left(&self, left: &Left, at: SamplePosition) -> (Option<SpaceView>, u64) {
         match left {
             Left::Nothing => (None, u64::MAX),
             Left::Gone(space) => {
                 let replaced = PagedList::default();
                 (
-                    space.clone().map(|later| View { replaced, later }),
+                    space.clone().map(|later| SpaceView { replaced, later }),
                     u64::MAX,
                 )
             }
-            Left::Abandoned(id, _) => view(self.records.lock().past(*id, place), None),
+            Left::Abandoned(id, _) => view(self.records.lock().past(*id, at), None),
             Left::InUse(mm) => match mm.mmget_not_zero().map(MmWithUser::into_mmput_async) {
-                Some(mm) => self.live_space(&mm, place),
+                Some(mm) => self.live_space(&mm, at),
                 None => {
                     // Holding the mm keeps its id from reuse, so its last version is its own.
                     let (records, id) = (self.records.lock(), space_id(mm));
@@ -134,18 +134,18 @@ impl History {
                         Some(Version::Whole(space)) => space.clone(),
                         _ => None,
                     };
-                    view(records.past(id, place), last)
+                    view(records.past(id, at), last)
                 }
             },
         }
     }
 
-    fn live_space(&self, mm: &MmWithUser, place: Place) -> (Option<View>, u64) {
+    fn live_space(&self, mm: &MmWithUser, at: SamplePosition) -> (Option<SpaceView>, u64) {
         let id = space_id(mm);
-        for _ in 0..PATIENCE_MS {
+        for _ in 0..TIMEOUT_MS {
             let (past, present) = {
                 let records = self.records.lock();
-                (records.past(id, place), records.present(id))
+                (records.past(id, at), records.present(id))
             };
             let present = present.filter(|space| space.has_current_files(&self.files));
             if past.whole.is_some() || present.is_some() {
@@ -153,24 +153,24 @@ impl History {
             }
             let copy = |mm: &LockedMm<'_>| self.present(mm, GFP_KERNEL | __GFP_NOWARN);
             if let Some(present) = LockedMm::try_with(mm, copy) {
-                return view(self.records.lock().past(id, place), present);
+                return view(self.records.lock().past(id, at), present);
             }
             self.wanted.store(id.0, Relaxed);
-            if self.is_impatient.load(Relaxed) {
+            if self.has_timed_out.load(Relaxed) {
                 break;
             }
             fsleep(Delta::from_millis(1));
         }
-        self.is_impatient.store(true, Relaxed);
+        self.has_timed_out.store(true, Relaxed);
         (None, u64::MAX)
     }
 }
 
 /// `present` is the space after all the records of `past`.
-fn view(past: Past, present: Option<Arc<Space>>) -> (Option<View>, u64) {
+fn view(past: Past, present: Option<Arc<Snapshot>>) -> (Option<SpaceView>, u64) {
     let both = past.replaced.zip(past.whole.unwrap_or(present));
     (
-        both.map(|(replaced, later)| View { replaced, later }),
+        both.map(|(replaced, later)| SpaceView { replaced, later }),
         past.until,
     )
 }

@@ -3,19 +3,19 @@
 //! The history's bounded store. Nothing here sleeps.
 
 use super::{
-    family::Family,
+    followed::FollowedSet,
     holes::Holes,
     probe_flags,
     timelines::{
         Cut,
-        Place,
         Record,
+        SamplePosition,
         Timelines, //
     }, //
 };
 use crate::{
     code_file::Mapping,
-    space::Space, //
+    space::Snapshot, //
 };
 use kernel::{
     cpu::CpuId,
@@ -80,9 +80,9 @@ pub(super) enum Left {
     /// Other threads go on using it.
     InUse(ARef<Mm>),
     /// It ended like this, and its timeline reaches to the departure.
-    Abandoned(SpaceId, Option<Arc<Space>>),
+    Abandoned(SpaceId, Option<Arc<Snapshot>>),
     /// It had ended like this before, and its id may be another's by now.
-    Gone(Option<Arc<Space>>),
+    Gone(Option<Arc<Snapshot>>),
 }
 
 impl Left {
@@ -108,7 +108,7 @@ impl Left {
 #[derive(Clone)]
 pub(super) enum Version {
     /// `None` if it could not be copied.
-    Whole(Option<Arc<Space>>),
+    Whole(Option<Arc<Snapshot>>),
     /// A mapping that was about to change, and the number of such since the last whole.
     Part(Mapping, usize),
 }
@@ -118,24 +118,24 @@ pub(super) struct Past {
     /// `None` if memory is short.
     pub(super) replaced: Option<PagedList<Mapping>>,
     /// The next whole version, if there is one.
-    pub(super) whole: Option<Option<Arc<Space>>>,
+    pub(super) whole: Option<Option<Arc<Snapshot>>>,
     /// The position of the next change.
     pub(super) until: u64,
 }
 
 /// The ids of a thread and of its process.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Thread(pub(super) Pid, pub(super) Pid);
+pub(super) struct ThreadIds(pub(super) Pid, pub(super) Pid);
 
 /// A copy that is still true.
 struct Present {
-    space: Arc<Space>,
+    space: Arc<Snapshot>,
     /// The last to have begun a fork since it was made.
-    forker: Option<Thread>,
+    forker: Option<ThreadIds>,
 }
 
 pub(super) struct Records {
-    pub(super) family: Option<Family>,
+    pub(super) followed: Option<FollowedSet>,
     versions: Timelines<SpaceId, Version>,
     departures: Timelines<u32, Departure>,
     /// These save copying a space again. They last until the next sweep at most.
@@ -152,9 +152,9 @@ pub(super) struct Records {
 }
 
 impl Records {
-    pub(super) fn new(family: Option<Family>) -> Result<Self> {
+    pub(super) fn new(followed: Option<FollowedSet>) -> Result<Self> {
         Ok(Self {
-            family,
+            followed,
             versions: Timelines::new(),
             departures: Timelines::new(),
             present: RBTree::new(),
@@ -172,11 +172,13 @@ impl Records {
 
     /// Whether the reader wants the samples that this process is leaving now.
     pub(super) fn wants(&self, tgid: u32) -> bool {
-        self.family.as_ref().is_none_or(|family| family.has(tgid))
+        self.followed
+            .as_ref()
+            .is_none_or(|followed| followed.has(tgid))
     }
 
     fn bytes(&self) -> usize {
-        self.count * (BYTES_BESIDE_A_CUT + self.cpus * size_of::<u64>()) + Space::total_bytes()
+        self.count * (BYTES_BESIDE_A_CUT + self.cpus * size_of::<u64>()) + Snapshot::total_bytes()
     }
 
     pub(super) fn fill(&self) -> Fill {
@@ -187,12 +189,12 @@ impl Records {
         }
     }
 
-    pub(super) fn present(&self, id: SpaceId) -> Option<Arc<Space>> {
+    pub(super) fn present(&self, id: SpaceId) -> Option<Arc<Snapshot>> {
         Some(self.present.get(&id)?.space.clone())
     }
 
     /// The caller holds the mmap lock, or the space's only thread has yet to run.
-    pub(super) fn set_present(&mut self, id: SpaceId, space: Option<Arc<Space>>) {
+    pub(super) fn set_present(&mut self, id: SpaceId, space: Option<Arc<Snapshot>>) {
         self.present.remove(&id);
         if let Some(space) = space.filter(|_| self.bytes() < MAX_BYTES / 2) {
             self.count += 1;
@@ -207,14 +209,14 @@ impl Records {
         }
     }
 
-    pub(super) fn begin_fork(&mut self, id: SpaceId, thread: Thread) {
+    pub(super) fn begin_fork(&mut self, id: SpaceId, thread: ThreadIds) {
         if let Some(present) = self.present.get_mut(&id) {
             present.forker = Some(thread);
         }
     }
 
     /// The child's space is as the parent's, unless another thread has changed that meanwhile.
-    pub(super) fn end_fork(&mut self, parent: SpaceId, thread: Thread, child: SpaceId) {
+    pub(super) fn end_fork(&mut self, parent: SpaceId, thread: ThreadIds, child: SpaceId) {
         let inherited = self
             .present
             .get(&parent)
@@ -223,7 +225,7 @@ impl Records {
     }
 
     /// The space ends with this thread, unless another process has lent it by `vfork`.
-    pub(super) fn abandon(&mut self, id: SpaceId, thread: Thread) {
+    pub(super) fn abandon(&mut self, id: SpaceId, thread: ThreadIds) {
         let forker = self.present.get(&id).and_then(|present| present.forker);
         if forker.is_none_or(|forker| forker.1 == thread.1) {
             self.present.remove(&id);
@@ -234,7 +236,7 @@ impl Records {
         &mut self,
         queues: &dyn Queues,
         id: SpaceId,
-        space: Option<Arc<Space>>,
+        space: Option<Arc<Snapshot>>,
     ) {
         self.cut(queues);
         if let Some(last) = self.versions.last_mut(id) {
@@ -293,7 +295,7 @@ impl Records {
     }
 
     /// Keeps the samples that a thread has left after its exit from the next with its id.
-    pub(super) fn end_afterlife(&mut self, queues: &dyn Queues, tid: u32) {
+    pub(super) fn end_post_exit(&mut self, queues: &dyn Queues, tid: u32) {
         let last = self.departures.latest(tid).next();
         if let Some(mut departure) = last.map(|record| record.value.clone()) {
             departure.left = departure.left.for_good();
@@ -322,14 +324,14 @@ impl Records {
         }
     }
 
-    pub(super) fn past(&self, id: SpaceId, place: Place) -> Past {
+    pub(super) fn past(&self, id: SpaceId, at: SamplePosition) -> Past {
         let mut past = Past {
             replaced: Some(PagedList::default()),
             whole: None,
             until: u64::MAX,
         };
-        for record in self.versions.after(id, place) {
-            past.until = past.until.min(record.cut.on(place.cpu));
+        for record in self.versions.after(id, at) {
+            past.until = past.until.min(record.cut.on(at.cpu));
             match &record.value {
                 Version::Part(part, _) => {
                     past.replaced
@@ -349,7 +351,7 @@ impl Records {
     }
 
     /// A whole version of the space whose cut has been made after that with this `serial`.
-    pub(super) fn whole_since(&self, id: SpaceId, serial: u64) -> Option<Arc<Space>> {
+    pub(super) fn whole_since(&self, id: SpaceId, serial: u64) -> Option<Arc<Snapshot>> {
         let mut recent = (self.versions.latest(id)).take_while(|record| record.serial > serial);
         recent.find_map(|record| match &record.value {
             Version::Whole(space) => space.clone(),
@@ -358,13 +360,13 @@ impl Records {
     }
 
     /// The thread's next departure, and its position.
-    pub(super) fn departure_after(&self, tid: u32, place: Place) -> Option<(Departure, u64)> {
-        let record = self.departures.after(tid, place).next()?;
-        Some((record.value.clone(), record.cut.on(place.cpu)))
+    pub(super) fn departure_after(&self, tid: u32, at: SamplePosition) -> Option<(Departure, u64)> {
+        let record = self.departures.after(tid, at).next()?;
+        Some((record.value.clone(), record.cut.on(at.cpu)))
     }
 
-    pub(super) fn departure_before(&self, tid: u32, place: Place) -> Option<Departure> {
-        Some(self.departures.last_before(tid, place)?.value.clone())
+    pub(super) fn departure_before(&self, tid: u32, at: SamplePosition) -> Option<Departure> {
+        Some(self.departures.last_before(tid, at)?.value.clone())
     }
 
     pub(super) fn forget_before(&mut self, positions: &PerCpu<u64>) -> bool {

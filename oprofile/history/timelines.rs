@@ -12,7 +12,7 @@ use kernel::{
 
 /// Where a sample lies.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct SamplePosition {
     pub(super) cpu: CpuId,
     pub(super) position: u64,
 }
@@ -106,14 +106,14 @@ impl<K: Ord + Copy, T> Timelines<K, T> {
         self.records(key, self.numbers_of(key)).rev()
     }
 
-    /// The numbers of the records whose cuts lie before `place`, and of those after.
-    fn split(&self, key: K, place: Place) -> [Range<u64>; 2] {
+    /// The numbers of the records whose cuts lie before `at`, and of those after.
+    fn split(&self, key: K, at: SamplePosition) -> [Range<u64>; 2] {
         let all = self.numbers_of(key);
         let (mut low, mut high) = (all.start, all.end);
         while low < high {
             let middle = low + (high - low) / 2;
             let record = self.records.get(&(key, middle));
-            match record.is_some_and(|record| record.cut.on(place.cpu) <= place.position) {
+            match record.is_some_and(|record| record.cut.on(at.cpu) <= at.position) {
                 true => low = middle + 1,
                 false => high = middle,
             }
@@ -121,14 +121,14 @@ impl<K: Ord + Copy, T> Timelines<K, T> {
         [all.start..low, low..all.end]
     }
 
-    pub(super) fn last_before(&self, key: K, place: Place) -> Option<&Record<T>> {
-        let [before, _] = self.split(key, place);
+    pub(super) fn last_before(&self, key: K, at: SamplePosition) -> Option<&Record<T>> {
+        let [before, _] = self.split(key, at);
         self.records(key, before).next_back()
     }
 
-    /// The records whose cuts lie after `place`, from the first on.
-    pub(super) fn after(&self, key: K, place: Place) -> impl Iterator<Item = &Record<T>> {
-        let [_, after] = self.split(key, place);
+    /// The records whose cuts lie after `at`, from the first on.
+    pub(super) fn after(&self, key: K, at: SamplePosition) -> impl Iterator<Item = &Record<T>> {
+        let [_, after] = self.split(key, at);
         self.records(key, after)
     }
 

@@ -27,7 +27,7 @@ use kext::{
         self,
         Unmount, //
     },
-    probes::Observer, //
+    probes::TaskObserver, //
 };
 
 pub(super) struct Recorder {
@@ -62,7 +62,7 @@ impl Recorder {
     }
 }
 
-impl Observer for Recorder {
+impl TaskObserver for Recorder {
     fn before_birth(&self, task: &Task) {
         self.pipeline.history.record_birth(task);
     }

@@ -35,13 +35,13 @@ const CROWDED_PERIOD_NS: u64 = 250_000_000;
 
 /// Keeps the sweeps coming. Dropping it may sleep.
 pub(super) struct Sweeper {
-    state: Arc<State>,
-    periodic: Pin<KBox<Work<Periodic>>>,
-    clearance: Pin<KBox<Work<Clearance>>>,
+    state: Arc<SweepState>,
+    periodic: Pin<KBox<Work<PeriodicJob>>>,
+    clear: Pin<KBox<Work<ClearJob>>>,
 }
 
 #[pin_data]
-struct State {
+struct SweepState {
     pipeline: Arc<Pipeline>,
     /// Whether the next sweep is far off.
     is_quiet: Atomic<bool>,
@@ -61,7 +61,7 @@ struct Positions {
 
 impl Sweeper {
     pub(super) fn new(pipeline: &Arc<Pipeline>) -> Result<Self> {
-        let state = try_pin_init!(State {
+        let state = try_pin_init!(SweepState {
             pipeline: pipeline.clone(),
             is_quiet: Atomic::new(false),
             last: Atomic::new(0),
@@ -72,8 +72,8 @@ impl Sweeper {
         });
         let state = Arc::pin_init(state, GFP_KERNEL)?;
         let sweeper = Self {
-            periodic: Work::new(Periodic(state.clone()))?,
-            clearance: Work::new(Clearance(state.clone()))?,
+            periodic: Work::new(PeriodicJob(state.clone()))?,
+            clear: Work::new(ClearJob(state.clone()))?,
             state,
         };
         sweeper.periodic.queue(PERIOD_MS);
@@ -82,24 +82,24 @@ impl Sweeper {
 
     /// Brings the next sweep forward, if the history's growth calls for that. Does not sleep.
     pub(super) fn note_growth(&self) {
-        let State { is_quiet, last, .. } = &*self.state;
+        let SweepState { is_quiet, last, .. } = &*self.state;
         let is_due = match self.state.pipeline.history.fill() {
             Fill::Low => false,
             Fill::Crowded => boot_ns().saturating_sub(last.load(Relaxed)) >= CROWDED_PERIOD_NS,
             Fill::Urgent => true,
         };
         if is_due || is_quiet.load(Relaxed) && is_quiet.xchg(false, Relaxed) {
-            self.periodic.hasten();
+            self.periodic.queue_now();
         }
     }
 
     /// Drains every queue, and drops the records so far with their files.
     pub(super) fn clear_history(&self) {
-        self.clearance.run_and_wait();
+        self.clear.run_and_wait();
     }
 }
 
-impl State {
+impl SweepState {
     /// Drains each queue to its end if `is_thorough`.
     fn sweep(&self, positions: &mut Positions, is_thorough: bool) {
         let pipeline = &*self.pipeline;
@@ -118,9 +118,9 @@ impl State {
     }
 }
 
-struct Periodic(Arc<State>);
+struct PeriodicJob(Arc<SweepState>);
 
-impl Job for Periodic {
+impl Job for PeriodicJob {
     fn run(&self, work: &Work<Self>) {
         let (state, positions) = (&*self.0, &mut *self.0.positions.lock());
         let Pipeline {
@@ -141,9 +141,9 @@ impl Job for Periodic {
     }
 }
 
-struct Clearance(Arc<State>);
+struct ClearJob(Arc<SweepState>);
 
-impl Job for Clearance {
+impl Job for ClearJob {
     fn run(&self, _: &Work<Self>) {
         let positions = &mut *self.0.positions.lock();
         self.0.sweep(positions, true);

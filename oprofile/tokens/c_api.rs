@@ -3,11 +3,11 @@
 //! The functions of `oprofile_counter.h`.
 
 use super::{
-    tally::{
-        Tally,
-        Wish, //
+    count::{
+        CountConfig, //
+        SharedCount,
     },
-    with_tally, //
+    with_count, //
 };
 use header::*;
 use kernel::{
@@ -18,7 +18,7 @@ use kernel::{
 use kext::{
     irq::Frame,
     perf::{
-        Event,
+        EventAttr,
         Overflow, //
     }, //
 };
@@ -58,14 +58,14 @@ impl Overflow for Callback {
     }
 }
 
-fn wish(attributes: &oprofile_counter_attr, callback: Option<Callback>) -> Result<Wish> {
+fn config(attributes: &oprofile_counter_attr, callback: Option<Callback>) -> Result<CountConfig> {
     const SIDES: u32 = OPROFILE_COUNTER_KERNEL | OPROFILE_COUNTER_USER;
     let flags = attributes.flags;
     if flags & SIDES == 0 || flags & !(SIDES | OPROFILE_COUNTER_TASK) != 0 {
         return Err(EINVAL);
     }
-    Ok(Wish {
-        event: Event {
+    Ok(CountConfig {
+        event: EventAttr {
             kind: attributes.type_,
             config: attributes.config,
             config1: attributes.config1,
@@ -104,7 +104,7 @@ unsafe extern "C" fn __oprofile_counter_acquire(
                 let callback = attributes
                     .overflow
                     .map(|function| Callback { function, data });
-                token.write(super::acquire(owner.addr(), wish(attributes, callback)?)?);
+                token.write(super::acquire(owner.addr(), config(attributes, callback)?)?);
                 Ok(())
             }),
     )
@@ -117,17 +117,17 @@ extern "C" fn __oprofile_counter_release(owner: Module, token: u64) -> c_int {
 
 #[no_mangle]
 extern "C" fn __oprofile_counter_start(owner: Module, token: u64) -> c_int {
-    status(with_tally(owner.addr(), token, Tally::start))
+    status(with_count(owner.addr(), token, SharedCount::start))
 }
 
 #[no_mangle]
 extern "C" fn __oprofile_counter_stop(owner: Module, token: u64) -> c_int {
-    status(with_tally(owner.addr(), token, Tally::stop))
+    status(with_count(owner.addr(), token, SharedCount::stop))
 }
 
 #[no_mangle]
 extern "C" fn __oprofile_counter_reset(owner: Module, token: u64) -> c_int {
-    status(with_tally(owner.addr(), token, Tally::reset))
+    status(with_count(owner.addr(), token, SharedCount::reset))
 }
 
 #[no_mangle]
@@ -136,8 +136,8 @@ extern "C" fn __oprofile_counter_query(
     token: u64,
     events: Option<&mut core::mem::MaybeUninit<u64>>,
 ) -> c_int {
-    status(with_tally(owner.addr(), token, |tally| {
-        events.ok_or(EINVAL)?.write(tally.query()?);
+    status(with_count(owner.addr(), token, |count| {
+        events.ok_or(EINVAL)?.write(count.query()?);
         Ok(())
     }))
 }

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 
 struct Page(Vec<u8>);
 
-impl build_id::Head for Page {
+impl build_id::FileHead for Page {
     fn read<const N: usize>(&self, offset: usize) -> Option<[u8; N]> {
         self.0.get(offset..)?.first_chunk().copied()
     }

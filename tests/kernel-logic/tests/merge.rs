@@ -14,12 +14,12 @@ proptest! {
     fn no_sample_is_lost_or_doubled(
         samples in prop::collection::vec((0..600u64, 0..3u16, any::<bool>()), 0..4000),
     ) {
-        let (mut slots, mut tallies) = ([0; SLOTS], [Tally::default(); CAPACITY]);
-        let mut table = Table::new(&mut slots, &mut tallies);
+        let (mut slots, mut entries) = ([0; SLOTS], [KeyCount::default(); CAPACITY]);
+        let mut table = Table::new(&mut slots, &mut entries);
         let (mut expected, mut merged) = (HashMap::new(), HashMap::new());
         let mut flush = |table: &mut Table<'_>| {
-            let distinct: HashMap<_, _> = table.tallies().iter().map(|tally| (tally.key, tally.count)).collect();
-            assert_eq!(distinct.len(), table.tallies().len());
+            let distinct: HashMap<_, _> = table.entries().iter().map(|entry| (entry.key, entry.count)).collect();
+            assert_eq!(distinct.len(), table.entries().len());
             for (key, count) in distinct {
                 *merged.entry(key).or_insert(0) += count;
             }

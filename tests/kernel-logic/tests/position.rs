@@ -23,7 +23,7 @@ impl Ring {
     }
 }
 
-impl Progress for Ring {
+impl RingMemory for Ring {
     fn blocks(&self) -> usize {
         self.blocks
     }
@@ -71,7 +71,7 @@ proptest! {
 
     #[test]
     fn an_alert_comes_before_the_ring_is_half_full(blocks in 2..2000usize, rate in 0..1_000_000u64, cpu in 0..512u32) {
-        let alerts = Alerts::new(blocks, rate, cpu);
+        let alerts = AlertPolicy::new(blocks, rate, cpu);
         let due: Vec<_> = (0..2 * blocks).filter(|block| alerts.is_due_at(block % blocks)).collect();
         let longest = due.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap();
         prop_assert!(longest <= blocks / 2);
@@ -82,7 +82,7 @@ proptest! {
 
 #[test]
 fn eight_cpus_have_their_alerts_at_different_blocks() {
-    let first = |cpu| (0..511).find(|&block| Alerts::new(511, 250_000, cpu).is_due_at(block));
+    let first = |cpu| (0..511).find(|&block| AlertPolicy::new(511, 250_000, cpu).is_due_at(block));
     let firsts: std::collections::BTreeSet<_> = (0..8).filter_map(first).collect();
     assert_eq!(Vec::from_iter(firsts), [11, 23, 35, 47, 59, 71, 83, 95]);
 }

@@ -6,24 +6,24 @@
 mod schedule;
 
 use proptest::prelude::*;
-use schedule::{Pace, Progress};
+use schedule::{Pace, TurnProgress};
 
 #[test]
 fn a_turn_ends_with_its_last_overflow_or_after_a_quiet_time() {
-    let patience = |due, quiet_ms: u64| {
-        Progress {
+    let timeout = |due, quiet_ms: u64| {
+        TurnProgress {
             due,
             quiet_ns: quiet_ms * 1_000_000,
         }
-        .patience(1000)
+        .timeout(1000)
     };
-    assert_eq!([patience(1, 0), patience(5, 999)], [Some(1000), Some(1)]);
+    assert_eq!([timeout(1, 0), timeout(5, 999)], [Some(1000), Some(1)]);
     assert_eq!(
         [
-            patience(0, 0),
-            patience(-3, 0),
-            patience(5, 1000),
-            patience(5, 1 << 40)
+            timeout(0, 0),
+            timeout(-3, 0),
+            timeout(5, 1000),
+            timeout(5, 1 << 40)
         ],
         [None; 4]
     );
@@ -32,7 +32,7 @@ fn a_turn_ends_with_its_last_overflow_or_after_a_quiet_time() {
 #[test]
 fn a_turn_that_has_timed_out_leaves_no_credit() {
     assert_eq!(
-        Progress {
+        TurnProgress {
             due: 7,
             quiet_ns: 0
         }
@@ -60,14 +60,14 @@ proptest! {
         let (mut allowance, mut overflows) = (weight, 0);
         for &delay in &delays {
             overflows += allowance + delay;
-            allowance = Progress { due: -delay, quiet_ns: 0 }.next_allowance(weight);
+            allowance = TurnProgress { due: -delay, quiet_ns: 0 }.next_allowance(weight);
         }
         prop_assert_eq!(overflows, weight * delays.len() as i64 + delays.last().unwrap());
     }
 
     #[test]
     fn each_turn_has_an_overflow(due: i64, weight in 1..=i64::from(u32::MAX)) {
-        let allowance = Progress { due, quiet_ns: 0 }.next_allowance(weight);
+        let allowance = TurnProgress { due, quiet_ns: 0 }.next_allowance(weight);
         prop_assert!((1..=weight).contains(&allowance));
     }
 }

@@ -10,7 +10,7 @@ use oprofile_record::{self as tools, Record, Records, Site};
 use proptest::prelude::*;
 use stream::*;
 
-const TIMER: Source = Source {
+const TIMER: SourceInfo = SourceInfo {
     kind: uapi::OPROFILE_SOURCE_TIMER,
     interval: 5,
     units_per_us: 1000,
@@ -20,7 +20,7 @@ const TIMER: Source = Source {
     perf_config: 0,
 };
 
-const COUNTER: Source = Source {
+const COUNTER: SourceInfo = SourceInfo {
     kind: uapi::OPROFILE_SOURCE_COUNTER,
     interval: 900,
     units_per_us: 0,
@@ -30,10 +30,10 @@ const COUNTER: Source = Source {
     perf_config: 0x11,
 };
 
-const FILE_SAMPLE: Sample = Sample {
+const FILE_SAMPLE: ResolvedSample = ResolvedSample {
     source: &TIMER,
     cpu: 3,
-    task: Task {
+    task: TaskInfo {
         tid: 11,
         tgid: 10,
         executable: 0x80,
@@ -43,23 +43,26 @@ const FILE_SAMPLE: Sample = Sample {
 };
 
 /// A sample, and what the tools should make of it.
-fn sample(extended: bool) -> impl Strategy<Value = (Sample<'static>, tools::Sample)> {
+fn sample(extended: bool) -> impl Strategy<Value = (ResolvedSample<'static>, tools::Sample)> {
     (0..10u16, 0..2u32, 0..3u32, 0..7u64, 0..ESCAPE, 1..20u64).prop_map(
         move |(kind, cpu, tid, image, address, count)| {
             let (source, decoded_source) = match kind {
                 0 => (
-                    Source::hardware(7, 9),
+                    SourceInfo::hardware(7, 9),
                     tools::Source::Hardware {
                         cycles: 7,
                         cycles_per_us: 9,
                     },
                 ),
-                1 => (Source::timer(5), tools::Source::Timer { nanoseconds: 5 }),
+                1 => (
+                    SourceInfo::timer(5),
+                    tools::Source::Timer { nanoseconds: 5 },
+                ),
                 // Groups share events, and events share numbers.
                 _ => {
                     let (group, number, config) = (kind % 3, kind % 2, u64::from(kind / 5));
                     (
-                        Source {
+                        SourceInfo {
                             group,
                             counter: number,
                             perf_config: config,
@@ -97,7 +100,7 @@ fn sample(extended: bool) -> impl Strategy<Value = (Sample<'static>, tools::Samp
                     }),
                 ),
             };
-            let task = Task {
+            let task = TaskInfo {
                 tid,
                 tgid: tid / 2,
                 executable: 0x80,
@@ -126,7 +129,7 @@ fn sample(extended: bool) -> impl Strategy<Value = (Sample<'static>, tools::Samp
                 count,
             };
             (
-                Sample {
+                ResolvedSample {
                     source,
                     cpu,
                     task,
@@ -156,11 +159,11 @@ fn the_plain_stream_is_oprofiles_word_for_word() {
 fn a_group_switch_stands_between_two_turns_and_is_repeated_after_a_read() {
     let (mut encoder, mut words) = (Encoder::default(), [0; 99]);
     encoder.extend();
-    let second = Source {
+    let second = SourceInfo {
         group: 2,
         ..COUNTER
     };
-    let of = |source| Sample {
+    let of = |source| ResolvedSample {
         source,
         ..FILE_SAMPLE
     };
@@ -207,7 +210,7 @@ fn the_longest_record_is_as_long_as_it_is_said_to_be() {
         vdso: false,
         birth: 0,
     };
-    let sample = Sample {
+    let sample = ResolvedSample {
         image,
         source: &COUNTER,
         ..FILE_SAMPLE

@@ -4,7 +4,7 @@
 //!
 //! s390's PMUs take the hotplug lock to make an event and to free one, so a worker does both.
 
-use super::tally::Tally;
+use super::count::SharedCount;
 use kernel::{
     cpu::CpuId,
     prelude::*,
@@ -25,50 +25,50 @@ use kext::{
     }, //
 };
 
-struct Refit(Arc<Tally>);
+struct SyncJob(Arc<SharedCount>);
 
-impl Job for Refit {
+impl Job for SyncJob {
     fn run(&self, _: &Work<Self>) {
         // The tally has noted the gap, and a counter is no reason to keep a CPU offline.
-        let _ = self.0.refit();
+        let _ = self.0.sync_counters();
     }
 }
 
-pub(super) struct Watch {
-    tally: Arc<Tally>,
-    refit: Pin<KBox<Work<Refit>>>,
+pub(super) struct CountHotplug {
+    count: Arc<SharedCount>,
+    sync_counters: Pin<KBox<Work<SyncJob>>>,
     /// Until then, the work is never queued.
-    is_established: Atomic<bool>,
+    has_started: Atomic<bool>,
 }
 
-impl Watch {
-    pub(super) fn new(tally: Arc<Tally>) -> Result<Arc<Self>> {
-        let watch = Self {
-            refit: Work::new(Refit(tally.clone()))?,
-            tally,
-            is_established: Atomic::new(false),
+impl CountHotplug {
+    pub(super) fn new(count: Arc<SharedCount>) -> Result<Arc<Self>> {
+        let hotplug_handler = Self {
+            sync_counters: Work::new(SyncJob(count.clone()))?,
+            count,
+            has_started: Atomic::new(false),
         };
-        Ok(Arc::new(watch, GFP_KERNEL)?)
+        Ok(Arc::new(hotplug_handler, GFP_KERNEL)?)
     }
 
     /// Once it is registered: makes the first counters.
-    pub(super) fn establish(&self) -> Result {
-        self.tally.refit()?;
-        self.is_established.xchg(true, Full);
+    pub(super) fn start(&self) -> Result {
+        self.count.sync_counters()?;
+        self.has_started.xchg(true, Full);
         // A CPU may have come meanwhile.
-        self.refit.queue(0);
+        self.sync_counters.queue(0);
         Ok(())
     }
 
     fn changed(&self, cpu: CpuId) {
-        self.tally.note_hotplug(cpu);
-        if self.is_established.load(Relaxed) {
-            self.refit.queue(0);
+        self.count.note_hotplug(cpu);
+        if self.has_started.load(Relaxed) {
+            self.sync_counters.queue(0);
         }
     }
 }
 
-impl Hotplug for Watch {
+impl Hotplug for CountHotplug {
     fn online(&self, cpu: CpuId) -> Result {
         self.changed(cpu);
         Ok(())

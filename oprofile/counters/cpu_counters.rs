@@ -3,9 +3,9 @@
 //! One CPU's counters, of which one group is on the PMU. Every method may sleep.
 
 use super::{
-    inbox::{
-        Inbox,
-        Sampler, //
+    overflow_queue::{
+        OverflowHandler, //
+        OverflowQueue,
     },
     plan::{
         refuse,
@@ -30,26 +30,26 @@ use kext::{
     }, //
 };
 use sample_source::{
+    DrainStats,
     Gap,
-    Notes,
     Sink, //
 };
 
 /// What is known of one event.
 #[derive(Clone, Default)]
-struct Account {
+struct EventState {
     last: Reading,
     /// What the profiler has yet to be told.
-    notes: Notes,
+    stats: DrainStats,
 }
 
-pub(super) struct Bank {
+pub(super) struct CpuCounters {
     cpu: CpuId,
     plan: Arc<Plan>,
-    inbox: Arc<Inbox>,
+    overflows: Arc<OverflowQueue>,
     /// One for each of the plan's events, or none while the bank is closed.
-    counters: KVVec<Counter<Sampler>>,
-    accounts: KVVec<Account>,
+    counters: KVVec<Counter<OverflowHandler>>,
+    events: KVVec<EventState>,
     /// The index of the group whose turn it is.
     current: usize,
     /// For each group, the overflows of its next turn.
@@ -58,8 +58,8 @@ pub(super) struct Bank {
     last_reading_ns: u64,
 }
 
-impl Bank {
-    pub(super) fn new(cpu: CpuId, plan: Arc<Plan>, inbox: Arc<Inbox>) -> Result<Self> {
+impl CpuCounters {
+    pub(super) fn new(cpu: CpuId, plan: Arc<Plan>, overflows: Arc<OverflowQueue>) -> Result<Self> {
         let mut allowances = KVVec::with_capacity(plan.groups.len(), GFP_KERNEL)?;
         for group in &plan.groups {
             allowances.push(group.overflows as i64, GFP_KERNEL)?;
@@ -67,38 +67,38 @@ impl Bank {
         Ok(Self {
             cpu,
             counters: KVVec::new(),
-            accounts: KVVec::from_elem(Account::default(), plan.events.len(), GFP_KERNEL)?,
+            events: KVVec::from_elem(EventState::default(), plan.events.len(), GFP_KERNEL)?,
             current: 0,
             allowances,
             pace: Pace::default(),
             last_reading_ns: 0,
             plan,
-            inbox,
+            overflows,
         })
     }
 
     /// Makes the counters, and starts a group. Fails with `ENOSPC` if the PMU cannot hold one.
     pub(super) fn open(&mut self) -> Result {
         self.counters = self.make_counters()?;
-        for (account, counter) in self.accounts.iter_mut().zip(&self.counters) {
-            account.last = counter.read();
+        for (event_state, counter) in self.events.iter_mut().zip(&self.counters) {
+            event_state.last = counter.read();
         }
-        self.inbox.set_open(true);
+        self.overflows.set_open(true);
         self.last_reading_ns = irq::now_ns();
         self.begin_turn();
         Ok(())
     }
 
     /// Each group is tried, so that none fails only when its turn comes.
-    fn make_counters(&self) -> Result<KVVec<Counter<Sampler>>> {
+    fn make_counters(&self) -> Result<KVVec<Counter<OverflowHandler>>> {
         let mut counters = KVVec::with_capacity(self.plan.events.len(), GFP_KERNEL)?;
         for group in &self.plan.groups {
             for index in group.events.clone() {
                 let event = &self.plan.events[index];
                 let refuse =
                     |why, error| refuse(event.counter.group, event.counter.number, why, error);
-                let sampler = Sampler::new(self.inbox.clone(), index as u16, event);
-                let counter = Counter::new(self.cpu, event.perf, event.counter.count, sampler)
+                let handler = OverflowHandler::new(self.overflows.clone(), index as u16, event);
+                let counter = Counter::new(self.cpu, event.perf, event.counter.count, handler)
                     .map_err(|error| refuse("perf cannot sample this event", error))?;
                 if !counter.enable() {
                     return Err(refuse("no counter is free for it", ENOSPC));
@@ -117,16 +117,16 @@ impl Bank {
             self.note_if_pushed_off(index);
         }
         self.counters.iter().for_each(Counter::disable);
-        self.inbox.set_open(false);
+        self.overflows.set_open(false);
         self.read();
         self.counters = KVVec::new();
     }
 
     /// Says that this CPU goes without counters.
     pub(super) fn note_gap(&mut self, gap: Gap) {
-        for account in &mut self.accounts {
-            account.notes.gaps += 1;
-            account.notes.last_gap = Some(gap);
+        for event_state in &mut self.events {
+            event_state.stats.gaps += 1;
+            event_state.stats.last_gap = Some(gap);
         }
     }
 
@@ -138,12 +138,12 @@ impl Bank {
     }
 
     fn begin_turn(&mut self) {
-        self.inbox.begin_turn(self.allowances[self.current]);
+        self.overflows.begin_turn(self.allowances[self.current]);
         for index in self.current_events() {
-            let notes = &mut self.accounts[index].notes;
+            let stats = &mut self.events[index].stats;
             match self.counters[index].enable() {
-                true => notes.turns += 1,
-                false => notes.unavailable += 1,
+                true => stats.turns += 1,
+                false => stats.unavailable += 1,
             }
         }
     }
@@ -154,7 +154,7 @@ impl Bank {
         if groups == 1 {
             return None;
         }
-        self.inbox.progress().patience(timeout_ms).or_else(|| {
+        self.overflows.progress().timeout(timeout_ms).or_else(|| {
             self.switch();
             Some(timeout_ms)
         })
@@ -167,7 +167,7 @@ impl Bank {
             self.counters[index].disable();
         }
         let weight = self.plan.groups[self.current].overflows as i64;
-        let progress = self.inbox.progress();
+        let progress = self.overflows.progress();
         self.allowances[self.current] = progress.next_allowance(self.pace.stretch(weight));
         self.current += 1;
         if self.current == self.plan.groups.len() {
@@ -184,7 +184,7 @@ impl Bank {
 
     fn note_if_pushed_off(&mut self, index: usize) -> bool {
         let is_off = !self.counters[index].is_counting();
-        let unavailable = &mut self.accounts[index].notes.unavailable;
+        let unavailable = &mut self.events[index].stats.unavailable;
         *unavailable = (*unavailable).max(is_off.into());
         is_off
     }
@@ -192,20 +192,20 @@ impl Bank {
     fn read(&mut self) {
         let now = irq::now_ns();
         let elapsed = now.saturating_sub(mem::replace(&mut self.last_reading_ns, now));
-        for (Account { last, notes }, counter) in self.accounts.iter_mut().zip(&self.counters) {
+        for (EventState { last, stats }, counter) in self.events.iter_mut().zip(&self.counters) {
             let before = mem::replace(last, counter.read());
             let add = |sum: &mut u64, more| *sum = sum.saturating_add(more);
-            add(&mut notes.events, last.events.saturating_sub(before.events));
+            add(&mut stats.events, last.events.saturating_sub(before.events));
             add(
-                &mut notes.running_ns,
+                &mut stats.running_ns,
                 last.running_ns.saturating_sub(before.running_ns),
             );
-            add(&mut notes.enabled_ns, elapsed);
+            add(&mut stats.enabled_ns, elapsed);
         }
     }
 
     /// Tells `sink` what has happened to each event since the last time.
-    pub(super) fn account(&mut self, sink: &mut dyn Sink) {
+    pub(super) fn report(&mut self, sink: &mut dyn Sink) {
         for index in self.current_events() {
             // Without groups, nothing else would ever bring it back.
             if self.note_if_pushed_off(index) {
@@ -213,9 +213,9 @@ impl Bank {
             }
         }
         self.read();
-        for (index, account) in self.accounts.iter_mut().enumerate() {
-            self.inbox.take_notes(index, &mut account.notes);
-            sink.note(index as u16, &mem::take(&mut account.notes));
+        for (index, event_state) in self.events.iter_mut().enumerate() {
+            self.overflows.take_stats(index, &mut event_state.stats);
+            sink.add_stats(index as u16, &mem::take(&mut event_state.stats));
         }
     }
 }

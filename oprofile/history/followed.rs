@@ -34,15 +34,15 @@ impl ProcessFilter for Members {
 }
 
 /// A process belongs to it if its maker did, whoever becomes its parent later.
-pub(crate) struct Family {
+pub(crate) struct FollowedSet {
     pub(super) follow: Follow,
     /// The child that will belong to it once it has called exec.
-    heir: Option<u32>,
+    pending_child: Option<u32>,
     /// Only this family writes to them. A source reads them in its interrupts.
     members: Arc<Members>,
 }
 
-impl Family {
+impl FollowedSet {
     pub(crate) fn new(follow: Follow) -> Result<Self> {
         let length = kext::task::ID_LIMIT.div_ceil(u64::BITS) as usize;
         let mut words = KVVec::with_capacity(length, GFP_KERNEL)?;
@@ -51,7 +51,7 @@ impl Family {
         }
         Ok(Self {
             follow,
-            heir: None,
+            pending_child: None,
             members: Arc::new(Members(words), GFP_KERNEL)?,
         })
     }
@@ -75,15 +75,16 @@ impl Family {
     }
 
     pub(super) fn note_birth(&mut self, maker: u32, child: u32) {
-        self.heir.take_if(|heir| *heir == child);
+        self.pending_child
+            .take_if(|pending_child| *pending_child == child);
         if self.follow == Follow::CommandOf(maker) {
-            self.heir = Some(child);
+            self.pending_child = Some(child);
         }
         self.set(child, self.has(maker));
     }
 
     pub(super) fn note_exec(&mut self, tgid: u32) {
-        if self.heir == Some(tgid) {
+        if self.pending_child == Some(tgid) {
             self.follow = Follow::Process(tgid);
             self.set(tgid, true);
         }

@@ -37,7 +37,7 @@ extern "C" {
 
 /// What the table has after the first block.
 #[derive(Clone, Copy)]
-pub(crate) enum Sequel {
+pub(crate) enum SecondEntry {
     SecondBlock,
     /// The same, and the first asks for an alert.
     Alert,
@@ -50,14 +50,14 @@ pub(crate) enum Sequel {
 /// # Invariants
 ///
 /// The table leads to no memory but its own and the blocks'.
-pub(crate) struct Memory {
+pub(crate) struct TestRing {
     table: SharedPage,
     second_table: SharedPage,
     pub(crate) blocks: [SharedPage; 2],
 }
 
-impl Memory {
-    /// Only [`Memory::free`] frees it.
+impl TestRing {
+    /// Only [`TestRing::free`] frees it.
     pub(crate) fn new() -> Result<ManuallyDrop<Self>> {
         Ok(ManuallyDrop::new(Self {
             table: SharedPage::new()?,
@@ -68,23 +68,26 @@ impl Memory {
 
     /// # Safety
     ///
-    /// Every sampler that a [`Rig`] has started on it must be disabled.
+    /// Every sampler that a [`RawSampler`] has started on it must be disabled.
     pub(crate) unsafe fn free(memory: ManuallyDrop<Self>) {
         drop(ManuallyDrop::into_inner(memory));
     }
 
-    fn clear(&self, sequel: Sequel) {
+    fn clear(&self, second_entry: SecondEntry) {
         let [first, second] = &self.blocks;
         for index in 0..WORDS {
             first.write(index, 0);
             second.write(index, 0);
         }
-        first.write(TRAILER, u64::from(matches!(sequel, Sequel::Alert)) << 62);
+        first.write(
+            TRAILER,
+            u64::from(matches!(second_entry, SecondEntry::Alert)) << 62,
+        );
         let back = self.table.physical_address() | LINK;
-        let next = match sequel {
-            Sequel::SecondBlock | Sequel::Alert => second.physical_address(),
-            Sequel::Nowhere => 0x7fff_ffff_ffff_f000,
-            Sequel::DoubleLink => self.second_table.physical_address() | LINK,
+        let next = match second_entry {
+            SecondEntry::SecondBlock | SecondEntry::Alert => second.physical_address(),
+            SecondEntry::Nowhere => 0x7fff_ffff_ffff_f000,
+            SecondEntry::DoubleLink => self.second_table.physical_address() | LINK,
         };
         // INVARIANT: These are all the entries.
         self.table.write(0, first.physical_address());
@@ -95,20 +98,20 @@ impl Memory {
 }
 
 /// The sampler of the CPU that this runs on.
-pub(crate) struct Rig<'a> {
+pub(crate) struct RawSampler<'a> {
     pub(crate) here: &'a LocalInterruptDisabled,
-    pub(crate) memory: &'a Memory,
+    pub(crate) memory: &'a TestRing,
     /// In cycles.
     pub(crate) interval: u64,
     /// The same as a time.
     pub(crate) period: Delta,
 }
 
-impl Rig<'_> {
+impl RawSampler<'_> {
     /// Disables the sampler, and empties the blocks.
-    pub(crate) fn reset(&self, sequel: Sequel) -> Result {
+    pub(crate) fn reset(&self, second_entry: SecondEntry) -> Result {
         facility::disable(self.here)?;
-        self.memory.clear(sequel);
+        self.memory.clear(second_entry);
         Ok(())
     }
 

@@ -6,13 +6,13 @@
 //! nothing here takes a lock or allocates, once it has been made.
 
 use super::{
-    plan::Event,
-    schedule::Progress, //
+    plan::PlannedEvent,
+    schedule::TurnProgress, //
 };
 use crate::queue::{
     self,
+    DropCounts, //
     Queue,
-    Shortfall, //
 };
 use kernel::{
     prelude::*,
@@ -32,11 +32,11 @@ use kext::{
         Frame, //
     },
     perf::Overflow,
-    thread::Bell, //
+    thread::Waker, //
 };
 use sample_source::{
+    DrainStats,
     Mode,
-    Notes,
     Request, //
 };
 
@@ -52,97 +52,97 @@ pub(super) fn forget_delivery() {
 }
 
 struct EventCounts {
-    shortfall: Shortfall,
+    dropped: DropCounts,
     in_nmi: Atomic<u64>,
     throttled: Atomic<u64>,
 }
 
 #[pin_data]
-pub(super) struct Inbox {
+pub(super) struct OverflowQueue {
     pub(super) queue: Queue,
     #[pin]
-    pub(super) bell: Bell,
+    pub(super) waker: Waker,
     request: Request,
     counts: KVVec<EventCounts>,
     /// Not while the groups are only being tried.
     is_open: Atomic<bool>,
     /// The queue has one writer, but the overflow of one PMU can interrupt that of another.
     is_writing: Atomic<bool>,
-    calls_for_drain: Atomic<bool>,
+    needs_draining: Atomic<bool>,
     overflows_due: Atomic<i64>,
     last_overflow_ns: Atomic<u64>,
 }
 
-impl Inbox {
+impl OverflowQueue {
     pub(super) fn new(events: usize, request: Request) -> Result<Arc<Self>> {
         let mut counts = KVVec::with_capacity(events, GFP_KERNEL)?;
         for _ in 0..events {
             let none = EventCounts {
-                shortfall: Shortfall::new(),
+                dropped: DropCounts::new(),
                 in_nmi: Atomic::new(0),
                 throttled: Atomic::new(0),
             };
             counts.push(none, GFP_KERNEL)?;
         }
         let queue = Queue::new(request.queue_length)?;
-        let inbox = pin_init!(Self {
+        let overflows = pin_init!(Self {
             queue,
-            bell <- Bell::new(),
+            waker <- Waker::new(),
             request,
             counts,
             is_open: Atomic::new(false),
             is_writing: Atomic::new(false),
-            calls_for_drain: Atomic::new(false),
+            needs_draining: Atomic::new(false),
             overflows_due: Atomic::new(0),
             last_overflow_ns: Atomic::new(0),
         });
-        Arc::pin_init(inbox, GFP_KERNEL)
+        Arc::pin_init(overflows, GFP_KERNEL)
     }
 
     pub(super) fn set_open(&self, is_open: bool) {
         self.is_open.store(is_open, Relaxed);
     }
 
-    pub(super) fn take_call_for_drain(&self) -> bool {
-        self.calls_for_drain.xchg(false, Relaxed)
+    pub(super) fn take_drain_request(&self) -> bool {
+        self.needs_draining.xchg(false, Relaxed)
     }
 
     /// No counter may be enabled.
-    pub(super) fn begin_turn(&self, overflows: i64) {
-        self.overflows_due.store(overflows, Relaxed);
+    pub(super) fn begin_turn(&self, due: i64) {
+        self.overflows_due.store(due, Relaxed);
         self.last_overflow_ns.store(irq::now_ns(), Relaxed);
     }
 
-    pub(super) fn progress(&self) -> Progress {
-        Progress {
+    pub(super) fn progress(&self) -> TurnProgress {
+        TurnProgress {
             due: self.overflows_due.load(Relaxed),
             quiet_ns: irq::now_ns().saturating_sub(self.last_overflow_ns.load(Relaxed)),
         }
     }
 
-    /// Moves what has been counted for an event to `notes`.
-    pub(super) fn take_notes(&self, event: usize, notes: &mut Notes) {
+    /// Moves what has been counted for an event to `stats`.
+    pub(super) fn take_stats(&self, event: usize, stats: &mut DrainStats) {
         if let Some(counts) = self.counts.get(event) {
-            counts.shortfall.take(notes);
-            notes.in_nmi = counts.in_nmi.xchg(0, Relaxed);
-            notes.throttled = counts.throttled.xchg(0, Relaxed);
+            counts.dropped.take(stats);
+            stats.in_nmi = counts.in_nmi.xchg(0, Relaxed);
+            stats.throttled = counts.throttled.xchg(0, Relaxed);
         }
     }
 }
 
 /// Takes the samples of one event.
-pub(super) struct Sampler {
-    inbox: Arc<Inbox>,
+pub(super) struct OverflowHandler {
+    overflows: Arc<OverflowQueue>,
     index: u16,
     kernel: bool,
     user: bool,
     is_trigger: bool,
 }
 
-impl Sampler {
-    pub(super) fn new(inbox: Arc<Inbox>, index: u16, event: &Event) -> Self {
+impl OverflowHandler {
+    pub(super) fn new(overflows: Arc<OverflowQueue>, index: u16, event: &PlannedEvent) -> Self {
         Self {
-            inbox,
+            overflows,
             index,
             kernel: event.perf.kernel,
             user: event.perf.user,
@@ -150,8 +150,8 @@ impl Sampler {
         }
     }
 
-    fn take_sample(&self, frame: &Frame, shortfall: &Shortfall) {
-        let inbox = &*self.inbox;
+    fn take_sample(&self, frame: &Frame, dropped: &DropCounts) {
+        let overflows = &*self.overflows;
         let mut sample = queue::sample_of(Some(frame), self.index);
         // The interrupt comes a little after the event, and may find the CPU on the other side.
         if (sample.mode == Mode::Kernel && !self.kernel)
@@ -159,28 +159,28 @@ impl Sampler {
         {
             sample.mode = Mode::Filtered;
         }
-        if inbox.is_writing.xchg(true, Acquire) {
-            return shortfall.lose_sample();
+        if overflows.is_writing.xchg(true, Acquire) {
+            return dropped.lose_sample();
         }
-        inbox
+        overflows
             .queue
-            .push(sample, Some(frame), &inbox.request, shortfall);
-        let is_filling = inbox.queue.is_filling();
-        inbox.is_writing.store(false, Release);
-        if is_filling && !inbox.calls_for_drain.xchg(true, Relaxed) {
-            inbox.bell.ring();
+            .push(sample, Some(frame), &overflows.request, dropped);
+        let is_filling = overflows.queue.is_filling();
+        overflows.is_writing.store(false, Release);
+        if is_filling && !overflows.needs_draining.xchg(true, Relaxed) {
+            overflows.waker.wake();
         }
     }
 }
 
-impl Overflow for Sampler {
+impl Overflow for OverflowHandler {
     fn overflow(&self, frame: &Frame, is_throttled: bool) {
-        let inbox = &*self.inbox;
-        let counts = inbox.counts.get(usize::from(self.index));
-        let Some(counts) = counts.filter(|_| inbox.is_open.load(Relaxed)) else {
+        let overflows = &*self.overflows;
+        let counts = overflows.counts.get(usize::from(self.index));
+        let Some(counts) = counts.filter(|_| overflows.is_open.load(Relaxed)) else {
             return;
         };
-        self.take_sample(frame, &counts.shortfall);
+        self.take_sample(frame, &counts.dropped);
 
         let in_nmi = irq::in_nmi();
         counts.in_nmi.add(u64::from(in_nmi), Relaxed);
@@ -192,9 +192,9 @@ impl Overflow for Sampler {
         }
 
         if self.is_trigger {
-            inbox.last_overflow_ns.store(irq::now_ns(), Relaxed);
-            if inbox.overflows_due.fetch_sub(1, Relaxed) == 1 {
-                inbox.bell.ring();
+            overflows.last_overflow_ns.store(irq::now_ns(), Relaxed);
+            if overflows.overflows_due.fetch_sub(1, Relaxed) == 1 {
+                overflows.waker.wake();
             }
         }
     }

@@ -36,57 +36,57 @@ use kext::{
 };
 
 /// No task has this id.
-const NOBODY: Pid = -1;
+const NO_TASK: Pid = -1;
 
 /// What to count.
-pub(super) struct Wish {
-    pub(super) event: perf::Event,
+pub(super) struct CountConfig {
+    pub(super) event: perf::EventAttr,
     pub(super) follows_task: bool,
     /// A period, and who is told of its ends.
     pub(super) overflow: Option<(u64, KBox<dyn Overflow>)>,
 }
 
 /// Says which events are wanted at this moment.
-struct Gate {
-    wish: Wish,
+struct Filter {
+    config: CountConfig,
     stopwatch: Atomic<u64>,
     followed: Atomic<Pid>,
     /// Whether perf has held a counter back since the last reset.
     was_throttled: Atomic<bool>,
 }
 
-impl Gate {
+impl Filter {
     fn wants_current_task(&self) -> bool {
-        !self.wish.follows_task || self.followed.load(Relaxed) == current!().pid()
+        !self.config.follows_task || self.followed.load(Relaxed) == current!().pid()
     }
 }
 
-struct Relay(Arc<Gate>);
+struct FilteredOverflow(Arc<Filter>);
 
-impl Overflow for Relay {
+impl Overflow for FilteredOverflow {
     fn overflow(&self, frame: &Frame, is_throttled: bool) {
-        let gate = &self.0;
-        let is_running = Stopwatch(gate.stopwatch.load(Relaxed)).is_running();
+        let filter = &self.0;
+        let is_running = Stopwatch(filter.stopwatch.load(Relaxed)).is_running();
         if is_running && is_throttled {
-            gate.was_throttled.store(true, Relaxed);
+            filter.was_throttled.store(true, Relaxed);
         }
-        let is_wanted = is_running && gate.wants_current_task();
-        if let Some((_, handler)) = gate.wish.overflow.as_ref().filter(|_| is_wanted) {
+        let is_wanted = is_running && filter.wants_current_task();
+        if let Some((_, handler)) = filter.config.overflow.as_ref().filter(|_| is_wanted) {
             handler.overflow(frame, is_throttled);
         }
     }
 }
 
 /// One CPU's counter, and how much of its count has been looked at.
-struct Source {
-    counter: Counter<Relay>,
+struct OpenCounter {
+    counter: Counter<FilteredOverflow>,
     seen: Atomic<u64>,
     /// It counts only in this one.
     epoch: u64,
 }
 
-struct Share {
-    source: Slot<Source>,
+struct CpuCount {
+    open: Slot<OpenCounter>,
     /// How often the CPU has come or gone. It is odd while the CPU is online.
     epoch: Atomic<u64>,
     sum: Atomic<u64>,
@@ -94,44 +94,44 @@ struct Share {
     _padding: [u64; 29],
 }
 
-pub(super) struct Tally {
-    gate: Arc<Gate>,
-    shares: PerCpu<Share>,
+pub(super) struct SharedCount {
+    filter: Arc<Filter>,
+    cpus: PerCpu<CpuCount>,
     /// Whether some CPU has been without its counter.
     has_gap: Atomic<bool>,
 }
 
-impl Tally {
-    pub(super) fn new(wish: Wish) -> Result<Arc<Self>> {
-        let gate = Gate {
-            wish,
+impl SharedCount {
+    pub(super) fn new(config: CountConfig) -> Result<Arc<Self>> {
+        let filter = Filter {
+            config,
             stopwatch: Atomic::new(Stopwatch::default().0),
-            followed: Atomic::new(NOBODY),
+            followed: Atomic::new(NO_TASK),
             was_throttled: Atomic::new(false),
         };
-        let share = |_| {
-            Ok(Share {
-                source: Slot::new(),
+        let own = |_| {
+            Ok(CpuCount {
+                open: Slot::new(),
                 epoch: Atomic::new(0),
                 sum: Atomic::new(0),
                 _padding: [0; 29],
             })
         };
-        let tally = Self {
-            gate: Arc::new(gate, GFP_KERNEL)?,
-            shares: PerCpu::new(GFP_KERNEL, share)?,
+        let count = Self {
+            filter: Arc::new(filter, GFP_KERNEL)?,
+            cpus: PerCpu::new(GFP_KERNEL, own)?,
             has_gap: Atomic::new(false),
         };
-        Ok(Arc::new(tally, GFP_KERNEL)?)
+        Ok(Arc::new(count, GFP_KERNEL)?)
     }
 
     /// Brings this CPU's sum up to date. Safe in an NMI, like all that follows it.
     fn publish(&self) {
         cpu::with_interrupts_off(|cpu| {
-            let share = &self.shares[cpu];
-            share.source.with(|source| {
-                let Source { counter, seen, .. } = source;
-                if source.epoch != share.epoch.load(Relaxed) {
+            let own = &self.cpus[cpu];
+            own.open.with(|open| {
+                let OpenCounter { counter, seen, .. } = open;
+                if open.epoch != own.epoch.load(Relaxed) {
                     return;
                 }
                 if !counter.is_counting() {
@@ -139,22 +139,18 @@ impl Tally {
                 }
                 let (before, now) = (seen.load(Relaxed), counter.read_here());
                 // If an NMI has got in between, it has seen all this and more.
-                if seen.cmpxchg(before, now, Relaxed).is_ok() && self.gate.wants_current_task() {
-                    share.sum.add(now.wrapping_sub(before), Relaxed);
+                if seen.cmpxchg(before, now, Relaxed).is_ok() && self.filter.wants_current_task() {
+                    own.sum.add(now.wrapping_sub(before), Relaxed);
                 }
             })
         });
     }
 
     /// The stopwatch, and a total that is no older.
-    fn look(&self) -> (Stopwatch, u64) {
-        let stopwatch = Stopwatch(self.gate.stopwatch.load(Acquire));
+    fn snapshot(&self) -> (Stopwatch, u64) {
+        let stopwatch = Stopwatch(self.filter.stopwatch.load(Acquire));
         self.publish();
-        let sums = self
-            .shares
-            .values()
-            .iter()
-            .map(|share| share.sum.load(Relaxed));
+        let sums = self.cpus.values().iter().map(|own| own.sum.load(Relaxed));
         (stopwatch, sums.fold(0, u64::wrapping_add))
     }
 
@@ -166,48 +162,53 @@ impl Tally {
     }
 
     /// It works in spite of a gap, or nothing could stop the calls from other CPUs.
-    fn press(&self, button: fn(Stopwatch, u64) -> Stopwatch) -> Result {
+    fn change_stopwatch(&self, change: fn(Stopwatch, u64) -> Stopwatch) -> Result {
         loop {
-            let (before, total) = self.look();
-            let after = button(before, total);
-            if self.gate.stopwatch.cmpxchg(before.0, after.0, Full).is_ok() {
+            let (before, total) = self.snapshot();
+            let after = change(before, total);
+            if self
+                .filter
+                .stopwatch
+                .cmpxchg(before.0, after.0, Full)
+                .is_ok()
+            {
                 return self.check_for_gap();
             }
         }
     }
 
     pub(super) fn start(&self) -> Result {
-        if self.gate.wish.follows_task {
+        if self.filter.config.follows_task {
             // What this CPU has counted so far is not of the task to be followed.
             self.publish();
             let task = current!().pid();
             if self
-                .gate
+                .filter
                 .followed
-                .cmpxchg(NOBODY, task, Full)
+                .cmpxchg(NO_TASK, task, Full)
                 .is_err_and(|other| other != task)
             {
                 return Err(EBUSY);
             }
         }
-        self.press(Stopwatch::start)
+        self.change_stopwatch(Stopwatch::start)
     }
 
     pub(super) fn stop(&self) -> Result {
-        let stopped = self.press(Stopwatch::stop);
-        self.gate.followed.store(NOBODY, Relaxed);
+        let stopped = self.change_stopwatch(Stopwatch::stop);
+        self.filter.followed.store(NO_TASK, Relaxed);
         stopped
     }
 
     pub(super) fn reset(&self) -> Result {
-        self.gate.was_throttled.store(false, Relaxed);
-        self.press(Stopwatch::reset)
+        self.filter.was_throttled.store(false, Relaxed);
+        self.change_stopwatch(Stopwatch::reset)
     }
 
     pub(super) fn query(&self) -> Result<u64> {
-        let (stopwatch, total) = self.look();
+        let (stopwatch, total) = self.snapshot();
         self.check_for_gap()?;
-        match self.gate.was_throttled.load(Relaxed) {
+        match self.filter.was_throttled.load(Relaxed) {
             true => Err(EOVERFLOW),
             false => Ok(stopwatch.read(total)),
         }
@@ -216,24 +217,24 @@ impl Tally {
     /// Runs on `cpu`, each time that it comes or goes.
     pub(super) fn note_hotplug(&self, cpu: CpuId) {
         self.publish();
-        self.shares[cpu].epoch.fetch_add(1, Full);
+        self.cpus[cpu].epoch.fetch_add(1, Full);
     }
 
     /// Gives each online CPU a counter, and frees the others. One caller at a time; may sleep.
-    pub(super) fn refit(&self) -> Result {
+    pub(super) fn sync_counters(&self) -> Result {
         for cpu in cpu::ids() {
-            let share = &self.shares[cpu];
-            let epoch = share.epoch.load(Acquire);
-            if share.source.with(|source| source.epoch) == Some(epoch) {
+            let own = &self.cpus[cpu];
+            let epoch = own.epoch.load(Acquire);
+            if own.open.with(|open| open.epoch) == Some(epoch) {
                 continue;
             }
-            share.source.replace(None);
+            own.open.replace(None);
             let opened = match epoch % 2 {
                 1 => self.open(cpu, epoch),
                 _ => Ok(()),
             };
             // A CPU that has gone meanwhile needs none.
-            if opened.is_err() && share.epoch.load(Acquire) == epoch {
+            if opened.is_err() && own.epoch.load(Acquire) == epoch {
                 self.has_gap.store(true, Relaxed);
                 return opened;
             }
@@ -242,24 +243,29 @@ impl Tally {
     }
 
     fn open(&self, cpu: CpuId, epoch: u64) -> Result {
-        let wish = &self.gate.wish;
-        let period = wish.overflow.as_ref().map_or(0, |(period, _)| *period);
-        let counter = Counter::new(cpu, wish.event, period, Relay(self.gate.clone()))?;
+        let config = &self.filter.config;
+        let period = config.overflow.as_ref().map_or(0, |(period, _)| *period);
+        let counter = Counter::new(
+            cpu,
+            config.event,
+            period,
+            FilteredOverflow(self.filter.clone()),
+        )?;
         if !counter.enable() {
             return Err(ENOSPC);
         }
-        let source = Source {
+        let open = OpenCounter {
             counter,
             seen: Atomic::new(0),
             epoch,
         };
-        let source = KBox::new(source, GFP_KERNEL)?;
-        self.shares[cpu].source.replace(Some(source));
+        let open = KBox::new(open, GFP_KERNEL)?;
+        self.cpus[cpu].open.replace(Some(open));
         Ok(())
     }
 }
 
-impl ticks::Observer for Tally {
+impl ticks::TickObserver for SharedCount {
     fn tick(&self) {
         self.publish();
     }
