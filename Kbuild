@@ -6,14 +6,16 @@ CONFIG_HWSAMPLER := $(if $(CONFIG_S390),m)
 CONFIG_OPROFILE := m
 endif
 
-kext-objects := $(addprefix lib/kext/,fs.o inode.o mm.o mount.o path.o shim.o stack.o task.o)
-kext-objects += $(if $(CONFIG_PERF_EVENTS),lib/kext/perf.o)
-hwsampler-crates := hwsampler/hwsampler.o lib/kext/kext.o
-glue-crates := oprofile_glue/oprofile_glue.o lib/source/sample_source.o
-hwsampler-y := $(hwsampler-crates) $(kext-objects) hwsampler/exports.o
-hwsampler-y += lib/kext/s390/sampling.o lib/kext/s390/stack.o
-oprofile_glue-y := $(glue-crates) oprofile_glue/exports.o
-oprofile-y := oprofile/oprofile.o oprofile/parameters.o
+base-objects := lib/kext_base/kext_base.o lib/kext_base/shim.o
+base-objects += $(if $(CONFIG_S390),lib/kext_base/s390/sampling.o)
+kext-objects := kext.o dcookie.o fs.o inode.o mm.o mount.o path.o shim.o stack.o task.o
+kext-objects += $(if $(CONFIG_PERF_EVENTS),perf.o) $(if $(CONFIG_S390),stack/s390.o,thread.o)
+hwsampler-exported := hwsampler/hwsampler.o $(base-objects)
+glue-exported := oprofile_glue/oprofile_glue.o lib/source/sample_source.o
+
+hwsampler-y := $(hwsampler-exported) hwsampler/exports.o
+oprofile_glue-y := $(glue-exported) oprofile_glue/exports.o
+oprofile-y := oprofile/oprofile.o oprofile/parameters.o $(addprefix lib/kext/,$(kext-objects))
 oprofile-$(CONFIG_PERF_EVENTS) += oprofile/tokens/exports.o
 
 # Each library crate is linked into the lowest module that needs it.
@@ -22,7 +24,7 @@ obj-$(CONFIG_HWSAMPLER) += hwsampler.o
 obj-$(CONFIG_OPROFILE) += oprofile_glue.o
 glue := oprofile_glue/oprofile_glue
 else
-oprofile-y += lib/kext/kext.o $(kext-objects) lib/kext/thread.o lib/source/sample_source.o
+oprofile-y += $(base-objects) lib/source/sample_source.o
 endif
 obj-$(CONFIG_OPROFILE) += oprofile.o
 
@@ -40,21 +42,24 @@ $(obj)/$(1).o: $(patsubst %,$(obj)/%.o,$(2))
 endef
 
 kext := lib/kext/kext
+kext_base := lib/kext_base/kext_base
 sample_source := lib/source/sample_source
 $(eval $(call crate,$(kext),))
+$(eval $(call crate,$(kext_base),))
 $(eval $(call crate,$(sample_source),))
-$(eval $(call crate,hwsampler/hwsampler,$(kext)))
+$(eval $(call crate,hwsampler/hwsampler,$(kext_base)))
 $(eval $(call crate,oprofile_glue/oprofile_glue,$(sample_source) hwsampler/hwsampler))
-$(eval $(call crate,oprofile/oprofile,$(kext) $(sample_source) $(glue)))
+$(eval $(call crate,oprofile/oprofile,$(kext) $(kext_base) $(sample_source) $(glue)))
 
-# Rust cannot export symbols yet, so a C file exports the mangled names.
+# Rust cannot export symbols yet, so a C file exports the mangled names. A library's shims are
+# exported with it, because rustc may inline their callers into another crate.
 quiet_cmd_rust_exports = EXPORTS $@
       cmd_rust_exports = $(NM) -gj --defined-only $(real-prereqs) | \
-	sed -n '/module_init\|module_par/d; s/^_R.*/EXPORT_SYMBOL_RUST_GPL(&);/p' > $@
+	sed -n '/module_init\|module_par/d; s/^\(_R\|kext_\).*/EXPORT_SYMBOL_RUST_GPL(&);/p' > $@
 
 export-lists := hwsampler/exports_generated.h oprofile_glue/exports_generated.h
-$(obj)/hwsampler/exports_generated.h: $(addprefix $(obj)/,$(hwsampler-crates))
-$(obj)/oprofile_glue/exports_generated.h: $(addprefix $(obj)/,$(glue-crates))
+$(obj)/hwsampler/exports_generated.h: $(addprefix $(obj)/,$(hwsampler-exported))
+$(obj)/oprofile_glue/exports_generated.h: $(addprefix $(obj)/,$(glue-exported))
 $(addprefix $(obj)/,$(export-lists)): FORCE
 	$(call if_changed,rust_exports)
 $(obj)/hwsampler/exports.o $(obj)/oprofile_glue/exports.o: %.o: %_generated.h
@@ -69,15 +74,17 @@ quiet_cmd_private_bindgen = BINDGEN $@
 	$(filter -D% -std=% -funsigned-char,$(c_flags)) -Wp,-MMD,$(depfile) $(NOSTDINC_FLAGS) \
 	$(LINUXINCLUDE) -include $(srctree)/include/linux/compiler_types.h
 
-$(obj)/lib/kext/shim_generated.rs: $(src)/lib/kext/shim.h FORCE
+shims := lib/kext/shim_generated.rs lib/kext_base/shim_generated.rs
+$(addprefix $(obj)/,$(shims)): $(obj)/%_generated.rs: $(src)/%.h FORCE
 	$(call if_changed_dep,private_bindgen)
 $(obj)/oprofile/uapi_generated.rs: $(src)/include/uapi/linux/oprofile.h FORCE
 	$(call if_changed_dep,private_bindgen)
 $(obj)/oprofile/tokens_generated.rs: $(src)/include/linux/oprofile_counter.h FORCE
 	$(call if_changed_dep,private_bindgen)
 $(obj)/$(kext).o: $(obj)/lib/kext/shim_generated.rs
+$(obj)/$(kext_base).o: $(obj)/lib/kext_base/shim_generated.rs
 $(obj)/oprofile/oprofile.o: $(addprefix $(obj)/oprofile/,tokens_generated.rs uapi_generated.rs)
 export OPROFILE_OBJ := $(here)
 
-targets += $(export-lists) lib/kext/shim_generated.rs oprofile/uapi_generated.rs
+targets += $(export-lists) $(shims) oprofile/uapi_generated.rs
 targets += oprofile/tokens_generated.rs

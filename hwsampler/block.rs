@@ -11,7 +11,7 @@ use kernel::{
     bitfield,
     prelude::*, //
 };
-use kext::s390::page::{
+use kext_base::s390::page::{
     SharedPage,
     WORDS, //
 };

@@ -10,10 +10,10 @@ use crate::{
     }, //
 };
 use kernel::{
-    cpu::CpuId,
+    interrupt::local_interrupt_disable,
     prelude::*, //
 };
-use kext::cpu;
+use kext_base::cpu;
 
 /// What every online CPU can do.
 #[derive(Clone, Copy)]
@@ -97,25 +97,28 @@ impl From<Unavailable> for Error {
 
 /// Asks every online CPU. The answer can change while the system runs.
 pub fn capabilities() -> Result<Capabilities, Unavailable> {
-    ask(cpu::online())
+    // A CPU that has just gone offline has no say.
+    ask(|| cpu::online().filter_map(|cpu| cpu::run_on(cpu, facility::query).ok()))
 }
 
 /// Like [`capabilities`], but a task without privileges asks only its own CPU, so that it cannot
 /// interrupt the others.
 pub fn capabilities_for_user() -> Result<Capabilities, Unavailable> {
-    if kext::task::current_is_admin_quietly() {
+    if kext_base::privilege::current_is_admin_quietly() {
         return capabilities();
     }
-    ask(core::iter::once(cpu::with_interrupts_off(|cpu| cpu)))
+    ask(|| core::iter::once(facility::query(&local_interrupt_disable())))
 }
 
-fn ask(cpus: impl Iterator<Item = CpuId>) -> Result<Capabilities, Unavailable> {
-    if !kext::s390::sampling::installed() {
+/// Combines the `answers` of some CPUs, which are asked only if the machine has the facility.
+fn ask<I: Iterator<Item = Result<Info>>>(
+    answers: impl FnOnce() -> I,
+) -> Result<Capabilities, Unavailable> {
+    if !kext_base::s390::sampling::installed() {
         return Err(Unavailable::NotInstalled);
     }
     let mut shared: Option<Capabilities> = None;
-    // A CPU that has just gone offline has no say.
-    for answer in cpus.filter_map(|cpu| cpu::run_on(cpu, facility::query).ok()) {
+    for answer in answers() {
         let own = Capabilities::of(&answer.map_err(|_| Unavailable::Unsupported)?)?;
         shared = Some(shared.map_or(own, |shared| shared.shared_with(own)));
     }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Exports this module's Rust symbols. Kbuild makes the list. */
+/* Exports the symbols of the driver and of kext_base. Kbuild makes the list. */
 
-#include "../lib/kext/exports.h"
+#define DEFAULT_SYMBOL_NAMESPACE "HWSAMPLER"
+
+#include "../lib/kext_base/exports.h"
 #include "hwsampler/exports_generated.h"

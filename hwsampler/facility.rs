@@ -9,7 +9,7 @@ use kernel::{
     interrupt::LocalInterruptDisabled,
     prelude::*, //
 };
-use kext::s390::sampling::{
+use kext_base::s390::sampling::{
     self,
     Operand, //
 };

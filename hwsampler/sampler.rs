@@ -44,7 +44,7 @@ use kernel::{
     },
     time::Delta, //
 };
-use kext::cpu::{
+use kext_base::cpu::{
     self,
     PerCpu, //
 };
@@ -121,7 +121,7 @@ impl Sampler {
         {
             return Err(EINVAL);
         }
-        kext::mm::check_room(config.blocks * PAGE_SIZE * cpu::online().count())?;
+        kext_base::memory::check_room(config.blocks * PAGE_SIZE * cpu::online().count())?;
 
         let cpus = PerCpu::new(GFP_KERNEL, |_| {
             Ok(CpuState {
@@ -154,7 +154,7 @@ impl Sampler {
 
     pub(crate) fn allocate(&self, cpu: CpuId) -> Result<&Control> {
         if self.control(cpu).is_none() {
-            kext::mm::check_room(self.blocks * PAGE_SIZE)?;
+            kext_base::memory::check_room(self.blocks * PAGE_SIZE)?;
             let rate = self.capabilities.cycles_per_us * 1_000_000 / self.interval.load(Relaxed);
             let ring = Ring::new(
                 self.blocks,

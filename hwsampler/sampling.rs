@@ -23,13 +23,12 @@ use kernel::{
         Arc, //
     }, //
 };
-use kext::{
+use kext_base::{
     cpu,
     hotplug::{
         self,
         Hotplug, //
     },
-    irq,
     s390::{
         alert::{
             self,
@@ -187,7 +186,7 @@ impl alert::Handler for CpuHandler {
         }
         // A worker's run on an idle CPU brings half a dozen timer interrupts after it.
         let can_wait = || {
-            irq::came_to_idle_cpu()
+            cpu::was_idle()
                 && (self.sampler.control(cpu)).is_some_and(|control| control.ring().can_wait())
         };
         // Anything else is the counter facility's.

@@ -10,7 +10,7 @@ use kernel::{
     page::PAGE_SIZE,
     prelude::*, //
 };
-use kext::s390::page::{
+use kext_base::s390::page::{
     SharedPage,
     WORDS, //
 };

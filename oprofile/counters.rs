@@ -28,7 +28,12 @@ use kernel::{
         Mutex, //
     }, //
 };
-use kext::{
+use kext::thread::{
+    Thread,
+    ThreadFn,
+    Waker, //
+};
+use kext_base::{
     cpu::{
         self,
         LazyPerCpu,
@@ -37,11 +42,6 @@ use kext::{
     hotplug::{
         self,
         Hotplug, //
-    },
-    thread::{
-        Thread, //
-        ThreadFn,
-        Waker,
     }, //
 };
 use overflow_queue::OverflowQueue;

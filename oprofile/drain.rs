@@ -117,7 +117,7 @@ impl Workspace {
         let mut drain = Drain {
             cpu,
             // The times of files are those of a clock that lags by up to a tick.
-            oldest: self.oldest.saturating_sub(2 * kext::TICK_NS),
+            oldest: self.oldest.saturating_sub(2 * kext::time::TICK_NS),
             has_samples: false,
             sources,
             group: 0,
@@ -253,7 +253,7 @@ impl Sink for Drain<'_> {
         if let Some(counts) = self.counts.0.get_mut(usize::from(event)) {
             counts.add_drain_stats(stats);
             if let Some(gap) = stats.last_gap {
-                let now = kext::cpu::clocks(self.cpu).map_or(0, |clocks| clocks.real);
+                let now = kext::time::cpu_clocks(self.cpu).map_or(0, |clocks| clocks.real);
                 counts.last_gap = Some(GapRecord::new(gap, now));
             }
         }

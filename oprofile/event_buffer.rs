@@ -116,7 +116,7 @@ impl EventBuffer {
             return Err(EINVAL);
         }
         // There are two halves, and the reader needs as much as one.
-        kext::mm::check_room(3 * size * size_of::<u64>())?;
+        kext_base::memory::check_room(3 * size * size_of::<u64>())?;
         let contents = BufferState {
             config: ReaderConfig::default(),
             words: KVVec::from_elem(0, size, GFP_KERNEL)?,

@@ -145,7 +145,7 @@ struct Dump(Arc<Session>);
 
 impl File for Dump {
     fn write(&self, reader: UserSliceReader, _offset: Offset) -> Result<usize> {
-        match kext::task::current_is_admin_quietly() {
+        match kext_base::privilege::current_is_admin_quietly() {
             true => self.0.dump(),
             false => self.0.dump_for_user(),
         }
@@ -162,7 +162,7 @@ impl File for Buffer {
     }
 
     fn open(&self) -> Result {
-        if !kext::task::current_is_admin() {
+        if !kext_base::privilege::current_is_admin() {
             return Err(EPERM);
         }
         self.0.open()

@@ -52,7 +52,6 @@ use kernel::{
     }, //
 };
 use kext::{
-    cpu::PerCpu,
     mm::{
         Intent,
         LockedMm, //
@@ -60,6 +59,7 @@ use kext::{
     path::MappedFile,
     task::Process, //
 };
+use kext_base::cpu::PerCpu;
 use records::{
     space_id,
     Departure,

@@ -61,7 +61,7 @@ pub(crate) fn serve(buffer: &EventBuffer, command: u32, argument: UserPtr) -> Re
         }
         // The descriptor may have been passed on. Files lead into other people's containers, and
         // stacks hold their secrets.
-        COPY_STACKS | LAST_PATH if !kext::task::current_is_admin() => Err(EPERM),
+        COPY_STACKS | LAST_PATH if !kext_base::privilege::current_is_admin() => Err(EPERM),
         COPY_STACKS => {
             let bytes: u64 = read_argument(argument)?;
             if bytes > OPROFILE_MAX_STACK_BYTES.into() || !buffer.is_extended() {
@@ -89,7 +89,7 @@ fn describe(buffer: &EventBuffer, command: u32, argument: UserPtr) -> Result {
         UserSlice::new(argument, size).writer().write_slice(head)
     };
     match command & !(_IOC_SIZEMASK << _IOC_SIZESHIFT) {
-        TAKE_FILE if !kext::task::current_is_admin() => Err(EPERM),
+        TAKE_FILE if !kext_base::privilege::current_is_admin() => Err(EPERM),
         TAKE_FILE => buffer.take_file(|offer| {
             let answer_with = |name: u32, contents: u32| {
                 let file = oprofile_file {

@@ -10,9 +10,12 @@ use kernel::{
         Mutex, //
     }, //
 };
-use kext::cpu::{
+use kext::time::{
+    cpu_clocks,
+    Clocks, //
+};
+use kext_base::cpu::{
     self,
-    Clocks,
     PerCpu, //
 };
 
@@ -72,7 +75,7 @@ struct CpuTime {
 impl CpuTime {
     /// Ends the present stretch, and begins another if the CPU is online and `is_sampling`.
     fn update(&mut self, cpu: CpuId, is_sampling: bool) {
-        let now = cpu::clocks(cpu);
+        let now = cpu_clocks(cpu);
         let ended = (self.since.zip(now)).map(|(since, now)| Span::between(since, now));
         self.unread = Span::join(self.unread, ended);
         self.since = now.filter(|_| self.is_online && is_sampling);

@@ -55,6 +55,7 @@ module! {
     description: "OProfile system profiler",
     license: "GPL",
     alias: ["fs-oprofilefs"],
+    imports_ns: ["HWSAMPLER", "OPROFILE_GLUE"],
     params: {
         timer: bool {
             default: false,

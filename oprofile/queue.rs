@@ -150,7 +150,7 @@ pub(crate) struct Queue {
 impl Queue {
     /// Fails with `ENOMEM` unless so many `cpus` can each have one of this length.
     pub(crate) fn check_room(length: usize, cpus: usize) -> Result {
-        kext::mm::check_room(length * size_of::<QueueSlot>() * cpus)
+        kext_base::memory::check_room(length * size_of::<QueueSlot>() * cpus)
     }
 
     pub(crate) fn new(length: usize) -> Result<Self> {

@@ -33,6 +33,14 @@ use kernel::{
     }, //
 };
 use kext::{
+    modules,
+    probes::Probes,
+    work::{
+        Job,
+        Work, //
+    }, //
+};
+use kext_base::{
     cpu::{
         self,
         LazyPerCpu,
@@ -41,12 +49,6 @@ use kext::{
     hotplug::{
         self,
         Hotplug, //
-    },
-    modules,
-    probes::Probes,
-    work::{
-        Job,
-        Work, //
     }, //
 };
 use recorder::Recorder;

@@ -11,7 +11,7 @@ use kernel::{
         Relaxed, //
     }, //
 };
-use kext::cpu::PerCpu;
+use kext_base::cpu::PerCpu;
 use sample_source::{
     DrainStats, //
     Gap,
@@ -215,7 +215,7 @@ impl Stats {
     }
 
     pub(crate) fn total(&self, figure: Figure) -> u64 {
-        sum(kext::cpu::ids().map(|cpu| self.get(cpu, figure)))
+        sum(kext_base::cpu::ids().map(|cpu| self.get(cpu, figure)))
     }
 }
 

@@ -16,12 +16,12 @@ use kernel::{
     prelude::*,
     sync::Arc, //
 };
-use kext::{
+use kext::fs::{
+    Directory,
+    GrowingDirectory, //
+};
+use kext_base::{
     cpu::LazyPerCpu,
-    fs::{
-        Directory,
-        GrowingDirectory, //
-    },
     hotplug::{
         self,
         Hotplug, //
@@ -85,7 +85,7 @@ impl StatsFiles {
         };
         shared.add_totals()?;
         // A failure fails the load here, and is passed over when a CPU comes online later.
-        kext::cpu::online().try_for_each(|cpu| shared.add_cpu(cpu))?;
+        kext_base::cpu::online().try_for_each(|cpu| shared.add_cpu(cpu))?;
         let shared = Arc::new(shared, GFP_KERNEL)?;
         Ok(Self {
             _hotplug: hotplug::Registration::new(c"oprofile/stats:online", shared.clone())?,

@@ -41,7 +41,8 @@ use kernel::{
         Monotonic, //
     }, //
 };
-use kext::{
+use kext::irq::Frame;
+use kext_base::{
     cpu::{
         self,
         LazyPerCpu,
@@ -50,8 +51,7 @@ use kext::{
     hotplug::{
         self,
         Hotplug, //
-    },
-    irq::Frame, //
+    }, //
 };
 use sample_source::{
     flag,
@@ -72,7 +72,7 @@ use sample_source::{
 const MIN_INTERVAL_NS: u64 = uapi::OPROFILE_MIN_TIMER_NS as u64;
 const MAX_INTERVAL_NS: u64 = uapi::OPROFILE_MAX_TIMER_NS as u64;
 
-static INTERVAL_NS: Atomic<u64> = Atomic::new(kext::TICK_NS);
+static INTERVAL_NS: Atomic<u64> = Atomic::new(kext::time::TICK_NS);
 
 const KNOBS: [Knob; 2] = [
     Knob {
@@ -84,7 +84,11 @@ const KNOBS: [Knob; 2] = [
         name: "interval_ns",
         read: || INTERVAL_NS.load(Relaxed),
         write: Write::Always(|value| {
-            let interval = if value == 0 { kext::TICK_NS } else { value };
+            let interval = if value == 0 {
+                kext::time::TICK_NS
+            } else {
+                value
+            };
             INTERVAL_NS.store(interval.clamp(MIN_INTERVAL_NS, MAX_INTERVAL_NS), Relaxed);
             Ok(())
         }),

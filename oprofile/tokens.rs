@@ -46,7 +46,7 @@ struct Allocation {
     token: u64,
     owner: Owner,
     _ticks: Ticks<SharedCount>,
-    cpus: kext::hotplug::Registration<CountHotplug>,
+    cpus: kext_base::hotplug::Registration<CountHotplug>,
 }
 
 impl Drop for Allocation {
@@ -82,9 +82,10 @@ fn acquire(owner: Owner, config: CountConfig) -> Result<u64> {
     // The kernel has few hotplug states to give away, so all tokens share one.
     let cpus = match registry.allocations.first() {
         Some(other) => other.cpus.new_in_same_state(hotplug_handler.clone()),
-        None => {
-            kext::hotplug::Registration::new(c"oprofile/tokens:online", hotplug_handler.clone())
-        }
+        None => kext_base::hotplug::Registration::new(
+            c"oprofile/tokens:online",
+            hotplug_handler.clone(),
+        ),
     }?;
     hotplug_handler.start()?;
     let allocation = Allocation {

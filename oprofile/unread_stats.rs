@@ -45,7 +45,7 @@ impl RunStats {
     fn reserve(&mut self, cpu: CpuId) -> Result<usize> {
         let first = cpu.as_u32() as usize * self.sources.len();
         if let Some(more @ 1..) = (first + self.sources.len()).checked_sub(self.entries.len()) {
-            kext::mm::check_room(more * size_of::<Option<CpuStats>>())?;
+            kext_base::memory::check_room(more * size_of::<Option<CpuStats>>())?;
             self.entries
                 .extend_with(more, None, GFP_KERNEL | __GFP_NOWARN)?;
         }
@@ -90,7 +90,7 @@ impl UnreadStats {
             runs.push(run, GFP_KERNEL)?;
         }
         drop(runs);
-        (kext::cpu::online().last()).map_or(Ok(()), |cpu| self.reserve(sources, cpu))
+        (kext_base::cpu::online().last()).map_or(Ok(()), |cpu| self.reserve(sources, cpu))
     }
 
     /// Makes sure that [`UnreadStats::add`] has room for `cpu`.

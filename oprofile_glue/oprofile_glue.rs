@@ -26,6 +26,7 @@ module! {
     name: "oprofile_glue",
     description: "Facility sampling for OProfile",
     license: "GPL",
+    imports_ns: ["HWSAMPLER"],
 }
 
 struct Glue;

@@ -29,7 +29,7 @@ use kernel::{
         Delta, //
     }, //
 };
-use kext::{
+use kext_base::{
     cpu,
     s390::{
         alert::{
@@ -53,6 +53,7 @@ module! {
     name: "facility_probe",
     description: "Compares the sampling facility with the emulator's model of it",
     license: "GPL",
+    imports_ns: ["HWSAMPLER"],
 }
 
 const PERIOD_US: u64 = 20;

@@ -16,7 +16,7 @@ use kernel::{
         Monotonic, //
     }, //
 };
-use kext::s390::{
+use kext_base::s390::{
     page::{
         SharedPage,
         WORDS, //

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A file system that has one tree. */
 
-#include <linux/export.h>
 #include <linux/fs_context.h>
 
 #include "shim.h"
@@ -41,7 +40,6 @@ int kext_fs_register(struct kext_fs_type *fs)
 	fs->type.kill_sb = kext_fs_kill_super;
 	return register_filesystem(&fs->type);
 }
-EXPORT_SYMBOL_GPL(kext_fs_register);
 
 /* Makes a directory if @fops is NULL. The new dentry lives as long as the superblock. */
 struct dentry *kext_fs_create(struct dentry *parent, const char *name, umode_t mode,
@@ -71,4 +69,3 @@ struct dentry *kext_fs_create(struct dentry *parent, const char *name, umode_t m
 	simple_done_creating(dentry);
 	return dentry;
 }
-EXPORT_SYMBOL_GPL(kext_fs_create);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The state and the cached contents of files. Nothing here waits for I/O. */
 
-#include <linux/export.h>
 #include <linux/highmem.h>
 #include <linux/magic.h>
 #include <linux/pagemap.h>
@@ -13,13 +12,11 @@ struct inode *kext_file_real_inode(const struct file *file)
 {
 	return d_real_inode(file->f_path.dentry);
 }
-EXPORT_SYMBOL_GPL(kext_file_real_inode);
 
 struct inode *kext_path_inode(const struct path *path)
 {
 	return d_inode(path->dentry);
 }
-EXPORT_SYMBOL_GPL(kext_path_inode);
 
 void kext_inode_stamp(const struct inode *inode, struct kext_stamp *out)
 {
@@ -33,7 +30,6 @@ void kext_inode_stamp(const struct inode *inode, struct kext_stamp *out)
 	out->access = (__kuid_val(inode->i_uid) * 65537 + __kgid_val(inode->i_gid)) * 65537 +
 		      inode->i_mode;
 }
-EXPORT_SYMBOL_GPL(kext_inode_stamp);
 
 bool kext_inode_may_have_code_mapping(struct inode *inode)
 {
@@ -49,7 +45,6 @@ bool kext_inode_may_have_code_mapping(struct inode *inode)
 	i_mmap_unlock_read(mapping);
 	return node;
 }
-EXPORT_SYMBOL_GPL(kext_inode_may_have_code_mapping);
 
 /* The first page, or NULL if that is not in the page cache. */
 const void *kext_inode_map_head(struct inode *inode, struct folio **folio)
@@ -65,11 +60,9 @@ const void *kext_inode_map_head(struct inode *inode, struct folio **folio)
 	folio_put(*folio);
 	return NULL;
 }
-EXPORT_SYMBOL_GPL(kext_inode_map_head);
 
 void kext_inode_unmap_head(const void *head, struct folio *folio)
 {
 	kunmap_local(head);
 	folio_put(folio);
 }
-EXPORT_SYMBOL_GPL(kext_inode_unmap_head);

@@ -5,6 +5,7 @@
 use crate::shim;
 use kernel::{
     bindings,
+    cpu::CpuId,
     types::Opaque, //
 };
 
@@ -55,9 +56,14 @@ impl Frame {
     }
 }
 
-/// Whether the current hard interrupt has come to a CPU that had nothing to do.
-pub fn came_to_idle_cpu() -> bool {
-    Frame::with_current(|frame| matches!(frame.map(Frame::interrupted), Some(Interrupted::Idle)))
+/// Calls `function`, which must not sleep, with this CPU. Safe in any context, NMI included.
+pub fn with_interrupts_off<R>(function: impl FnOnce(CpuId) -> R) -> R {
+    // SAFETY: They are restored below.
+    let flags = unsafe { shim::kext_local_irq_save() };
+    let result = function(CpuId::current());
+    // SAFETY: These are the flags from above.
+    unsafe { shim::kext_local_irq_restore(flags) };
+    result
 }
 
 /// Whether this is an NMI.

@@ -1,13 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Safe abstractions that the `kernel` crate lacks.
+//! The safe abstractions that a profiler needs, and that the `kernel` crate lacks.
 //!
-//! Nearly all of the project's `unsafe` kernel code lives here. Nothing here knows about profiling.
+//! This crate and `kext_base` hold nearly all of the project's `unsafe` code and C, and no policy.
+//! It is linked into `oprofile.ko`, and exports nothing.
+//!
+//! - [`fs::Registration`] serves a tree of [`fs::File`]s as a file system.
+//! - [`probes::Probes`] reports forks, exits, execs and unmounts, and each change of an address
+//!   space, which it shows as a [`mm::LockedMm`].
+//! - [`path::MappedFile`] holds a file that is mapped there, and [`inode::Inode`] tells its state.
+//! - [`irq::Frame`] is the code that an interrupt has interrupted, and [`stack`] finds its callers.
+//! - [`work::Work`], `thread::Thread` and `perf::Counter` run work later, on one CPU, or at each
+//!   overflow of a counter.
+//!
+//! A type that registers a callback unregisters it when it is dropped, and waits for running calls.
 
-pub mod cpu;
 pub mod dcookie;
 pub mod fs;
-pub mod hotplug;
 pub mod inode;
 pub mod irq;
 pub mod mm;
@@ -20,8 +29,7 @@ pub mod perf;
 pub mod probes;
 pub mod rcu;
 pub mod remap;
-#[cfg(CONFIG_S390)]
-pub mod s390;
+mod shim;
 pub mod stack;
 pub mod task;
 #[cfg(not(CONFIG_S390))]
@@ -30,14 +38,3 @@ pub mod ticks;
 pub mod time;
 mod tracepoint;
 pub mod work;
-
-#[allow(dead_code, improper_ctypes, non_camel_case_types, unreachable_pub)]
-#[allow(clippy::undocumented_unsafe_blocks)]
-mod shim {
-    use kernel::bindings::*;
-
-    include!(concat!(env!("OPROFILE_OBJ"), "/lib/kext/shim_generated.rs"));
-}
-
-/// The period of the scheduler's tick, in nanoseconds.
-pub const TICK_NS: u64 = shim::KEXT_TICK_NSEC;

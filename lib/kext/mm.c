@@ -2,7 +2,6 @@
 /* Address spaces, and the system calls that change them. */
 
 #include <linux/compat.h>
-#include <linux/export.h>
 #include <linux/file.h>
 #include <linux/hugetlb.h>
 #include <linux/mm.h>
@@ -19,14 +18,12 @@ int kext_mm_map_count(struct mm_struct *mm)
 {
 	return READ_ONCE(mm->map_count);
 }
-EXPORT_SYMBOL_GPL(kext_mm_map_count);
 
 struct file *kext_mm_get_exe_file(struct mm_struct *mm)
 {
 	guard(rcu)();
 	return get_file_rcu(&mm->exe_file);
 }
-EXPORT_SYMBOL_GPL(kext_mm_get_exe_file);
 
 struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long from,
 					  unsigned long to)
@@ -43,7 +40,6 @@ struct vm_area_struct *kext_find_code_vma(struct mm_struct *mm, unsigned long fr
 	}
 	return NULL;
 }
-EXPORT_SYMBOL_GPL(kext_find_code_vma);
 
 /* Whether no code lies in the range. If so, that may be widened to more such addresses. */
 bool kext_range_is_data(struct mm_struct *mm, u64 *from, u64 *to)
@@ -58,7 +54,6 @@ bool kext_range_is_data(struct mm_struct *mm, u64 *from, u64 *to)
 	*to = vma->vm_end;
 	return true;
 }
-EXPORT_SYMBOL_GPL(kext_range_is_data);
 
 static __always_inline void kext_get_arguments(struct pt_regs *regs, u64 arguments[4])
 {
@@ -129,7 +124,6 @@ unsigned int kext_get_mapping_call(u64 arguments[4])
 	}
 	return KEXT_CALL_UNKNOWN;
 }
-EXPORT_SYMBOL_GPL(kext_get_mapping_call);
 
 /* A reference to the file that the current task is asking mmap() for, or NULL. */
 struct file *kext_get_mmap_file(void)
@@ -144,7 +138,6 @@ struct file *kext_get_mmap_file(void)
 		return NULL;
 	return all[3] & MAP_ANONYMOUS ? NULL : fget(all[4]);
 }
-EXPORT_SYMBOL_GPL(kext_get_mmap_file);
 
 bool kext_vma_is_vdso(struct vm_area_struct *vma)
 {
@@ -152,7 +145,6 @@ bool kext_vma_is_vdso(struct vm_area_struct *vma)
 
 	return name && !strcmp(name, "[vdso]");
 }
-EXPORT_SYMBOL_GPL(kext_vma_is_vdso);
 
 /* NULL also if the file only serves as memory: shared, or made of huge pages. */
 struct file *kext_vma_file(struct vm_area_struct *vma)
@@ -165,4 +157,3 @@ struct file *kext_vma_file(struct vm_area_struct *vma)
 		return NULL;
 	return file;
 }
-EXPORT_SYMBOL_GPL(kext_vma_file);

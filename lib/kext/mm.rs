@@ -8,13 +8,11 @@ use crate::{
 };
 use core::ops::Range;
 use kernel::{
-    bindings,
     mm::{
         virt::VmaRef,
         MmWithUser, //
     },
-    page::PAGE_SHIFT,
-    prelude::*, //
+    page::PAGE_SHIFT, //
 };
 
 /// An executable mapping. `F` stands for its file.
@@ -160,15 +158,4 @@ impl<'a> LockedMm<'a> {
             },
         })
     }
-}
-
-/// Fails with `ENOMEM` if `bytes` are more than half of what can be had without swapping.
-///
-/// An allocation of that size would not fail, but have processes killed.
-pub fn check_room(bytes: usize) -> Result {
-    // SAFETY: It only reads counters.
-    let available = usize::try_from(unsafe { bindings::si_mem_available() }).unwrap_or(0);
-    (bytes >> PAGE_SHIFT <= available / 2)
-        .then_some(())
-        .ok_or(ENOMEM)
 }

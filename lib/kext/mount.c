@@ -4,7 +4,6 @@
 #include <linux/audit.h>
 #include <linux/compat.h>
 #include <linux/delay.h>
-#include <linux/export.h>
 #include <linux/file.h>
 #include <linux/fs_struct.h>
 #include <linux/mount.h>
@@ -20,19 +19,16 @@ u32 kext_path_device(const struct path *path)
 {
 	return path->mnt->mnt_sb->s_dev;
 }
-EXPORT_SYMBOL_GPL(kext_path_device);
 
 bool kext_path_is_on_current_root(const struct path *path)
 {
 	return current->fs && READ_ONCE(current->fs->root.mnt) == path->mnt;
 }
-EXPORT_SYMBOL_GPL(kext_path_is_on_current_root);
 
 bool kext_path_is_detached(const struct path *path)
 {
 	return READ_ONCE(path->mnt->mnt_flags) & MNT_UMOUNT;
 }
-EXPORT_SYMBOL_GPL(kext_path_is_detached);
 
 /* What the current task would call @path, or its mount point; or NULL. It lies in @buffer. */
 const char *kext_path_text(const struct path *path, bool mount_only, char *buffer, int size)
@@ -42,7 +38,6 @@ const char *kext_path_text(const struct path *path, bool mount_only, char *buffe
 
 	return IS_ERR(text) ? NULL : text;
 }
-EXPORT_SYMBOL_GPL(kext_path_text);
 
 /* The system call has made this look-up already, and the audit log is not to show it twice. */
 static int kext_lookup_unaudited(const char __user *name, unsigned int flags, struct path *path)
@@ -89,7 +84,6 @@ bool kext_get_unmount(const struct user_namespace *namespace, int capability, u3
 	path_put(&path);
 	return is_mount;
 }
-EXPORT_SYMBOL_GPL(kext_get_unmount);
 
 void kext_finish_closes(void)
 {
@@ -97,4 +91,3 @@ void kext_finish_closes(void)
 	/* A kernel thread's last put of a mount or an address space is put off too, by a tick. */
 	fsleep(2 * TICK_USEC);
 }
-EXPORT_SYMBOL_GPL(kext_finish_closes);

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Mapped files, their names and their cookies. */
+/* Mapped files and their names. */
 
 #include <linux/cred.h>
-#include <linux/export.h>
 #include <linux/file.h>
 #include <linux/fs_struct.h>
 #include <linux/namei.h>
-#include <linux/profile.h>
 
 #include "shim.h"
 
@@ -14,20 +12,17 @@ const struct path *kext_file_user_path(const struct file *file)
 {
 	return file_user_path(file);
 }
-EXPORT_SYMBOL_GPL(kext_file_user_path);
 
 const struct path *kext_file_real_path(const struct file *file)
 {
 	return &file->f_path;
 }
-EXPORT_SYMBOL_GPL(kext_file_real_path);
 
 u32 kext_path_name_hash(const struct path *path)
 {
 	/* It is salted with the parent. */
 	return READ_ONCE(path->dentry->d_name.hash);
 }
-EXPORT_SYMBOL_GPL(kext_path_name_hash);
 
 bool kext_file_is_named(const struct file *file, const char *prefix, const char *suffix)
 {
@@ -36,7 +31,6 @@ bool kext_file_is_named(const struct file *file, const char *prefix, const char 
 	guard(spinlock)(&dentry->d_lock);
 	return strstarts(dentry->d_name.name, prefix) && strends(dentry->d_name.name, suffix);
 }
-EXPORT_SYMBOL_GPL(kext_file_is_named);
 
 /* Moves @path on to its entry @name and to what is mounted there, if that is cached. */
 static bool kext_step_cached(struct path *path, const char *name)
@@ -69,28 +63,8 @@ struct file *kext_open_cached(const char *directory, const char *name)
 	path_put(&path);
 	return IS_ERR(file) ? NULL : file;
 }
-EXPORT_SYMBOL_GPL(kext_open_cached);
 
 struct file *kext_path_open(const struct path *path)
 {
 	return dentry_open(path, O_PATH, current_cred());
 }
-EXPORT_SYMBOL_GPL(kext_path_open);
-
-int kext_dcookie_register(int (*lookup)(void *data, u64 cookie, struct path *path), void *data)
-{
-#ifdef dcookie_register
-	return dcookie_register(lookup, data);
-#else
-	return 0;
-#endif
-}
-EXPORT_SYMBOL_GPL(kext_dcookie_register);
-
-void kext_dcookie_unregister(void)
-{
-#ifdef dcookie_register
-	dcookie_unregister();
-#endif
-}
-EXPORT_SYMBOL_GPL(kext_dcookie_unregister);

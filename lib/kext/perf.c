@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perf's counters. */
 
-#include <linux/export.h>
 #include <linux/perf_event.h>
 #include <linux/sched.h>
 
@@ -86,27 +85,23 @@ struct perf_event *kext_perf_create(const struct kext_perf_attr *wanted, int cpu
 	}
 	return event;
 }
-EXPORT_SYMBOL_GPL(kext_perf_create);
 
 bool kext_perf_is_active(struct perf_event *event)
 {
 	/* While perf reschedules a PMU, each of its events is inactive for a moment. */
 	return READ_ONCE(event->state) >= PERF_EVENT_STATE_INACTIVE;
 }
-EXPORT_SYMBOL_GPL(kext_perf_is_active);
 
 bool kext_perf_enable(struct perf_event *event)
 {
 	perf_event_enable(event);
 	return kext_perf_is_active(event);
 }
-EXPORT_SYMBOL_GPL(kext_perf_enable);
 
 void kext_perf_disable(struct perf_event *event)
 {
 	perf_event_disable(event);
 }
-EXPORT_SYMBOL_GPL(kext_perf_disable);
 
 u64 kext_perf_read(struct perf_event *event, u64 *running)
 {
@@ -114,7 +109,6 @@ u64 kext_perf_read(struct perf_event *event, u64 *running)
 
 	return perf_event_read_value(event, &enabled, running);
 }
-EXPORT_SYMBOL_GPL(kext_perf_read);
 
 /* As perf_event_read_local(), which is not exported. */
 u64 kext_perf_read_here(struct perf_event *event)
@@ -124,10 +118,8 @@ u64 kext_perf_read_here(struct perf_event *event)
 		event->pmu->read(event);
 	return local64_read(&event->count);
 }
-EXPORT_SYMBOL_GPL(kext_perf_read_here);
 
 void kext_perf_release(struct perf_event *event)
 {
 	perf_event_release_kernel(event);
 }
-EXPORT_SYMBOL_GPL(kext_perf_release);

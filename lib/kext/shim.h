@@ -4,7 +4,6 @@
 #define KEXT_SHIM_H
 
 #include <linux/fs.h>
-#include <linux/gfp.h>
 #include <linux/irq_work.h>
 #include <linux/jiffies.h>
 #include <linux/mm_types.h>
@@ -15,7 +14,6 @@
 #include <linux/workqueue.h>
 
 static const u64 KEXT_TICK_NSEC = TICK_NSEC;
-static const gfp_t KEXT_GFP_OPTIONAL = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
 static const u32 KEXT_PID_MAX_LIMIT = PID_MAX_LIMIT;
 static const u64 KEXT_MAP_FIXED = MAP_FIXED;
 static const u64 KEXT_MAP_HUGETLB = MAP_HUGETLB;
@@ -105,7 +103,6 @@ unsigned long kext_task_mm_address(struct task_struct *task);
 int kext_mm_map_count(struct mm_struct *mm);
 u64 kext_process_birth(struct task_struct *task);
 uid_t kext_current_fsuid(void);
-bool kext_current_is_admin_quietly(void);
 bool kext_current_is_vfork_child(void);
 bool kext_can_sleep(void);
 struct file *kext_mm_get_exe_file(struct mm_struct *mm);
@@ -197,16 +194,6 @@ void kext_thread_stop(struct task_struct *task);
 
 #ifdef CONFIG_S390
 bool kext_get_guest(struct pt_regs *regs, struct kext_interrupted *out);
-
-bool kext_sampling_installed(void);
-int kext_sampling_reserve(const char *name);
-void kext_sampling_release(void);
-bool kext_measurement_alerts_open(void);
-int kext_qsi(void *block);
-int kext_lsctl(void *block);
-void kext_lpp_current(void);
-u64 kext_virt_to_phys(void *address);
-void kext_xchg128(u64 *pair, u64 *values);
 #endif
 
 #endif

@@ -2,7 +2,6 @@
 /* The registers and the kernel's stack of interrupted code. All of it is safe in an NMI. */
 
 #include <linux/compat.h>
-#include <linux/export.h>
 #include <linux/hardirq.h>
 #include <linux/mm.h>
 #include <linux/ptrace.h>
@@ -15,32 +14,28 @@
 #include <linux/fpu.h>
 #endif
 
+#include "../kext_base/idle.h"
 #include "shim.h"
 
 struct pt_regs *kext_irq_regs(void)
 {
 	return in_hardirq() ? get_irq_regs() : NULL;
 }
-EXPORT_SYMBOL_GPL(kext_irq_regs);
 
 bool kext_in_nmi(void)
 {
 	return in_nmi();
 }
-EXPORT_SYMBOL_GPL(kext_in_nmi);
 
 void kext_get_interrupted(struct pt_regs *regs, struct kext_interrupted *out)
 {
 	out->address = instruction_pointer(regs);
 	out->user = user_mode(regs);
-	/* An NMI can come to an idle CPU while that is handling an interrupt. */
-	out->idle = is_idle_task(current) && !in_serving_softirq() &&
-		    !(hardirq_count() > HARDIRQ_OFFSET && regs_irqs_disabled(regs));
+	out->idle = kext_was_idle(regs);
 #ifdef CONFIG_S390
 	out->guest = kext_get_guest(regs, out);
 #endif
 }
-EXPORT_SYMBOL_GPL(kext_get_interrupted);
 
 /* Where the interrupt found the kernel, or else where the current task left user mode. */
 static struct pt_regs *registers_of(struct pt_regs *regs, bool user)
@@ -77,7 +72,6 @@ bool kext_get_registers(struct pt_regs *regs, bool user, struct kext_registers *
 #endif
 	return true;
 }
-EXPORT_SYMBOL_GPL(kext_get_registers);
 
 /* Returns false unless the current task runs 64-bit code whose registers we know. */
 bool kext_get_user_state(struct pt_regs *interrupted, struct kext_user_state *out)
@@ -114,7 +108,6 @@ bool kext_get_user_state(struct pt_regs *interrupted, struct kext_user_state *ou
 	return false;
 #endif
 }
-EXPORT_SYMBOL_GPL(kext_get_user_state);
 
 /* arm64's link register can point at a device, and no fixup catches what a read does there. */
 static bool is_safe_to_read(const void *address)
@@ -134,7 +127,6 @@ bool kext_read_nofault(bool user, void *to, u64 from, size_t size)
 		return !copy_from_user_nofault(to, u64_to_user_ptr(from), size);
 	return is_safe_to_read((void *)from) && !copy_from_kernel_nofault(to, (void *)from, size);
 }
-EXPORT_SYMBOL_GPL(kext_read_nofault);
 
 #ifndef CONFIG_S390
 /* Returns whether @visit has been shown every caller of the interrupted kernel code. */
@@ -156,5 +148,4 @@ bool kext_walk_kernel_stack(struct pt_regs *regs,
 	}
 	return count < ARRAY_SIZE(frames);
 }
-EXPORT_SYMBOL_GPL(kext_walk_kernel_stack);
 #endif

@@ -2,6 +2,8 @@
 
 //! The callers of the code that an interrupt has interrupted. All of it is safe in an NMI.
 
+#[cfg(CONFIG_ARM64)]
+mod address_bits;
 #[cfg_attr(CONFIG_S390, path = "stack/s390.rs")]
 #[cfg_attr(CONFIG_ARM64, path = "stack/arm64.rs")]
 #[cfg_attr(not(any(CONFIG_S390, CONFIG_ARM64)), path = "stack/other.rs")]
@@ -18,13 +20,6 @@ use kernel::prelude::*;
 use memory::{
     Memory,
     Registers, //
-};
-
-/// Those above may hold a signature. Code lies within 48 bits, even where there are more.
-#[cfg(CONFIG_ARM64)]
-const ADDRESS_BITS: u32 = match kernel::bindings::CONFIG_ARM64_VA_BITS {
-    bits @ ..48 => bits,
-    _ => 48,
 };
 
 /// An instruction that has called the next inner function.
@@ -133,7 +128,7 @@ pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut(&[u64
 #[inline]
 pub fn without_signature(word: u64) -> u64 {
     #[cfg(CONFIG_ARM64)]
-    let word = word & !(u64::MAX << ADDRESS_BITS);
+    let word = word & !(u64::MAX << address_bits::ADDRESS_BITS);
     word
 }
 

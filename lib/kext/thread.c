@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A thread for what an NMI may not do. */
 
-#include <linux/export.h>
 #include <linux/irq_work.h>
 #include <linux/kthread.h>
 #include <linux/sched.h>
@@ -23,19 +22,16 @@ void kext_waker_init(struct kext_waker *waker)
 	init_waitqueue_head(&waker->waiters);
 	atomic_set(&waker->is_woken, 0);
 }
-EXPORT_SYMBOL_GPL(kext_waker_init);
 
 void kext_waker_wake(struct kext_waker *waker)
 {
 	irq_work_queue(&waker->work);
 }
-EXPORT_SYMBOL_GPL(kext_waker_wake);
 
 void kext_waker_sync(struct kext_waker *waker)
 {
 	irq_work_sync(&waker->work);
 }
-EXPORT_SYMBOL_GPL(kext_waker_sync);
 
 /* Waits for ever if @timeout_ms is negative. Returns false if this thread is to end. */
 bool kext_waker_wait(struct kext_waker *waker, s64 timeout_ms)
@@ -46,7 +42,6 @@ bool kext_waker_wait(struct kext_waker *waker, s64 timeout_ms)
 				atomic_xchg(&waker->is_woken, 0) || kthread_should_stop(), timeout);
 	return !kthread_should_stop();
 }
-EXPORT_SYMBOL_GPL(kext_waker_wait);
 
 struct task_struct *kext_thread_start(int (*main)(void *data), void *data, const char *name,
 				      unsigned int cpu)
@@ -61,10 +56,8 @@ struct task_struct *kext_thread_start(int (*main)(void *data), void *data, const
 	wake_up_process(task);
 	return task;
 }
-EXPORT_SYMBOL_GPL(kext_thread_start);
 
 void kext_thread_stop(struct task_struct *task)
 {
 	kthread_stop(task);
 }
-EXPORT_SYMBOL_GPL(kext_thread_stop);

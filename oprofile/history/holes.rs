@@ -6,7 +6,7 @@ use kernel::{
     cpu::CpuId,
     prelude::*, //
 };
-use kext::cpu::PerCpu;
+use kext_base::cpu::PerCpu;
 
 const WORDS: usize = 256;
 

@@ -29,12 +29,12 @@ use kernel::{
     task::Pid, //
 };
 use kext::{
-    cpu::{
-        self,
-        PerCpu, //
-    },
     paged::PagedList,
     task::Process, //
+};
+use kext_base::cpu::{
+    self,
+    PerCpu, //
 };
 use sample_source::Queues;
 

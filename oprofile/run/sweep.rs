@@ -18,13 +18,13 @@ use kernel::{
     }, //
 };
 use kext::{
-    cpu::PerCpu,
     time::boot_ns,
     work::{
         Job,
         Work, //
     }, //
 };
+use kext_base::cpu::PerCpu;
 use sample_source::Reach;
 
 const PERIOD_MS: u32 = 1000;

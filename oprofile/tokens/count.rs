@@ -21,10 +21,6 @@ use kernel::{
     task::Pid, //
 };
 use kext::{
-    cpu::{
-        self,
-        PerCpu, //
-    },
     irq::Frame,
     perf::{
         self,
@@ -33,6 +29,10 @@ use kext::{
     },
     rcu::Slot,
     ticks, //
+};
+use kext_base::cpu::{
+    self,
+    PerCpu, //
 };
 
 /// No task has this id.
@@ -127,7 +127,7 @@ impl SharedCount {
 
     /// Brings this CPU's sum up to date. Safe in an NMI, like all that follows it.
     fn publish(&self) {
-        cpu::with_interrupts_off(|cpu| {
+        kext::irq::with_interrupts_off(|cpu| {
             let own = &self.cpus[cpu];
             own.open.with(|open| {
                 let OpenCounter { counter, seen, .. } = open;

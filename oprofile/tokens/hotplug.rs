@@ -17,13 +17,11 @@ use kernel::{
         Arc, //
     }, //
 };
-use kext::{
-    hotplug::Hotplug,
-    work::{
-        Job,
-        Work, //
-    }, //
+use kext::work::{
+    Job,
+    Work, //
 };
+use kext_base::hotplug::Hotplug;
 
 struct SyncJob(Arc<SharedCount>);
 

@@ -31,6 +31,7 @@ module! {
     name: "sampler_user",
     description: "A user of the hwsampler API",
     license: "GPL",
+    imports_ns: ["HWSAMPLER"],
 }
 
 struct Alerts(Atomic<u64>);

@@ -26,7 +26,7 @@ fn instruction(memory: &impl Memory, address: u64) -> Option<u32> {
 
 /// Takes off the signature that pointer authentication puts into the upper bits.
 fn unsigned(link: u64) -> u64 {
-    const UPPER: u64 = !0 << super::ADDRESS_BITS;
+    const UPPER: u64 = !0 << super::address_bits::ADDRESS_BITS;
     match link & 1 << 55 {
         0 => link & !UPPER,
         _ => link | UPPER,

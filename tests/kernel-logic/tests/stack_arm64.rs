@@ -14,7 +14,9 @@ mod records;
 use memory::*;
 use proptest::prelude::*;
 
-const ADDRESS_BITS: u32 = 39;
+mod address_bits {
+    pub(crate) const ADDRESS_BITS: u32 = 39;
+}
 
 /// Mapped from address 0 on.
 struct Ram(Vec<u8>);
@@ -46,7 +48,7 @@ fn program(signature: u64) -> Ram {
     put(OUTER + 0x10, &0xd63f_0020_u32.to_le_bytes());
     put(
         MIDDLE_RECORD + 8,
-        &(signature << ADDRESS_BITS | (OUTER + 0x14)).to_le_bytes(),
+        &(signature << address_bits::ADDRESS_BITS | (OUTER + 0x14)).to_le_bytes(),
     );
     Ram(ram)
 }

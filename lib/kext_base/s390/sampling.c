@@ -2,7 +2,6 @@
 /* The instructions of the sampling facility, and its reservation. */
 
 #include <linux/atomic.h>
-#include <linux/export.h>
 #include <linux/io.h>
 #include <asm/cpu_mf.h>
 #include <asm/ctlreg.h>
@@ -14,7 +13,6 @@ bool kext_sampling_installed(void)
 {
 	return cpum_sf_avail();
 }
-EXPORT_SYMBOL_GPL(kext_sampling_installed);
 
 int kext_sampling_reserve(const char *name)
 {
@@ -24,7 +22,6 @@ int kext_sampling_reserve(const char *name)
 	return -EOPNOTSUPP;
 #endif
 }
-EXPORT_SYMBOL_GPL(kext_sampling_reserve);
 
 void kext_sampling_release(void)
 {
@@ -32,7 +29,6 @@ void kext_sampling_release(void)
 	cpum_sf_release();
 #endif
 }
-EXPORT_SYMBOL_GPL(kext_sampling_release);
 
 bool kext_measurement_alerts_open(void)
 {
@@ -41,31 +37,26 @@ bool kext_measurement_alerts_open(void)
 	local_ctl_store(0, &cr0);
 	return cr0.val & CR0_MEASUREMENT_ALERT_SUBMASK;
 }
-EXPORT_SYMBOL_GPL(kext_measurement_alerts_open);
 
 int kext_qsi(void *block)
 {
 	return qsi(block);
 }
-EXPORT_SYMBOL_GPL(kext_qsi);
 
 int kext_lsctl(void *block)
 {
 	return lsctl(block);
 }
-EXPORT_SYMBOL_GPL(kext_lsctl);
 
 void kext_lpp_current(void)
 {
 	lpp(&get_lowcore()->lpp);
 }
-EXPORT_SYMBOL_GPL(kext_lpp_current);
 
 u64 kext_virt_to_phys(void *address)
 {
 	return virt_to_phys(address);
 }
-EXPORT_SYMBOL_GPL(kext_virt_to_phys);
 
 /* Atomically exchanges the aligned @pair with the two @values. */
 void kext_xchg128(u64 *pair, u64 *values)
@@ -78,4 +69,3 @@ void kext_xchg128(u64 *pair, u64 *values)
 	values[0] = old >> 64;
 	values[1] = old;
 }
-EXPORT_SYMBOL_GPL(kext_xchg128);

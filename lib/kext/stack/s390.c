@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What an interrupt has interrupted: a guest, or the kernel's calls. */
 
-#include <linux/export.h>
 #include <linux/kvm_host.h>
 #include <asm/unwind.h>
 
@@ -39,4 +38,3 @@ bool kext_walk_kernel_stack(struct pt_regs *regs,
 	}
 	return !unwind_error(&state);
 }
-EXPORT_SYMBOL_GPL(kext_walk_kernel_stack);

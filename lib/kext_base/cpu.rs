@@ -25,49 +25,15 @@ pub fn ids() -> impl Iterator<Item = CpuId> {
     (0..nr_cpu_ids()).filter_map(CpuId::from_u32)
 }
 
-fn is_possible(cpu: CpuId) -> bool {
-    // SAFETY: The mask is a static of the kernel.
-    unsafe { Cpumask::from_raw(&raw const bindings::__cpu_possible_mask) }.test(cpu)
-}
-
 /// The CPUs that are online. One may come or go at any moment.
 pub fn online() -> impl Iterator<Item = CpuId> {
     ids().filter(|cpu| is_online(*cpu))
 }
 
 /// Whether `cpu` is online at this moment.
-pub fn is_online(cpu: CpuId) -> bool {
+fn is_online(cpu: CpuId) -> bool {
     // SAFETY: The mask is a static of the kernel, which changes it atomically.
     unsafe { Cpumask::from_raw(&raw const bindings::__cpu_online_mask) }.test(cpu)
-}
-
-/// One moment, in nanoseconds.
-#[derive(Clone, Copy)]
-pub struct Clocks {
-    /// Since the boot.
-    pub monotonic: u64,
-    /// Since 1970.
-    pub real: u64,
-    /// For how long the hypervisor has kept one CPU waiting.
-    pub stolen: u64,
-    /// For how long that CPU has had nothing to do.
-    pub waited: u64,
-}
-
-/// Reads the clocks for `cpu`, from any CPU. Returns `None` for one that cannot exist.
-pub fn clocks(cpu: CpuId) -> Option<Clocks> {
-    if !is_possible(cpu) {
-        return None;
-    }
-    let mut now = shim::kext_clocks::default();
-    // SAFETY: A possible CPU has its statistics, and `now` is valid for writes.
-    unsafe { shim::kext_cpu_clocks(cpu.as_u32(), &mut now) };
-    Some(Clocks {
-        monotonic: now.monotonic,
-        real: now.real,
-        stolen: now.stolen,
-        waited: now.waited,
-    })
 }
 
 /// Runs `function` on `cpu` with interrupts off, and waits for it.
@@ -98,14 +64,10 @@ where
     call.1.ok_or(ENXIO)
 }
 
-/// Calls `function`, which must not sleep, with this CPU. Safe in any context, NMI included.
-pub fn with_interrupts_off<R>(function: impl FnOnce(CpuId) -> R) -> R {
-    // SAFETY: They are restored below.
-    let flags = unsafe { shim::kext_local_irq_save() };
-    let result = function(CpuId::current());
-    // SAFETY: These are the flags from above.
-    unsafe { shim::kext_local_irq_restore(flags) };
-    result
+/// Whether the current hard interrupt has come to a CPU that had nothing to do.
+pub fn was_idle() -> bool {
+    // SAFETY: The shim only reads this CPU's state.
+    unsafe { shim::kext_interrupted_idle_cpu() }
 }
 
 /// A value for each CPU id, which any CPU may use.
