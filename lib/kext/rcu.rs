@@ -20,7 +20,8 @@ use kernel::{
 
 /// # Invariants
 ///
-/// `value` is null, or from [`KBox::into_raw`]. It is freed a grace period after it was there.
+/// `value` is null, or from [`KBox::into_raw`]. While the slot is shared, a value is freed
+/// only a grace period after it was replaced.
 pub struct Slot<T: Send + Sync> {
     value: Atomic<*mut T>,
     _owns: PhantomData<KBox<T>>,
@@ -63,6 +64,11 @@ impl<T: Send + Sync> Slot<T> {
 
 impl<T: Send + Sync> Drop for Slot<T> {
     fn drop(&mut self) {
-        self.replace(None);
+        let value = self.value.load(Acquire);
+        if !value.is_null() {
+            // SAFETY: By the type invariants we own the value. A reader would borrow the slot, so
+            // there is none, and no grace period is needed.
+            drop(unsafe { KBox::from_raw(value) });
+        }
     }
 }
