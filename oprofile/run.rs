@@ -115,7 +115,7 @@ impl Run {
         let probes = Probes::attach(Recorder::new(&pipeline)?)?;
         pipeline.history.follow_descendants();
         let modules = modules::Notifier::new(pipeline.clone())?;
-        let dump = Work::new(DumpJob(pipeline.clone()))?;
+        let dump = kext::new_work!(DumpJob(pipeline.clone()))?;
         let sampling = pipeline.queues.clone().start(workers)?;
         pipeline.meter.set_sampling(true);
         Ok(Self {
@@ -241,7 +241,7 @@ struct Workers {
 impl Workers {
     fn prepare(&self, cpu: CpuId) -> Result {
         self.pipeline.workspace(cpu)?;
-        let make = || Work::new(DrainJob(self.pipeline.clone(), cpu));
+        let make = || kext::new_work!(DrainJob(self.pipeline.clone(), cpu));
         self.jobs.get_or_make(cpu, make).map(drop)
     }
 }

@@ -37,9 +37,11 @@ void kext_local_irq_restore(unsigned long flags)
 	local_irq_restore(flags);
 }
 
-void kext_work_init(struct delayed_work *work, work_func_t func)
+void kext_work_init(struct delayed_work *work, work_func_t func, const char *name,
+		    struct lock_class_key *key)
 {
 	INIT_DELAYED_WORK(work, func);
+	lockdep_init_map(&work->work.lockdep_map, name, key, 0);
 }
 
 void kext_work_queue(struct delayed_work *work, unsigned int delay_ms)

@@ -90,7 +90,8 @@ bool kext_read_nofault(bool user, void *to, u64 from, size_t size);
 bool kext_walk_kernel_stack(struct pt_regs *regs,
 			    bool (*visit)(void *data, u64 address, bool returns), void *data);
 
-void kext_work_init(struct delayed_work *work, work_func_t func);
+void kext_work_init(struct delayed_work *work, work_func_t func, const char *name,
+		    struct lock_class_key *key);
 void kext_work_queue(struct delayed_work *work, unsigned int delay_ms);
 void kext_work_queue_now(struct delayed_work *work);
 

@@ -7,8 +7,21 @@ use kernel::{
     bindings,
     container_of,
     prelude::*,
+    sync::LockClassKey,
     types::Opaque, //
 };
+
+/// Makes a [`Work`] for a job, with a lockdep class of its own.
+#[macro_export]
+macro_rules! new_work {
+    ($job:expr) => {
+        $crate::work::Work::new(
+            $job,
+            ::kernel::optional_name!(),
+            ::kernel::static_lock_class!(),
+        )
+    };
+}
 
 /// What a [`Work`] does.
 pub trait Job: Sized + Send + Sync + 'static {
@@ -36,14 +49,18 @@ unsafe impl<T: Job> Send for Work<T> {}
 unsafe impl<T: Job> Sync for Work<T> {}
 
 impl<T: Job> Work<T> {
-    /// Makes a work item that is not queued.
-    pub fn new(job: T) -> Result<Pin<KBox<Self>>> {
+    /// Makes a work item that is not queued. [`new_work!`] supplies the lockdep class.
+    pub fn new(
+        job: T,
+        name: &'static CStr,
+        key: Pin<&'static LockClassKey>,
+    ) -> Result<Pin<KBox<Self>>> {
         // INVARIANT: `work` is initialised here.
         let init = pin_init!(Self {
             job,
-            // SAFETY: `slot` is valid for writes, and pinned.
+            // SAFETY: `slot` is valid for writes, and pinned. The name and the key are static.
             work <- Opaque::ffi_init(|slot| unsafe {
-                shim::kext_work_init(slot, Some(Self::callback))
+                shim::kext_work_init(slot, Some(Self::callback), name.as_char_ptr(), key.as_ptr())
             }),
         });
         KBox::pin_init(init, GFP_KERNEL)

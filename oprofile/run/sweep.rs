@@ -72,8 +72,8 @@ impl Sweeper {
         });
         let state = Arc::pin_init(state, GFP_KERNEL)?;
         let sweeper = Self {
-            periodic: Work::new(PeriodicJob(state.clone()))?,
-            clear: Work::new(ClearJob(state.clone()))?,
+            periodic: kext::new_work!(PeriodicJob(state.clone()))?,
+            clear: kext::new_work!(ClearJob(state.clone()))?,
             state,
         };
         sweeper.periodic.queue(PERIOD_MS);

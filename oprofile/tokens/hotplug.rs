@@ -42,7 +42,7 @@ pub(super) struct CountHotplug {
 impl CountHotplug {
     pub(super) fn new(count: Arc<SharedCount>) -> Result<Arc<Self>> {
         let hotplug_handler = Self {
-            sync_counters: Work::new(SyncJob(count.clone()))?,
+            sync_counters: kext::new_work!(SyncJob(count.clone()))?,
             count,
             has_started: Atomic::new(false),
         };
