@@ -15,8 +15,8 @@ glue-exported := oprofile_glue/oprofile_glue.o lib/source/sample_source.o
 
 hwsampler-y := $(hwsampler-exported) hwsampler/exports.o
 oprofile_glue-y := $(glue-exported) oprofile_glue/exports.o
-oprofile-y := oprofile/oprofile.o oprofile/parameters.o $(addprefix lib/kext/,$(kext-objects))
-oprofile-$(CONFIG_PERF_EVENTS) += oprofile/tokens/exports.o
+oprofile-y := oprofile/oprofile.o oprofile/fs/legacy.o $(addprefix lib/kext/,$(kext-objects))
+oprofile-$(CONFIG_PERF_EVENTS) += oprofile/counter_api/exports.o
 
 # Each library crate is linked into the lowest module that needs it.
 ifdef CONFIG_S390
@@ -79,12 +79,12 @@ $(addprefix $(obj)/,$(shims)): $(obj)/%_generated.rs: $(src)/%.h FORCE
 	$(call if_changed_dep,private_bindgen)
 $(obj)/oprofile/uapi_generated.rs: $(src)/include/uapi/linux/oprofile.h FORCE
 	$(call if_changed_dep,private_bindgen)
-$(obj)/oprofile/tokens_generated.rs: $(src)/include/linux/oprofile_counter.h FORCE
+$(obj)/oprofile/counter_api_generated.rs: $(src)/include/linux/oprofile_counter.h FORCE
 	$(call if_changed_dep,private_bindgen)
 $(obj)/$(kext).o: $(obj)/lib/kext/shim_generated.rs
 $(obj)/$(kext_base).o: $(obj)/lib/kext_base/shim_generated.rs
-$(obj)/oprofile/oprofile.o: $(addprefix $(obj)/oprofile/,tokens_generated.rs uapi_generated.rs)
+$(obj)/oprofile/oprofile.o: $(addprefix $(obj)/oprofile/,counter_api_generated.rs uapi_generated.rs)
 export OPROFILE_OBJ := $(here)
 
 targets += $(export-lists) $(shims) oprofile/uapi_generated.rs
-targets += oprofile/tokens_generated.rs
+targets += oprofile/counter_api_generated.rs

@@ -19,10 +19,6 @@ use crate::{
         Ring,
         RingView, //
     },
-    sampling::{
-        Listener,
-        Sampling, //
-    },
     table::BLOCKS_PER_TABLE,
     visibility::{
         Evidence,
@@ -172,14 +168,6 @@ impl Sampler {
             .saturating_mul(INTERVALS_BETWEEN_PAUSES);
         let microseconds = cycles.checked_div(self.capabilities.cycles_per_us);
         Delta::from_micros(microseconds.unwrap_or(0).min(1_000_000) as i64)
-    }
-
-    /// Starts sampling on every CPU, and on those that come online later. May sleep.
-    ///
-    /// Fails with `EBUSY` if perf or another [`Sampler`] is using CPU measurement, and with
-    /// `EIO` if a CPU refuses. No CPU is sampling then.
-    pub fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<Sampling> {
-        Sampling::start(self, listener)
     }
 
     /// The number of samples that `cpu` has stored so far, which is the position of its next.

@@ -70,8 +70,18 @@ fn check_perf_is_absent(reservation: Option<&Reservation>) -> Result {
     Ok(())
 }
 
+impl Sampler {
+    /// Starts sampling on every CPU, and on those that come online later. May sleep.
+    ///
+    /// Fails with `EBUSY` if perf or another [`Sampler`] is using CPU measurement, and with
+    /// `EIO` if a CPU refuses. No CPU is sampling then.
+    pub fn start(self: Arc<Self>, listener: Arc<dyn Listener>) -> Result<Sampling> {
+        Sampling::start(self, listener)
+    }
+}
+
 impl Sampling {
-    pub(crate) fn start(sampler: Arc<Sampler>, listener: Arc<dyn Listener>) -> Result<Self> {
+    fn start(sampler: Arc<Sampler>, listener: Arc<dyn Listener>) -> Result<Self> {
         let handler = CpuHandler {
             sampler,
             listener,

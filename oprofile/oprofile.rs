@@ -1,53 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! OProfile's kernel side.
+//! OProfile's kernel side: it finds the file and the offset of each sample, for a reader in user
+//! space.
 //!
-//! A sample passes through these stages, each in a file of its name: a source such as the `timer`
-//! queues it; a `drain` takes it out, and `merge`s it with its equals; the `history` says what was
-//! mapped when it was taken; and the `event_buffer` holds it, in the format of the `stream`, until
-//! the daemon reads it. A `run` holds all of that together, and the `session` starts and stops it.
+//! A sample passes through these stages, each in a folder of its name:
+//!
+//! 1. One of the [`sources`] puts it into the queue of its CPU.
+//! 2. The [`drain`] takes it out, and merges it with equal samples.
+//! 3. The [`history`] says what was mapped at its address when it was taken.
+//! 4. The [`buffer`] holds it, encoded, until the reader reads it through [`fs`].
+//!
+//! The [`stats`] count what has become of each sample. A [`session::Session`] owns the
+//! [`buffer::EventBuffer`] while a reader has that open, and a [`drain::Run`] while sampling is on.
+//! Apart from all of that, the `counter_api` lends performance counters to other modules.
 
-mod build_id;
-mod code_file;
-mod cookies;
-#[cfg(not(CONFIG_S390))]
-mod counters;
-mod cpu_type;
+mod buffer;
+#[cfg(CONFIG_PERF_EVENTS)]
+mod counter_api;
 mod drain;
-mod event_buffer;
-mod files;
+mod fs;
 mod history;
-mod ioctl;
-mod jit_files;
-mod jitter;
-mod merge;
-mod meter;
-mod number;
-mod queue;
-mod run;
 mod session;
 mod sources;
-mod space;
 mod stats;
-mod stats_files;
-mod stream;
 mod throttle;
-mod timer;
-#[cfg(CONFIG_PERF_EVENTS)]
-mod tokens;
-mod unread_stats;
+mod uapi;
 
-#[allow(dead_code, non_camel_case_types, unreachable_pub)]
-#[allow(clippy::undocumented_unsafe_blocks)]
-mod uapi {
-    use kernel::bindings::__u64;
-
-    include!(concat!(env!("OPROFILE_OBJ"), "/oprofile/uapi_generated.rs"));
-}
-
-use cpu_type::CpuType;
 use kernel::prelude::*;
-use kext::fs;
 
 module! {
     type: OProfile,
@@ -64,53 +43,35 @@ module! {
     },
 }
 
-#[pin_data(PinnedDrop)]
+#[pin_data]
 struct OProfile {
-    #[cfg(not(CONFIG_S390))]
-    _counters: counters::settings::Storage,
+    // Fields drop in this order, and the parameters need the sources to undo their choice.
+    parameters: fs::LegacyParameters,
+    _sources: sources::Settings,
     #[cfg(CONFIG_PERF_EVENTS)]
-    _tokens: tokens::Service,
-    stats_files: stats_files::StatsFiles,
+    _counter_api: counter_api::Service,
+    stats_files: fs::StatsFiles,
     #[pin]
-    filesystem: fs::Registration,
+    filesystem: kext::fs::Registration,
 }
 
 impl kernel::InPlaceModule for OProfile {
     fn init(module: &'static ThisModule) -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
-            #[cfg(not(CONFIG_S390))]
-            // SAFETY: A module is initialised once, and the files come after this.
-            _counters: unsafe { counters::settings::Storage::new() },
+            // SAFETY: A module is initialised once, and nothing has used the sources yet.
+            _sources: unsafe { sources::Settings::new() },
             #[cfg(CONFIG_PERF_EVENTS)]
             // SAFETY: A module is initialised once, and others can use its symbols only after that.
-            _tokens: unsafe { tokens::Service::new() }?,
-            stats_files: stats_files::StatsFiles::new()?,
+            _counter_api: unsafe { counter_api::Service::new() }?,
+            parameters: fs::LegacyParameters::apply(module_parameters::timer.value())?,
+            stats_files: fs::StatsFiles::new()?,
             filesystem <- {
                 let session = session::Session::new(stats_files.stats())?;
-                let tree = files::tree(&session, stats_files.directory(), apply_parameters()?)?;
+                let tree = fs::tree(&session, stats_files.directory(), parameters)?;
                 let magic = uapi::OPROFILE_SUPER_MAGIC;
                 // SAFETY: The registration is the last field of the module's value.
-                unsafe { fs::Registration::new(module, c"oprofilefs", magic, tree) }
+                unsafe { kext::fs::Registration::new(module, c"oprofilefs", magic, tree) }
             },
         })
     }
-}
-
-#[pinned_drop]
-impl PinnedDrop for OProfile {
-    fn drop(self: Pin<&mut Self>) {
-        // The glue stays loaded, and keeps the selection. Without the facility, there is none.
-        if module_parameters::timer.value() {
-            let _ = sources::select_timer(false);
-        }
-    }
-}
-
-fn apply_parameters() -> Result<CpuType> {
-    let cpu_type = CpuType::from_parameter()?;
-    if !module_parameters::timer.value() {
-        return Ok(cpu_type);
-    }
-    sources::select_timer(true)?;
-    Ok(CpuType::TIMER)
 }

@@ -3,9 +3,12 @@
 //! The profiler's state, behind its one lock.
 
 use crate::{
-    event_buffer::EventBuffer,
+    buffer::{
+        DcookieRegistration,
+        EventBuffer, //
+    },
+    drain::Run,
     history::FollowedSet,
-    run::Run,
     sources,
     stats::Stats,
     throttle::Throttle,
@@ -20,10 +23,7 @@ use kernel::{
         Mutex, //
     }, //
 };
-use kext::{
-    dcookie,
-    modules, //
-};
+use kext::modules;
 use sample_source::Request;
 
 /// Those of the buffers take effect when the event buffer is opened.
@@ -52,7 +52,7 @@ impl Sizes {
 struct OpenBuffer {
     buffer: Arc<EventBuffer>,
     queue_length: usize,
-    _cookies: dcookie::Registration<EventBuffer>,
+    _cookies: DcookieRegistration,
     _modules: Pin<KBox<modules::Notifier<EventBuffer>>>,
 }
 
@@ -133,7 +133,7 @@ impl Session {
         }
         let buffer = EventBuffer::new(inner.sizes.buffer, inner.sizes.watershed)?;
         inner.state = SessionState::Stopped(OpenBuffer {
-            _cookies: dcookie::Registration::new(buffer.clone())?,
+            _cookies: DcookieRegistration::new(buffer.clone())?,
             _modules: modules::Notifier::new(buffer.clone())?,
             buffer: buffer.clone(),
             queue_length: inner.sizes.cpu_buffer,
@@ -160,7 +160,7 @@ impl Session {
             SessionState::Stopped(reader) => {
                 let config = reader.buffer.config();
                 let followed = config.follow.map(FollowedSet::new).transpose()?;
-                let queues = sources::selected().prepare(Request {
+                let queues = sources::prepare(Request {
                     queue_length: reader.queue_length,
                     depth: inner.sizes.depth,
                     stack_bytes: config.stack_bytes,

@@ -1,42 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! The sample sources, and the choice between them.
+//!
+//! Each implements [`sample_source::Source`]. The `timer` works everywhere, and is used unless one
+//! of the [`HARDWARE`] sources is selected. Those are listed in `registry`.
 
+mod choice;
+// The counters of s390 cannot interrupt, and no other machine has its sampling facility.
 #[cfg(not(CONFIG_S390))]
-use crate::counters::{
-    settings::{
-        is_selected,
-        select, //
-    },
-    Counters as Hardware, //
-};
-use crate::timer::Timer;
-use kernel::prelude::*;
-// s390's counters cannot interrupt.
+mod counters;
 #[cfg(CONFIG_S390)]
-use oprofile_glue::{
-    is_selected,
-    select,
-    Facility as Hardware, //
+mod facility;
+mod hardware;
+mod jitter;
+mod queue;
+mod registry;
+mod timer;
+
+pub(crate) use choice::{
+    knobs,
+    prepare, //
 };
-use sample_source::Source;
-
-pub(crate) static ALL: [&dyn Source; 2] = [&Hardware, &Timer];
-
-/// The source that the next run uses.
-pub(crate) fn selected() -> &'static dyn Source {
-    if timer_is_selected() {
-        &Timer
-    } else {
-        &Hardware
-    }
-}
-
-pub(crate) fn timer_is_selected() -> bool {
-    !is_selected()
-}
-
-/// Fails with `EINVAL` if there is no alternative to the timer.
-pub(crate) fn select_timer(timer: bool) -> Result {
-    select(!timer)
-}
+pub(crate) use hardware::SettingsLock;
+pub(crate) use registry::{
+    select_timer,
+    Settings,
+    HARDWARE, //
+};

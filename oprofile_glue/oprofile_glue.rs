@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! Presents the `hwsampler` driver to OProfile as a sample source.
+//!
+//! [`Facility`] is that source. Its `settings` are the knobs in oprofilefs, and at each start it
+//! makes `queues` that hand out the entries of the driver's rings as samples. `oprofile.ko` asks
+//! [`is_selected`] whether to use it or the timer.
 
+mod legacy;
 mod queues;
 mod settings;
 
@@ -46,7 +51,7 @@ pub struct Facility;
 
 impl Source for Facility {
     fn knobs(&self) -> &'static [Knobs] {
-        &settings::DIRECTORIES
+        &[settings::DIRECTORY, legacy::DIRECTORY]
     }
 
     fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The knobs in `hwsampling/` and `0/`. They keep their values while this module is loaded.
+//! The settings, and their knobs in `hwsampling/`. They keep their values while this module is loaded.
 
 use crate::queues::ModeFilter;
 use hwsampler::{
@@ -34,54 +34,43 @@ static BLOCKS: Atomic<usize> = Atomic::new(BLOCKS_PER_TABLE);
 static KERNEL: Atomic<bool> = Atomic::new(true);
 static USER: Atomic<bool> = Atomic::new(true);
 
-/// OProfile's own tools use the second, unless `cpu_type` is `timer`.
-pub(crate) static DIRECTORIES: [Knobs; 2] = [
-    Knobs {
-        directory: "hwsampling",
-        knobs: &[
-            selection("hwsampler"),
-            interval("hw_interval"),
-            TABLES_KNOB,
-            Knob {
-                name: "hw_blocks",
-                read: || BLOCKS.load(Relaxed) as u64,
-                write: Write::WhileStopped(set_blocks),
-            },
-            reading("hw_min_interval", || {
-                capability(|machine| machine.min_interval)
-            }),
-            reading("hw_max_interval", || {
-                capability(|machine| machine.max_interval)
-            }),
-            reading("hw_cycles_per_us", || {
-                capability(|machine| machine.cycles_per_us)
-            }),
-            reading("hw_unavailable", unavailable_errno),
-        ],
-    },
-    Knobs {
-        directory: "0",
-        knobs: &[
-            selection("enabled"),
-            interval("count"),
-            TABLES_KNOB,
-            always_zero("event"),
-            always_zero("unit_mask"),
-            Knob {
-                name: "kernel",
-                read: || KERNEL.load(Relaxed).into(),
-                write: Write::Always(|value| flag(value).map(|on| KERNEL.store(on, Relaxed))),
-            },
-            Knob {
-                name: "user",
-                read: || USER.load(Relaxed).into(),
-                write: Write::Always(|value| flag(value).map(|on| USER.store(on, Relaxed))),
-            },
-        ],
-    },
-];
+pub(crate) const DIRECTORY: Knobs = Knobs {
+    directory: "hwsampling",
+    knobs: &[
+        selection("hwsampler"),
+        interval("hw_interval"),
+        TABLES_KNOB,
+        Knob {
+            name: "hw_blocks",
+            read: || BLOCKS.load(Relaxed) as u64,
+            write: Write::WhileStopped(set_blocks),
+        },
+        reading("hw_min_interval", || {
+            capability(|machine| machine.min_interval)
+        }),
+        reading("hw_max_interval", || {
+            capability(|machine| machine.max_interval)
+        }),
+        reading("hw_cycles_per_us", || {
+            capability(|machine| machine.cycles_per_us)
+        }),
+        reading("hw_unavailable", unavailable_errno),
+    ],
+};
 
-const TABLES_KNOB: Knob = Knob {
+pub(crate) const KERNEL_KNOB: Knob = Knob {
+    name: "kernel",
+    read: || KERNEL.load(Relaxed).into(),
+    write: Write::Always(|value| flag(value).map(|on| KERNEL.store(on, Relaxed))),
+};
+
+pub(crate) const USER_KNOB: Knob = Knob {
+    name: "user",
+    read: || USER.load(Relaxed).into(),
+    write: Write::Always(|value| flag(value).map(|on| USER.store(on, Relaxed))),
+};
+
+pub(crate) const TABLES_KNOB: Knob = Knob {
     name: "hw_sdbt_blocks",
     read: || BLOCKS.load(Relaxed).div_ceil(BLOCKS_PER_TABLE) as u64,
     write: Write::WhileStopped(|tables| set_blocks(tables.saturating_mul(BLOCKS_PER_TABLE as u64))),
@@ -95,7 +84,7 @@ fn set_blocks(blocks: u64) -> Result {
     Ok(())
 }
 
-const fn selection(name: &'static str) -> Knob {
+pub(crate) const fn selection(name: &'static str) -> Knob {
     Knob {
         name,
         read: || is_selected().into(),
@@ -103,7 +92,7 @@ const fn selection(name: &'static str) -> Knob {
     }
 }
 
-const fn interval(name: &'static str) -> Knob {
+pub(crate) const fn interval(name: &'static str) -> Knob {
     Knob {
         name,
         read: || {
@@ -114,14 +103,6 @@ const fn interval(name: &'static str) -> Knob {
             INTERVAL.store(cycles, Relaxed);
             Ok(())
         }),
-    }
-}
-
-const fn always_zero(name: &'static str) -> Knob {
-    Knob {
-        name,
-        read: || 0,
-        write: Write::Always(|value| if value == 0 { Ok(()) } else { Err(EINVAL) }),
     }
 }
 

@@ -22,6 +22,7 @@ pub mod irq;
 pub mod mm;
 pub mod modules;
 pub mod mount;
+pub mod number_file;
 pub mod paged;
 pub mod path;
 #[cfg(CONFIG_PERF_EVENTS)]

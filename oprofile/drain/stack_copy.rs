@@ -2,11 +2,13 @@
 
 //! Passing on a program's stack, with the mappings that the reader needs to unwind it.
 
-use super::image_of;
+use super::image::image_of;
 use crate::{
-    event_buffer::Writer,
-    history::Context,
-    stream::STACK_HEAD, //
+    buffer::{
+        stream::STACK_HEAD,
+        Writer, //
+    },
+    history::Context, //
 };
 use kernel::prelude::*;
 use kext::stack::without_signature;

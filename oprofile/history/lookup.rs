@@ -3,22 +3,20 @@
 //! Asking the history about a sample. Unlike recording, this may sleep.
 
 use super::{
+    recording::History,
     records::{
         space_id,
         Left,
         Past,
         Version, //
     },
-    timelines::SamplePosition,
-    History, //
-};
-use crate::{
-    space::{
+    snapshot::{
         Snapshot,
         SpaceView, //
     },
-    stats::Outcome, //
+    timelines::SamplePosition, //
 };
+use crate::stats::Outcome;
 use kernel::{
     cpu::CpuId,
     mm::MmWithUser,

@@ -3,19 +3,17 @@
 //! The history's bounded store. Nothing here sleeps.
 
 use super::{
+    code_file::Mapping,
     followed::FollowedSet,
     holes::Holes,
-    probe_flags,
+    snapshot::Snapshot,
     timelines::{
+        probe_flags,
         Cut,
         Record,
         SamplePosition,
         Timelines, //
     }, //
-};
-use crate::{
-    code_file::Mapping,
-    space::Snapshot, //
 };
 use kernel::{
     cpu::CpuId,

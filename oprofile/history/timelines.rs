@@ -2,13 +2,18 @@
 
 //! Records in the order of their cuts, for each address space or thread. Nothing here sleeps.
 
-use super::probe_flags;
 use core::ops::Range;
 use kernel::{
+    alloc::Flags,
     cpu::CpuId,
     prelude::*,
     rbtree::RBTree, //
 };
+
+/// Probes must not sleep, and a failure is counted, not logged.
+pub(super) fn probe_flags() -> Flags {
+    GFP_ATOMIC | __GFP_NOWARN
+}
 
 /// Where a sample lies.
 #[derive(Clone, Copy)]

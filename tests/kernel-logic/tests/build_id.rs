@@ -2,7 +2,7 @@
 
 //! Build ids in the first page of a file.
 
-#[path = "../../../oprofile/build_id.rs"]
+#[path = "../../../oprofile/history/build_id.rs"]
 mod build_id;
 
 use proptest::prelude::*;

@@ -2,7 +2,7 @@
 
 //! The timer's moments.
 
-#[path = "../../../oprofile/jitter.rs"]
+#[path = "../../../oprofile/sources/jitter.rs"]
 mod jitter;
 
 use jitter::Jitter;

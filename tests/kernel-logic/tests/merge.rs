@@ -2,7 +2,7 @@
 
 //! Counting of equal samples.
 
-#[path = "../../../oprofile/merge.rs"]
+#[path = "../../../oprofile/drain/merge.rs"]
 mod merge;
 
 use merge::*;

@@ -2,7 +2,7 @@
 
 //! The turns of groups.
 
-#[path = "../../../oprofile/counters/schedule.rs"]
+#[path = "../../../oprofile/sources/counters/schedule.rs"]
 mod schedule;
 
 use proptest::prelude::*;

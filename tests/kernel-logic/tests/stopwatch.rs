@@ -2,7 +2,7 @@
 
 //! What a token reads.
 
-#[path = "../../../oprofile/tokens/stopwatch.rs"]
+#[path = "../../../oprofile/counter_api/stopwatch.rs"]
 mod stopwatch;
 
 use proptest::prelude::*;

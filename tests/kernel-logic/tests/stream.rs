@@ -2,7 +2,9 @@
 
 //! The kernel's encoder against the tools' decoder.
 
-#[path = "../../../oprofile/stream.rs"]
+#[path = "../../../oprofile/buffer/legacy_stream.rs"]
+mod legacy_stream;
+#[path = "../../../oprofile/buffer/stream.rs"]
 mod stream;
 
 use oprofile_backend_oprofilefs::{uapi, Decoder};

@@ -1,0 +1,356 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The buffer that the daemon reads, for as long as it has the file open.
+
+use super::{
+    cookies::CookieTable,
+    jit_files::JitFiles,
+    stream::{
+        Encoder,
+        Image,
+        ResolvedSample,
+        LONGEST_RECORD, //
+    },
+    unread_stats::UnreadStats, //
+};
+use crate::{
+    history::{
+        CodeFile,
+        Follow, //
+    },
+    uapi::oprofile_read, //
+};
+use core::{
+    mem,
+    ops::Range, //
+};
+use kernel::{
+    prelude::*,
+    sync::{
+        new_condvar,
+        new_mutex,
+        Arc,
+        CondVar,
+        CondVarTimeoutResult,
+        Mutex,
+        MutexGuard, //
+    },
+    time::msecs_to_jiffies,
+    uaccess::UserSliceWriter, //
+};
+use kext::modules::{
+    Change,
+    Module,
+    ModuleObserver, //
+};
+
+/// The words that one turn of a writer takes, as a rule.
+const USUAL_TURN: usize = 4096;
+/// A ring lasts more than twice as long, even at the top rate.
+const TIMEOUT_MS: u32 = 100;
+
+/// What the reader wants of the next run.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ReaderConfig {
+    pub(crate) follow: Option<Follow>,
+    pub(crate) stack_bytes: usize,
+}
+
+/// What has happened since the buffer was opened, up to some moment.
+#[derive(Clone, Copy, Default)]
+struct ChangeCounts {
+    modules_gone: u64,
+    /// Stops count too.
+    dumps: u64,
+}
+
+/// The second half of the buffer, from which a read copies while the writers fill the first.
+struct Outgoing {
+    words: KVVec<u64>,
+    /// The length and the end of what it holds, until a copy has succeeded.
+    unsent: Option<(usize, ChangeCounts)>,
+}
+
+/// How far the reader has got with its files.
+#[derive(Default)]
+pub(super) struct TakenFiles {
+    pub(super) taken: u64,
+    /// `None` for a reader that does not tell.
+    pub(super) closed: Option<u64>,
+    /// The path of the last that was taken.
+    pub(super) last_path: KVec<u8>,
+}
+
+pub(super) struct BufferState {
+    config: ReaderConfig,
+    words: KVVec<u64>,
+    encoder: Encoder,
+    pub(super) cookies: CookieTable,
+    /// Whether a read is to return without waiting for more.
+    ready: bool,
+    /// `None` while a read has it.
+    outgoing: Option<Outgoing>,
+    pub(super) handover: TakenFiles,
+    pub(super) reads: u64,
+    now: ChangeCounts,
+    at_last_read: ChangeCounts,
+    /// Whether the last read has answered a dump or a stop.
+    was_dump: bool,
+    /// Whether a writer has waited for the next read in vain.
+    is_stalled: bool,
+}
+
+#[pin_data]
+pub(crate) struct EventBuffer {
+    /// The reader is woken when this many words are in use.
+    wake_at: usize,
+    #[pin]
+    pub(super) contents: Mutex<BufferState>,
+    #[pin]
+    readable: CondVar,
+    #[pin]
+    emptied: CondVar,
+    #[pin]
+    pub(crate) unread_stats: UnreadStats,
+    #[pin]
+    pub(crate) jit_files: JitFiles,
+}
+
+impl EventBuffer {
+    /// Makes a buffer of `size` words, which wakes its reader when only `watershed` are free.
+    pub(crate) fn new(size: usize, watershed: usize) -> Result<Arc<Self>> {
+        if watershed >= size || size < LONGEST_RECORD {
+            return Err(EINVAL);
+        }
+        // There are two halves, and the reader needs as much as one.
+        kext_base::memory::check_room(3 * size * size_of::<u64>())?;
+        let contents = BufferState {
+            config: ReaderConfig::default(),
+            words: KVVec::from_elem(0, size, GFP_KERNEL)?,
+            encoder: Encoder::default(),
+            cookies: CookieTable::default(),
+            ready: false,
+            outgoing: Some(Outgoing {
+                words: KVVec::from_elem(0, size, GFP_KERNEL)?,
+                unsent: None,
+            }),
+            handover: TakenFiles::default(),
+            reads: 0,
+            now: ChangeCounts::default(),
+            at_last_read: ChangeCounts::default(),
+            was_dump: false,
+            is_stalled: false,
+        };
+        let init = try_pin_init!(Self {
+            wake_at: size - watershed.max(LONGEST_RECORD),
+            contents <- new_mutex!(contents),
+            readable <- new_condvar!(),
+            emptied <- new_condvar!(),
+            unread_stats <- UnreadStats::new(),
+            jit_files <- JitFiles::new(),
+        });
+        Arc::pin_init(init, GFP_KERNEL)
+    }
+
+    /// Gives the reader a moment to empty a buffer that is nearly full: a source can wait.
+    pub(crate) fn writer(&self) -> Writer<'_> {
+        let mut contents = self.contents.lock();
+        let size = contents.words.len();
+        while contents.encoder.length() > size - USUAL_TURN.min(size / 4) && !contents.is_stalled {
+            contents.ready = true;
+            self.readable.notify_all();
+            let timeout = msecs_to_jiffies(TIMEOUT_MS);
+            let waited = self
+                .emptied
+                .wait_interruptible_timeout(&mut contents, timeout);
+            contents.is_stalled = !matches!(waited, CondVarTimeoutResult::Woken { .. });
+        }
+        Writer {
+            buffer: self,
+            contents,
+        }
+    }
+
+    /// Makes the next read return, even with nothing.
+    pub(crate) fn wake_reader(&self) {
+        self.contents.lock().ready = true;
+        self.readable.notify_all();
+    }
+
+    /// Also tells the reader that somebody waits for what it stores.
+    pub(crate) fn dump(&self) {
+        self.contents.lock().now.dumps += 1;
+        self.wake_reader();
+    }
+
+    /// Waits, and then empties the buffer into `out`, which must be of just its size.
+    ///
+    /// No lock is held during the copy, because a page fault can take for ever.
+    pub(crate) fn read(&self, mut out: UserSliceWriter) -> Result<usize> {
+        let mut outgoing = self.wait_for_outgoing(out.len())?;
+        let (length, progress) = outgoing.unsent.unwrap_or_default();
+        let bytes = outgoing.words[..length].as_bytes();
+        let copied = out.write_slice(bytes).map(|()| bytes.len());
+
+        let mut contents = self.contents.lock();
+        if copied.is_ok() {
+            outgoing.unsent = None;
+            contents.was_dump = progress.dumps > contents.at_last_read.dumps;
+            contents.at_last_read = progress;
+            contents.reads += 1;
+        }
+        contents.outgoing = Some(outgoing);
+        self.readable.notify_all();
+        copied
+    }
+
+    /// Takes the half that is to be read next.
+    fn wait_for_outgoing(&self, bytes: usize) -> Result<Outgoing> {
+        let mut guard = self.contents.lock();
+        if bytes != guard.words.as_bytes().len() {
+            return Err(EINVAL);
+        }
+        let mut outgoing = loop {
+            // OProfile's daemon throws away what a read has brought when it sees SIGTERM.
+            if current!().signal_pending() {
+                return Err(EINTR);
+            }
+            let is_ready = guard.ready;
+            let is_due = |outgoing: &mut Outgoing| is_ready || outgoing.unsent.is_some();
+            if let Some(outgoing) = guard.outgoing.take_if(is_due) {
+                break outgoing;
+            }
+            let _ = self.readable.wait_interruptible(&mut guard);
+        };
+        if outgoing.unsent.is_none() {
+            let contents = &mut *guard;
+            mem::swap(&mut contents.words, &mut outgoing.words);
+            outgoing.unsent = Some((contents.encoder.length(), contents.now));
+            contents.encoder.restart();
+            contents.cookies.offer();
+            (contents.ready, contents.is_stalled) = (false, false);
+            self.emptied.notify_all();
+        }
+        Ok(outgoing)
+    }
+
+    pub(crate) fn extend_stream(&self) {
+        self.contents.lock().encoder.extend();
+        self.jit_files.collect();
+    }
+
+    pub(crate) fn is_extended(&self) -> bool {
+        self.contents.lock().encoder.is_extended()
+    }
+
+    pub(crate) fn config(&self) -> ReaderConfig {
+        self.contents.lock().config
+    }
+
+    pub(crate) fn configure(&self, change: impl FnOnce(&mut ReaderConfig)) {
+        change(&mut self.contents.lock().config);
+    }
+
+    pub(crate) fn last_read(&self) -> oprofile_read {
+        let contents = self.contents.lock();
+        oprofile_read {
+            is_dump: contents.was_dump.into(),
+            modules_gone: contents.now.modules_gone - contents.at_last_read.modules_gone,
+            modules_gone_before: contents.at_last_read.modules_gone,
+            dumps_answered: contents.at_last_read.dumps,
+            dumps: contents.now.dumps,
+        }
+    }
+}
+
+impl ModuleObserver for EventBuffer {
+    fn module_changes(&self, change: Change, module: &Module) {
+        let mut writer = self.writer();
+        let BufferState {
+            words,
+            encoder,
+            ready,
+            now,
+            ..
+        } = &mut *writer.contents;
+        match change {
+            Change::Coming => encoder.add_module(words, module.code.clone(), &module.name),
+            // The reader has to ask about the module while it is there.
+            Change::Live => *ready |= encoder.is_extended(),
+            Change::Going => {
+                now.modules_gone += 1;
+                encoder.remove_module(words, module.code.start)
+            }
+        }
+    }
+}
+
+/// Exclusive access to the buffer. Dropping it wakes the reader, if there is work for that.
+pub(crate) struct Writer<'a> {
+    buffer: &'a EventBuffer,
+    contents: MutexGuard<'a, BufferState>,
+}
+
+impl Writer<'_> {
+    pub(crate) fn is_extended(&self) -> bool {
+        self.contents.encoder.is_extended()
+    }
+
+    pub(crate) fn cookie(&mut self, file: &CodeFile, is_overwritten: bool) -> Option<u64> {
+        self.contents.cookies.cookie(file, is_overwritten)
+    }
+
+    /// Returns how many of the `count` samples fitted.
+    pub(crate) fn write(&mut self, sample: &ResolvedSample<'_>, count: u32) -> u32 {
+        let BufferState { words, encoder, .. } = &mut *self.contents;
+        encoder.write(words, sample, count)
+    }
+
+    /// The same for samples that differ only in their address from those just written.
+    #[inline]
+    pub(crate) fn write_similar(&mut self, similar: impl Iterator<Item = (u64, u32)>) -> u64 {
+        let BufferState { words, encoder, .. } = &mut *self.contents;
+        encoder.write_similar(words, similar)
+    }
+
+    /// Writes a sample that callers may follow. Returns whether it fitted.
+    pub(crate) fn begin_trace(&mut self, sample: &ResolvedSample<'_>) -> bool {
+        let BufferState { words, encoder, .. } = &mut *self.contents;
+        encoder.begin_trace(words, sample)
+    }
+
+    /// Adds the next caller to the trace that this writer has begun. Returns whether it fitted.
+    pub(crate) fn add_caller(&mut self, caller: &ResolvedSample<'_>) -> bool {
+        let BufferState { words, encoder, .. } = &mut *self.contents;
+        encoder.add_caller(words, caller)
+    }
+
+    /// Says what is mapped at `code`, for the stack that follows. Returns whether that fitted.
+    pub(crate) fn add_stack_code(&mut self, code: Range<u64>, image: Image, offset: u64) -> bool {
+        let BufferState { words, encoder, .. } = &mut *self.contents;
+        encoder.add_stack_code(words, code, image, offset)
+    }
+
+    /// Ends that trace with its program's registers and stack. Returns whether they fitted.
+    pub(crate) fn add_stack(&mut self, stack: &[u64]) -> bool {
+        let BufferState { words, encoder, .. } = &mut *self.contents;
+        encoder.add_stack(words, stack)
+    }
+}
+
+impl Drop for Writer<'_> {
+    fn drop(&mut self) {
+        let BufferState {
+            encoder,
+            cookies,
+            ready,
+            ..
+        } = &mut *self.contents;
+        // The sooner the reader has a file, the less can happen to it, and to its file system.
+        *ready |= encoder.is_extended() && cookies.has_unoffered();
+        *ready |= encoder.length() >= self.buffer.wake_at;
+        if *ready {
+            self.buffer.readable.notify_all();
+        }
+    }
+}

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Holding the files that name a process's generated code, until the reader has taken them.
+//!
+//! By the time that it hears of the process, that and its whole container may have gone.
+
+use super::cookies::PendingFile;
+use crate::{
+    history::SeenFiles,
+    uapi::*, //
+};
+use core::fmt::Write;
+use kernel::{
+    prelude::*,
+    str::Formatter,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        new_spinlock,
+        SpinLock, //
+    }, //
+};
+use kext::{
+    path::MappedFile,
+    task::{
+        self,
+        Process, //
+    }, //
+};
+
+/// Beyond this, code keeps its samples but gets no names.
+const MAX_FILES: usize = 1024;
+
+struct JitFile {
+    kind: u32,
+    file: MappedFile,
+    process: Process,
+    uid: u32,
+}
+
+impl JitFile {
+    fn lies_on(&self, device: u32) -> bool {
+        [self.file.path().device(), self.file.stamp().device].contains(&device)
+    }
+}
+
+#[pin_data]
+pub(crate) struct JitFiles {
+    is_wanted: Atomic<bool>,
+    #[pin]
+    files: SpinLock<KVVec<JitFile>>,
+}
+
+impl JitFiles {
+    pub(crate) fn new() -> impl PinInit<Self, Error> {
+        try_pin_init!(Self {
+            is_wanted: Atomic::new(false),
+            files <- new_spinlock!(KVVec::with_capacity(MAX_FILES, GFP_KERNEL)?),
+        })
+    }
+
+    /// Nothing is kept before this call.
+    pub(crate) fn collect(&self) {
+        self.is_wanted.store(true, Relaxed);
+    }
+
+    /// Keeps the current process's perf map, if it has one. Looks only among cached names.
+    pub(crate) fn keep_map(&self, seen: &SeenFiles) {
+        let mut name = [0; 32];
+        let name = self.name_for_current(&mut name, "perf", "map");
+        if let Some(map) = name.and_then(|name| MappedFile::find_cached(c"tmp", name)) {
+            seen.note_held(&map);
+            self.keep(OPROFILE_FILE_JIT_MAP, &map);
+        }
+    }
+
+    /// Keeps a jitdump file, unless the current process has only inherited it. Does not sleep.
+    pub(crate) fn keep_dump(&self, dump: &MappedFile) {
+        let mut name = [0; 32];
+        let name = self.name_for_current(&mut name, "jit", "dump");
+        if name.is_some_and(|name| dump.is_named(name, c"")) {
+            self.keep(OPROFILE_FILE_JIT_DUMP, dump);
+        }
+    }
+
+    /// `None` if no files are wanted.
+    fn name_for_current<'a>(&self, name: &'a mut [u8], stem: &str, kind: &str) -> Option<&'a CStr> {
+        let tgid = self
+            .is_wanted
+            .load(Relaxed)
+            .then(|| current!().tgid_nr_ns(None))?;
+        write!(Formatter::new(name), "{stem}-{tgid}.{kind}").ok()?;
+        CStr::from_bytes_until_nul(name).ok()
+    }
+
+    fn keep(&self, kind: u32, file: &MappedFile) {
+        let process = Process::of(current!());
+        let mut files = self.files.lock();
+        let is_same = |kept: &JitFile| kept.process == process && kept.file.has_path_of(file);
+        if files.len() < MAX_FILES && !files.iter().any(is_same) {
+            let kept = JitFile {
+                kind,
+                file: file.clone(),
+                process,
+                uid: task::current_fsuid(),
+            };
+            // There is room for that many.
+            let _ = files.push_within_capacity(kept);
+        }
+    }
+
+    pub(crate) fn is_waiting(&self) -> bool {
+        !self.files.lock().is_empty()
+    }
+
+    pub(crate) fn holds_files_of(&self, device: u32) -> bool {
+        self.files.lock().iter().any(|kept| kept.lies_on(device))
+    }
+
+    pub(crate) fn drop_files_of(&self, device: u32) {
+        self.files.lock().retain(|kept| !kept.lies_on(device));
+    }
+
+    pub(crate) fn take(&self) -> Option<PendingFile> {
+        let kept = self.files.lock().pop()?;
+        let description = oprofile_file {
+            kind: kept.kind.into(),
+            tgid: kept.process.tgid.into(),
+            birth: kept.process.birth,
+            uid: kept.uid.into(),
+            ..Default::default()
+        };
+        Some(PendingFile {
+            paths: Some(kept.file.paths()),
+            description,
+            path: KVec::new(),
+        })
+    }
+}

@@ -1,0 +1,408 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The encoder of the event stream. This file needs no kernel, and is tested on the host.
+//!
+//! A daemon forgets all context at each read, and misreads a torn record. So the encoder states
+//! the context anew after every read, and writes a sample with all its context or not at all.
+
+use super::legacy_stream;
+use crate::uapi::*;
+use core::ops::Range;
+
+/// The word that begins every record but a sample.
+pub(crate) const ESCAPE: u64 = u64::MAX;
+
+/// The most words that one sample needs: module, trace, source, CPU, group, counter, mode, task,
+/// cookie, region and itself.
+pub(crate) const LONGEST_RECORD: usize = 2 + 2 + 5 + 3 + 3 + 6 + 2 + 7 + 3 + 6 + 2;
+
+/// The words of a stack's record that come before the copy.
+pub(crate) const STACK_HEAD: usize = 2 + OPROFILE_STACK_REGISTERS as usize;
+
+/// A module's name, padded with zero bytes.
+pub(crate) type ModuleName = [u8; 8 * OPROFILE_MODULE_NAME_WORDS as usize];
+
+const COUNTERS: usize = OPROFILE_MAX_COUNTERS as usize;
+
+/// What has taken a sample.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct SourceInfo {
+    pub(crate) kind: u32,
+    pub(crate) interval: u64,
+    pub(crate) units_per_us: u64,
+    /// These four are zero but for a counter.
+    pub(crate) group: u16,
+    pub(crate) counter: u16,
+    pub(crate) perf_type: u32,
+    pub(crate) perf_config: u64,
+}
+
+impl SourceInfo {
+    pub(crate) fn timer(nanoseconds: u64) -> Self {
+        Self {
+            kind: OPROFILE_SOURCE_TIMER,
+            interval: nanoseconds,
+            units_per_us: 1000,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn hardware(cycles: u64, per_us: u64) -> Self {
+        Self {
+            kind: OPROFILE_SOURCE_HARDWARE,
+            interval: cycles,
+            units_per_us: per_us,
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct TaskInfo {
+    pub(crate) tid: u32,
+    pub(crate) tgid: u32,
+    /// A cookie, or zero.
+    pub(crate) executable: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Image {
+    Kernel,
+    /// The file with this cookie. The sample's address is an offset into it.
+    File(u64),
+    Anonymous {
+        start: u64,
+        end: u64,
+        vdso: bool,
+        /// Of the process, which tells it from others with its id.
+        birth: u64,
+    },
+    /// Anywhere in a virtual machine. Only the extended stream can say so.
+    Guest {
+        user: bool,
+    },
+}
+
+impl Image {
+    /// The code that goes before its samples, and that code's operand.
+    fn mode(self) -> (u32, Option<u64>) {
+        match self {
+            Self::Kernel => (OPROFILE_CODE_KERNEL, None),
+            Self::File(_) | Self::Anonymous { .. } => (OPROFILE_CODE_USER, None),
+            Self::Guest { user } => (OPROFILE_CODE_GUEST, Some(user.into())),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ResolvedSample<'a> {
+    pub(crate) source: &'a SourceInfo,
+    pub(crate) cpu: u32,
+    pub(crate) task: TaskInfo,
+    pub(crate) image: Image,
+    /// Never [`ESCAPE`].
+    pub(crate) address: u64,
+}
+
+/// What the reader has been told since its last read.
+#[derive(Clone, Copy, Default)]
+struct Stated {
+    source: Option<[u64; 3]>,
+    cpu: Option<u32>,
+    /// On that CPU.
+    group: Option<u16>,
+    counters: [Option<[u64; 3]>; COUNTERS],
+    /// The number of the last sample's.
+    counter: u64,
+    mode: Option<(u32, Option<u64>)>,
+    task: Option<TaskInfo>,
+    /// The image of user samples, which survives changes of mode and task.
+    user_image: Option<Image>,
+    /// A trace has no end. From the first on, whatever does not begin another is a caller.
+    tracing: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Encoder {
+    extended: bool,
+    stated: Stated,
+    /// The reader has to look for itself which modules there are.
+    modules_are_untold: bool,
+    length: usize,
+}
+
+impl Encoder {
+    /// Turns on the records that OProfile's own daemon does not know.
+    pub(crate) fn extend(&mut self) {
+        self.extended = true;
+        let tracing = self.stated.tracing;
+        self.stated = Stated::default();
+        self.stated.tracing = tracing;
+    }
+
+    pub(crate) fn is_extended(&self) -> bool {
+        self.extended
+    }
+
+    /// Tells the reader that the samples from here on may lie in a new module.
+    pub(crate) fn add_module(&mut self, buffer: &mut [u64], code: Range<u64>, name: &ModuleName) {
+        let mut words = [0; 2 + OPROFILE_MODULE_NAME_WORDS as usize];
+        (words[0], words[1]) = (code.start, code.end);
+        for (word, bytes) in words[2..].iter_mut().zip(name.chunks_exact(8)) {
+            *word = bytes.try_into().map_or(0, u64::from_ne_bytes);
+        }
+        self.module_record(buffer, OPROFILE_CODE_MODULE_IN, &words);
+    }
+
+    /// Tells the reader that no further sample lies in the module at `start`.
+    pub(crate) fn remove_module(&mut self, buffer: &mut [u64], start: u64) {
+        if self.extended {
+            self.module_record(buffer, OPROFILE_CODE_MODULE_OUT, &[start]);
+        }
+    }
+
+    fn module_record(&mut self, buffer: &mut [u64], code: u32, operands: &[u64]) {
+        if self.extended && self.has_room(buffer) {
+            self.tell_of_modules(buffer);
+            self.record(buffer, code, operands);
+        } else {
+            self.modules_are_untold = true;
+        }
+    }
+
+    fn tell_of_modules(&mut self, buffer: &mut [u64]) {
+        if core::mem::take(&mut self.modules_are_untold) {
+            self.record(buffer, OPROFILE_CODE_MODULE, &[]);
+        }
+    }
+
+    /// The number of words written.
+    pub(crate) fn length(&self) -> usize {
+        self.length
+    }
+
+    /// Begins again at the start of the buffer, after a read.
+    pub(crate) fn restart(&mut self) {
+        self.stated = Stated::default();
+        self.length = 0;
+    }
+
+    /// Appends `count` equal samples to `buffer`, and returns how many of them fitted.
+    pub(crate) fn write(
+        &mut self,
+        buffer: &mut [u64],
+        sample: &ResolvedSample<'_>,
+        count: u32,
+    ) -> u32 {
+        if count == 0 || !self.has_room(buffer) {
+            return 0;
+        }
+        self.begin_sample(buffer, sample);
+        self.put_samples(buffer, sample.address, count)
+    }
+
+    /// The same for addresses and counts of samples that differ from the last in nothing else.
+    ///
+    /// That one must have fitted, and have been the last thing written. No count may be zero.
+    #[inline]
+    pub(crate) fn write_similar(
+        &mut self,
+        buffer: &mut [u64],
+        similar: impl Iterator<Item = (u64, u32)>,
+    ) -> u64 {
+        let mut written = 0u64;
+        if self.extended && !self.stated.tracing {
+            // All CPUs wait for the buffer, so this loop is kept bare.
+            let end = buffer.len().saturating_sub(LONGEST_RECORD - 2);
+            let room = buffer.get_mut(self.length..end).unwrap_or_default();
+            let counter = self.stated.counter;
+            let fill = |(record, (address, count)): (&mut [u64], (u64, u32))| {
+                record[0] = address;
+                record[1] = u64::from(count.wrapping_sub(1)) << OPROFILE_REPEAT_SHIFT | counter;
+                written = written.wrapping_add(count.into());
+            };
+            self.length += 2 * room.chunks_exact_mut(2).zip(similar).map(fill).count();
+            return written;
+        }
+        for (address, count) in similar {
+            if !self.has_room(buffer) {
+                break;
+            }
+            if self.stated.tracing {
+                self.record(buffer, OPROFILE_CODE_TRACE, &[]);
+            }
+            written += u64::from(self.put_samples(buffer, address, count));
+        }
+        written
+    }
+
+    #[inline(always)]
+    fn put_samples(&mut self, buffer: &mut [u64], address: u64, count: u32) -> u32 {
+        if self.extended || count == 1 {
+            let repeats = u64::from(count - 1) << OPROFILE_REPEAT_SHIFT;
+            self.put(buffer, &[address, repeats | self.stated.counter]);
+            return count;
+        }
+        let separator = (self.stated.tracing).then_some([ESCAPE, OPROFILE_CODE_TRACE.into()]);
+        let (room, sample) = (&mut buffer[self.length..], [address, self.stated.counter]);
+        let (samples, words) = legacy_stream::repeat(room, sample, separator, count);
+        self.length += words;
+        samples
+    }
+
+    /// Appends a sample that callers may follow. Returns whether it fitted.
+    pub(crate) fn begin_trace(&mut self, buffer: &mut [u64], sample: &ResolvedSample<'_>) -> bool {
+        self.stated.tracing |= self.has_room(buffer);
+        self.write(buffer, sample, 1) == 1
+    }
+
+    /// Appends the next caller of the sample that began the last trace. Returns whether it fitted.
+    pub(crate) fn add_caller(&mut self, buffer: &mut [u64], caller: &ResolvedSample<'_>) -> bool {
+        let fits = self.has_room(buffer);
+        if fits {
+            self.state_context(buffer, caller);
+            self.put(buffer, &[caller.address, self.stated.counter]);
+        }
+        fits
+    }
+
+    /// Says what is mapped at `code`, for the stack that follows. Returns whether that fitted.
+    ///
+    /// `offset` is that of a file.
+    pub(crate) fn add_stack_code(
+        &mut self,
+        buffer: &mut [u64],
+        code: Range<u64>,
+        image: Image,
+        offset: u64,
+    ) -> bool {
+        let words = match image {
+            Image::File(cookie) => [code.start, code.end, cookie, offset, 0],
+            Image::Anonymous { vdso, birth, .. } => {
+                [code.start, code.end, 0, region_kind(vdso), birth]
+            }
+            Image::Kernel | Image::Guest { .. } => return false,
+        };
+        let fits = self.has_room(buffer);
+        if fits {
+            self.record(buffer, OPROFILE_CODE_STACK_CODE, &words);
+        }
+        fits
+    }
+
+    /// Ends the last trace with its program's registers and stack. Returns whether they fitted.
+    pub(crate) fn add_stack(&mut self, buffer: &mut [u64], words: &[u64]) -> bool {
+        let fits = buffer.len().saturating_sub(self.length) >= words.len() + LONGEST_RECORD;
+        if fits {
+            self.record(buffer, OPROFILE_CODE_STACK, &[words.len() as u64]);
+            self.put(buffer, words);
+        }
+        fits
+    }
+
+    fn has_room(&self, buffer: &[u64]) -> bool {
+        buffer.len().saturating_sub(self.length) >= LONGEST_RECORD
+    }
+
+    fn begin_sample(&mut self, buffer: &mut [u64], sample: &ResolvedSample<'_>) {
+        self.tell_of_modules(buffer);
+        if self.stated.tracing {
+            self.record(buffer, OPROFILE_CODE_TRACE, &[]);
+        }
+        self.state_context(buffer, sample);
+    }
+
+    fn state_context(&mut self, buffer: &mut [u64], sample: &ResolvedSample<'_>) {
+        let source = sample.source;
+        let is_counter = source.kind == OPROFILE_SOURCE_COUNTER;
+        let interval = if is_counter { 0 } else { source.interval };
+        let words = [source.kind.into(), interval, source.units_per_us];
+        if self.extended && changes(&mut self.stated.source, words) {
+            self.record(buffer, OPROFILE_CODE_SOURCE, &words);
+        }
+        if changes(&mut self.stated.cpu, sample.cpu) {
+            self.record(buffer, OPROFILE_CODE_CPU, &[sample.cpu.into()]);
+            self.stated.group = None;
+        }
+        self.stated.counter = source.counter.into();
+        if self.extended && is_counter {
+            self.state_counter(buffer, source);
+        }
+        let (mode, operand) = sample.image.mode();
+        if changes(&mut self.stated.mode, (mode, operand)) {
+            self.record(buffer, mode, operand.as_slice());
+        }
+        let task = sample.task;
+        if changes(&mut self.stated.task, task) {
+            self.record(
+                buffer,
+                OPROFILE_CODE_TASK,
+                &[task.tid.into(), task.executable],
+            );
+            self.record(buffer, OPROFILE_CODE_TGID, &[task.tgid.into()]);
+        }
+        if mode != OPROFILE_CODE_USER || !changes(&mut self.stated.user_image, sample.image) {
+            return;
+        }
+        match sample.image {
+            Image::Kernel | Image::Guest { .. } => {}
+            Image::File(cookie) => self.record(buffer, OPROFILE_CODE_COOKIE, &[cookie]),
+            Image::Anonymous {
+                start,
+                end,
+                vdso,
+                birth,
+            } => {
+                self.record(buffer, OPROFILE_CODE_COOKIE, &[0]);
+                if self.extended {
+                    self.record(
+                        buffer,
+                        OPROFILE_CODE_REGION,
+                        &[start, end, region_kind(vdso), birth],
+                    );
+                }
+            }
+        }
+    }
+
+    fn state_counter(&mut self, buffer: &mut [u64], source: &SourceInfo) {
+        if changes(&mut self.stated.group, source.group) {
+            self.record(buffer, OPROFILE_CODE_GROUP_SWITCH, &[source.group.into()]);
+        }
+        let words @ [kind, config, count] =
+            [source.perf_type.into(), source.perf_config, source.interval];
+        if changes(
+            &mut self.stated.counters[usize::from(source.counter) % COUNTERS],
+            words,
+        ) {
+            self.record(
+                buffer,
+                OPROFILE_CODE_COUNTER,
+                &[source.counter.into(), kind, config, count],
+            );
+        }
+    }
+
+    fn record(&mut self, buffer: &mut [u64], code: u32, operands: &[u64]) {
+        self.put(buffer, &[ESCAPE, code.into()]);
+        self.put(buffer, operands);
+    }
+
+    #[inline(always)]
+    fn put(&mut self, buffer: &mut [u64], words: &[u64]) {
+        buffer[self.length..][..words.len()].copy_from_slice(words);
+        self.length += words.len();
+    }
+}
+
+fn region_kind(vdso: bool) -> u64 {
+    match vdso {
+        true => OPROFILE_REGION_VDSO.into(),
+        false => OPROFILE_REGION_ANONYMOUS.into(),
+    }
+}
+
+/// Notes `value` as stated, and returns whether it is news.
+fn changes<T: PartialEq + Copy>(stated: &mut Option<T>, value: T) -> bool {
+    stated.replace(value) != Some(value)
+}

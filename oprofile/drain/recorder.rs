@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Feeding the history from the probes, and getting out of the way of unmounts.
+
+use super::{
+    pipeline::Pipeline,
+    sweep::Sweeper, //
+};
+use crate::{
+    history::Recorded,
+    throttle::Throttle, //
+};
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::Relaxed,
+        Arc, //
+    },
+    task::Task, //
+};
+use kext::{
+    mm::{
+        Intent,
+        LockedMm, //
+    },
+    mount::{
+        self,
+        Unmount, //
+    },
+    probes::TaskObserver, //
+};
+
+pub(super) struct Recorder {
+    pipeline: Arc<Pipeline>,
+    sweeper: Sweeper,
+    user_unmounts: Pin<KBox<Throttle>>,
+}
+
+impl Recorder {
+    pub(super) fn new(pipeline: &Arc<Pipeline>) -> Result<Self> {
+        Ok(Self {
+            pipeline: pipeline.clone(),
+            sweeper: Sweeper::new(pipeline)?,
+            user_unmounts: KBox::pin_init(Throttle::new(), GFP_KERNEL)?,
+        })
+    }
+
+    // Out of line, so that a harmless call saves no registers for it.
+    #[inline(never)]
+    fn record_remap(&self, mm: &LockedMm<'_>, intent: Intent) {
+        if let Some(recorded) = self.pipeline.history.record_remap(mm, intent) {
+            self.recorded(recorded);
+        }
+    }
+
+    /// Follows each record.
+    fn recorded(&self, recorded: Recorded) {
+        if let Some(dump) = &recorded.jit_dump {
+            self.pipeline.buffer.jit_files.keep_dump(dump);
+        }
+        self.sweeper.note_growth();
+    }
+}
+
+impl TaskObserver for Recorder {
+    fn before_birth(&self, task: &Task) {
+        self.pipeline.history.record_birth(task);
+    }
+
+    fn before_exit(&self, last: bool) {
+        let Pipeline {
+            history, buffer, ..
+        } = &*self.pipeline;
+        let space = history.record_departure(last);
+        if space.is_some() {
+            buffer.jit_files.keep_map(&history.files);
+        }
+        self.recorded(Recorded::of(space));
+    }
+
+    fn before_exec(&self) {
+        self.before_exit(true);
+        self.pipeline.history.record_exec();
+    }
+
+    #[inline]
+    fn before_remap(&self, mm: &LockedMm<'_>, intent: Intent) {
+        if !self.pipeline.history.is_harmless(mm, &intent) {
+            self.record_remap(mm, intent);
+        }
+    }
+
+    /// Our references would make the unmount fail. So their samples are passed on first.
+    fn before_unmount(&self, unmount: Unmount) {
+        let (pipeline, device) = (&*self.pipeline, unmount.device);
+        if !pipeline.history.files.set_held(device, false) {
+            return;
+        }
+        match unmount.is_by_admin {
+            true => self.sweeper.clear_history(),
+            false => self.user_unmounts.run(|| self.sweeper.clear_history()),
+        }
+        let gives_up = || pipeline.is_over.load(Relaxed) || current!().signal_pending();
+        pipeline.buffer.release_files_of(device, gives_up);
+        mount::finish_closes();
+    }
+}

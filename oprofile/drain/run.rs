@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Profiling, from one start to its stop.
+
+use super::{
+    pipeline::Pipeline,
+    recorder::Recorder, //
+};
+use crate::{
+    buffer::EventBuffer,
+    history::FollowedSet,
+    stats::Stats, //
+};
+use kernel::{
+    cpu::CpuId,
+    prelude::*,
+    sync::{
+        atomic::Relaxed,
+        Arc, //
+    }, //
+};
+use kext::{
+    modules,
+    probes::Probes,
+    work::{
+        Job,
+        Work, //
+    }, //
+};
+use kext_base::{
+    cpu::{
+        self,
+        LazyPerCpu, //
+    },
+    hotplug::{
+        self,
+        Hotplug, //
+    }, //
+};
+use sample_source::{
+    Listener,
+    Queues,
+    Reach, //
+};
+
+/// Sampling goes on for as long as this exists. Dropping it delivers the last samples.
+pub(crate) struct Run {
+    sampling: Option<KBox<dyn Send>>,
+    pipeline: Arc<Pipeline>,
+    dump: Pin<KBox<Work<DumpJob>>>,
+    _cpus: hotplug::Registration<Workers>,
+    _probes: Probes<Recorder>,
+    _modules: Pin<KBox<modules::Notifier<Pipeline>>>,
+}
+
+impl Run {
+    pub(crate) fn start(
+        queues: Arc<dyn Queues>,
+        followed: Option<FollowedSet>,
+        stack_bytes: usize,
+        buffer: Arc<EventBuffer>,
+        stats: Arc<Stats>,
+    ) -> Result<Self> {
+        let pipeline = Pipeline::new(queues, followed, stack_bytes, buffer, stats)?;
+
+        let workers = Workers {
+            pipeline: pipeline.clone(),
+            jobs: LazyPerCpu::new()?,
+        };
+        // A failure fails the start here, and is passed over when a CPU comes online later.
+        cpu::online().try_for_each(|cpu| workers.prepare(cpu))?;
+        let workers = Arc::new(workers, GFP_KERNEL)?;
+        let cpus = hotplug::Registration::new(c"oprofile/run:online", workers.clone())?;
+
+        // The history has to be complete from the first sample on.
+        let probes = Probes::attach(Recorder::new(&pipeline)?)?;
+        pipeline.history.follow_descendants();
+        let modules = modules::Notifier::new(pipeline.clone())?;
+        let dump = kext::new_work!(DumpJob(pipeline.clone()))?;
+        let sampling = pipeline.queues.clone().start(workers)?;
+        pipeline.meter.set_sampling(true);
+        Ok(Self {
+            sampling: Some(sampling),
+            pipeline,
+            dump,
+            _cpus: cpus,
+            _probes: probes,
+            _modules: modules,
+        })
+    }
+
+    /// Moves every sample taken so far to the event buffer.
+    pub(crate) fn drain_everything(&self) {
+        self.dump.run_and_wait();
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.pipeline.meter.set_sampling(false);
+        self.sampling = None;
+        self.drain_everything();
+        self.pipeline.is_over.store(true, Relaxed);
+    }
+}
+
+struct DrainJob(Arc<Pipeline>, CpuId);
+
+impl Job for DrainJob {
+    fn run(&self, _: &Work<Self>) {
+        self.0.drain(self.1, Reach::Ready);
+    }
+}
+
+/// Any user can ask for a dump, with a low priority or a pending signal, so a worker does it.
+struct DumpJob(Arc<Pipeline>);
+
+impl Job for DumpJob {
+    fn run(&self, _: &Work<Self>) {
+        self.0.drain_everything();
+    }
+}
+
+/// Keeps a drain ready for each CPU that comes online.
+struct Workers {
+    pipeline: Arc<Pipeline>,
+    jobs: LazyPerCpu<Pin<KBox<Work<DrainJob>>>>,
+}
+
+impl Workers {
+    fn prepare(&self, cpu: CpuId) -> Result {
+        self.pipeline.workspace(cpu)?;
+        let make = || kext::new_work!(DrainJob(self.pipeline.clone(), cpu));
+        self.jobs.get_or_make(cpu, make).map(drop)
+    }
+}
+
+impl Hotplug for Workers {
+    fn online(&self, cpu: CpuId) -> Result {
+        self.pipeline.add_cpu(cpu);
+        // A profiler is no reason to keep a CPU offline. Without its job, the sweeps drain it.
+        let _ = self.prepare(cpu);
+        Ok(())
+    }
+
+    fn offline(&self, cpu: CpuId) {
+        self.pipeline.meter.set_online(cpu, false);
+    }
+}
+
+impl Listener for Workers {
+    fn needs_draining(&self, cpu: CpuId) {
+        if let Some(job) = self.jobs.get(cpu) {
+            job.queue(0);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Draining every queue now and then, so that the history can let go of its records and files.
+
+use super::pipeline::Pipeline;
+use crate::history::Fill;
+use core::mem;
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        new_mutex,
+        Arc,
+        Mutex, //
+    }, //
+};
+use kext::{
+    time::boot_ns,
+    work::{
+        Job,
+        Work, //
+    }, //
+};
+use kext_base::cpu::PerCpu;
+use sample_source::Reach;
+
+const PERIOD_MS: u32 = 1000;
+/// While the history is empty.
+const QUIET_PERIOD_MS: u32 = 8000;
+/// Any user can crowd the history, and a sweep interrupts every CPU.
+const CROWDED_PERIOD_NS: u64 = 250_000_000;
+
+/// Keeps the sweeps coming. Dropping it may sleep.
+pub(super) struct Sweeper {
+    state: Arc<SweepState>,
+    periodic: Pin<KBox<Work<PeriodicJob>>>,
+    clear: Pin<KBox<Work<ClearJob>>>,
+}
+
+#[pin_data]
+struct SweepState {
+    pipeline: Arc<Pipeline>,
+    /// Whether the next sweep is far off.
+    is_quiet: Atomic<bool>,
+    /// When the last began, in nanoseconds since the boot.
+    last: Atomic<u64>,
+    #[pin]
+    positions: Mutex<Positions>,
+}
+
+/// Where the queues stood.
+struct Positions {
+    /// Before the last sweep that drained them to their ends.
+    swept: PerCpu<u64>,
+    /// Before the last of all.
+    seen: PerCpu<u64>,
+}
+
+impl Sweeper {
+    pub(super) fn new(pipeline: &Arc<Pipeline>) -> Result<Self> {
+        let state = try_pin_init!(SweepState {
+            pipeline: pipeline.clone(),
+            is_quiet: Atomic::new(false),
+            last: Atomic::new(0),
+            positions <- new_mutex!(Positions {
+                swept: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
+                seen: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
+            }),
+        });
+        let state = Arc::pin_init(state, GFP_KERNEL)?;
+        let sweeper = Self {
+            periodic: kext::new_work!(PeriodicJob(state.clone()))?,
+            clear: kext::new_work!(ClearJob(state.clone()))?,
+            state,
+        };
+        sweeper.periodic.queue(PERIOD_MS);
+        Ok(sweeper)
+    }
+
+    /// Brings the next sweep forward, if the history's growth calls for that. Does not sleep.
+    pub(super) fn note_growth(&self) {
+        let SweepState { is_quiet, last, .. } = &*self.state;
+        let is_due = match self.state.pipeline.history.fill() {
+            Fill::Low => false,
+            Fill::Crowded => boot_ns().saturating_sub(last.load(Relaxed)) >= CROWDED_PERIOD_NS,
+            Fill::Urgent => true,
+        };
+        if is_due || is_quiet.load(Relaxed) && is_quiet.xchg(false, Relaxed) {
+            self.periodic.queue_now();
+        }
+    }
+
+    /// Drains every queue, and drops the records so far with their files.
+    pub(super) fn clear_history(&self) {
+        self.clear.run_and_wait();
+    }
+}
+
+impl SweepState {
+    /// Drains each queue to its end if `is_thorough`.
+    fn sweep(&self, positions: &mut Positions, is_thorough: bool) {
+        let pipeline = &*self.pipeline;
+        self.last.store(boot_ns(), Relaxed);
+        for cpu in pipeline.cpus() {
+            // To reach the end, a source may have to wake the CPU. So an idle machine is spared
+            // that, unless a queue stands still and may have lost its source.
+            let position = pipeline.queues.position(cpu);
+            let is_moving = mem::replace(&mut positions.seen[cpu], position) != position;
+            if is_moving && !is_thorough {
+                pipeline.drain(cpu, Reach::Ready);
+            } else if pipeline.drain(cpu, Reach::Everything) {
+                positions.swept[cpu] = position;
+            }
+        }
+    }
+}
+
+struct PeriodicJob(Arc<SweepState>);
+
+impl Job for PeriodicJob {
+    fn run(&self, work: &Work<Self>) {
+        let (state, positions) = (&*self.0, &mut *self.0.positions.lock());
+        let Pipeline {
+            history, buffer, ..
+        } = &*state.pipeline;
+        // Records outlive one sweep, for the samples that a thread leaves after its exit's cut.
+        let has_records = history.forget_before(&positions.swept);
+        state.sweep(positions, has_records);
+        if buffer.jit_files.is_waiting() {
+            buffer.wake_reader();
+        }
+        state.is_quiet.store(!has_records, Relaxed);
+        work.queue(if has_records {
+            PERIOD_MS
+        } else {
+            QUIET_PERIOD_MS
+        });
+    }
+}
+
+struct ClearJob(Arc<SweepState>);
+
+impl Job for ClearJob {
+    fn run(&self, _: &Work<Self>) {
+        let positions = &mut *self.0.positions.lock();
+        self.0.sweep(positions, true);
+        self.0.pipeline.history.forget_before(&positions.swept);
+    }
+}

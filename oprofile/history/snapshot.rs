@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! A copy of the code mappings of an address space.
+
+use super::code_file::{
+    CodeFile,
+    Mapping,
+    SeenFiles, //
+};
+use core::ops::Range;
+use kernel::{
+    alloc::Flags,
+    prelude::*,
+    sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
+        Arc, //
+    }, //
+};
+use kext::{
+    mm::{
+        self,
+        Backing,
+        LockedMm, //
+    },
+    paged::PagedList,
+    path::MappedFile, //
+};
+
+/// Records share their spaces, so only the spaces themselves can keep this count.
+static TOTAL_BYTES: Atomic<usize> = Atomic::new(0);
+
+/// A JIT compiler maps the head of such a file as code, only to make it known.
+pub(crate) fn jit_dump_in(mapping: &mm::Mapping) -> Option<&MappedFile> {
+    match &mapping.backing {
+        Backing::File(file, 0) if file.is_named(c"jit-", c".dump") => Some(file),
+        _ => None,
+    }
+}
+
+pub(crate) struct Snapshot {
+    executable: Option<CodeFile>,
+    /// By rising address.
+    code: PagedList<Mapping>,
+    jit_dump: Option<MappedFile>,
+    /// Its part of [`TOTAL_BYTES`].
+    bytes: usize,
+}
+
+impl Snapshot {
+    pub(crate) const WHOLE: Range<u64> = 0..u64::MAX;
+
+    pub(crate) fn capture(mm: &LockedMm<'_>, seen: &SeenFiles, flags: Flags) -> Result<Arc<Self>> {
+        let mut space = Self {
+            executable: None,
+            code: PagedList::default(),
+            jit_dump: None,
+            bytes: 0,
+        };
+        let program = mm.executable();
+        for mapping in mm.code(Self::WHOLE) {
+            if let Some(dump) = jit_dump_in(&mapping) {
+                seen.note_held(dump);
+                space.jit_dump = Some(dump.clone());
+                continue;
+            }
+            let mapping = mapping.map_file(|file| {
+                let is_program = program.as_ref().is_some_and(|it| it.has_path_of(&file));
+                let mut code = seen.note(file, space.code.last().and_then(Mapping::file), flags);
+                if is_program {
+                    // Nobody can write to a program while it runs.
+                    code.contents.changed = 0;
+                    // Under overlayfs, only the mapped file has the stamp of what really runs.
+                    space.executable.get_or_insert_with(|| code.clone());
+                }
+                code
+            });
+            space.code.push(mapping, flags)?;
+        }
+        if space.executable.is_none() {
+            space.executable = program.map(|file| seen.note(file, None, flags));
+        }
+        space.bytes = size_of::<Self>() + space.code.bytes();
+        TOTAL_BYTES.add(space.bytes, Relaxed);
+        Ok(Arc::new(space, flags)?)
+    }
+
+    /// Whether its files are all as they were when it was copied.
+    pub(crate) fn has_current_files(&self, seen: &SeenFiles) -> bool {
+        (self.code.iter().filter_map(Mapping::file)).all(|file| seen.is_current(file))
+    }
+
+    /// The memory that all spaces take.
+    pub(crate) fn total_bytes() -> usize {
+        TOTAL_BYTES.load(Relaxed)
+    }
+
+    pub(crate) fn jit_dump(&self) -> Option<&MappedFile> {
+        self.jit_dump.as_ref()
+    }
+
+    pub(crate) fn same_as(&self, other: &Self) -> bool {
+        core::ptr::eq(self, other)
+            || self.executable == other.executable && self.code.iter().eq(other.code.iter())
+    }
+
+    fn mapping_at(&self, address: u64) -> Option<&Mapping> {
+        self.code
+            .first_from(|mapping| mapping.range.end <= address)
+            .filter(|mapping| mapping.range.start <= address)
+    }
+}
+
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        TOTAL_BYTES.fetch_sub(self.bytes, Relaxed);
+    }
+}
+
+/// An address space at one moment.
+pub(crate) struct SpaceView {
+    /// The mappings that have been replaced since, the earliest first.
+    pub(crate) replaced: PagedList<Mapping>,
+    /// All of it, after that.
+    pub(crate) later: Arc<Snapshot>,
+}
+
+impl SpaceView {
+    pub(crate) fn executable(&self) -> Option<&CodeFile> {
+        self.later.executable.as_ref()
+    }
+
+    /// The addresses around `address` that are sure to lie in its `mapping` too.
+    pub(crate) fn extent_of(&self, mapping: &Mapping, address: u64) -> Range<u64> {
+        // A mapping that came later may have grown over one that it has replaced.
+        match self.replaced.is_empty() {
+            true => mapping.range.clone(),
+            false => address..address,
+        }
+    }
+
+    /// This may also find what came only later, but not where a sample can lie.
+    pub(crate) fn mapping_at(&self, address: u64) -> Option<&Mapping> {
+        let replaced = self
+            .replaced
+            .iter()
+            .find(|mapping| mapping.range.contains(&address));
+        replaced.or_else(|| self.later.mapping_at(address))
+    }
+}

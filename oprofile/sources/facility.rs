@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The sampling facility of IBM Z, which `oprofile_glue.ko` has made a source.
+
+use super::hardware::HardwareSource;
+use kernel::prelude::*;
+
+impl HardwareSource for oprofile_glue::Facility {
+    fn is_selected(&self) -> bool {
+        oprofile_glue::is_selected()
+    }
+
+    fn select(&self, is_selected: bool) -> Result {
+        oprofile_glue::select(is_selected)
+    }
+}
