@@ -16,7 +16,14 @@ use kernel::{
         to_result, //
     },
     fmt,
-    fs::file::Offset,
+    fs::{
+        self,
+        file::{
+            flags::O_NONBLOCK,
+            Offset, //
+        },
+        LocalFile, //
+    },
     prelude::*,
     str::CString,
     sync::{
@@ -25,6 +32,7 @@ use kernel::{
             Relaxed, //
         },
         new_mutex,
+        poll::PollTable,
         Arc,
         Mutex, //
     },
@@ -35,6 +43,17 @@ use kernel::{
         UserSliceWriter, //
     }, //
 };
+
+/// The circumstances of one read.
+pub struct Read<'a> {
+    /// The file offset, which the read may move.
+    pub offset: &'a mut Offset,
+    /// The [`File::value`] at the last read from offset 0, or at the `open`. With it, a text that
+    /// is read in pieces does not mix two values.
+    pub value: u64,
+    /// Whether the read may wait. It may not if the file has `O_NONBLOCK`.
+    pub may_block: bool,
+}
 
 /// What one file does. All who open it share this value.
 pub trait File: Send + Sync + 'static {
@@ -54,10 +73,19 @@ pub trait File: Send + Sync + 'static {
         0
     }
 
-    /// Returns the number of bytes given to `writer`. `value` is that of the last read at offset 0,
-    /// or of the `open`, so that a text which is read in pieces does not mix two values.
-    fn read(&self, _writer: UserSliceWriter, _offset: &mut Offset, _value: u64) -> Result<usize> {
+    /// Returns the number of bytes given to `writer`.
+    fn read(&self, _writer: UserSliceWriter, _read: Read<'_>) -> Result<usize> {
         Err(EINVAL)
+    }
+
+    /// Whether the file has a [`File::poll`]. Any other is always ready, as a file on a disk is.
+    fn can_poll(&self) -> bool {
+        false
+    }
+
+    /// Returns whether a read would not block, after registering `table` to be told of a change.
+    fn poll(&self, _file: &fs::File, _table: &PollTable<'_>) -> Result<bool> {
+        Ok(true)
     }
 
     /// Returns the number of bytes accepted. The file offset stays where it is.
@@ -110,7 +138,14 @@ impl Directory {
         for (name, node) in &self.0 {
             let (mode, operations, data) = match node {
                 Node::Directory(_) | Node::Growing(_) => (0o755, ptr::null(), ptr::null()),
-                Node::File(mode, file) => (*mode, ptr::from_ref(OPERATIONS), ptr::from_ref(file)),
+                Node::File(mode, file) => {
+                    let operations = if file.can_poll() {
+                        POLLED_OPERATIONS
+                    } else {
+                        OPERATIONS
+                    };
+                    (*mode, ptr::from_ref(operations), ptr::from_ref(file))
+                }
             };
             let (name, data) = (name.as_char_ptr(), data.cast_mut().cast());
             // SAFETY: By the safety requirements, `parent` is valid and `data` outlives the inode.
@@ -287,6 +322,12 @@ const OPERATIONS: &bindings::file_operations = &bindings::file_operations {
     ..pin_init::zeroed()
 };
 
+/// [`OPERATIONS`] with `poll`. Whatever is said of a file with those holds for one with these.
+const POLLED_OPERATIONS: &bindings::file_operations = &bindings::file_operations {
+    poll: Some(poll),
+    ..*OPERATIONS
+};
+
 /// # Safety
 ///
 /// `file` must have [`OPERATIONS`], and its inode must outlive `'a`.
@@ -343,7 +384,36 @@ unsafe extern "C" fn read(
         _ => shown.load(Relaxed),
     };
     shown.store(value, Relaxed);
-    from_result(|| Ok(handler.read(writer, offset, value)?.try_into()?))
+    let read = Read {
+        offset,
+        value,
+        // SAFETY: The VFS holds the file during the call, and the reference stays on this thread.
+        may_block: unsafe { LocalFile::from_raw_file(file) }.flags() & O_NONBLOCK == 0,
+    };
+    from_result(|| Ok(handler.read(writer, read)?.try_into()?))
+}
+
+/// # Safety
+///
+/// Must be called by the VFS, through [`POLLED_OPERATIONS`].
+unsafe extern "C" fn poll(
+    file: *mut bindings::file,
+    table: *mut bindings::poll_table,
+) -> bindings::__poll_t {
+    // SAFETY: The VFS holds the file during the call, and not through `fdget_pos`. It passes a
+    // table that is null or valid.
+    let (handler, file, table) = unsafe {
+        (
+            handler(file),
+            fs::File::from_raw_file(file),
+            PollTable::from_raw(table),
+        )
+    };
+    match handler.poll(file, &table) {
+        Ok(true) => bindings::POLLIN | bindings::POLLRDNORM,
+        Ok(false) => 0,
+        Err(_) => bindings::POLLERR,
+    }
 }
 
 /// # Safety

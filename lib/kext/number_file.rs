@@ -4,7 +4,8 @@
 
 use crate::fs::{
     Directory,
-    File, //
+    File,
+    Read, //
 };
 use core::fmt::Write;
 use kernel::{
@@ -58,12 +59,12 @@ where
         (self.get)()
     }
 
-    fn read(&self, mut writer: UserSliceWriter, offset: &mut Offset, value: u64) -> Result<usize> {
+    fn read(&self, mut writer: UserSliceWriter, read: Read<'_>) -> Result<usize> {
         let mut text = [0; MAX_TEXT];
         let mut formatter = Formatter::new(&mut text);
-        writeln!(formatter, "{value}")?;
+        writeln!(formatter, "{}", read.value)?;
         let length = formatter.bytes_written();
-        writer.write_slice_file(&text[..length], offset)
+        writer.write_slice_file(&text[..length], read.offset)
     }
 
     fn write(&self, mut reader: UserSliceReader, offset: Offset) -> Result<usize> {

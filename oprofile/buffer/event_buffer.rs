@@ -25,10 +25,17 @@ use core::{
     ops::Range, //
 };
 use kernel::{
+    fs::File,
+    optional_name,
     prelude::*,
+    static_lock_class,
     sync::{
         new_condvar,
         new_mutex,
+        poll::{
+            PollCondVarBox,
+            PollTable, //
+        },
         Arc,
         CondVar,
         CondVarTimeoutResult,
@@ -100,14 +107,21 @@ pub(super) struct BufferState {
     is_stalled: bool,
 }
 
+impl BufferState {
+    /// Whether a read would return at once. It would not while another read has the second half.
+    fn is_readable(&self) -> bool {
+        (self.outgoing.as_ref()).is_some_and(|outgoing| self.ready || outgoing.unsent.is_some())
+    }
+}
+
 #[pin_data]
 pub(crate) struct EventBuffer {
     /// The reader is woken when this many words are in use.
     wake_at: usize,
+    /// Is notified whenever [`BufferState::is_readable`] may have become true.
+    readable: PollCondVarBox,
     #[pin]
     pub(super) contents: Mutex<BufferState>,
-    #[pin]
-    readable: CondVar,
     #[pin]
     emptied: CondVar,
     #[pin]
@@ -144,7 +158,7 @@ impl EventBuffer {
         let init = try_pin_init!(Self {
             wake_at: size - watershed.max(LONGEST_RECORD),
             contents <- new_mutex!(contents),
-            readable <- new_condvar!(),
+            readable: PollCondVarBox::new(optional_name!(), static_lock_class!())?,
             emptied <- new_condvar!(),
             unread_stats <- UnreadStats::new(),
             jit_files <- JitFiles::new(),
@@ -183,11 +197,18 @@ impl EventBuffer {
         self.wake_reader();
     }
 
-    /// Waits, and then empties the buffer into `out`, which must be of just its size.
+    /// Returns whether a read would return at once, and has `table` told when that may change.
+    pub(crate) fn poll(&self, file: &File, table: &PollTable<'_>) -> bool {
+        table.register_wait(file, &self.readable);
+        self.contents.lock().is_readable()
+    }
+
+    /// Empties the buffer into `out`, which must be of just its size. Until the buffer is readable,
+    /// this waits if it `may_block`, and otherwise fails with `EAGAIN`.
     ///
     /// No lock is held during the copy, because a page fault can take for ever.
-    pub(crate) fn read(&self, mut out: UserSliceWriter) -> Result<usize> {
-        let mut outgoing = self.wait_for_outgoing(out.len())?;
+    pub(crate) fn read(&self, mut out: UserSliceWriter, may_block: bool) -> Result<usize> {
+        let mut outgoing = self.wait_for_outgoing(out.len(), may_block)?;
         let (length, progress) = outgoing.unsent.unwrap_or_default();
         let bytes = outgoing.words[..length].as_bytes();
         let copied = out.write_slice(bytes).map(|()| bytes.len());
@@ -205,7 +226,7 @@ impl EventBuffer {
     }
 
     /// Takes the half that is to be read next.
-    fn wait_for_outgoing(&self, bytes: usize) -> Result<Outgoing> {
+    fn wait_for_outgoing(&self, bytes: usize, may_block: bool) -> Result<Outgoing> {
         let mut guard = self.contents.lock();
         if bytes != guard.words.as_bytes().len() {
             return Err(EINVAL);
@@ -215,10 +236,12 @@ impl EventBuffer {
             if current!().signal_pending() {
                 return Err(EINTR);
             }
-            let is_ready = guard.ready;
-            let is_due = |outgoing: &mut Outgoing| is_ready || outgoing.unsent.is_some();
-            if let Some(outgoing) = guard.outgoing.take_if(is_due) {
+            let is_readable = guard.is_readable();
+            if let Some(outgoing) = guard.outgoing.take_if(|_| is_readable) {
                 break outgoing;
+            }
+            if !may_block {
+                return Err(EAGAIN);
             }
             let _ = self.readable.wait_interruptible(&mut guard);
         };

@@ -4,14 +4,14 @@
 
 use crate::sources;
 use kernel::{
-    fs::file::Offset,
     prelude::*,
     uaccess::UserSliceWriter, //
 };
 use kext::{
     fs::{
         Directory,
-        File, //
+        File,
+        Read, //
     },
     number_file::add_setting, //
 };
@@ -80,7 +80,7 @@ impl CpuType {
 
 impl File for CpuType {
     // A newline would break OProfile's daemon.
-    fn read(&self, mut writer: UserSliceWriter, offset: &mut Offset, _value: u64) -> Result<usize> {
-        writer.write_slice_file(self.0.as_bytes(), offset)
+    fn read(&self, mut writer: UserSliceWriter, read: Read<'_>) -> Result<usize> {
+        writer.write_slice_file(self.0.as_bytes(), read.offset)
     }
 }

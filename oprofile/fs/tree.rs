@@ -21,7 +21,10 @@ use core::ops::RangeInclusive;
 use kernel::{
     fs::file::Offset,
     prelude::*,
-    sync::Arc,
+    sync::{
+        poll::PollTable,
+        Arc, //
+    },
     uaccess::{
         UserSliceReader,
         UserSliceWriter, //
@@ -32,6 +35,7 @@ use kext::{
         Directory,
         File,
         GrowingDirectory, //
+        Read,
     },
     number_file::{
         add_reading,
@@ -180,8 +184,16 @@ impl File for Buffer {
         self.0.close();
     }
 
-    fn read(&self, writer: UserSliceWriter, _offset: &mut Offset, _value: u64) -> Result<usize> {
-        self.0.buffer()?.read(writer)
+    fn read(&self, writer: UserSliceWriter, read: Read<'_>) -> Result<usize> {
+        self.0.buffer()?.read(writer, read.may_block)
+    }
+
+    fn can_poll(&self) -> bool {
+        true
+    }
+
+    fn poll(&self, file: &kernel::fs::File, table: &PollTable<'_>) -> Result<bool> {
+        Ok(self.0.buffer()?.poll(file, table))
     }
 
     fn ioctl(&self, command: u32, argument: UserPtr) -> Result<isize> {

@@ -18,7 +18,6 @@ use crate::{
 };
 use core::ops::RangeInclusive;
 use kernel::{
-    fs::file::Offset,
     prelude::*,
     sync::Arc,
     uaccess::UserSliceWriter, //
@@ -26,7 +25,8 @@ use kernel::{
 use kext::{
     fs::{
         Directory,
-        File, //
+        File,
+        Read, //
     },
     number_file::{
         add_reading,
@@ -156,13 +156,13 @@ impl File for Delivery {
         u64::from(by_nmi) << 1 | u64::from(by_irq)
     }
 
-    fn read(&self, mut writer: UserSliceWriter, offset: &mut Offset, value: u64) -> Result<usize> {
-        let text = match value {
+    fn read(&self, mut writer: UserSliceWriter, read: Read<'_>) -> Result<usize> {
+        let text = match read.value {
             0b10 => "nmi\n",
             0b01 => "irq\n",
             0b11 => "mixed\n",
             _ => "none\n",
         };
-        writer.write_slice_file(text.as_bytes(), offset)
+        writer.write_slice_file(text.as_bytes(), read.offset)
     }
 }
