@@ -77,6 +77,9 @@ pub(crate) struct Session {
     buffer: Mutex<Option<Arc<EventBuffer>>>,
     #[pin]
     user_dumps: Throttle,
+    /// A dump cannot share the run of a flush, which would not count it.
+    #[pin]
+    user_flushes: Throttle,
 }
 
 impl Session {
@@ -90,6 +93,7 @@ impl Session {
             inner <- new_mutex!(inner),
             buffer <- new_mutex!(None),
             user_dumps <- Throttle::new(),
+            user_flushes <- Throttle::new(),
         });
         Arc::pin_init(session, GFP_KERNEL)
     }
@@ -189,20 +193,30 @@ impl Session {
         };
     }
 
-    /// A dump interrupts every CPU, so that of an ordinary user may have to wait for its turn.
-    pub(crate) fn dump_for_user(&self) {
-        self.user_dumps.run(|| self.dump());
+    /// Makes every sample taken so far readable, and tells the reader that somebody waits for them.
+    pub(crate) fn dump(&self) {
+        self.drain_everything(&self.user_dumps, EventBuffer::dump);
     }
 
-    /// Makes every sample taken so far readable, and wakes the reader.
-    pub(crate) fn dump(&self) {
-        match &self.inner.lock().state {
+    /// Makes every sample taken so far readable, and only wakes the reader.
+    pub(crate) fn flush(&self) {
+        self.drain_everything(&self.user_flushes, EventBuffer::wake_reader);
+    }
+
+    /// Drains every queue, and then calls `notify`. That interrupts every CPU, so an ordinary user
+    /// has to pass the `throttle`.
+    fn drain_everything(&self, throttle: &Throttle, notify: fn(&EventBuffer)) {
+        let drain = || match &self.inner.lock().state {
             SessionState::Closed => {}
-            SessionState::Stopped(reader) => reader.buffer.dump(),
+            SessionState::Stopped(reader) => notify(&reader.buffer),
             SessionState::Running(reader, run) => {
                 run.drain_everything();
-                reader.buffer.dump();
+                notify(&reader.buffer);
             }
+        };
+        match kext_base::privilege::current_is_admin_quietly() {
+            true => drain(),
+            false => throttle.run(drain),
         }
     }
 }

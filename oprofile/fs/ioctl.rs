@@ -5,10 +5,12 @@
 use crate::{
     buffer::EventBuffer,
     history::Follow,
+    session::Session,
     uapi::*, //
 };
 use kernel::{
     ioctl::{
+        _IO,
         _IOC_SIZE,
         _IOR,
         _IOW, //
@@ -35,6 +37,7 @@ const LAST_PATH: u32 =
 const FILES_CLOSED: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FILES_CLOSED);
 const FOLLOW: u32 = _IOW::<oprofile_follow>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FOLLOW);
 const COPY_STACKS: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_COPY_STACKS);
+const FLUSH: u32 = _IO(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FLUSH);
 
 // SAFETY: All its fields are `u64`, so it has no padding.
 unsafe impl AsBytes for oprofile_file {}
@@ -45,8 +48,13 @@ unsafe impl AsBytes for oprofile_read {}
 // SAFETY: All its fields are `u64`, so any bytes are valid.
 unsafe impl FromBytes for oprofile_follow {}
 
-pub(crate) fn serve(buffer: &EventBuffer, command: u32, argument: UserPtr) -> Result {
+pub(super) fn serve(session: &Session, command: u32, argument: UserPtr) -> Result {
+    let buffer = &*session.buffer()?;
     match command {
+        FLUSH => {
+            session.flush();
+            Ok(())
+        }
         EXTEND => {
             if read_argument::<u64>(argument)? != u64::from(OPROFILE_EXTENSION_VERSION) {
                 return Err(EINVAL);

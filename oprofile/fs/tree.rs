@@ -157,10 +157,7 @@ struct Dump(Arc<Session>);
 
 impl File for Dump {
     fn write(&self, reader: UserSliceReader, _offset: Offset) -> Result<usize> {
-        match kext_base::privilege::current_is_admin_quietly() {
-            true => self.0.dump(),
-            false => self.0.dump_for_user(),
-        }
+        self.0.dump();
         Ok(reader.len())
     }
 }
@@ -197,6 +194,6 @@ impl File for Buffer {
     }
 
     fn ioctl(&self, command: u32, argument: UserPtr) -> Result<isize> {
-        ioctl::serve(&*self.0.buffer()?, command, argument).map(|()| 0)
+        ioctl::serve(&self.0, command, argument).map(|()| 0)
     }
 }

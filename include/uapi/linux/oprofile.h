@@ -203,6 +203,7 @@ struct oprofile_follow {
 #define OPROFILE_IOC_NR_COPY_STACKS	0x25
 #define OPROFILE_IOC_NR_LAST_PATH	0x26
 #define OPROFILE_IOC_NR_FILES_CLOSED	0x27
+#define OPROFILE_IOC_NR_FLUSH		0x28
 
 /* Switches this open file to the extended stream of the given version. */
 #define OPROFILE_IOC_EXTEND	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND, __u64)
@@ -226,6 +227,9 @@ struct oprofile_follow {
 /* Says that the first so many files taken are closed. After one call, unmounts wait for that. */
 #define OPROFILE_IOC_FILES_CLOSED	\
 	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FILES_CLOSED, __u64)
+
+/* Moves every sample taken so far into the stream and wakes the reader, but is no dump. */
+#define OPROFILE_IOC_FLUSH	_IO(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FLUSH)
 
 /* These hold from the next start, until the file is closed. The second takes a number of bytes. */
 #define OPROFILE_IOC_FOLLOW	\
