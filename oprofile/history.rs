@@ -1,11 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Who ran, and what was mapped, when a sample was taken.
+//! Which process ran, and what was mapped, when a sample was taken.
 //!
-//! A sample is drained long after it was taken, and has no time of its own. So just before code
-//! is unmapped or a thread leaves it, we record how things stand, together with a cut:
-//! the position that each CPU's queue has reached. A sample belongs to the first record whose cut
-//! lies after it. If there is none, nothing has changed, and the live task can be asked.
+//! A sample is drained long after it was taken, and has no time of its own. It has a *position*:
+//! the number of samples that its CPU has queued before it. So just before code is unmapped, or a
+//! thread leaves its address space, the [`History`] records how things stand. Each record has a
+//! *cut*: the position that every CPU's queue has reached. [`History::context`] finds the first
+//! records whose cuts lie after a sample. If there are none, it asks the live thread.
+//!
+//! There are two kinds of record. A *version* of an address space is a whole [`Snapshot`] of its
+//! code, or one mapping. A *departure* is a thread's exit or exec. A record that cannot be kept
+//! leaves a *hole*.
+//!
+//! # Invariants
+//!
+//! 1. A record's cut is taken before the change that it records, and while the mmap lock keeps
+//!    out other changes. So every sample of the old state lies before the cut.
+//! 2. Cuts are taken under one lock, and positions only grow. So the records of one address space
+//!    or thread id are in the same order on every CPU.
+//! 3. If a sample's mapping has changed since, the first version after the sample that holds its
+//!    address shows that mapping. New code needs no record, because no earlier sample lies in it.
+//! 4. The first departure of a thread id after a sample is that of the sample's thread, however
+//!    often the id is reused. A thread runs on in the kernel after its exit, so the birth of the
+//!    next thread with that id repeats the departure.
+//! 5. Wherever 3 or 4 fails for lack of memory, a hole covers the sample, which then gets no
+//!    answer. Noting a hole needs no memory.
+//! 6. A cached snapshot equals the live address space, and a cached range of data holds no code.
+//!    Whoever takes the mmap lock to change either drops it first.
+//! 7. A record or a hole is dropped only once every sample that needs it has been drained.
+//!
+//! Together they give the promise: a sample gets its own mapping and process, or none.
+//!
+//! # Files
+//!
+//! `recording` writes the history and `lookup` reads it. Both go through `records`, which is made
+//! of `timelines` and `holes`. All this logic reaches the kernel only through `os`, so that
+//! `tests/kernel-logic` can run it on a simulated machine. Only `os` and `code_file` need a kernel.
 
 mod build_id;
 mod code_file;
@@ -13,6 +43,8 @@ mod data_ranges;
 mod followed;
 mod holes;
 mod lookup;
+mod os;
+mod paged;
 mod recording;
 mod records;
 mod snapshot;
@@ -25,12 +57,16 @@ pub(crate) use code_file::{
 };
 pub(crate) use followed::{
     Follow,
-    FollowedSet, //
+    FollowedSet,
+    Members, //
 };
 pub(crate) use lookup::Context;
 pub(crate) use recording::{
     History,
     Recorded, //
 };
-pub(crate) use records::Fill;
+pub(crate) use records::{
+    Fill,
+    ThreadIds, //
+};
 pub(crate) use snapshot::Snapshot;

@@ -8,7 +8,10 @@ use crate::{
         EventBuffer, //
     },
     drain::Run,
-    history::FollowedSet,
+    history::{
+        FollowedSet,
+        Members, //
+    },
     sources,
     stats::Stats,
     throttle::Throttle,
@@ -24,7 +27,16 @@ use kernel::{
     }, //
 };
 use kext::modules;
-use sample_source::Request;
+use sample_source::{
+    ProcessFilter,
+    Request, //
+};
+
+impl ProcessFilter for Members {
+    fn wants(&self, tgid: u32) -> bool {
+        self.contains(tgid)
+    }
+}
 
 /// Those of the buffers take effect when the event buffer is opened.
 #[derive(Clone, Copy)]
@@ -168,7 +180,9 @@ impl Session {
                     queue_length: reader.queue_length,
                     depth: inner.sizes.depth,
                     stack_bytes: config.stack_bytes,
-                    filter: followed.as_ref().map(FollowedSet::filter),
+                    filter: followed
+                        .as_ref()
+                        .map(|set| -> Arc<dyn ProcessFilter> { set.members() }),
                 })?;
                 let (buffer, stats) = (reader.buffer.clone(), self.stats.clone());
                 Run::start(queues, followed, config.stack_bytes, buffer, stats)?

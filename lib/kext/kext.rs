@@ -19,11 +19,11 @@ pub mod dcookie;
 pub mod fs;
 pub mod inode;
 pub mod irq;
+pub mod mapping;
 pub mod mm;
 pub mod modules;
 pub mod mount;
 pub mod number_file;
-pub mod paged;
 pub mod path;
 #[cfg(CONFIG_PERF_EVENTS)]
 pub mod perf;

@@ -3,6 +3,10 @@
 //! Listing the code in an address space.
 
 use crate::{
+    mapping::{
+        Backing,
+        Mapping, //
+    },
     path::MappedFile,
     shim, //
 };
@@ -14,65 +18,6 @@ use kernel::{
     },
     page::PAGE_SHIFT, //
 };
-
-/// An executable mapping. `F` stands for its file.
-#[derive(Clone, PartialEq)]
-pub struct Mapping<F = MappedFile> {
-    /// The addresses that it covers.
-    pub range: Range<u64>,
-    /// What is mapped there.
-    pub backing: Backing<F>,
-}
-
-impl<F> Mapping<F> {
-    /// The same mapping, with its file converted.
-    pub fn map_file<G>(self, convert: impl FnOnce(F) -> G) -> Mapping<G> {
-        Mapping {
-            range: self.range,
-            backing: match self.backing {
-                Backing::File(file, offset) => Backing::File(convert(file), offset),
-                Backing::Vdso => Backing::Vdso,
-                Backing::Anonymous => Backing::Anonymous,
-            },
-        }
-    }
-
-    /// Its file, if it has one.
-    pub fn file(&self) -> Option<&F> {
-        match &self.backing {
-            Backing::File(file, _) => Some(file),
-            _ => None,
-        }
-    }
-}
-
-/// Where a mapping's contents come from.
-#[derive(Clone, PartialEq)]
-pub enum Backing<F = MappedFile> {
-    /// A file, from the given byte offset on.
-    File(F, u64),
-    /// The vDSO.
-    Vdso,
-    /// Memory without a file, or with one that has no name and only serves to share it.
-    Anonymous,
-}
-
-/// What a thread may do with its address space's write lock.
-pub enum Intent {
-    /// Copy the mappings for a child.
-    Fork,
-    /// Set up a program that has yet to run.
-    Load,
-    /// Make a change of known extent.
-    Change {
-        /// Only mappings in here can go or change.
-        replaces: Range<u64>,
-        /// Whether new executable ones can come.
-        adds_code: bool,
-    },
-    /// It is not known.
-    Anything,
-}
 
 /// An address space whose mappings cannot change. No method sleeps.
 ///
@@ -115,8 +60,8 @@ impl<'a> LockedMm<'a> {
     }
 
     /// The executable mappings that reach into `range`, by rising address.
-    pub fn code(&self, range: Range<u64>) -> impl Iterator<Item = Mapping> + '_ {
-        let next = move |last: &Mapping| self.first_code(last.range.end..range.end);
+    pub fn code(&self, range: Range<u64>) -> impl Iterator<Item = Mapping<MappedFile>> + '_ {
+        let next = move |last: &Mapping<_>| self.first_code(last.range.end..range.end);
         core::iter::successors(self.first_code(range), next)
     }
 
@@ -129,7 +74,7 @@ impl<'a> LockedMm<'a> {
             .then_some(around)
     }
 
-    fn first_code(&self, range: Range<u64>) -> Option<Mapping> {
+    fn first_code(&self, range: Range<u64>) -> Option<Mapping<MappedFile>> {
         if range.is_empty() {
             return None;
         }

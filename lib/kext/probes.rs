@@ -3,10 +3,8 @@
 //! Being told just before a task begins, its address space changes or goes away, or it unmounts.
 
 use crate::{
-    mm::{
-        Intent,
-        LockedMm, //
-    },
+    mapping::Intent,
+    mm::LockedMm,
     mount::Unmount,
     remap,
     tracepoint::Attached, //

@@ -4,7 +4,7 @@
 
 use crate::{
     inode::Inode,
-    mm::Intent,
+    mapping::Intent,
     shim::{
         self,
         *, //

@@ -97,11 +97,6 @@ impl<T> PerCpu<T> {
     pub fn values(&self) -> &[T] {
         &self.0
     }
-
-    /// The values, in the order of their CPUs.
-    pub fn values_mut(&mut self) -> &mut [T] {
-        &mut self.0
-    }
 }
 
 impl<T> Index<CpuId> for PerCpu<T> {

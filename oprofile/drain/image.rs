@@ -14,7 +14,7 @@ use crate::{
     stats::Outcome, //
 };
 use core::ops::Range;
-use kext::mm::Backing;
+use kext::mapping::Backing;
 
 /// What the stream calls a mapping, and its first address. No sample is older than `oldest`.
 #[inline]

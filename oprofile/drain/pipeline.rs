@@ -47,7 +47,6 @@ use sample_source::{
 /// Connects the queues of a source with the history, the event buffer and the statistics.
 #[pin_data]
 pub(super) struct Pipeline {
-    #[pin]
     pub(super) history: History,
     #[pin]
     pub(super) meter: CpuTimeMeter,
@@ -88,7 +87,7 @@ impl Pipeline {
         let pipeline = try_pin_init!(Self {
             meter <- CpuTimeMeter::new(),
             is_over: Atomic::new(false),
-            history <- History::new(queues.clone(), followed),
+            history: History::new(queues.clone(), followed)?,
             has_been_online: PerCpu::new(GFP_KERNEL, |_| Ok(Atomic::new(false)))?,
             workspaces: LazyPerCpu::new()?,
             stack_bytes,
@@ -103,7 +102,7 @@ impl Pipeline {
 
     /// Takes in a CPU that has come online, before any program runs on it.
     pub(super) fn add_cpu(&self, cpu: CpuId) {
-        self.history.add_cpu(cpu);
+        self.history.add_cpu(cpu.as_u32() as usize);
         self.has_been_online[cpu].store(true, Relaxed);
         self.meter.set_online(cpu, true);
     }

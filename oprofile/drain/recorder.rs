@@ -7,7 +7,10 @@ use super::{
     sweep::Sweeper, //
 };
 use crate::{
-    history::Recorded,
+    history::{
+        Recorded,
+        ThreadIds, //
+    },
     throttle::Throttle, //
 };
 use kernel::{
@@ -19,16 +22,22 @@ use kernel::{
     task::Task, //
 };
 use kext::{
-    mm::{
-        Intent,
-        LockedMm, //
-    },
+    mapping::Intent,
+    mm::LockedMm,
     mount::{
         self,
         Unmount, //
     },
-    probes::TaskObserver, //
+    probes::TaskObserver,
+    task::Process, //
 };
+
+fn ids_of(task: &Task) -> ThreadIds {
+    ThreadIds {
+        tid: task.pid() as u32,
+        tgid: task.tgid() as u32,
+    }
+}
 
 pub(super) struct Recorder {
     pipeline: Arc<Pipeline>,
@@ -48,7 +57,14 @@ impl Recorder {
     // Out of line, so that a harmless call saves no registers for it.
     #[inline(never)]
     fn record_remap(&self, mm: &LockedMm<'_>, intent: Intent) {
-        if let Some(recorded) = self.pipeline.history.record_remap(mm, intent) {
+        let history = &self.pipeline.history;
+        if let Intent::Change {
+            adds_code: true, ..
+        } = intent
+        {
+            kext::remap::with_file_being_mapped(|file| history.files.note_new_mapping(file));
+        }
+        if let Some(recorded) = history.record_remap(ids_of(current!()), mm, intent) {
             self.recorded(recorded);
         }
     }
@@ -64,14 +80,18 @@ impl Recorder {
 
 impl TaskObserver for Recorder {
     fn before_birth(&self, task: &Task) {
-        self.pipeline.history.record_birth(task);
+        let describe = |task| (ids_of(task), kext::task::mm_address(task));
+        self.pipeline
+            .history
+            .record_birth(describe(current!()), describe(task));
     }
 
     fn before_exit(&self, last: bool) {
         let Pipeline {
             history, buffer, ..
         } = &*self.pipeline;
-        let space = history.record_departure(last);
+        let task = current!();
+        let space = history.record_departure(task.pid() as u32, Process::of(task), task.mm(), last);
         if space.is_some() {
             buffer.jit_files.keep_map(&history.files);
         }
@@ -80,7 +100,7 @@ impl TaskObserver for Recorder {
 
     fn before_exec(&self) {
         self.before_exit(true);
-        self.pipeline.history.record_exec();
+        self.pipeline.history.record_exec(current!().tgid() as u32);
     }
 
     #[inline]

@@ -74,7 +74,11 @@ impl Run {
 
         // The history has to be complete from the first sample on.
         let probes = Probes::attach(Recorder::new(&pipeline)?)?;
-        pipeline.history.follow_descendants();
+        if let Some(tgid) = pipeline.history.followed_process() {
+            kext::task::visit_descendants(tgid, &mut |member| {
+                pipeline.history.add_followed(member)
+            });
+        }
         let modules = modules::Notifier::new(pipeline.clone())?;
         let dump = kext::new_work!(DumpJob(pipeline.clone()))?;
         let sampling = pipeline.queues.clone().start(workers)?;

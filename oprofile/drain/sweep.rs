@@ -127,7 +127,7 @@ impl Job for PeriodicJob {
             history, buffer, ..
         } = &*state.pipeline;
         // Records outlive one sweep, for the samples that a thread leaves after its exit's cut.
-        let has_records = history.forget_before(&positions.swept);
+        let has_records = history.forget_before(positions.swept.values());
         state.sweep(positions, has_records);
         if buffer.jit_files.is_waiting() {
             buffer.wake_reader();
@@ -147,6 +147,9 @@ impl Job for ClearJob {
     fn run(&self, _: &Work<Self>) {
         let positions = &mut *self.0.positions.lock();
         self.0.sweep(positions, true);
-        self.0.pipeline.history.forget_before(&positions.swept);
+        self.0
+            .pipeline
+            .history
+            .forget_before(positions.swept.values());
     }
 }

@@ -338,9 +338,11 @@ impl<'a> Drain<'a> {
         }
         let index = self.contexts.len();
         // There is room now; and a key without a context would be counted as lost.
-        let _ = self
-            .contexts
-            .push_within_capacity(self.history.context(tid, self.cpu, position));
+        let _ = self.contexts.push_within_capacity(self.history.context(
+            tid,
+            self.cpu.as_u32() as usize,
+            position,
+        ));
         index
     }
 
@@ -392,8 +394,8 @@ impl<'a> Drain<'a> {
     ) -> Result<(stream::ResolvedSample<'a>, Range<u64>), Outcome> {
         let context = self.contexts.get(usize::from(u8::from(origin.context())));
         let context = context.ok_or(Outcome::NoSpace)?;
-        if let Some(outcome) = context.refusal {
-            return Err(outcome);
+        if !context.is_wanted.ok_or(Outcome::NoSpace)? {
+            return Err(Outcome::Filtered);
         }
         let space = context.space.as_ref();
         let mut range = Snapshot::WHOLE;

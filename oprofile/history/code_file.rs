@@ -60,13 +60,20 @@ pub(crate) struct CodeFile {
     pub(crate) mount_point: Option<Arc<KVec<u8>>>,
 }
 
+impl CodeFile {
+    /// Notes that this is the running program, which nobody can write to.
+    pub(super) fn mark_running(&mut self) {
+        self.contents.changed = 0;
+    }
+}
+
 impl PartialEq for CodeFile {
     fn eq(&self, other: &Self) -> bool {
         self.file == other.file
     }
 }
 
-pub(crate) type Mapping = kext::mm::Mapping<CodeFile>;
+pub(crate) type Mapping = kext::mapping::Mapping<CodeFile>;
 
 /// Remembers the files of code that one run has seen. No method sleeps.
 #[pin_data]
@@ -78,11 +85,12 @@ pub(crate) struct SeenFiles {
 }
 
 impl SeenFiles {
-    pub(crate) fn new() -> impl PinInit<Self, Error> {
-        try_pin_init!(Self {
+    pub(super) fn new() -> Result<Pin<KBox<Self>>> {
+        let init = try_pin_init!(Self {
             slots <- new_spinlock!(KVVec::from_elem(Default::default(), SLOTS, GFP_KERNEL)?),
             devices: [const { Atomic::new(0) }; DEVICE_WORDS],
-        })
+        });
+        KBox::pin_init(init, GFP_KERNEL)
     }
 
     /// Notes what may be needed of `file`. `neighbour` is likely to lie on the same mount.

@@ -5,20 +5,21 @@
 //! An allocator keeps unmapping and protecting the same addresses, and asking the kernel what lies
 //! there costs as much as all else that we add to such a call.
 
-use super::records::SpaceId;
-use core::ops::Range;
-use kernel::sync::{
-    atomic::{
+use super::{
+    os::{
+        self,
+        smp_mb,
         Acquire,
         Atomic,
+        KBox,
+        Read,
         Relaxed,
-        Release, //
+        Release,
+        Result, //
     },
-    barrier::{
-        smp_mb,
-        Read, //
-    }, //
+    records::SpaceId, //
 };
+use core::ops::Range;
 
 const SLOTS: usize = 32;
 /// No address space has these ids.
@@ -36,19 +37,18 @@ struct CachedRange {
 
 /// Each method's caller holds the space's write lock, or its only thread has yet to run.
 pub(super) struct DataRanges {
-    slots: [CachedRange; SLOTS],
+    slots: KBox<[CachedRange; SLOTS]>,
 }
 
 impl DataRanges {
-    pub(super) fn new() -> impl pin_init::Init<Self> {
-        pin_init::init!(Self {
-            slots <- pin_init::init_array_from_fn(|_| CachedRange {
-                owner: Atomic::new(EMPTY),
-                start: Atomic::new(0),
-                end: Atomic::new(0),
-                _padding: [0; 29],
-            })
-        })
+    pub(super) fn new() -> Result<Self> {
+        let slots = os::new_array(|| CachedRange {
+            owner: Atomic::new(EMPTY),
+            start: Atomic::new(0),
+            end: Atomic::new(0),
+            _padding: [0; 29],
+        })?;
+        Ok(Self { slots })
     }
 
     #[inline]

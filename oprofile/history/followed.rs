@@ -2,17 +2,15 @@
 
 //! The processes whose samples the reader wants, if it does not want all.
 
-use kernel::{
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
-    }, //
+use super::os::{
+    Arc,
+    Atomic,
+    KVVec,
+    Relaxed,
+    Result,
+    GFP_KERNEL,
+    ID_LIMIT, //
 };
-use sample_source::ProcessFilter;
 
 /// Where a family begins. Ids are those of the initial namespace.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,10 +22,11 @@ pub(crate) enum Follow {
 }
 
 /// A bit for each process id, which lasts until that id is given out again.
-struct Members(KVVec<Atomic<u64>>);
+pub(crate) struct Members(KVVec<Atomic<u64>>);
 
-impl ProcessFilter for Members {
-    fn wants(&self, tgid: u32) -> bool {
+impl Members {
+    /// Takes no lock, and is safe in an NMI.
+    pub(crate) fn contains(&self, tgid: u32) -> bool {
         let word = self.0.get((tgid / u64::BITS) as usize);
         word.is_some_and(|word| word.load(Relaxed) >> (tgid % u64::BITS) & 1 == 1)
     }
@@ -44,7 +43,7 @@ pub(crate) struct FollowedSet {
 
 impl FollowedSet {
     pub(crate) fn new(follow: Follow) -> Result<Self> {
-        let length = kext::task::ID_LIMIT.div_ceil(u64::BITS) as usize;
+        let length = ID_LIMIT.div_ceil(u64::BITS) as usize;
         let mut words = KVVec::with_capacity(length, GFP_KERNEL)?;
         for _ in 0..length {
             words.push(Atomic::new(0), GFP_KERNEL)?;
@@ -56,12 +55,12 @@ impl FollowedSet {
         })
     }
 
-    pub(crate) fn filter(&self) -> Arc<dyn ProcessFilter> {
+    pub(crate) fn members(&self) -> Arc<Members> {
         self.members.clone()
     }
 
     pub(super) fn has(&self, tgid: u32) -> bool {
-        self.members.wants(tgid)
+        self.members.contains(tgid)
     }
 
     pub(super) fn set(&mut self, tgid: u32, is_member: bool) {

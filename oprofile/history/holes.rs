@@ -2,18 +2,20 @@
 
 //! Which samples a record that could not be kept would have answered for.
 
-use kernel::{
-    cpu::CpuId,
-    prelude::*, //
+use super::os::{
+    self,
+    KVVec,
+    KVec,
+    Result,
+    GFP_KERNEL, //
 };
-use kext_base::cpu::PerCpu;
 
 const WORDS: usize = 256;
 
 /// The threads and address spaces that lack a record. Noting one needs no memory.
 pub(super) struct Holes {
     /// The cut of the last record that is missing.
-    until: PerCpu<u64>,
+    until: KVVec<u64>,
     /// A bit for each thread id or space id. Several can share one.
     keys: KVec<u64>,
     is_empty: bool,
@@ -28,7 +30,7 @@ fn bit_of(key: usize) -> (usize, u64) {
 impl Holes {
     pub(super) fn new() -> Result<Self> {
         Ok(Self {
-            until: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
+            until: KVVec::from_elem(0, os::cpu_ids(), GFP_KERNEL)?,
             keys: KVec::from_elem(0, WORDS, GFP_KERNEL)?,
             is_empty: true,
         })
@@ -39,23 +41,23 @@ impl Holes {
         let (word, bit) = bit_of(key);
         self.keys[word] |= bit;
         self.is_empty = false;
-        for (until, position) in self.until.values_mut().iter_mut().zip(positions) {
+        for (until, position) in self.until.iter_mut().zip(positions) {
             *until = *position;
         }
     }
 
     /// The position on `cpu` before which any answer about `key` might be wrong.
-    pub(super) fn until(&self, key: usize, cpu: CpuId) -> u64 {
+    pub(super) fn until(&self, key: usize, cpu: usize) -> u64 {
         let (word, bit) = bit_of(key);
         match self.keys[word] & bit {
             0 => 0,
-            _ => self.until[cpu],
+            _ => self.until.get(cpu).copied().unwrap_or(u64::MAX),
         }
     }
 
     /// Returns whether any remain.
     pub(super) fn forget_before(&mut self, positions: &[u64]) -> bool {
-        let mut pairs = self.until.values().iter().zip(positions);
+        let mut pairs = self.until.iter().zip(positions);
         if !self.is_empty && pairs.all(|(until, now)| until <= now) {
             self.keys.fill(0);
             self.is_empty = true;

@@ -3,6 +3,15 @@
 //! Asking the history about a sample. Unlike recording, this may sleep.
 
 use super::{
+    os::{
+        self,
+        Arc,
+        LockedMm,
+        MmWithUser,
+        Process,
+        Relaxed, //
+    },
+    paged::PagedList,
     recording::History,
     records::{
         space_id,
@@ -16,26 +25,6 @@ use super::{
     },
     timelines::SamplePosition, //
 };
-use crate::stats::Outcome;
-use kernel::{
-    cpu::CpuId,
-    mm::MmWithUser,
-    prelude::*,
-    sync::{
-        atomic::Relaxed,
-        Arc, //
-    },
-    task::Pid,
-    time::{
-        delay::fsleep,
-        Delta, //
-    }, //
-};
-use kext::{
-    mm::LockedMm,
-    paged::PagedList,
-    task::Process, //
-};
 
 /// For how long a drain waits for an mmap lock, which its process can hold for ever.
 const TIMEOUT_MS: u32 = 1000;
@@ -47,22 +36,19 @@ pub(crate) struct Context {
     pub(crate) process: Process,
     /// `None` for a kernel thread, and wherever the history has a hole.
     pub(crate) space: Option<SpaceView>,
-    /// What becomes of them if the reader does not want them, or may not.
-    pub(crate) refusal: Option<Outcome>,
+    /// Whether the reader wants these samples. `None` if a hole in the history leaves that open.
+    pub(crate) is_wanted: Option<bool>,
     /// The position on the same CPU at which this stops being true.
     pub(crate) until: u64,
 }
 
 impl History {
     /// The context of the sample that thread `tid` left at `position` on `cpu`. May sleep.
-    pub(crate) fn context(&self, tid: u32, cpu: CpuId, position: u64) -> Context {
+    pub(crate) fn context(&self, tid: u32, cpu: usize, position: u64) -> Context {
         let at = SamplePosition { cpu, position };
         // The live state is always read first: what changes after that leaves a record.
-        let task = kext::task::find(tid as Pid);
-        let live_mm = task.as_deref().and_then(kext::task::mm);
-        // If the process ends meanwhile, its tearing down is not for us to wait for.
-        let live_mm = live_mm.map(MmWithUser::into_mmput_async);
-        let live = task.as_deref().map(Process::of);
+        let (live, live_mm) = os::find_thread(tid).unzip();
+        let live_mm = live_mm.flatten();
 
         let (departure, past, wants_live) = {
             let records = self.records.lock();
@@ -103,10 +89,7 @@ impl History {
             tid,
             process,
             space: space.filter(|_| !blind),
-            refusal: match self.follow {
-                Some(_) if blind => Some(Outcome::NoSpace),
-                _ => (!is_wanted).then_some(Outcome::Filtered),
-            },
+            is_wanted: (!blind || self.follow.is_none()).then_some(is_wanted),
             until: if blind { until.min(blind_until) } else { until },
         }
     }
@@ -123,7 +106,7 @@ impl History {
                 )
             }
             Left::Abandoned(id, _) => view(self.records.lock().past(*id, at), None),
-            Left::InUse(mm) => match mm.mmget_not_zero().map(MmWithUser::into_mmput_async) {
+            Left::InUse(mm) => match os::use_mm(mm) {
                 Some(mm) => self.live_space(&mm, at),
                 None => {
                     // Holding the mm keeps its id from reuse, so its last version is its own.
@@ -149,7 +132,7 @@ impl History {
             if past.whole.is_some() || present.is_some() {
                 return view(past, present);
             }
-            let copy = |mm: &LockedMm<'_>| self.present(mm, GFP_KERNEL | __GFP_NOWARN);
+            let copy = |mm: &LockedMm<'_>| self.present(mm, os::drain_flags());
             if let Some(present) = LockedMm::try_with(mm, copy) {
                 return view(self.records.lock().past(id, at), present);
             }
@@ -157,7 +140,7 @@ impl History {
             if self.has_timed_out.load(Relaxed) {
                 break;
             }
-            fsleep(Delta::from_millis(1));
+            os::sleep_one_ms();
         }
         self.has_timed_out.store(true, Relaxed);
         (None, u64::MAX)

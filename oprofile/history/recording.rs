@@ -3,11 +3,28 @@
 //! Recording what is about to change.
 
 use super::{
-    code_file::SeenFiles,
     data_ranges::DataRanges,
     followed::{
         Follow,
         FollowedSet, //
+    },
+    os::{
+        self,
+        probe_flags,
+        Arc,
+        Atomic,
+        Flags,
+        Intent,
+        LockedMm,
+        MappedFile,
+        MmWithUser,
+        Pinned,
+        Process,
+        Queues,
+        Relaxed,
+        Result,
+        SeenFiles,
+        SpinLock, //
     },
     records::{
         space_id,
@@ -21,51 +38,15 @@ use super::{
     snapshot::{
         self,
         Snapshot, //
-    },
-    timelines::probe_flags, //
-};
-use core::ops::Range;
-use kernel::{
-    alloc::Flags,
-    cpu::CpuId,
-    mm::MmWithUser,
-    prelude::*,
-    sync::{
-        aref::ARef,
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        new_spinlock,
-        Arc,
-        SpinLock, //
-    },
-    task::Task,
-    time::{
-        delay::fsleep,
-        Delta, //
     }, //
 };
-use kext::{
-    mm::{
-        Intent,
-        LockedMm, //
-    },
-    path::MappedFile,
-    task::Process, //
-};
-use kext_base::cpu::PerCpu;
-use sample_source::Queues;
+use core::ops::Range;
 
 /// A look-up copies the parts of a space, back to a whole version, under the records' lock.
 const MOST_PARTS: usize = 1024;
 
 /// For how long a process's last departure waits for its mmap lock, which others can hold for ever.
 const DEPARTURE_WAIT_MS: u32 = 1000;
-
-fn this_thread() -> ThreadIds {
-    ThreadIds(current!().pid(), current!().tgid())
-}
 
 /// Says that the history has grown.
 pub(crate) struct Recorded {
@@ -81,50 +62,49 @@ impl Recorded {
     }
 }
 
-#[pin_data]
 pub(crate) struct History {
-    queues: Arc<dyn Queues>,
+    queues: Queues,
     pub(super) follow: Option<Follow>,
     data: DataRanges,
-    #[pin]
-    pub(crate) files: SeenFiles,
+    pub(crate) files: Pinned<SeenFiles>,
     /// The space whose lock a drain is waiting for, or 0. Its next writer records it instead.
     pub(super) wanted: Atomic<usize>,
     /// Whether a drain has waited in vain since the last sweep.
     pub(super) has_timed_out: Atomic<bool>,
-    #[pin]
-    pub(super) records: SpinLock<Records>,
+    pub(super) records: Pinned<SpinLock<Records>>,
 }
 
 impl History {
-    pub(crate) fn new(
-        queues: Arc<dyn Queues>,
-        followed: Option<FollowedSet>,
-    ) -> impl PinInit<Self, Error> {
-        try_pin_init!(Self {
+    /// Makes an empty history of all processes, or of those that are `followed`.
+    pub(crate) fn new(queues: Queues, followed: Option<FollowedSet>) -> Result<Self> {
+        Ok(Self {
             queues,
             follow: followed.as_ref().map(|followed| followed.follow),
-            data <- DataRanges::new(),
-            files <- SeenFiles::new(),
+            data: DataRanges::new()?,
+            files: SeenFiles::new()?,
             wanted: Atomic::new(0),
             has_timed_out: Atomic::new(false),
-            records <- new_spinlock!(Records::new(followed)?),
+            records: os::new_lock(Records::new(followed)?)?,
         })
     }
 
-    /// Follows the descendants that there are already. Births must be being recorded by now.
-    pub(crate) fn follow_descendants(&self) {
-        if let Some(Follow::Process(tgid)) = self.follow {
-            kext::task::visit_descendants(tgid, &mut |member| {
-                if let Some(followed) = &mut self.records.lock().followed {
-                    followed.set(member, true);
-                }
-            });
+    /// The process that is followed from the start, with the descendants that it has already.
+    pub(crate) fn followed_process(&self) -> Option<u32> {
+        match self.follow? {
+            Follow::Process(tgid) => Some(tgid),
+            Follow::CommandOf(_) => None,
+        }
+    }
+
+    /// Follows a process that was born before the history began.
+    pub(crate) fn add_followed(&self, tgid: u32) {
+        if let Some(followed) = &mut self.records.lock().followed {
+            followed.set(tgid, true);
         }
     }
 
     /// Makes the cuts from now on take in `cpu`. No program may have run on it in this run yet.
-    pub(crate) fn add_cpu(&self, cpu: CpuId) {
+    pub(crate) fn add_cpu(&self, cpu: usize) {
         self.records.lock().add_cpu(cpu);
     }
 
@@ -135,7 +115,7 @@ impl History {
     /// Drops the records that only samples before the given positions could need.
     ///
     /// Returns whether any remain.
-    pub(crate) fn forget_before(&self, positions: &PerCpu<u64>) -> bool {
+    pub(crate) fn forget_before(&self, positions: &[u64]) -> bool {
         self.has_timed_out.store(false, Relaxed);
         self.records.lock().forget_before(positions)
     }
@@ -160,18 +140,14 @@ impl History {
     /// Records the code that the current thread may be about to replace.
     ///
     /// New code needs no record: no earlier sample lies there.
-    pub(crate) fn record_remap(&self, mm: &LockedMm<'_>, intent: Intent) -> Option<Recorded> {
+    pub(crate) fn record_remap(
+        &self,
+        thread: ThreadIds,
+        mm: &LockedMm<'_>,
+        intent: Intent,
+    ) -> Option<Recorded> {
         let id = space_id(mm.mm());
         let is_wanted = self.wanted.load(Relaxed) == id.0;
-        if matches!(
-            intent,
-            Intent::Change {
-                adds_code: true,
-                ..
-            }
-        ) {
-            kext::remap::with_file_being_mapped(|file| self.files.note_new_mapping(file));
-        }
         let recorded = match intent {
             _ if is_wanted => {
                 self.wanted.store(0, Relaxed);
@@ -182,7 +158,7 @@ impl History {
             Intent::Load => None,
             Intent::Fork => {
                 self.present(mm, probe_flags());
-                self.records.lock().begin_fork(id, this_thread());
+                self.records.lock().begin_fork(id, thread);
                 return None;
             }
         };
@@ -196,7 +172,7 @@ impl History {
         let mut recorded = None;
         for mapping in mm.code(range) {
             let Recorded { jit_dump } = recorded.get_or_insert(Recorded { jit_dump: None });
-            if let Some(dump) = snapshot::jit_dump_in(&mapping) {
+            if let Some(dump) = snapshot::jit_dump_in(&mapping.backing) {
                 self.files.note_held(dump);
                 *jit_dump = Some(dump.clone());
                 continue;
@@ -207,7 +183,7 @@ impl History {
             if !self
                 .records
                 .lock()
-                .add_part(&*self.queues, id, mapping, most)
+                .add_part(&self.queues, id, mapping, most)
             {
                 return Some(Recorded::of(self.record_whole(mm)));
             }
@@ -221,7 +197,7 @@ impl History {
         let space = self.kept_copy(id).or_else(capture);
         self.records
             .lock()
-            .add_whole(&*self.queues, id, space.clone());
+            .add_whole(&self.queues, id, space.clone());
         space
     }
 
@@ -240,29 +216,32 @@ impl History {
         })
     }
 
-    /// Records that the current thread has made `task`, whose id may have been another's.
-    pub(crate) fn record_birth(&self, task: &Task) {
-        let [parent, child] = [current!(), task].map(|task| SpaceId(kext::task::mm_address(task)));
+    /// Records that `maker` has made the thread `child`, whose id may have been another's.
+    ///
+    /// Each comes with the address of its address space, or with 0 if it has none.
+    pub(crate) fn record_birth(&self, maker: (ThreadIds, usize), child: (ThreadIds, usize)) {
+        let [(maker, old_space), (child, new_space)] =
+            [maker, child].map(|(ids, address)| (ids, SpaceId(address)));
         let mut records = self.records.lock();
-        records.end_post_exit(&*self.queues, task.pid() as u32);
-        if child != parent {
-            self.data.forget(child);
-            records.end_fork(parent, this_thread(), child);
+        records.end_post_exit(&self.queues, child.tid);
+        if new_space != old_space {
+            self.data.forget(new_space);
+            records.end_fork(old_space, maker, new_space);
         }
         if let Some(followed) = records
             .followed
             .as_mut()
-            .filter(|_| task.pid() == task.tgid())
+            .filter(|_| child.tid == child.tgid)
         {
-            followed.note_birth(current!().tgid() as u32, task.tgid() as u32);
+            followed.note_birth(maker.tgid, child.tgid);
         }
     }
 
     /// Records that the current thread's last departure is for another program.
-    pub(crate) fn record_exec(&self) {
+    pub(crate) fn record_exec(&self, tgid: u32) {
         if self.follow.is_some() {
             if let Some(followed) = &mut self.records.lock().followed {
-                followed.note_exec(current!().tgid() as u32);
+                followed.note_exec(tgid);
             }
         }
     }
@@ -270,49 +249,57 @@ impl History {
     /// Records that the current thread leaves its address space, as the `last` to use it or not.
     ///
     /// Returns that space, if it is the last.
-    pub(crate) fn record_departure(&self, last: bool) -> Option<Arc<Snapshot>> {
-        let task = current!();
-        let (left, space) = match task.mm() {
-            None => (Left::Nothing, None),
-            Some(mm) if !last => (Left::InUse(ARef::from(&**mm)), None),
-            Some(mm) => self.record_end(mm),
+    pub(crate) fn record_departure(
+        &self,
+        tid: u32,
+        process: Process,
+        mm: Option<&MmWithUser>,
+        last: bool,
+    ) -> Option<Arc<Snapshot>> {
+        let thread = ThreadIds {
+            tid,
+            tgid: process.tgid,
         };
-        let process = Process::of(task);
+        let (left, space) = match mm {
+            None => (Left::Nothing, None),
+            Some(mm) if !last => (Left::InUse(os::reference_to(mm)), None),
+            Some(mm) => self.record_end(thread, mm),
+        };
         let mut records = self.records.lock();
         let departure = Departure {
             process,
             is_wanted: records.wants(process.tgid),
             left,
         };
-        records.add_departure(&*self.queues, task.pid() as u32, departure);
+        records.add_departure(&self.queues, tid, departure);
         space
     }
 
     /// Records the space that the current process is leaving, and also returns that copy.
     ///
     /// Another thread can hold its lock: the parent's after `vfork`, or a sibling before `execve`.
-    fn record_end(&self, mm: &MmWithUser) -> (Left, Option<Arc<Snapshot>>) {
+    fn record_end(&self, thread: ThreadIds, mm: &MmWithUser) -> (Left, Option<Arc<Snapshot>>) {
         let (id, serial) = (space_id(mm), self.records.lock().serial);
-        let in_use = || Left::InUse(ARef::from(&**mm));
+        let in_use = || Left::InUse(os::reference_to(mm));
         for _ in 0..DEPARTURE_WAIT_MS {
             if let Some(space) = LockedMm::try_with(mm, |mm| self.record_whole(mm)) {
-                self.records.lock().abandon(id, this_thread());
+                self.records.lock().abandon(id, thread);
                 return (Left::Abandoned(id, space.clone()), space);
             }
-            if kext::task::current_is_vfork_child() {
+            if os::current_is_vfork_child() {
                 // The parent goes on with this space, and records its end.
                 return (in_use(), None);
             }
             if let Some(space) = self.records.lock().whole_since(id, serial) {
                 return (in_use(), Some(space));
             }
-            if !kext::task::can_sleep() {
+            if !os::can_sleep() {
                 break;
             }
             self.wanted.store(id.0, Relaxed);
-            fsleep(Delta::from_millis(1));
+            os::sleep_one_ms();
         }
-        self.records.lock().add_whole(&*self.queues, id, None);
+        self.records.lock().add_whole(&self.queues, id, None);
         (Left::Abandoned(id, None), None)
     }
 }

@@ -3,38 +3,31 @@
 //! The history's bounded store. Nothing here sleeps.
 
 use super::{
-    code_file::Mapping,
     followed::FollowedSet,
     holes::Holes,
+    os::{
+        self,
+        probe_flags,
+        Arc,
+        KVVec,
+        Mapping,
+        Mm,
+        MmRef,
+        Process,
+        Queues,
+        RBTree,
+        Result,
+        GFP_KERNEL, //
+    },
+    paged::PagedList,
     snapshot::Snapshot,
     timelines::{
-        probe_flags,
         Cut,
         Record,
         SamplePosition,
         Timelines, //
     }, //
 };
-use kernel::{
-    cpu::CpuId,
-    mm::Mm,
-    prelude::*,
-    rbtree::RBTree,
-    sync::{
-        aref::ARef,
-        Arc, //
-    },
-    task::Pid, //
-};
-use kext::{
-    paged::PagedList,
-    task::Process, //
-};
-use kext_base::cpu::{
-    self,
-    PerCpu, //
-};
-use sample_source::Queues;
 
 const MAX_BYTES: usize = 32 << 20;
 const CROWDED: usize = MAX_BYTES / 32;
@@ -59,7 +52,7 @@ pub(crate) enum Fill {
 pub(super) struct SpaceId(pub(super) usize);
 
 pub(super) fn space_id(mm: &Mm) -> SpaceId {
-    SpaceId(mm.as_raw().addr())
+    SpaceId(os::address_of(mm))
 }
 
 /// A thread's exit or exec.
@@ -76,7 +69,7 @@ pub(super) enum Left {
     /// A kernel thread has none.
     Nothing,
     /// Other threads go on using it.
-    InUse(ARef<Mm>),
+    InUse(MmRef),
     /// It ended like this, and its timeline reaches to the departure.
     Abandoned(SpaceId, Option<Arc<Snapshot>>),
     /// It had ended like this before, and its id may be another's by now.
@@ -123,7 +116,10 @@ pub(super) struct Past {
 
 /// The ids of a thread and of its process.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct ThreadIds(pub(super) Pid, pub(super) Pid);
+pub(crate) struct ThreadIds {
+    pub(crate) tid: u32,
+    pub(crate) tgid: u32,
+}
 
 /// A copy that is still true.
 struct Present {
@@ -142,7 +138,7 @@ pub(super) struct Records {
     count: usize,
     pub(super) holes: Holes,
     /// The cut of the record that is being made.
-    now: PerCpu<u64>,
+    now: KVVec<u64>,
     /// One more than the id of the last CPU that has been online.
     cpus: usize,
     /// The number of cuts that have been made.
@@ -158,14 +154,14 @@ impl Records {
             present: RBTree::new(),
             count: 0,
             holes: Holes::new()?,
-            now: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
+            now: KVVec::from_elem(0, os::cpu_ids(), GFP_KERNEL)?,
             cpus: 0,
             serial: 0,
         })
     }
 
-    pub(super) fn add_cpu(&mut self, cpu: CpuId) {
-        self.cpus = self.cpus.max(cpu.as_u32() as usize + 1);
+    pub(super) fn add_cpu(&mut self, cpu: usize) {
+        self.cpus = self.cpus.max(cpu + 1).min(self.now.len());
     }
 
     /// Whether the reader wants the samples that this process is leaving now.
@@ -225,24 +221,19 @@ impl Records {
     /// The space ends with this thread, unless another process has lent it by `vfork`.
     pub(super) fn abandon(&mut self, id: SpaceId, thread: ThreadIds) {
         let forker = self.present.get(&id).and_then(|present| present.forker);
-        if forker.is_none_or(|forker| forker.1 == thread.1) {
+        if forker.is_none_or(|forker| forker.tgid == thread.tgid) {
             self.present.remove(&id);
         }
     }
 
-    pub(super) fn add_whole(
-        &mut self,
-        queues: &dyn Queues,
-        id: SpaceId,
-        space: Option<Arc<Snapshot>>,
-    ) {
+    pub(super) fn add_whole(&mut self, queues: &Queues, id: SpaceId, space: Option<Arc<Snapshot>>) {
         self.cut(queues);
         if let Some(last) = self.versions.last_mut(id) {
             let is_same = match (&last.value, &space) {
                 (Version::Whole(Some(old)), Some(new)) => old.same_as(new),
                 _ => false,
             };
-            if is_same && last.cut.move_to(&self.now.values()[..self.cpus]) {
+            if is_same && last.cut.move_to(&self.now[..self.cpus]) {
                 last.serial = self.serial;
                 return;
             }
@@ -253,13 +244,13 @@ impl Records {
     /// Returns `false`, and does nothing, if `most` parts have come since the last whole.
     pub(super) fn add_part(
         &mut self,
-        queues: &dyn Queues,
+        queues: &Queues,
         id: SpaceId,
         mapping: Mapping,
         most: usize,
     ) -> bool {
         self.cut(queues);
-        let (mut parts, now) = (0, &self.now.values()[..self.cpus]);
+        let (mut parts, now) = (0, &self.now[..self.cpus]);
         if let Some(Record { cut, value, .. }) = self.versions.last_mut(id) {
             // If the last record answers for these addresses, only samples after it need another.
             let has_no_samples = cut.is_at(now);
@@ -285,7 +276,7 @@ impl Records {
         self.add(id.0, version, |this, record| this.versions.push(id, record));
     }
 
-    pub(super) fn add_departure(&mut self, queues: &dyn Queues, tid: u32, departure: Departure) {
+    pub(super) fn add_departure(&mut self, queues: &Queues, tid: u32, departure: Departure) {
         self.cut(queues);
         self.add(tid as usize, departure, |this, record| {
             this.departures.push(tid, record)
@@ -293,7 +284,7 @@ impl Records {
     }
 
     /// Keeps the samples that a thread has left after its exit from the next with its id.
-    pub(super) fn end_post_exit(&mut self, queues: &dyn Queues, tid: u32) {
+    pub(super) fn end_post_exit(&mut self, queues: &Queues, tid: u32) {
         let last = self.departures.latest(tid).next();
         if let Some(mut departure) = last.map(|record| record.value.clone()) {
             departure.left = departure.left.for_good();
@@ -301,24 +292,22 @@ impl Records {
         }
     }
 
-    fn cut(&mut self, queues: &dyn Queues) {
+    fn cut(&mut self, queues: &Queues) {
         self.serial += 1;
-        for cpu in cpu::ids().take(self.cpus) {
-            self.now[cpu] = queues.position(cpu);
-        }
+        os::read_positions(queues, &mut self.now[..self.cpus]);
     }
 
     /// `key` is the thread's or the space's id, which gets a hole if the record cannot be kept.
     fn add<T>(&mut self, key: usize, value: T, store: impl FnOnce(&mut Self, Record<T>) -> Result) {
         let serial = self.serial;
         let stored = self.bytes() < MAX_BYTES
-            && Cut::new(&self.now.values()[..self.cpus])
+            && Cut::new(&self.now[..self.cpus])
                 .and_then(|cut| store(self, Record { cut, serial, value }))
                 .is_ok();
         if stored {
             self.count += 1;
         } else {
-            self.holes.add(key, self.now.values());
+            self.holes.add(key, &self.now);
         }
     }
 
@@ -367,8 +356,7 @@ impl Records {
         Some(self.departures.last_before(tid, at)?.value.clone())
     }
 
-    pub(super) fn forget_before(&mut self, positions: &PerCpu<u64>) -> bool {
-        let positions = positions.values();
+    pub(super) fn forget_before(&mut self, positions: &[u64]) -> bool {
         self.present = RBTree::new();
         self.count =
             self.versions.forget_before(positions) + self.departures.forget_before(positions);

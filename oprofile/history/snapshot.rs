@@ -2,40 +2,32 @@
 
 //! A copy of the code mappings of an address space.
 
-use super::code_file::{
-    CodeFile,
-    Mapping,
-    SeenFiles, //
+use super::{
+    os::{
+        self,
+        Arc,
+        Atomic,
+        Backing,
+        CodeFile,
+        Flags,
+        LockedMm,
+        MappedFile,
+        Mapping,
+        Relaxed,
+        Result,
+        SeenFiles, //
+    },
+    paged::PagedList, //
 };
 use core::ops::Range;
-use kernel::{
-    alloc::Flags,
-    prelude::*,
-    sync::{
-        atomic::{
-            Atomic,
-            Relaxed, //
-        },
-        Arc, //
-    }, //
-};
-use kext::{
-    mm::{
-        self,
-        Backing,
-        LockedMm, //
-    },
-    paged::PagedList,
-    path::MappedFile, //
-};
 
 /// Records share their spaces, so only the spaces themselves can keep this count.
 static TOTAL_BYTES: Atomic<usize> = Atomic::new(0);
 
 /// A JIT compiler maps the head of such a file as code, only to make it known.
-pub(crate) fn jit_dump_in(mapping: &mm::Mapping) -> Option<&MappedFile> {
-    match &mapping.backing {
-        Backing::File(file, 0) if file.is_named(c"jit-", c".dump") => Some(file),
+pub(super) fn jit_dump_in(backing: &Backing<MappedFile>) -> Option<&MappedFile> {
+    match backing {
+        Backing::File(file, 0) if os::is_jit_dump(file) => Some(file),
         _ => None,
     }
 }
@@ -61,7 +53,7 @@ impl Snapshot {
         };
         let program = mm.executable();
         for mapping in mm.code(Self::WHOLE) {
-            if let Some(dump) = jit_dump_in(&mapping) {
+            if let Some(dump) = jit_dump_in(&mapping.backing) {
                 seen.note_held(dump);
                 space.jit_dump = Some(dump.clone());
                 continue;
@@ -70,8 +62,7 @@ impl Snapshot {
                 let is_program = program.as_ref().is_some_and(|it| it.has_path_of(&file));
                 let mut code = seen.note(file, space.code.last().and_then(Mapping::file), flags);
                 if is_program {
-                    // Nobody can write to a program while it runs.
-                    code.contents.changed = 0;
+                    code.mark_running();
                     // Under overlayfs, only the mapped file has the stamp of what really runs.
                     space.executable.get_or_insert_with(|| code.clone());
                 }
@@ -122,9 +113,9 @@ impl Drop for Snapshot {
 /// An address space at one moment.
 pub(crate) struct SpaceView {
     /// The mappings that have been replaced since, the earliest first.
-    pub(crate) replaced: PagedList<Mapping>,
+    pub(super) replaced: PagedList<Mapping>,
     /// All of it, after that.
-    pub(crate) later: Arc<Snapshot>,
+    pub(super) later: Arc<Snapshot>,
 }
 
 impl SpaceView {

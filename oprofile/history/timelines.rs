@@ -2,23 +2,19 @@
 
 //! Records in the order of their cuts, for each address space or thread. Nothing here sleeps.
 
-use core::ops::Range;
-use kernel::{
-    alloc::Flags,
-    cpu::CpuId,
-    prelude::*,
-    rbtree::RBTree, //
+use super::os::{
+    self,
+    probe_flags,
+    KVec,
+    RBTree,
+    Result, //
 };
-
-/// Probes must not sleep, and a failure is counted, not logged.
-pub(super) fn probe_flags() -> Flags {
-    GFP_ATOMIC | __GFP_NOWARN
-}
+use core::ops::Range;
 
 /// Where a sample lies.
 #[derive(Clone, Copy)]
 pub(super) struct SamplePosition {
-    pub(super) cpu: CpuId,
+    pub(super) cpu: usize,
     pub(super) position: u64,
 }
 
@@ -32,8 +28,8 @@ impl Cut {
         Ok(Self(copy))
     }
 
-    pub(super) fn on(&self, cpu: CpuId) -> u64 {
-        self.0.get(cpu.as_u32() as usize).copied().unwrap_or(0)
+    pub(super) fn on(&self, cpu: usize) -> u64 {
+        self.0.get(cpu).copied().unwrap_or(0)
     }
 
     pub(super) fn is_at(&self, positions: &[u64]) -> bool {
@@ -140,23 +136,14 @@ impl<K: Ord + Copy, T> Timelines<K, T> {
     /// Drops the records that no sample from `positions` on can need. Returns how many remain.
     pub(super) fn forget_before(&mut self, positions: &[u64]) -> usize {
         let mut remaining = 0;
-        let mut next = self.numbers.cursor_front_mut();
-        while let Some(mut cursor) = next {
-            let (key, numbers) = cursor.current_mut();
-            while let Some(first) = self.records.find_mut(&(*key, numbers.start)) {
-                if !first.get().cut.is_reached_by(positions) {
-                    break;
-                }
-                first.remove_node();
+        let is_obsolete = |record: &Record<T>| record.cut.is_reached_by(positions);
+        os::retain(&mut self.numbers, |key, numbers| {
+            while os::remove_if(&mut self.records, &(*key, numbers.start), is_obsolete) {
                 numbers.start += 1;
             }
             remaining += (numbers.end - numbers.start) as usize;
-            next = if numbers.is_empty() {
-                cursor.remove_current().0
-            } else {
-                cursor.move_next()
-            };
-        }
+            !numbers.is_empty()
+        });
         remaining
     }
 }

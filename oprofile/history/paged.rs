@@ -2,11 +2,12 @@
 
 //! A list that never asks for more than one page at a time.
 
-use kernel::{
-    alloc::Flags,
-    page::PAGE_SIZE,
-    prelude::*,
-    rbtree::RBTree, //
+use super::os::{
+    Flags,
+    KVec,
+    RBTree,
+    Result,
+    PAGE_SIZE, //
 };
 
 /// A list for contexts that cannot sleep. There, a [`KVec`] of many pages fails to grow once memory
@@ -15,7 +16,7 @@ use kernel::{
 /// # Invariants
 ///
 /// The pages are numbered from 1, after `first`, and all but the last are full.
-pub struct PagedList<T> {
+pub(super) struct PagedList<T> {
     first: KVec<T>,
     pages: RBTree<usize, KVec<T>>,
     length: usize,
@@ -36,7 +37,7 @@ impl<T> PagedList<T> {
     const PER_PAGE: usize = 1 << (PAGE_SIZE / size_of::<T>()).ilog2();
 
     /// Appends `value`. After a failure the list is as it was.
-    pub fn push(&mut self, value: T, flags: Flags) -> Result {
+    pub(super) fn push(&mut self, value: T, flags: Flags) -> Result {
         let number = self.length / Self::PER_PAGE;
         if number == 0 {
             self.first.push(value, flags)?;
@@ -52,29 +53,29 @@ impl<T> PagedList<T> {
     }
 
     /// Whether it has no values.
-    pub fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.length == 0
     }
 
     /// The value that has come last.
-    pub fn last(&self) -> Option<&T> {
+    pub(super) fn last(&self) -> Option<&T> {
         let number = self.length.checked_sub(1)? / Self::PER_PAGE;
         self.pages.get(&number).unwrap_or(&self.first).last()
     }
 
     /// The memory that its values take.
-    pub fn bytes(&self) -> usize {
+    pub(super) fn bytes(&self) -> usize {
         self.length.max(self.first.capacity()) * size_of::<T>()
     }
 
     /// The values, in the order of their coming.
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
         Iterator::chain(self.first.iter(), self.pages.values().flatten())
     }
 
     /// The first value that fails `is_before`, given that those that pass it come first.
     #[inline]
-    pub fn first_from(&self, is_before: impl Fn(&T) -> bool) -> Option<&T> {
+    pub(super) fn first_from(&self, is_before: impl Fn(&T) -> bool) -> Option<&T> {
         let mut page = &self.first;
         let (mut low, mut high) = (1, self.length.div_ceil(Self::PER_PAGE));
         if low < high && page.last().is_some_and(&is_before) {
