@@ -28,7 +28,6 @@ use super::{
     },
     records::{
         space_id,
-        Departure,
         Fill,
         Left,
         Records,
@@ -192,13 +191,17 @@ impl History {
     }
 
     fn record_whole(&self, mm: &LockedMm<'_>) -> Option<Arc<Snapshot>> {
-        let id = space_id(mm.mm());
-        let capture = || Snapshot::capture(mm, &self.files, probe_flags()).ok();
-        let space = self.kept_copy(id).or_else(capture);
+        let (id, space) = (space_id(mm.mm()), self.snapshot(mm));
         self.records
             .lock()
             .add_whole(&self.queues, id, space.clone());
         space
+    }
+
+    /// A snapshot of a space that is about to change, and so is not worth caching.
+    fn snapshot(&self, mm: &LockedMm<'_>) -> Option<Arc<Snapshot>> {
+        let capture = || Snapshot::capture(mm, &self.files, probe_flags()).ok();
+        self.kept_copy(space_id(mm.mm())).or_else(capture)
     }
 
     /// The copy of a space that has been kept, unless one of its files has changed since.
@@ -256,42 +259,40 @@ impl History {
         mm: Option<&MmWithUser>,
         last: bool,
     ) -> Option<Arc<Snapshot>> {
-        let thread = ThreadIds {
-            tid,
-            tgid: process.tgid,
+        let left = match mm {
+            None => Left::Nothing,
+            Some(mm) if !last => Left::InUse(os::reference_to(mm)),
+            Some(mm) => return self.record_end(tid, process, mm),
         };
-        let (left, space) = match mm {
-            None => (Left::Nothing, None),
-            Some(mm) if !last => (Left::InUse(os::reference_to(mm)), None),
-            Some(mm) => self.record_end(thread, mm),
-        };
-        let mut records = self.records.lock();
-        let departure = Departure {
-            process,
-            is_wanted: records.wants(process.tgid),
-            left,
-        };
-        records.add_departure(&self.queues, tid, departure);
-        space
+        self.records
+            .lock()
+            .add_departure(&self.queues, tid, process, left);
+        None
     }
 
-    /// Records the space that the current process is leaving, and also returns that copy.
+    /// Records a process's last departure, and returns the snapshot of the space that it leaves.
     ///
-    /// Another thread can hold its lock: the parent's after `vfork`, or a sibling before `execve`.
-    fn record_end(&self, thread: ThreadIds, mm: &MmWithUser) -> (Left, Option<Arc<Snapshot>>) {
+    /// Another thread can hold the mmap lock: the parent's after `vfork`, or a sibling before `execve`.
+    fn record_end(&self, tid: u32, process: Process, mm: &MmWithUser) -> Option<Arc<Snapshot>> {
         let (id, serial) = (space_id(mm), self.records.lock().serial);
-        let in_use = || Left::InUse(os::reference_to(mm));
+        let abandon = |space: Option<Arc<Snapshot>>| {
+            self.records
+                .lock()
+                .add_last_departure(&self.queues, tid, process, id, space.clone());
+            space
+        };
         for _ in 0..DEPARTURE_WAIT_MS {
-            if let Some(space) = LockedMm::try_with(mm, |mm| self.record_whole(mm)) {
-                self.records.lock().abandon(id, thread);
-                return (Left::Abandoned(id, space.clone()), space);
+            if let Some(space) = LockedMm::try_with(mm, |mm| abandon(self.snapshot(mm))) {
+                return space;
             }
-            if os::current_is_vfork_child() {
-                // The parent goes on with this space, and records its end.
-                return (in_use(), None);
-            }
-            if let Some(space) = self.records.lock().whole_since(id, serial) {
-                return (in_use(), Some(space));
+            // The lock's holder may have recorded the space. A vfork parent records its end later.
+            let recorded = self.records.lock().whole_since(id, serial);
+            if recorded.is_some() || os::current_is_vfork_child() {
+                let left = Left::InUse(os::reference_to(mm));
+                self.records
+                    .lock()
+                    .add_departure(&self.queues, tid, process, left);
+                return recorded;
             }
             if !os::can_sleep() {
                 break;
@@ -299,7 +300,6 @@ impl History {
             self.wanted.store(id.0, Relaxed);
             os::sleep_one_ms();
         }
-        self.records.lock().add_whole(&self.queues, id, None);
-        (Left::Abandoned(id, None), None)
+        abandon(None)
     }
 }

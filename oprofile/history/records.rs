@@ -218,16 +218,13 @@ impl Records {
         self.set_present(child, inherited.map(|present| present.space.clone()));
     }
 
-    /// The space ends with this thread, unless another process has lent it by `vfork`.
-    pub(super) fn abandon(&mut self, id: SpaceId, thread: ThreadIds) {
-        let forker = self.present.get(&id).and_then(|present| present.forker);
-        if forker.is_none_or(|forker| forker.tgid == thread.tgid) {
-            self.present.remove(&id);
-        }
-    }
-
     pub(super) fn add_whole(&mut self, queues: &Queues, id: SpaceId, space: Option<Arc<Snapshot>>) {
         self.cut(queues);
+        self.store_whole(id, space);
+    }
+
+    /// Stores a whole version at the cut that has just been taken.
+    fn store_whole(&mut self, id: SpaceId, space: Option<Arc<Snapshot>>) {
         if let Some(last) = self.versions.last_mut(id) {
             let is_same = match (&last.value, &space) {
                 (Version::Whole(Some(old)), Some(new)) => old.same_as(new),
@@ -276,8 +273,49 @@ impl Records {
         self.add(id.0, version, |this, record| this.versions.push(id, record));
     }
 
-    pub(super) fn add_departure(&mut self, queues: &Queues, tid: u32, departure: Departure) {
+    pub(super) fn add_departure(
+        &mut self,
+        queues: &Queues,
+        tid: u32,
+        process: Process,
+        left: Left,
+    ) {
         self.cut(queues);
+        self.store_departure(tid, self.departure(process, left));
+    }
+
+    /// Records the end of the address space `id`, and the departure of its last thread.
+    ///
+    /// They share one cut. A sample between two cuts would be taken for one of the next address
+    /// space with this id.
+    pub(super) fn add_last_departure(
+        &mut self,
+        queues: &Queues,
+        tid: u32,
+        process: Process,
+        id: SpaceId,
+        space: Option<Arc<Snapshot>>,
+    ) {
+        self.cut(queues);
+        self.store_whole(id, space.clone());
+        self.store_departure(tid, self.departure(process, Left::Abandoned(id, space)));
+        // The cached snapshot stays if another process has only lent the space, by `vfork`.
+        let forker = self.present.get(&id).and_then(|present| present.forker);
+        if forker.is_none_or(|forker| forker.tgid == process.tgid) {
+            self.present.remove(&id);
+        }
+    }
+
+    fn departure(&self, process: Process, left: Left) -> Departure {
+        Departure {
+            process,
+            is_wanted: self.wants(process.tgid),
+            left,
+        }
+    }
+
+    /// Stores a departure at the cut that has just been taken.
+    fn store_departure(&mut self, tid: u32, departure: Departure) {
         self.add(tid as usize, departure, |this, record| {
             this.departures.push(tid, record)
         });
@@ -288,7 +326,8 @@ impl Records {
         let last = self.departures.latest(tid).next();
         if let Some(mut departure) = last.map(|record| record.value.clone()) {
             departure.left = departure.left.for_good();
-            self.add_departure(queues, tid, departure);
+            self.cut(queues);
+            self.store_departure(tid, departure);
         }
     }
 
