@@ -48,10 +48,17 @@ impl Holes {
 
     /// The position on `cpu` before which any answer about `key` might be wrong.
     pub(super) fn until(&self, key: usize, cpu: usize) -> u64 {
-        let (word, bit) = bit_of(key);
-        match self.keys[word] & bit {
-            0 => 0,
-            _ => self.until.get(cpu).copied().unwrap_or(u64::MAX),
+        match self.contains(key) {
+            true => self.until.get(cpu).copied().unwrap_or(u64::MAX),
+            false => 0,
+        }
+    }
+
+    /// Whether `key` may lack a record.
+    pub(super) fn contains(&self, key: usize) -> bool {
+        !self.is_empty && {
+            let (word, bit) = bit_of(key);
+            self.keys[word] & bit != 0
         }
     }
 

@@ -50,7 +50,7 @@ impl History {
         let (live, live_mm) = os::find_thread(tid).unzip();
         let live_mm = live_mm.flatten();
 
-        let (departure, past, wants_live) = {
+        let (next, previous, wants_live) = {
             let records = self.records.lock();
             (
                 records.departure_after(tid, at),
@@ -58,39 +58,62 @@ impl History {
                 records.wants(live.unwrap_or_default().tgid),
             )
         };
-        let space_id = match (&departure, &live_mm) {
+        let space_id = match (&next, &live_mm) {
             (Some((departure, _)), _) => departure.left.space_id(),
             (None, mm) => mm.as_ref().map(|mm| space_id(mm)),
         };
-        let mut is_wanted = wants_live;
-        let (process, (space, until)) = match (departure, live_mm, past) {
-            (Some((departure, leaves)), _, _) => {
-                let (space, until) = self.space_left(&departure.left, at);
-                is_wanted = departure.is_wanted;
-                (departure.process, (space, until.min(leaves)))
+        let is_post_exit = next.is_none() && live_mm.is_none();
+        let (process, is_wanted, (space, until)) = match (next, live_mm, previous) {
+            (Some((next, leaves)), _, _) => {
+                let (space, until) = self.space_left(&next.left, at);
+                (next.process, next.is_wanted, (space, until.min(leaves)))
             }
-            (None, Some(mm), _) => (live.unwrap_or_default(), self.live_space(&mm, at)),
+            (None, Some(mm), _) => (
+                live.unwrap_or_default(),
+                wants_live,
+                self.live_space(&mm, at),
+            ),
             // A thread goes on running in the kernel for a while after its exit is recorded.
-            (None, None, Some(past)) if live.is_none_or(|live| live.tgid == past.process.tgid) => {
-                is_wanted = past.is_wanted;
-                (past.process, self.space_left(&past.left.for_good(), at))
-            }
-            (None, None, _) => (live.unwrap_or_default(), (None, u64::MAX)),
+            (None, None, Some(exit)) if live.is_none_or(|live| live.tgid == exit.process.tgid) => (
+                exit.process,
+                exit.is_wanted,
+                self.space_left(&exit.left.for_good(), at),
+            ),
+            (None, None, _) => (live.unwrap_or_default(), wants_live, (None, u64::MAX)),
         };
 
-        // Read last: a record may have failed while the live space was being copied.
-        let blind_until = {
-            let holes = &self.records.lock().holes;
-            let of_space = space_id.map_or(0, |id| holes.until(id.0, cpu));
-            holes.until(tid as usize, cpu).max(of_space)
+        // The holes are read last: a record may have failed while the live space was being copied.
+        let (thread_hole_end, space_hole_end) = {
+            let records = self.records.lock();
+            let of_thread = match is_post_exit && records.may_lack_departure(tid) {
+                // The departure that we have found may be that of an earlier thread with this id.
+                true => u64::MAX,
+                false => records.thread_hole_end(tid, cpu),
+            };
+            (
+                of_thread,
+                space_id.map_or(0, |id| records.space_hole_end(id, cpu)),
+            )
         };
-        let blind = position < blind_until;
+        if position < thread_hole_end {
+            return Context {
+                tid,
+                process: Process::default(),
+                space: None,
+                is_wanted: self.follow.is_none().then_some(true),
+                until: thread_hole_end,
+            };
+        }
+        let (space, until) = match position < space_hole_end {
+            true => (None, until.min(space_hole_end)),
+            false => (space, until),
+        };
         Context {
             tid,
             process,
-            space: space.filter(|_| !blind),
-            is_wanted: (!blind || self.follow.is_none()).then_some(is_wanted),
-            until: if blind { until.min(blind_until) } else { until },
+            space,
+            is_wanted: Some(is_wanted),
+            until,
         }
     }
 

@@ -136,7 +136,11 @@ pub(super) struct Records {
     present: RBTree<SpaceId, Present>,
     /// Of the records, and of all entries that `present` has had since the last sweep.
     count: usize,
-    pub(super) holes: Holes,
+    /// The thread ids and address spaces that lack a record.
+    holes: Holes,
+    /// The thread ids that were given out again while they lacked one. These are kept apart,
+    /// because births would otherwise keep a hole open for ever.
+    reused_ids: Holes,
     /// The cut of the record that is being made.
     now: KVVec<u64>,
     /// One more than the id of the last CPU that has been online.
@@ -154,6 +158,7 @@ impl Records {
             present: RBTree::new(),
             count: 0,
             holes: Holes::new()?,
+            reused_ids: Holes::new()?,
             now: KVVec::from_elem(0, os::cpu_ids(), GFP_KERNEL)?,
             cpus: 0,
             serial: 0,
@@ -323,6 +328,11 @@ impl Records {
 
     /// Keeps the samples that a thread has left after its exit from the next with its id.
     pub(super) fn end_post_exit(&mut self, queues: &Queues, tid: u32) {
+        if self.holes.contains(tid as usize) {
+            // The departure that would have to be repeated may be the missing one.
+            self.cut(queues);
+            return self.reused_ids.add(tid as usize, &self.now);
+        }
         let last = self.departures.latest(tid).next();
         if let Some(mut departure) = last.map(|record| record.value.clone()) {
             departure.left = departure.left.for_good();
@@ -395,10 +405,29 @@ impl Records {
         Some(self.departures.last_before(tid, at)?.value.clone())
     }
 
+    /// The position on `cpu` before which it is not known who had the id `tid`.
+    pub(super) fn thread_hole_end(&self, tid: u32, cpu: usize) -> u64 {
+        let key = tid as usize;
+        self.holes
+            .until(key, cpu)
+            .max(self.reused_ids.until(key, cpu))
+    }
+
+    /// The position on `cpu` before which it is not known what was mapped in the space `id`.
+    pub(super) fn space_hole_end(&self, id: SpaceId, cpu: usize) -> u64 {
+        self.holes.until(id.0, cpu)
+    }
+
+    /// Whether a departure of the thread id `tid` may be missing, at any position.
+    pub(super) fn may_lack_departure(&self, tid: u32) -> bool {
+        self.holes.contains(tid as usize)
+    }
+
     pub(super) fn forget_before(&mut self, positions: &[u64]) -> bool {
         self.present = RBTree::new();
         self.count =
             self.versions.forget_before(positions) + self.departures.forget_before(positions);
-        self.holes.forget_before(positions) || self.count > 0
+        let has_holes = self.holes.forget_before(positions);
+        self.reused_ids.forget_before(positions) || has_holes || self.count > 0
     }
 }
