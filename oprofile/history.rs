@@ -27,7 +27,8 @@
 //!    answer. Noting a hole needs no memory.
 //! 6. A cached snapshot equals the live address space, and a cached range of data holds no code.
 //!    Whoever takes the mmap lock to change either drops it first.
-//! 7. A record or a hole is dropped only once every sample that needs it has been drained.
+//! 7. A record or a hole is dropped only once every sample before its cut has been drained, and
+//!    a whole sweep has passed in which an exiting thread could finish.
 //!
 //! Together they give the promise: a sample gets its own mapping and process, or none.
 //!

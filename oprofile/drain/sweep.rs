@@ -115,6 +115,7 @@ impl SweepState {
                 positions.swept[cpu] = position;
             }
         }
+        pipeline.history.finish_sweep(positions.swept.values());
     }
 }
 
@@ -126,9 +127,8 @@ impl Job for PeriodicJob {
         let Pipeline {
             history, buffer, ..
         } = &*state.pipeline;
-        // Records outlive one sweep, for the samples that a thread leaves after its exit's cut.
-        let has_records = history.forget_before(positions.swept.values());
-        state.sweep(positions, has_records);
+        state.sweep(positions, !history.is_empty());
+        let has_records = !history.is_empty();
         if buffer.jit_files.is_waiting() {
             buffer.wake_reader();
         }
@@ -147,9 +147,8 @@ impl Job for ClearJob {
     fn run(&self, _: &Work<Self>) {
         let positions = &mut *self.0.positions.lock();
         self.0.sweep(positions, true);
-        self.0
-            .pipeline
-            .history
-            .forget_before(positions.swept.values());
+        // An unmount cannot wait for the newest records to outlive a sweep.
+        let history = &self.0.pipeline.history;
+        history.finish_sweep(positions.swept.values());
     }
 }

@@ -2,12 +2,15 @@
 
 //! Which samples a record that could not be kept would have answered for.
 
-use super::os::{
-    self,
-    KVVec,
-    KVec,
-    Result,
-    GFP_KERNEL, //
+use super::{
+    os::{
+        self,
+        KVVec,
+        KVec,
+        Result,
+        GFP_KERNEL, //
+    },
+    timelines::Horizon, //
 };
 
 const WORDS: usize = 256;
@@ -16,6 +19,8 @@ const WORDS: usize = 256;
 pub(super) struct Holes {
     /// The cut of the last record that is missing.
     until: KVVec<u64>,
+    /// The serial number of that cut.
+    serial: u64,
     /// A bit for each thread id or space id. Several can share one.
     keys: KVec<u64>,
     is_empty: bool,
@@ -32,15 +37,16 @@ impl Holes {
         Ok(Self {
             until: KVVec::from_elem(0, os::cpu_ids(), GFP_KERNEL)?,
             keys: KVec::from_elem(0, WORDS, GFP_KERNEL)?,
+            serial: 0,
             is_empty: true,
         })
     }
 
     /// A record of `key`, with a cut at `positions`, is missing.
-    pub(super) fn add(&mut self, key: usize, positions: &[u64]) {
+    pub(super) fn add(&mut self, key: usize, positions: &[u64], serial: u64) {
         let (word, bit) = bit_of(key);
         self.keys[word] |= bit;
-        self.is_empty = false;
+        (self.serial, self.is_empty) = (serial, false);
         for (until, position) in self.until.iter_mut().zip(positions) {
             *until = *position;
         }
@@ -62,13 +68,15 @@ impl Holes {
         }
     }
 
-    /// Returns whether any remain.
-    pub(super) fn forget_before(&mut self, positions: &[u64]) -> bool {
-        let mut pairs = self.until.iter().zip(positions);
-        if !self.is_empty && pairs.all(|(until, now)| until <= now) {
+    pub(super) fn is_empty(&self) -> bool {
+        self.is_empty
+    }
+
+    /// Closes all holes at once, if the last lies before `horizon`.
+    pub(super) fn forget_before(&mut self, horizon: Horizon<'_>) {
+        if !self.is_empty && horizon.has_passed(&self.until, self.serial) {
             self.keys.fill(0);
             self.is_empty = true;
         }
-        !self.is_empty
     }
 }

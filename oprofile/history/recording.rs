@@ -111,12 +111,18 @@ impl History {
         self.records.lock().fill()
     }
 
-    /// Drops the records that only samples before the given positions could need.
+    /// Whether there is no record and no hole.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.records.lock().is_empty()
+    }
+
+    /// Ends a sweep that has drained each CPU's samples up to its position in `drained`.
     ///
-    /// Returns whether any remain.
-    pub(crate) fn forget_before(&self, positions: &[u64]) -> bool {
+    /// Only records from before the last call are dropped. A thread leaves samples after the cut
+    /// of its exit, and by now those have been drained too.
+    pub(crate) fn finish_sweep(&self, drained: &[u64]) {
         self.has_timed_out.store(false, Relaxed);
-        self.records.lock().forget_before(positions)
+        self.records.lock().forget_old(drained);
     }
 
     /// Whether `intent` needs no record. That holds for most calls, and takes no lock.

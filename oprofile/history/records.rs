@@ -23,6 +23,7 @@ use super::{
     snapshot::Snapshot,
     timelines::{
         Cut,
+        Horizon,
         Record,
         SamplePosition,
         Timelines, //
@@ -147,6 +148,7 @@ pub(super) struct Records {
     cpus: usize,
     /// The number of cuts that have been made.
     pub(super) serial: u64,
+    serial_at_last_sweep: u64,
 }
 
 impl Records {
@@ -162,6 +164,7 @@ impl Records {
             now: KVVec::from_elem(0, os::cpu_ids(), GFP_KERNEL)?,
             cpus: 0,
             serial: 0,
+            serial_at_last_sweep: 0,
         })
     }
 
@@ -331,7 +334,7 @@ impl Records {
         if self.holes.contains(tid as usize) {
             // The departure that would have to be repeated may be the missing one.
             self.cut(queues);
-            return self.reused_ids.add(tid as usize, &self.now);
+            return self.reused_ids.add(tid as usize, &self.now, self.serial);
         }
         let last = self.departures.latest(tid).next();
         if let Some(mut departure) = last.map(|record| record.value.clone()) {
@@ -356,7 +359,7 @@ impl Records {
         if stored {
             self.count += 1;
         } else {
-            self.holes.add(key, &self.now);
+            self.holes.add(key, &self.now, self.serial);
         }
     }
 
@@ -423,11 +426,23 @@ impl Records {
         self.holes.contains(tid as usize)
     }
 
-    pub(super) fn forget_before(&mut self, positions: &[u64]) -> bool {
+    /// Whether there is no record and no hole.
+    pub(super) fn is_empty(&self) -> bool {
+        self.versions.is_empty()
+            && self.departures.is_empty()
+            && self.holes.is_empty()
+            && self.reused_ids.is_empty()
+    }
+
+    /// Drops the cached snapshots, and what was there at the last call and lies before `drained`.
+    pub(super) fn forget_old(&mut self, drained: &[u64]) {
+        let horizon = Horizon {
+            positions: drained,
+            serial: core::mem::replace(&mut self.serial_at_last_sweep, self.serial),
+        };
         self.present = RBTree::new();
-        self.count =
-            self.versions.forget_before(positions) + self.departures.forget_before(positions);
-        let has_holes = self.holes.forget_before(positions);
-        self.reused_ids.forget_before(positions) || has_holes || self.count > 0
+        self.count = self.versions.forget_before(horizon) + self.departures.forget_before(horizon);
+        self.holes.forget_before(horizon);
+        self.reused_ids.forget_before(horizon);
     }
 }

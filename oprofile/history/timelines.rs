@@ -44,9 +44,25 @@ impl Cut {
         }
         fits
     }
+}
 
-    fn is_reached_by(&self, positions: &[u64]) -> bool {
-        self.0.iter().zip(positions).all(|(cut, now)| cut <= now)
+/// The limit up to which records are no longer needed.
+#[derive(Clone, Copy)]
+pub(super) struct Horizon<'a> {
+    /// For each CPU, the position up to which its samples have been drained.
+    pub(super) positions: &'a [u64],
+    /// The serial number of the last cut that is old enough.
+    pub(super) serial: u64,
+}
+
+impl Horizon<'_> {
+    /// Whether the cut with these positions and this serial number lies before the horizon.
+    pub(super) fn has_passed(self, cut: &[u64], serial: u64) -> bool {
+        serial <= self.serial
+            && cut
+                .iter()
+                .zip(self.positions)
+                .all(|(cut, drained)| cut <= drained)
     }
 }
 
@@ -77,6 +93,10 @@ impl<K: Ord + Copy, T> Timelines<K, T> {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.numbers.is_empty()
+    }
+
     fn numbers_of(&self, key: K) -> Range<u64> {
         self.numbers.get(&key).cloned().unwrap_or(0..0)
     }
@@ -94,8 +114,8 @@ impl<K: Ord + Copy, T> Timelines<K, T> {
     }
 
     pub(super) fn last_mut(&mut self, key: K) -> Option<&mut Record<T>> {
-        self.records
-            .get_mut(&(key, self.numbers_of(key).next_back()?))
+        let number = self.numbers_of(key).next_back()?;
+        self.records.get_mut(&(key, number))
     }
 
     fn records(&self, key: K, numbers: Range<u64>) -> impl DoubleEndedIterator<Item = &Record<T>> {
@@ -133,10 +153,10 @@ impl<K: Ord + Copy, T> Timelines<K, T> {
         self.records(key, after)
     }
 
-    /// Drops the records that no sample from `positions` on can need. Returns how many remain.
-    pub(super) fn forget_before(&mut self, positions: &[u64]) -> usize {
+    /// Drops the records that lie before `horizon`. Returns how many remain.
+    pub(super) fn forget_before(&mut self, horizon: Horizon<'_>) -> usize {
         let mut remaining = 0;
-        let is_obsolete = |record: &Record<T>| record.cut.is_reached_by(positions);
+        let is_obsolete = |record: &Record<T>| horizon.has_passed(&record.cut.0, record.serial);
         os::retain(&mut self.numbers, |key, numbers| {
             while os::remove_if(&mut self.records, &(*key, numbers.start), is_obsolete) {
                 numbers.start += 1;
