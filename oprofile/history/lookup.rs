@@ -16,8 +16,7 @@ use super::{
     records::{
         space_id,
         Left,
-        Past,
-        Version, //
+        Past, //
     },
     snapshot::{
         Snapshot,
@@ -132,13 +131,8 @@ impl History {
             Left::InUse(mm) => match os::use_mm(mm) {
                 Some(mm) => self.live_space(&mm, at),
                 None => {
-                    // Holding the mm keeps its id from reuse, so its last version is its own.
                     let (records, id) = (self.records.lock(), space_id(mm));
-                    let last = match records.last_version(id) {
-                        Some(Version::Whole(space)) => space.clone(),
-                        _ => None,
-                    };
-                    view(records.past(id, at), last)
+                    view(records.past(id, at), records.final_snapshot(id))
                 }
             },
         }

@@ -98,7 +98,7 @@ impl Left {
 
 /// An address space as it was up to a cut.
 #[derive(Clone)]
-pub(super) enum Version {
+enum Version {
     /// `None` if it could not be copied.
     Whole(Option<Arc<Snapshot>>),
     /// A mapping that was about to change, and the number of such since the last whole.
@@ -385,8 +385,13 @@ impl Records {
         past
     }
 
-    pub(super) fn last_version(&self, id: SpaceId) -> Option<&Version> {
-        Some(&self.versions.latest(id).next()?.value)
+    /// The snapshot with which the address space `id` has ended. The caller keeps `id` from reuse.
+    pub(super) fn final_snapshot(&self, id: SpaceId) -> Option<Arc<Snapshot>> {
+        match &self.versions.latest(id).next()?.value {
+            // If its own end is missing, this may be the end of an earlier space with that id.
+            Version::Whole(space) if !self.holes.contains(id.0) => space.clone(),
+            _ => None,
+        }
     }
 
     /// A whole version of the space whose cut has been made after that with this `serial`.
