@@ -21,12 +21,16 @@ const TRAILER: usize = ENTRIES_PER_BLOCK * Entry::WORDS;
 static_assert!(TRAILER + 8 == WORDS);
 
 bitfield! {
+    /// The first doubleword of a block's trailer.
     struct TrailerFlags(u64) {
+        /// Whether the block is full. The hardware sets this, and the driver clears it.
         63:63 full => bool;
+        /// Whether the hardware is to raise an alert when the block becomes full.
         62:62 alert => bool;
     }
 }
 
+/// A page into which the hardware stores entries.
 pub(crate) struct Block(SharedPage);
 
 impl Block {

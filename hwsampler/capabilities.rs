@@ -66,7 +66,7 @@ pub enum Unavailable {
     Unauthorized,
     /// The machine has withdrawn it for the time being.
     Suspended,
-    /// It does not answer as this driver expects.
+    /// The facility does not answer as this driver expects.
     Unsupported,
 }
 

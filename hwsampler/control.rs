@@ -51,7 +51,7 @@ enum State {
     On(Loaded),
     /// Disabled after a fault. Its cursor is lost, so it cannot go on.
     Failed,
-    /// It would not stop.
+    /// The sampler would not stop.
     Stuck,
 }
 

@@ -23,20 +23,34 @@ impl Field {
     }
 }
 
+/// The format code, which is zero until the entry has been stored.
 const FORMAT: Field = bits(0, 15);
+/// The number of distinct instructions that completed in the sampled cycle.
 const UNIQUE_INSTRUCTIONS: Field = bits(20, 23);
+/// The PSW's bit for dynamic address translation.
 const TRANSLATION: Field = bits(26, 26);
+/// The PSW's wait-state bit.
 const WAIT: Field = bits(27, 27);
+/// The PSW's problem-state bit, which is set in user mode.
 const PROBLEM_STATE: Field = bits(28, 28);
+/// The PSW's address-space control.
 const ADDRESS_SPACE: Field = bits(29, 30);
+/// Set if the entry's other fields are not valid.
 const INVALID: Field = bits(31, 31);
+/// The configuration level, which tells the partition from its guests.
 const LEVEL: Field = bits(32, 33);
+/// The host indicator.
 const HOST: Field = bits(34, 34);
+/// Set if the machine withholds what was running.
 const LIMITED: Field = bits(35, 35);
+/// The primary address-space number.
 const PRIMARY_ASN: Field = bits(48, 63);
 
+/// The format code of a basic entry.
 const FORMAT_BASIC: u16 = 1;
+/// The configuration level on a machine that does not report it.
 const LEVEL_UNREPORTED: u16 = 0;
+/// The configuration level of the partition itself.
 const LEVEL_PARTITION: u16 = 1;
 /// Linux gives the partition itself this ASN, so that old machines can tell it from its guests.
 const HOST_ASN: u16 = 0xffff;

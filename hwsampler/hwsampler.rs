@@ -6,6 +6,10 @@
 //! the samples to one other module at a time. It touches the facility only between
 //! [`Sampler::start`] and the drop of the [`Sampling`] that returns.
 //!
+//! A [`Sampler`] holds the rings, for a [`Config`] within the machine's [`Capabilities`]. While it
+//! samples, it tells a [`Listener`] when to drain. A drain hands out a [`Batch`] of [`Entry`]s at a
+//! time. A module that uses this crate imports the symbol namespace `HWSAMPLER`.
+//!
 //! # Examples
 //!
 //! ```ignore

@@ -5,6 +5,7 @@
 //! A position counts the entries that a ring has ever stored, and a block number the blocks. Both
 //! only grow.
 
+/// The basic entries, of 32 bytes each, that fit into a page before its trailer.
 pub(crate) const ENTRIES_PER_BLOCK: usize = 126;
 
 /// What the hardware has made visible of a ring.

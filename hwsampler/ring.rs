@@ -48,7 +48,7 @@ pub(crate) struct Ring {
     /// The number of the first block not handed back. No block is handed back while it is held.
     #[pin]
     oldest: SpinLock<u64>,
-    /// The same for an interrupt, to which it is only a hint.
+    /// A copy of `oldest` that an interrupt can read. It may be out of date.
     oldest_hint: Atomic<u64>,
     /// The position of the first entry not handed out.
     #[pin]

@@ -85,7 +85,7 @@ impl Drained {
 }
 
 struct CpuState {
-    /// Empty until the CPU is first seen online.
+    /// The CPU's ring and sampler, from when that CPU is first seen online.
     control: SetOnce<Pin<KBox<Control>>>,
     unreported: SharedFaults,
     logged: SharedFaults,

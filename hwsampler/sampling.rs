@@ -38,7 +38,7 @@ use kext_base::{
     }, //
 };
 
-/// Is told when it is time to drain.
+/// A listener is told when it is time to drain.
 pub trait Listener: Send + Sync {
     /// `cpu` has filled some blocks, or has a fault. Runs on that CPU, and must not sleep.
     ///
@@ -95,7 +95,7 @@ impl Sampling {
         drop(Subclass::open());
         let cpus = hotplug::Registration::new(c"s390/hwsampler:online", handler.clone())?;
         handler.has_started.store(true, Relaxed);
-        // It may have come while the CPUs were starting.
+        // perf may have come while the CPUs were starting.
         check_perf_is_absent(reservation.as_ref())?;
         Ok(Self {
             _cpus: cpus,

@@ -18,6 +18,7 @@ use kext_base::s390::page::{
 /// The most blocks that one table can name. Its last entry links to the next table.
 pub const BLOCKS_PER_TABLE: usize = WORDS - 1;
 
+/// The bit of a table entry that marks it as the address of the next table, and not of a block.
 const LINK: u64 = 1;
 
 /// A closed chain of tables. The driver writes them once, and never reads them.

@@ -12,11 +12,11 @@ use crate::position::ENTRIES_PER_BLOCK;
 /// The ring's position, as memory showed it around one pause of the sampler.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pause {
-    /// During the pause before this one.
+    /// The position during the pause before this one.
     pub(crate) previous: u64,
-    /// Just before this pause.
+    /// The position just before this pause.
     pub(crate) before: u64,
-    /// During it, when every entry is visible.
+    /// The position during this pause, when every entry is visible.
     pub(crate) during: u64,
 }
 

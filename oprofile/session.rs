@@ -38,16 +38,16 @@ impl ProcessFilter for Members {
     }
 }
 
-/// Those of the buffers take effect when the event buffer is opened.
+/// The sizes that users can set. A buffer's takes effect when the event buffer is opened.
 #[derive(Clone, Copy)]
 pub(crate) struct Sizes {
-    /// Of the event buffer, in words.
+    /// The size of the event buffer, in words.
     pub(crate) buffer: usize,
     /// The free words at which the reader is woken.
     pub(crate) watershed: usize,
-    /// Of each CPU's queue, in samples and callers.
+    /// The length of each CPU's queue, in samples and callers.
     pub(crate) cpu_buffer: usize,
-    /// Of a trace, in callers.
+    /// The most callers in a trace.
     pub(crate) depth: usize,
 }
 
@@ -79,12 +79,14 @@ struct Inner {
     sizes: Sizes,
 }
 
+/// The one profiler of the machine, which the files of oprofilefs open, start, stop and configure.
 #[pin_data]
 pub(crate) struct Session {
     stats: Arc<Stats>,
     #[pin]
     inner: Mutex<Inner>,
-    /// The reader's, apart from the rest, because a dump or a stop may be waiting for a read.
+    /// The open event buffer. It has a lock of its own, because a dump or a stop may be waiting for
+    /// a read.
     #[pin]
     buffer: Mutex<Option<Arc<EventBuffer>>>,
     #[pin]

@@ -105,7 +105,8 @@ impl hwsampler::Listener for ListenerAdapter {
 }
 
 impl ModeFilter {
-    /// What it decides is worked out here, and not for each entry.
+    /// Makes a function from entries to samples. The filter is applied here, and not for each
+    /// entry.
     fn converter(self) -> impl Fn(Entry) -> Sample {
         let unless_filtered = |is_wanted, mode| if is_wanted { mode } else { Mode::Filtered };
         let user = unless_filtered(self.user, Mode::User);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The settings, and their knobs in `hwsampling/`. They keep their values while this module is loaded.
+//! The settings, and their knobs in `hwsampling/`. They keep their values while this module is
+//! loaded.
 
 use crate::queues::ModeFilter;
 use hwsampler::{

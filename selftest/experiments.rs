@@ -48,10 +48,10 @@ impl Behaviour {
     }
 }
 
-/// It finds the sampler disabled and the blocks empty.
+/// An experiment begins with the sampler disabled and the blocks empty.
 pub(crate) type Experiment = fn(&RawSampler<'_>) -> Result<Behaviour>;
 
-/// Most are named after the model's property that selects the other reading.
+/// Most experiments are named after the model's property that selects the other behaviour.
 pub(crate) const ALL: [(&str, Experiment); 10] = [
     ("late-full", late_full),
     ("late-entries", late_entries),

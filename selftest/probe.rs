@@ -107,7 +107,7 @@ impl Runner<'_> {
         })?
     }
 
-    /// That which follows the first block.
+    /// The alert that follows the first block.
     fn alert_of(&self, second_entry: SecondEntry) -> Result<Alert> {
         self.run(second_entry, |sampler| {
             self.alerts.0.store(0, Relaxed);

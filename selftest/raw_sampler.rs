@@ -24,11 +24,17 @@ use kext_base::s390::{
     sampling::Operand, //
 };
 
+/// The basic entries in a block.
 pub(crate) const ENTRIES: usize = 126;
+/// The index of the first word of a block's trailer.
 pub(crate) const TRAILER: usize = ENTRIES * 4;
+/// The control bit that enables basic sampling.
 pub(crate) const ENABLE: u64 = 1 << 9;
+/// The control bit that activates basic sampling.
 pub(crate) const ACTIVATE: u64 = 1 << 1;
+/// The control bit for sampling the whole partition.
 const PARTITION_LEVEL: u64 = 1 << 62;
+/// The bit of a table entry that marks it as the address of another table.
 const LINK: u64 = 1;
 
 extern "C" {
@@ -39,7 +45,7 @@ extern "C" {
 #[derive(Clone, Copy)]
 pub(crate) enum SecondEntry {
     SecondBlock,
-    /// The same, and the first asks for an alert.
+    /// The second block, with the first asking for an alert.
     Alert,
     /// An address at which no machine has memory.
     Nowhere,
@@ -57,7 +63,7 @@ pub(crate) struct TestRing {
 }
 
 impl TestRing {
-    /// Only [`TestRing::free`] frees it.
+    /// Allocates the pages, which only [`TestRing::free`] frees.
     pub(crate) fn new() -> Result<ManuallyDrop<Self>> {
         Ok(ManuallyDrop::new(Self {
             table: SharedPage::new()?,
@@ -101,9 +107,9 @@ impl TestRing {
 pub(crate) struct RawSampler<'a> {
     pub(crate) here: &'a LocalInterruptDisabled,
     pub(crate) memory: &'a TestRing,
-    /// In cycles.
+    /// The sampling interval in cycles.
     pub(crate) interval: u64,
-    /// The same as a time.
+    /// The sampling interval as a time.
     pub(crate) period: Delta,
 }
 
@@ -172,7 +178,7 @@ impl RawSampler<'_> {
         self.wait_for(periods, || false);
     }
 
-    /// Those that have begun since `start`.
+    /// The number of periods that have begun since `start`.
     pub(crate) fn periods_since(&self, start: Instant<Monotonic>) -> usize {
         (start.elapsed().as_nanos() / self.period.as_nanos().max(1)) as usize + 1
     }

@@ -178,7 +178,7 @@ impl Directory {
 ///
 /// `dentry` is a directory of a living superblock.
 struct Growth {
-    /// Each keeps its files in place when this list moves.
+    /// The entries, as they were added. Their files stay in place when this list moves.
     additions: KVVec<Directory>,
     dentry: Option<NonNull<bindings::dentry>>,
 }
@@ -195,7 +195,7 @@ pub struct GrowingDirectory {
 }
 
 impl GrowingDirectory {
-    /// Makes an empty one.
+    /// Makes an empty directory.
     pub fn new() -> Result<Arc<Self>> {
         let state = Growth {
             additions: KVVec::new(),

@@ -13,26 +13,26 @@ use kernel::{
 /// The state of a file at one moment. Times are in nanoseconds.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stamp {
-    /// Its number in its file system.
+    /// The file's number in its file system.
     pub inode: u64,
-    /// Its length in bytes.
+    /// The file's length in bytes.
     pub size: u64,
-    /// When its contents were last changed, or are said to have been.
+    /// When the file's contents were last changed, or are said to have been.
     pub mtime: u64,
-    /// When anything about it was last changed.
+    /// When anything about the file was last changed.
     pub ctime: u64,
-    /// The number of its file system.
+    /// The number of the file's file system.
     pub device: u32,
-    /// Tells it from the files that have had its number before.
+    /// The generation tells the file from those that have had its number before.
     pub generation: u32,
-    /// How many names it has.
+    /// The number of the file's names.
     pub links: u32,
-    /// A hash of its mode, its owner and its group.
+    /// A hash of the file's mode, owner and group.
     pub access: u32,
 }
 
 impl Stamp {
-    /// Whether both are states of one file.
+    /// Whether both stamps are states of one file.
     pub fn is_of_same_file(&self, other: &Self) -> bool {
         (self.inode, self.device, self.generation) == (other.inode, other.device, other.generation)
     }
@@ -51,7 +51,7 @@ impl Inode {
         unsafe { &*inode.cast() }
     }
 
-    /// Its present state.
+    /// The file's present state.
     pub fn stamp(&self) -> Stamp {
         let mut now = shim::kext_stamp::default();
         // SAFETY: The inode is valid, and `now` is valid for writes.

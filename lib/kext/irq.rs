@@ -11,15 +11,15 @@ use kernel::{
 
 /// The state of this CPU just before the current interrupt.
 pub enum Interrupted {
-    /// It had nothing to do.
+    /// The CPU had nothing to do.
     Idle,
-    /// It was about to run the kernel's instruction at this address.
+    /// The CPU was about to run the kernel's instruction at this address.
     Kernel(u64),
-    /// It was about to run the current task's instruction at this address.
+    /// The CPU was about to run the current task's instruction at this address.
     User(u64),
-    /// The same in the kernel of a virtual machine.
+    /// A virtual machine was about to run its kernel's instruction at this address.
     GuestKernel(u64),
-    /// The same in one of its programs.
+    /// A virtual machine was about to run a program's instruction at this address.
     GuestUser(u64),
 }
 
@@ -28,19 +28,19 @@ pub enum Interrupted {
 pub struct Frame(Opaque<bindings::pt_regs>);
 
 impl Frame {
-    /// Calls `function` with those of the current hard interrupt, if there is one.
+    /// Calls `function` with the registers of the current hard interrupt, if there is one.
     #[inline]
     pub fn with_current<R>(function: impl FnOnce(Option<&Self>) -> R) -> R {
         // SAFETY: The shim returns null, or registers that last until the interrupt returns.
         function(unsafe { shim::kext_irq_regs().cast::<Self>().as_ref() })
     }
 
-    /// For C.
+    /// The registers, for a C function.
     pub fn as_raw(&self) -> *mut bindings::pt_regs {
         self.0.get()
     }
 
-    /// What they say.
+    /// What the CPU was doing, going by these registers.
     #[inline]
     pub fn interrupted(&self) -> Interrupted {
         let mut state = shim::kext_interrupted::default();

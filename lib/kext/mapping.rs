@@ -9,14 +9,14 @@ use core::ops::Range;
 /// An executable mapping. `F` stands for its file.
 #[derive(Clone, PartialEq)]
 pub struct Mapping<F> {
-    /// The addresses that it covers.
+    /// The addresses that the mapping covers.
     pub range: Range<u64>,
-    /// What is mapped there.
+    /// What is mapped at those addresses.
     pub backing: Backing<F>,
 }
 
 impl<F> Mapping<F> {
-    /// The same mapping, with its file converted.
+    /// Converts the mapping's file, if it has one.
     pub fn map_file<G>(self, convert: impl FnOnce(F) -> G) -> Mapping<G> {
         Mapping {
             range: self.range,
@@ -28,7 +28,7 @@ impl<F> Mapping<F> {
         }
     }
 
-    /// Its file, if it has one.
+    /// The mapping's file, if it has one.
     pub fn file(&self) -> Option<&F> {
         match &self.backing {
             Backing::File(file, _) => Some(file),
@@ -58,9 +58,9 @@ pub enum Intent {
     Change {
         /// Only mappings in here can go or change.
         replaces: Range<u64>,
-        /// Whether new executable ones can come.
+        /// Whether new executable mappings can come.
         adds_code: bool,
     },
-    /// It is not known.
+    /// Any mapping may go, change or come.
     Anything,
 }

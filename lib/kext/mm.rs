@@ -65,7 +65,8 @@ impl<'a> LockedMm<'a> {
         core::iter::successors(self.first_code(range), next)
     }
 
-    /// `None` if there are any. Otherwise `range`, and perhaps more around it that has none.
+    /// Returns `None` if `range` holds code. Otherwise it returns `range`, perhaps widened by more
+    /// addresses that hold none.
     #[inline]
     pub fn data_around(&self, range: &Range<u64>) -> Option<Range<u64>> {
         let mut around = range.clone();

@@ -16,34 +16,35 @@ use kernel::{
 /// A step in a module's life.
 #[derive(Clone, Copy)]
 pub enum Change {
-    /// It is listed in `/proc/modules`, and its code is about to run.
+    /// The module is listed in `/proc/modules`, and its code is about to run.
     Coming,
-    /// Its init function has returned.
+    /// The module's init function has returned.
     Live,
-    /// Its code has run for the last time, and is about to be freed.
+    /// The module's code has run for the last time, and is about to be freed.
     Going,
 }
 
 /// A module's name and place.
 pub struct Module {
-    /// That of its `struct module`, only to tell it from others.
+    /// The address of the `struct module`, which serves only to tell modules apart.
     pub address: usize,
-    /// Padded with zero bytes.
+    /// The module's name, padded with zero bytes.
     pub name: [u8; 56],
-    /// Its code, without what it only needs while it loads.
+    /// The module's code, without what it needs only while it loads.
     pub code: Range<u64>,
 }
 
 /// Watches the loading of modules.
 pub trait ModuleObserver: Send + Sync + 'static {
-    /// Those with a higher one are told first.
+    /// Observers with a higher priority are told first.
     const PRIORITY: i32 = 0;
 
-    /// May sleep.
+    /// `module` has reached the step `change`. This may sleep.
     fn module_changes(&self, change: Change, module: &Module);
 }
 
-/// Keeps an [`ModuleObserver`] registered. Dropping it waits for calls in progress, so that may sleep.
+/// Keeps a [`ModuleObserver`] registered. Dropping it waits for calls in progress, so that may
+/// sleep.
 ///
 /// # Invariants
 ///

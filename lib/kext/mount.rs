@@ -55,24 +55,24 @@ impl Path {
         unsafe { shim::kext_path_device(self.as_raw()) }
     }
 
-    /// Whether both lie on one mount.
+    /// Whether both paths lie on one mount.
     pub fn shares_mount_with(&self, other: &Self) -> bool {
         self.as_raw().mnt == other.as_raw().mnt
     }
 
-    /// Whether it lies on the mount of the current task's root directory.
+    /// Whether the path lies on the mount of the current task's root directory.
     pub fn is_on_current_root(&self) -> bool {
         // SAFETY: The path is valid.
         unsafe { shim::kext_path_is_on_current_root(self.as_raw()) }
     }
 
-    /// Whether its mount has been taken out of the tree, so that its text begins there.
+    /// Whether the path's mount has been taken out of the tree, so that its text begins there.
     pub fn is_detached(&self) -> bool {
         // SAFETY: The path is valid.
         unsafe { shim::kext_path_is_detached(self.as_raw()) }
     }
 
-    /// What the current task would call it, if that fits into `buffer`. Does not sleep.
+    /// The path as the current task would spell it, if that fits into `buffer`. Does not sleep.
     pub fn text<'a>(&self, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
         self.text_of(false, buffer)
     }

@@ -37,7 +37,7 @@ pub struct FileId {
     dentry: usize,
     /// The state of the file.
     pub stamp: Stamp,
-    /// As [`Path::name_hash`] gives it.
+    /// The [`Path::name_hash`] of the path.
     pub name_hash: u32,
 }
 
@@ -98,13 +98,13 @@ impl MappedFile {
         unsafe { Path::from_raw(shim::kext_file_user_path(self.file.as_ptr())) }
     }
 
-    /// What its data and its stamp are of.
+    /// The inode that has the file's data and stamp.
     pub fn inode(&self) -> &Inode {
         // SAFETY: The file is open, and its inode is valid and constant until it is closed.
         unsafe { Inode::from_raw((*self.file.as_ptr()).f_inode) }
     }
 
-    /// Its state when we came upon it.
+    /// The file's state when this reference was first taken.
     pub fn stamp(&self) -> &Stamp {
         &self.stamp
     }
@@ -120,7 +120,7 @@ impl MappedFile {
         }
     }
 
-    /// Whether both were opened by the same path.
+    /// Whether both files were opened by the same path.
     pub fn has_path_of(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.path().as_raw(), other.path().as_raw());
         (ours.mnt, ours.dentry) == (theirs.mnt, theirs.dentry)
@@ -147,9 +147,9 @@ impl MappedFile {
 /// The two ways to a file, which are one unless a file system such as overlayfs lies between.
 #[derive(Clone)]
 pub struct Paths {
-    /// That by which it was opened.
+    /// The path by which the file was opened.
     pub name: OwnedPath,
-    /// That which its data and its stamp are of.
+    /// The path of the inode that has the file's data and stamp.
     pub contents: OwnedPath,
 }
 
@@ -203,7 +203,7 @@ impl Path {
         OwnedPath(Self(self.0))
     }
 
-    /// Changes when the file is given another name or directory.
+    /// A hash that changes when the file is given another name or directory.
     pub fn name_hash(&self) -> u32 {
         // SAFETY: By the type invariants, the path is valid.
         unsafe { shim::kext_path_name_hash(&self.0) }

@@ -17,22 +17,22 @@ use kernel::{
     prelude::*, //
 };
 
-/// What to count. The first three are those of `perf_event_attr`.
+/// An event to count. `kind`, `config` and `config1` are as in `perf_event_attr`.
 #[derive(Clone, Copy, PartialEq)]
 pub struct EventAttr {
     /// The PMU, or the kind of generic event.
     pub kind: u32,
     /// The event's code.
     pub config: u64,
-    /// More of it.
+    /// The extension of the event's code.
     pub config1: u64,
-    /// Whether it counts in the kernel.
+    /// Whether to count in the kernel.
     pub kernel: bool,
-    /// Whether it counts in programs.
+    /// Whether to count in programs.
     pub user: bool,
 }
 
-/// Is told of a counter's overflows.
+/// A handler of a counter's overflows.
 pub trait Overflow: Send + Sync + 'static {
     /// Runs on the counter's CPU, perhaps in an NMI. So it must take no lock, and not allocate.
     ///
@@ -43,9 +43,9 @@ pub trait Overflow: Send + Sync + 'static {
 /// What a counter has done since it was made.
 #[derive(Clone, Copy, Default)]
 pub struct Reading {
-    /// The events that it has counted.
+    /// The events that the counter has counted.
     pub events: u64,
-    /// For how long it has been on the PMU.
+    /// For how long the counter has been on the PMU.
     pub running_ns: u64,
 }
 
@@ -73,7 +73,7 @@ unsafe impl<T: Overflow> Send for Counter<T> {}
 unsafe impl<T: Overflow> Sync for Counter<T> {}
 
 impl<T: Overflow> Counter<T> {
-    /// Makes one that tells `handler` of every `period` events, or of none if that is zero.
+    /// Makes a counter that tells `handler` of every `period` events, or of none if that is zero.
     ///
     /// Fails with `EINVAL` for an event that no hardware counts, such as a tracepoint.
     pub fn new(cpu: CpuId, event: EventAttr, period: u64, handler: T) -> Result<Self> {
@@ -123,31 +123,32 @@ impl<T: Overflow> Counter<T> {
         handler.value.overflow(frame, is_throttled);
     }
 
-    /// Puts it on the PMU, and returns whether that has had room for it.
+    /// Puts the counter on the PMU, and returns whether that has had room for it.
     pub fn enable(&self) -> bool {
         // SAFETY: By the type invariants, the event is valid.
         unsafe { shim::kext_perf_enable(self.event.as_ptr()) }
     }
 
-    /// Whether it is on the PMU. An older pinned event can push it off. Safe in an NMI.
+    /// Whether the counter is on the PMU. An older pinned event can push it off. Safe in an NMI.
     pub fn is_counting(&self) -> bool {
         // SAFETY: By the type invariants, the event is valid.
         unsafe { shim::kext_perf_is_active(self.event.as_ptr()) }
     }
 
-    /// Takes it off the PMU. It goes on later where it has left off.
+    /// Takes the counter off the PMU. It goes on later where it has left off.
     pub fn disable(&self) {
         // SAFETY: By the type invariants, the event is valid.
         unsafe { shim::kext_perf_disable(self.event.as_ptr()) }
     }
 
-    /// The events so far, which on another CPU than its own may be long out of date. Safe in an NMI.
+    /// The events so far, which on another CPU than its own may be long out of date. Safe in an
+    /// NMI.
     pub fn read_here(&self) -> u64 {
         // SAFETY: By the type invariants, the event is valid.
         unsafe { shim::kext_perf_read_here(self.event.as_ptr()) }
     }
 
-    /// Interrupts its CPU if it is counting.
+    /// Reads the counter, which interrupts its CPU if it is counting.
     pub fn read(&self) -> Reading {
         let mut running_ns = 0;
         // SAFETY: By the type invariants, the event is valid.

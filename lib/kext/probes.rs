@@ -35,7 +35,7 @@ pub trait TaskObserver: Send + Sync + 'static {
     fn before_unmount(&self, unmount: Unmount);
 }
 
-/// Keeps an [`TaskObserver`] attached. Dropping it waits for calls in progress, so that may sleep.
+/// Keeps a [`TaskObserver`] attached. Dropping it waits for calls in progress, so that may sleep.
 pub struct Probes<T: TaskObserver> {
     _attached: Attached<T>,
 }

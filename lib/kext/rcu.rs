@@ -33,7 +33,7 @@ unsafe impl<T: Send + Sync> Send for Slot<T> {}
 unsafe impl<T: Send + Sync> Sync for Slot<T> {}
 
 impl<T: Send + Sync> Slot<T> {
-    /// Makes an empty one.
+    /// Makes an empty slot.
     #[allow(clippy::new_without_default)]
     pub const fn new() -> Self {
         Self {

@@ -25,9 +25,9 @@ use memory::{
 /// An instruction that has called the next inner function.
 #[derive(Clone, Copy)]
 pub enum CallSite {
-    /// One of the kernel's.
+    /// The address of a call in the kernel.
     Kernel(u64),
-    /// One of the current task's.
+    /// The address of a call in the current task's program.
     User(u64),
 }
 
@@ -91,9 +91,10 @@ pub const HEAD_WORDS: usize = 2 + REGISTERS;
 const REGISTERS: usize = 32;
 
 /// Shows `visit`, in pairs of words: the current task's next instruction in user mode, the address
-/// of its stack, its registers, and up to `bytes` of that stack. Shows nothing if it has no such mode.
+/// of its stack, its registers, and up to `bytes` of that stack. Shows nothing if it has no such
+/// mode.
 pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut(&[u64])) {
-    /// It divides a page, so that a copy reaches the very end of the stack.
+    /// The bytes of one read. They divide a page, so that a copy reaches the very end of the stack.
     const CHUNK: u64 = 256;
 
     let mut state = shim::kext_user_state::default();

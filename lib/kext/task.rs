@@ -67,9 +67,9 @@ pub fn mm_address(task: &Task) -> usize {
 /// A process, apart from all others that have had its id.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Process {
-    /// Its id in the initial pid namespace.
+    /// The process's id in the initial pid namespace.
     pub tgid: u32,
-    /// When it began, in nanoseconds since the boot. Zero once it has been reaped.
+    /// When the process began, in nanoseconds since the boot. Zero once it has been reaped.
     pub birth: u64,
 }
 

@@ -33,7 +33,7 @@ unsafe impl Send for Waker {}
 unsafe impl Sync for Waker {}
 
 impl Waker {
-    /// Makes one that has not rung.
+    /// Makes a waker with no wake-up pending.
     pub fn new() -> impl PinInit<Self> {
         // INVARIANT: `raw` is initialised here.
         pin_init!(Self {
@@ -42,7 +42,7 @@ impl Waker {
         })
     }
 
-    /// Safe in an NMI. The thread wakes once this CPU takes interrupts again.
+    /// Wakes the thread once this CPU takes interrupts again. Safe in an NMI.
     pub fn wake(&self) {
         // SAFETY: `raw` is initialised, and `drop` waits for what this queues.
         unsafe { shim::kext_waker_wake(self.raw.get()) }
@@ -52,23 +52,23 @@ impl Waker {
 #[pinned_drop]
 impl PinnedDrop for Waker {
     fn drop(self: Pin<&mut Self>) {
-        // SAFETY: `raw` is initialised, and nobody can ring any more.
+        // SAFETY: `raw` is initialised, and nobody can call `wake` any more.
         unsafe { shim::kext_waker_sync(self.raw.get()) }
     }
 }
 
 /// What a [`Thread`] does.
 pub trait ThreadFn: Send + Sync + 'static {
-    /// What it waits for.
+    /// The waker that the thread waits for.
     fn waker(&self) -> &Waker;
 
-    /// Runs at the start and after each ring, and may sleep.
+    /// Runs at the start and after each wake-up, and may sleep.
     ///
-    /// Returns the milliseconds after which it is to run even without a ring.
+    /// Returns the milliseconds after which it is to run even without a wake-up.
     fn run(&self) -> Option<u32>;
 }
 
-/// It runs ahead of all ordinary tasks. Dropping it waits for its end.
+/// A kernel thread that runs ahead of all ordinary tasks. Dropping it waits for its end.
 ///
 /// # Invariants
 ///
@@ -82,7 +82,7 @@ pub struct Thread<T: ThreadFn> {
 unsafe impl<T: ThreadFn> Send for Thread<T> {}
 
 impl<T: ThreadFn> Thread<T> {
-    /// Starts one that is called `name`, a slash and the number of `cpu`.
+    /// Starts a thread that is called `name`, a slash and the number of `cpu`.
     pub fn spawn(name: &CStr, cpu: CpuId, function: Arc<T>) -> Result<Self> {
         let (name, data) = (name.as_char_ptr(), ptr::from_ref::<T>(&function).cast_mut());
         // SAFETY: `name` is a C string. `drop` stops the thread before it lets go of `function`.
@@ -102,7 +102,7 @@ impl<T: ThreadFn> Thread<T> {
     unsafe extern "C" fn main(function: *mut c_void) -> c_int {
         // SAFETY: By the safety requirements.
         let function = unsafe { &*function.cast::<T>() };
-        // SAFETY: The bell is initialised, and this is a kernel thread.
+        // SAFETY: The waker is initialised, and this is a kernel thread.
         while unsafe {
             shim::kext_waker_wait(
                 function.waker().raw.get(),

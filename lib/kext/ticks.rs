@@ -8,7 +8,7 @@ use kernel::{
     sync::Arc, //
 };
 
-/// Is told of moments on all CPUs.
+/// An observer of the task switches and timer interrupts of all CPUs.
 pub trait TickObserver: Send + Sync + 'static {
     /// The current task is about to leave its CPU, or a timer has interrupted it.
     ///
@@ -16,7 +16,7 @@ pub trait TickObserver: Send + Sync + 'static {
     fn tick(&self);
 }
 
-/// Keeps an [`TickObserver`] attached. Dropping it waits for calls in progress, so that may sleep.
+/// Keeps a [`TickObserver`] attached. Dropping it waits for calls in progress, so that may sleep.
 pub struct Ticks<T: TickObserver> {
     _attached: Attached<Arc<T>>,
 }
@@ -29,7 +29,8 @@ impl<T: TickObserver> Ticks<T> {
             (c"hrtimer_expire_entry", Self::on_timer as *mut c_void),
         ];
         Ok(Self {
-            // SAFETY: Each function has its tracepoint's ABI (there is no CFI), and takes an `Arc<T>`.
+            // SAFETY: Each function has its tracepoint's ABI (there is no CFI), and takes an
+            // `Arc<T>`.
             _attached: unsafe { Attached::new(observer, &probes) }?,
         })
     }

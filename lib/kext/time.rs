@@ -27,9 +27,9 @@ pub fn real_ns() -> u64 {
 /// One moment, in nanoseconds.
 #[derive(Clone, Copy)]
 pub struct Clocks {
-    /// Since the boot.
+    /// The time since the boot.
     pub monotonic: u64,
-    /// Since 1970.
+    /// The time since 1970.
     pub real: u64,
     /// For how long the hypervisor has kept one CPU waiting.
     pub stolen: u64,

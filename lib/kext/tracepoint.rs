@@ -31,7 +31,8 @@ impl<T: Sync> Attached<T> {
         };
         let data = ptr::from_ref::<T>(&this.data).cast_mut().cast();
         for (name, function) in probes {
-            // SAFETY: By the safety requirements. `drop` keeps the data until the last call is over.
+            // SAFETY: By the safety requirements. `drop` keeps the data until the last call is
+            // over.
             let probe = unsafe { Probe::register(name, *function, data) }?;
             this.probes.push(probe, GFP_KERNEL)?;
         }

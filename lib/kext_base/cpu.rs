@@ -117,7 +117,7 @@ impl<T> IndexMut<CpuId> for PerCpu<T> {
 pub struct LazyPerCpu<T>(PerCpu<SetOnce<T>>);
 
 impl<T> LazyPerCpu<T> {
-    /// No CPU has a value yet.
+    /// Makes a table in which no CPU has a value yet.
     pub fn new() -> Result<Self> {
         PerCpu::new(GFP_KERNEL, |_| Ok(SetOnce::new())).map(Self)
     }

@@ -33,7 +33,7 @@ struct Instance<T> {
 
 /// # Invariants
 ///
-/// It is a multi-instance hotplug state of our own.
+/// The number is that of a multi-instance hotplug state of our own.
 struct HotplugState(bindings::cpuhp_state);
 
 impl Drop for HotplugState {
@@ -84,7 +84,7 @@ impl<T: Hotplug> Registration<T> {
         Self::add(Arc::new(HotplugState(state), GFP_KERNEL)?, handler)
     }
 
-    /// The same under this one's name, which takes no further hotplug state.
+    /// Starts another `handler` in this registration's hotplug state, since the kernel has few.
     pub fn new_in_same_state(&self, handler: Arc<T>) -> Result<Self> {
         Self::add(self.state.clone(), handler)
     }

@@ -2,8 +2,10 @@
 
 //! The contract between a profiler and whatever takes its samples.
 //!
-//! A source keeps a queue of samples for each CPU, and tells a [`Listener`] when one is worth
-//! draining. The profiler drains it into a [`Sink`], in a context that may sleep.
+//! At each start, the profiler gives a [`Source`] a [`Request`], and gets [`Queues`]: a queue of
+//! [`Sample`]s for each CPU. The source tells a [`Listener`] when one is worth
+//! draining. The profiler drains it into a [`Sink`], in a context that may sleep. Users configure a
+//! source through its [`Knob`]s.
 
 use kernel::{
     cpu::CpuId,
@@ -38,18 +40,18 @@ pub struct Sample {
     pub address: u64,
     /// The running thread's id in the initial pid namespace.
     pub tid: u32,
-    /// What has taken it: an index into [`Queues::intervals`].
+    /// The event that has taken the sample, as an index into [`Queues::intervals`].
     pub event: u16,
-    /// What the other fields mean.
+    /// What the CPU was doing, which also says what `address` and `tid` mean.
     pub mode: Mode,
 }
 
 /// An instruction whose call has led to a sample.
 #[derive(Clone, Copy)]
 pub struct Caller {
-    /// Its address.
+    /// The address of the call.
     pub address: u64,
-    /// Whether that lies in the kernel, or in the sampled thread's program.
+    /// Whether the call lies in the kernel, and not in the sampled thread's program.
     pub kernel: bool,
 }
 
@@ -62,7 +64,7 @@ pub enum Interval {
     Cycles {
         /// The number of cycles.
         count: u64,
-        /// The number that make a microsecond.
+        /// The cycles that make a microsecond.
         per_us: u64,
     },
     /// Events, counted by a performance counter.
@@ -72,15 +74,15 @@ pub enum Interval {
 /// A performance counter, as it has been set up.
 #[derive(Clone, Copy, PartialEq)]
 pub struct CounterInfo {
-    /// From 1; or 0 if there are no groups.
+    /// The number of the counter's group, from 1; or 0 if there are no groups.
     pub group: u16,
-    /// That of its directory.
+    /// The counter's number, as in its oprofilefs directory.
     pub number: u16,
     /// perf's type of the event.
     pub kind: u32,
-    /// perf's code for it.
+    /// perf's code for the event.
     pub config: u64,
-    /// The number of events.
+    /// The number of events from one sample to the next.
     pub count: u64,
 }
 
@@ -106,7 +108,7 @@ pub enum Gap {
     TakenOver,
     /// The CPU could not be set up.
     Refused,
-    /// The same, for lack of memory.
+    /// The CPU could not be set up, for lack of memory.
     NoMemory,
 }
 
@@ -117,7 +119,7 @@ pub struct DrainStats {
     pub overflow: u64,
     /// Occasions on which an unknown number of samples went missing.
     pub gaps: u64,
-    /// The cause of the last of those.
+    /// The cause of the last gap.
     pub last_gap: Option<Gap>,
     /// Samples that were queued, but not with all their callers.
     pub cut_traces: u64,
@@ -127,18 +129,18 @@ pub struct DrainStats {
     pub throttled: u64,
     /// Occasions on which others had taken all counters.
     pub unavailable: u64,
-    /// Occasions on which it was put on the PMU.
+    /// Occasions on which the counter was put on the PMU.
     pub turns: u64,
-    /// The events that it has counted.
+    /// The events that the counter has counted.
     pub events: u64,
-    /// For how long it has been on the PMU.
+    /// For how long the counter has been on the PMU.
     pub running_ns: u64,
-    /// For how long it would have been, had it not had to share.
+    /// For how long the counter would have been on the PMU, had it not had to share.
     pub enabled_ns: u64,
 }
 
 impl DrainStats {
-    /// Tells of one gap, and of nothing else.
+    /// The statistics of a drain that has found one gap, and nothing else.
     pub fn of_gap(gap: Gap) -> Self {
         Self {
             gaps: 1,
@@ -148,7 +150,7 @@ impl DrainStats {
     }
 }
 
-/// Is told when it is time to drain.
+/// A listener is told when it is time to drain.
 pub trait Listener: Send + Sync {
     /// Runs on `cpu`, perhaps in an interrupt.
     fn needs_draining(&self, cpu: CpuId);
@@ -170,7 +172,7 @@ pub trait Sink {
         stack: &mut dyn Iterator<Item = [u64; 2]>,
     );
 
-    /// Takes what else there is to say of an event. Does not sleep.
+    /// Takes the statistics of an event. Does not sleep.
     fn add_stats(&mut self, event: u16, stats: &DrainStats);
 }
 
@@ -211,26 +213,26 @@ pub trait Queues: Send + Sync {
 /// A number that users can read, and perhaps set.
 #[derive(Clone, Copy)]
 pub struct Knob {
-    /// The name of its file.
+    /// The name of the knob's file.
     pub name: &'static str,
-    /// Returns its value.
+    /// Returns the knob's value.
     pub read: fn() -> u64,
-    /// How it is set.
+    /// When and how the knob can be set.
     pub write: Write,
 }
 
 /// When and how a [`Knob`] is set. A function that fails leaves the value as it was.
 #[derive(Clone, Copy)]
 pub enum Write {
-    /// It is read-only.
+    /// The knob is read-only.
     Never,
-    /// Only while the profiler is stopped.
+    /// The knob can be set only while the profiler is stopped.
     WhileStopped(fn(u64) -> Result),
-    /// At any time, for the next run.
+    /// The knob can be set at any time, for the next run.
     Always(fn(u64) -> Result),
 }
 
-/// What has been written to a knob that takes only 0 and 1.
+/// Parses a value that has been written to a knob that takes only 0 and 1.
 pub fn flag(value: u64) -> Result<bool> {
     match value {
         0 | 1 => Ok(value == 1),
@@ -241,15 +243,15 @@ pub fn flag(value: u64) -> Result<bool> {
 /// A directory of knobs.
 #[derive(Clone, Copy)]
 pub struct Knobs {
-    /// Its name.
+    /// The directory's name in the root of oprofilefs.
     pub directory: &'static str,
-    /// Its files.
+    /// The directory's files.
     pub knobs: &'static [Knob],
 }
 
-/// Says whose samples the profiler keeps.
+/// The set of processes whose samples the profiler keeps.
 pub trait ProcessFilter: Send + Sync {
-    /// Whether it keeps those of this process, by its id in the initial namespace. Safe in an NMI.
+    /// Whether the process with this id in the initial namespace is in the set. Safe in an NMI.
     fn wants(&self, tgid: u32) -> bool;
 }
 
@@ -260,15 +262,16 @@ pub struct Request {
     pub queue_length: usize,
     /// The most callers to take with each sample.
     pub depth: usize,
-    /// The most of the program's stack to copy along with them.
+    /// The most of the program's stack to copy with each sample, in bytes.
     pub stack_bytes: usize,
-    /// If there is one, other processes get neither callers nor a stack, which would only take room.
+    /// If there is a filter, other processes get neither callers nor a stack, which would only take
+    /// room.
     pub filter: Option<Arc<dyn ProcessFilter>>,
 }
 
 /// A way of taking samples. The profiler never sets a knob while it is in [`Source::prepare`].
 pub trait Source: Sync {
-    /// Its settings.
+    /// The directories that hold the source's settings.
     fn knobs(&self) -> &'static [Knobs];
 
     /// Allocates queues for the current settings. May sleep.

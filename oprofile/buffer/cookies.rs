@@ -23,10 +23,10 @@ const SHIFT: u32 = 7;
 
 /// A file for the reader to take.
 pub(crate) struct PendingFile {
-    /// `None` if its file system has been unmounted.
+    /// The file, or `None` if its file system has been unmounted.
     pub(crate) paths: Option<Paths>,
     pub(crate) description: oprofile_file,
-    /// Empty if the name of `paths` will do.
+    /// The file's path. It is empty if the name of `paths` will do.
     pub(crate) path: KVec<u8>,
 }
 
@@ -37,7 +37,7 @@ type Key = (FileId, bool);
 struct Untaken {
     build_id: u64,
     mount_point: Option<Arc<KVec<u8>>>,
-    /// After an unmount, only its path is left.
+    /// The file or, after an unmount, only the text of its path.
     file: Result<Paths, KVec<u8>>,
 }
 
@@ -73,10 +73,11 @@ impl Untaken {
 #[derive(Default)]
 pub(crate) struct CookieTable {
     cookies: RBTree<Key, u64>,
-    /// A ring.
+    /// A ring with a slot for each of the last cookies.
     slots: KVVec<(Key, Option<Untaken>)>,
     made: u64,
-    /// By the last read. Were later ones offered, a reader might never be done with taking.
+    /// The cookies made up to the last read. Were later ones offered, a reader might never be done
+    /// with taking.
     offered: u64,
     taken: u64,
 }
@@ -90,7 +91,7 @@ fn slot_of(ordinal: u64) -> usize {
 }
 
 impl CookieTable {
-    /// Returns `None` if the jar is full, or memory is short.
+    /// Returns `None` if the table is full, or memory is short.
     pub(crate) fn cookie(&mut self, code: &CodeFile, is_overwritten: bool) -> Option<u64> {
         let key = (code.file.id(), is_overwritten);
         if let Some(cookie) = self.cookies.get(&key) {

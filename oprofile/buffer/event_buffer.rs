@@ -53,7 +53,8 @@ use kext::modules::{
 
 /// The words that one turn of a writer takes, as a rule.
 const USUAL_TURN: usize = 4096;
-/// A ring lasts more than twice as long, even at the top rate.
+/// For how long a writer waits for a read. A hardware ring lasts more than twice as long, even at
+/// the top rate.
 const TIMEOUT_MS: u32 = 100;
 
 /// What the reader wants of the next run.
@@ -67,7 +68,7 @@ pub(crate) struct ReaderConfig {
 #[derive(Clone, Copy, Default)]
 struct ChangeCounts {
     modules_gone: u64,
-    /// Stops count too.
+    /// The number of dumps and stops.
     dumps: u64,
 }
 
@@ -82,12 +83,13 @@ struct Outgoing {
 #[derive(Default)]
 pub(super) struct TakenFiles {
     pub(super) taken: u64,
-    /// `None` for a reader that does not tell.
+    /// The number of taken files that the reader has closed, or `None` if it does not tell.
     pub(super) closed: Option<u64>,
-    /// The path of the last that was taken.
+    /// The path of the file that was taken last.
     pub(super) last_path: KVec<u8>,
 }
 
+/// All that the event buffer's mutex protects.
 pub(super) struct BufferState {
     config: ReaderConfig,
     words: KVVec<u64>,
@@ -95,7 +97,7 @@ pub(super) struct BufferState {
     pub(super) cookies: CookieTable,
     /// Whether a read is to return without waiting for more.
     ready: bool,
-    /// `None` while a read has it.
+    /// The second half, or `None` while a read is copying from it.
     outgoing: Option<Outgoing>,
     pub(super) handover: TakenFiles,
     pub(super) reads: u64,
@@ -114,6 +116,7 @@ impl BufferState {
     }
 }
 
+/// The samples, files and statistics that wait for the reader.
 #[pin_data]
 pub(crate) struct EventBuffer {
     /// The reader is woken when this many words are in use.
@@ -121,7 +124,7 @@ pub(crate) struct EventBuffer {
     /// Is notified whenever [`BufferState::is_readable`] may have become true.
     readable: PollCondVarBox,
     #[pin]
-    pub(super) contents: Mutex<BufferState>,
+    pub(super) state: Mutex<BufferState>,
     #[pin]
     emptied: CondVar,
     #[pin]
@@ -138,7 +141,7 @@ impl EventBuffer {
         }
         // There are two halves, and the reader needs as much as one.
         kext_base::memory::check_room(3 * size * size_of::<u64>())?;
-        let contents = BufferState {
+        let state = BufferState {
             config: ReaderConfig::default(),
             words: KVVec::from_elem(0, size, GFP_KERNEL)?,
             encoder: Encoder::default(),
@@ -157,7 +160,7 @@ impl EventBuffer {
         };
         let init = try_pin_init!(Self {
             wake_at: size - watershed.max(LONGEST_RECORD),
-            contents <- new_mutex!(contents),
+            state <- new_mutex!(state),
             readable: PollCondVarBox::new(optional_name!(), static_lock_class!())?,
             emptied <- new_condvar!(),
             unread_stats <- UnreadStats::new(),
@@ -168,39 +171,37 @@ impl EventBuffer {
 
     /// Gives the reader a moment to empty a buffer that is nearly full: a source can wait.
     pub(crate) fn writer(&self) -> Writer<'_> {
-        let mut contents = self.contents.lock();
-        let size = contents.words.len();
-        while contents.encoder.length() > size - USUAL_TURN.min(size / 4) && !contents.is_stalled {
-            contents.ready = true;
+        let mut state = self.state.lock();
+        let size = state.words.len();
+        while state.encoder.length() > size - USUAL_TURN.min(size / 4) && !state.is_stalled {
+            state.ready = true;
             self.readable.notify_all();
             let timeout = msecs_to_jiffies(TIMEOUT_MS);
-            let waited = self
-                .emptied
-                .wait_interruptible_timeout(&mut contents, timeout);
-            contents.is_stalled = !matches!(waited, CondVarTimeoutResult::Woken { .. });
+            let waited = self.emptied.wait_interruptible_timeout(&mut state, timeout);
+            state.is_stalled = !matches!(waited, CondVarTimeoutResult::Woken { .. });
         }
         Writer {
             buffer: self,
-            contents,
+            state,
         }
     }
 
     /// Makes the next read return, even with nothing.
     pub(crate) fn wake_reader(&self) {
-        self.contents.lock().ready = true;
+        self.state.lock().ready = true;
         self.readable.notify_all();
     }
 
-    /// Also tells the reader that somebody waits for what it stores.
+    /// Counts a dump and wakes the reader, which then knows that somebody waits for what it stores.
     pub(crate) fn dump(&self) {
-        self.contents.lock().now.dumps += 1;
+        self.state.lock().now.dumps += 1;
         self.wake_reader();
     }
 
     /// Returns whether a read would return at once, and has `table` told when that may change.
     pub(crate) fn poll(&self, file: &File, table: &PollTable<'_>) -> bool {
         table.register_wait(file, &self.readable);
-        self.contents.lock().is_readable()
+        self.state.lock().is_readable()
     }
 
     /// Empties the buffer into `out`, which must be of just its size. Until the buffer is readable,
@@ -213,21 +214,21 @@ impl EventBuffer {
         let bytes = outgoing.words[..length].as_bytes();
         let copied = out.write_slice(bytes).map(|()| bytes.len());
 
-        let mut contents = self.contents.lock();
+        let mut state = self.state.lock();
         if copied.is_ok() {
             outgoing.unsent = None;
-            contents.was_dump = progress.dumps > contents.at_last_read.dumps;
-            contents.at_last_read = progress;
-            contents.reads += 1;
+            state.was_dump = progress.dumps > state.at_last_read.dumps;
+            state.at_last_read = progress;
+            state.reads += 1;
         }
-        contents.outgoing = Some(outgoing);
+        state.outgoing = Some(outgoing);
         self.readable.notify_all();
         copied
     }
 
     /// Takes the half that is to be read next.
     fn wait_for_outgoing(&self, bytes: usize, may_block: bool) -> Result<Outgoing> {
-        let mut guard = self.contents.lock();
+        let mut guard = self.state.lock();
         if bytes != guard.words.as_bytes().len() {
             return Err(EINVAL);
         }
@@ -246,42 +247,42 @@ impl EventBuffer {
             let _ = self.readable.wait_interruptible(&mut guard);
         };
         if outgoing.unsent.is_none() {
-            let contents = &mut *guard;
-            mem::swap(&mut contents.words, &mut outgoing.words);
-            outgoing.unsent = Some((contents.encoder.length(), contents.now));
-            contents.encoder.restart();
-            contents.cookies.offer();
-            (contents.ready, contents.is_stalled) = (false, false);
+            let state = &mut *guard;
+            mem::swap(&mut state.words, &mut outgoing.words);
+            outgoing.unsent = Some((state.encoder.length(), state.now));
+            state.encoder.restart();
+            state.cookies.offer();
+            (state.ready, state.is_stalled) = (false, false);
             self.emptied.notify_all();
         }
         Ok(outgoing)
     }
 
     pub(crate) fn extend_stream(&self) {
-        self.contents.lock().encoder.extend();
+        self.state.lock().encoder.extend();
         self.jit_files.collect();
     }
 
     pub(crate) fn is_extended(&self) -> bool {
-        self.contents.lock().encoder.is_extended()
+        self.state.lock().encoder.is_extended()
     }
 
     pub(crate) fn config(&self) -> ReaderConfig {
-        self.contents.lock().config
+        self.state.lock().config
     }
 
     pub(crate) fn configure(&self, change: impl FnOnce(&mut ReaderConfig)) {
-        change(&mut self.contents.lock().config);
+        change(&mut self.state.lock().config);
     }
 
     pub(crate) fn last_read(&self) -> oprofile_read {
-        let contents = self.contents.lock();
+        let state = self.state.lock();
         oprofile_read {
-            is_dump: contents.was_dump.into(),
-            modules_gone: contents.now.modules_gone - contents.at_last_read.modules_gone,
-            modules_gone_before: contents.at_last_read.modules_gone,
-            dumps_answered: contents.at_last_read.dumps,
-            dumps: contents.now.dumps,
+            is_dump: state.was_dump.into(),
+            modules_gone: state.now.modules_gone - state.at_last_read.modules_gone,
+            modules_gone_before: state.at_last_read.modules_gone,
+            dumps_answered: state.at_last_read.dumps,
+            dumps: state.now.dumps,
         }
     }
 }
@@ -295,7 +296,7 @@ impl ModuleObserver for EventBuffer {
             ready,
             now,
             ..
-        } = &mut *writer.contents;
+        } = &mut *writer.state;
         match change {
             Change::Coming => encoder.add_module(words, module.code.clone(), &module.name),
             // The reader has to ask about the module while it is there.
@@ -311,52 +312,52 @@ impl ModuleObserver for EventBuffer {
 /// Exclusive access to the buffer. Dropping it wakes the reader, if there is work for that.
 pub(crate) struct Writer<'a> {
     buffer: &'a EventBuffer,
-    contents: MutexGuard<'a, BufferState>,
+    state: MutexGuard<'a, BufferState>,
 }
 
 impl Writer<'_> {
     pub(crate) fn is_extended(&self) -> bool {
-        self.contents.encoder.is_extended()
+        self.state.encoder.is_extended()
     }
 
     pub(crate) fn cookie(&mut self, file: &CodeFile, is_overwritten: bool) -> Option<u64> {
-        self.contents.cookies.cookie(file, is_overwritten)
+        self.state.cookies.cookie(file, is_overwritten)
     }
 
     /// Returns how many of the `count` samples fitted.
     pub(crate) fn write(&mut self, sample: &ResolvedSample<'_>, count: u32) -> u32 {
-        let BufferState { words, encoder, .. } = &mut *self.contents;
+        let BufferState { words, encoder, .. } = &mut *self.state;
         encoder.write(words, sample, count)
     }
 
-    /// The same for samples that differ only in their address from those just written.
+    /// Writes samples that differ only in their address from the last. Returns how many fitted.
     #[inline]
     pub(crate) fn write_similar(&mut self, similar: impl Iterator<Item = (u64, u32)>) -> u64 {
-        let BufferState { words, encoder, .. } = &mut *self.contents;
+        let BufferState { words, encoder, .. } = &mut *self.state;
         encoder.write_similar(words, similar)
     }
 
     /// Writes a sample that callers may follow. Returns whether it fitted.
     pub(crate) fn begin_trace(&mut self, sample: &ResolvedSample<'_>) -> bool {
-        let BufferState { words, encoder, .. } = &mut *self.contents;
+        let BufferState { words, encoder, .. } = &mut *self.state;
         encoder.begin_trace(words, sample)
     }
 
     /// Adds the next caller to the trace that this writer has begun. Returns whether it fitted.
     pub(crate) fn add_caller(&mut self, caller: &ResolvedSample<'_>) -> bool {
-        let BufferState { words, encoder, .. } = &mut *self.contents;
+        let BufferState { words, encoder, .. } = &mut *self.state;
         encoder.add_caller(words, caller)
     }
 
     /// Says what is mapped at `code`, for the stack that follows. Returns whether that fitted.
     pub(crate) fn add_stack_code(&mut self, code: Range<u64>, image: Image, offset: u64) -> bool {
-        let BufferState { words, encoder, .. } = &mut *self.contents;
+        let BufferState { words, encoder, .. } = &mut *self.state;
         encoder.add_stack_code(words, code, image, offset)
     }
 
-    /// Ends that trace with its program's registers and stack. Returns whether they fitted.
+    /// Ends the trace with its program's registers and stack. Returns whether they fitted.
     pub(crate) fn add_stack(&mut self, stack: &[u64]) -> bool {
-        let BufferState { words, encoder, .. } = &mut *self.contents;
+        let BufferState { words, encoder, .. } = &mut *self.state;
         encoder.add_stack(words, stack)
     }
 }
@@ -368,7 +369,7 @@ impl Drop for Writer<'_> {
             cookies,
             ready,
             ..
-        } = &mut *self.contents;
+        } = &mut *self.state;
         // The sooner the reader has a file, the less can happen to it, and to its file system.
         *ready |= encoder.is_extended() && cookies.has_unoffered();
         *ready |= encoder.length() >= self.buffer.wake_at;

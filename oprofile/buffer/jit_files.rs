@@ -2,7 +2,7 @@
 
 //! Holding the files that name a process's generated code, until the reader has taken them.
 //!
-//! By the time that it hears of the process, that and its whole container may have gone.
+//! By the time that the reader hears of a process, that and its whole container may have gone.
 
 use super::cookies::PendingFile;
 use crate::{
@@ -30,7 +30,7 @@ use kext::{
     }, //
 };
 
-/// Beyond this, code keeps its samples but gets no names.
+/// The most files that are held. The code of further processes keeps its samples but gets no names.
 const MAX_FILES: usize = 1024;
 
 struct JitFile {
@@ -85,7 +85,7 @@ impl JitFiles {
         }
     }
 
-    /// `None` if no files are wanted.
+    /// The name `stem-PID.kind` for the current process, or `None` if no files are wanted.
     fn name_for_current<'a>(&self, name: &'a mut [u8], stem: &str, kind: &str) -> Option<&'a CStr> {
         let tgid = self
             .is_wanted
@@ -106,7 +106,7 @@ impl JitFiles {
                 process,
                 uid: task::current_fsuid(),
             };
-            // There is room for that many.
+            // The capacity is `MAX_FILES`, so this cannot fail.
             let _ = files.push_within_capacity(kept);
         }
     }

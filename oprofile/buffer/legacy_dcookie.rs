@@ -17,7 +17,7 @@ pub(crate) type DcookieRegistration = Registration<EventBuffer>;
 
 impl Resolver for EventBuffer {
     fn resolve(&self, cookie: u64) -> Result<OwnedPath> {
-        let contents = self.contents.lock();
-        contents.cookies.path(cookie).cloned().ok_or(EINVAL)
+        let state = self.state.lock();
+        state.cookies.path(cookie).cloned().ok_or(EINVAL)
     }
 }

@@ -30,7 +30,7 @@ pub(crate) struct SourceInfo {
     pub(crate) kind: u32,
     pub(crate) interval: u64,
     pub(crate) units_per_us: u64,
-    /// These four are zero but for a counter.
+    /// The group, the counter and perf's two numbers are zero for any source but a counter.
     pub(crate) group: u16,
     pub(crate) counter: u16,
     pub(crate) perf_type: u32,
@@ -74,7 +74,7 @@ pub(crate) enum Image {
         start: u64,
         end: u64,
         vdso: bool,
-        /// Of the process, which tells it from others with its id.
+        /// When the process began, which tells it from others with its id.
         birth: u64,
     },
     /// Anywhere in a virtual machine. Only the extended stream can say so.
@@ -109,10 +109,10 @@ pub(crate) struct ResolvedSample<'a> {
 struct Stated {
     source: Option<[u64; 3]>,
     cpu: Option<u32>,
-    /// On that CPU.
+    /// The group whose turn it is on `cpu`.
     group: Option<u16>,
     counters: [Option<[u64; 3]>; COUNTERS],
-    /// The number of the last sample's.
+    /// The counter number of the last sample.
     counter: u64,
     mode: Option<(u32, Option<u64>)>,
     task: Option<TaskInfo>,
@@ -201,9 +201,10 @@ impl Encoder {
         self.put_samples(buffer, sample.address, count)
     }
 
-    /// The same for addresses and counts of samples that differ from the last in nothing else.
+    /// Appends samples, given as addresses and counts, that differ from the last in nothing else.
     ///
-    /// That one must have fitted, and have been the last thing written. No count may be zero.
+    /// The last sample must have fitted, and have been the last thing written. No count may be
+    /// zero.
     #[inline]
     pub(crate) fn write_similar(
         &mut self,
@@ -268,7 +269,7 @@ impl Encoder {
 
     /// Says what is mapped at `code`, for the stack that follows. Returns whether that fitted.
     ///
-    /// `offset` is that of a file.
+    /// `offset` is where `code` begins in its file, if it has one.
     pub(crate) fn add_stack_code(
         &mut self,
         buffer: &mut [u64],

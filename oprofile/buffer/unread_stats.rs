@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The part of the books that the reader has yet to take.
+//! The statistics that the reader has yet to take with `OPROFILE_IOC_TAKE_BOOKS`.
 //!
-//! The statistics begin anew at each start. These reach the reader whole, however late it asks.
+//! Those in oprofilefs begin anew at each start. These reach the reader whole, however late it
+//! asks.
 
 use super::stream::SourceInfo;
 use crate::{
@@ -31,17 +32,17 @@ struct CpuStats {
     time: Option<Span>,
 }
 
-/// The books of the runs that have had the same sources.
+/// The statistics of the runs that have had the same sources.
 struct RunStats {
     sources: KVVec<SourceInfo>,
-    /// For each CPU up to the last that has been online, a page for each source.
+    /// For each CPU up to the last that has been online, an entry for each source.
     entries: KVVec<Option<CpuStats>>,
-    /// Where to look first for the next page.
+    /// Where to look first for the next entry.
     cursor: usize,
 }
 
 impl RunStats {
-    /// Makes room for the pages of `cpu`, and returns the index of the first.
+    /// Makes room for the entries of `cpu`, and returns the index of the first.
     fn reserve(&mut self, cpu: CpuId) -> Result<usize> {
         let first = cpu.as_u32() as usize * self.sources.len();
         if let Some(more @ 1..) = (first + self.sources.len()).checked_sub(self.entries.len()) {
@@ -52,7 +53,7 @@ impl RunStats {
         Ok(first)
     }
 
-    /// Removes the next page, and also returns its index.
+    /// Removes the next entry, and also returns its index.
     fn take(&mut self) -> Option<(usize, CpuStats)> {
         let mut indices = Iterator::chain(self.cursor..self.entries.len(), 0..self.cursor);
         self.cursor = indices.find(|index| self.entries[*index].is_some())?;
@@ -122,7 +123,7 @@ impl UnreadStats {
         }
     }
 
-    /// Offers the next page to `deliver`, and drops it if that succeeds.
+    /// Offers the next entry to `deliver`, and drops it if that succeeds.
     ///
     /// No lock is held meanwhile, because a copy to user space can take for ever.
     pub(crate) fn take(&self, deliver: impl FnOnce(oprofile_books) -> Result) -> Result {

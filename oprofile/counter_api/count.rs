@@ -46,7 +46,7 @@ pub(super) struct CountConfig {
     pub(super) overflow: Option<(u64, KBox<dyn Overflow>)>,
 }
 
-/// Says which events are wanted at this moment.
+/// The state that decides whether the events of this moment are wanted.
 struct Filter {
     config: CountConfig,
     stopwatch: Atomic<u64>,
@@ -81,7 +81,7 @@ impl Overflow for FilteredOverflow {
 struct OpenCounter {
     counter: Counter<FilteredOverflow>,
     seen: Atomic<u64>,
-    /// It counts only in this one.
+    /// The epoch of its CPU in which this counter is valid.
     epoch: u64,
 }
 
@@ -94,6 +94,7 @@ struct CpuCount {
     _padding: [u64; 29],
 }
 
+/// The count of one event on all CPUs, which any context can start, stop and read.
 pub(super) struct SharedCount {
     filter: Arc<Filter>,
     cpus: PerCpu<CpuCount>,
@@ -161,7 +162,7 @@ impl SharedCount {
         }
     }
 
-    /// It works in spite of a gap, or nothing could stop the calls from other CPUs.
+    /// Applies `change` even after a gap, or nothing could stop the overflow calls from other CPUs.
     fn change_stopwatch(&self, change: fn(Stopwatch, u64) -> Stopwatch) -> Result {
         loop {
             let (before, total) = self.snapshot();

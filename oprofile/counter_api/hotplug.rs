@@ -27,7 +27,7 @@ struct SyncJob(Arc<SharedCount>);
 
 impl Job for SyncJob {
     fn run(&self, _: &Work<Self>) {
-        // The tally has noted the gap, and a counter is no reason to keep a CPU offline.
+        // The count has noted the gap, and a counter is no reason to keep a CPU offline.
         let _ = self.0.sync_counters();
     }
 }
@@ -35,7 +35,7 @@ impl Job for SyncJob {
 pub(super) struct CountHotplug {
     count: Arc<SharedCount>,
     sync_counters: Pin<KBox<Work<SyncJob>>>,
-    /// Until then, the work is never queued.
+    /// Whether the first counters have been made. Until then, the work is never queued.
     has_started: Atomic<bool>,
 }
 
@@ -49,7 +49,7 @@ impl CountHotplug {
         Ok(Arc::new(hotplug_handler, GFP_KERNEL)?)
     }
 
-    /// Once it is registered: makes the first counters.
+    /// Makes the first counters, once this handler has been registered.
     pub(super) fn start(&self) -> Result {
         self.count.sync_counters()?;
         self.has_started.xchg(true, Full);

@@ -30,7 +30,7 @@ const MAX_TOKENS: usize = OPROFILE_COUNTER_MAX_TOKENS as usize;
 /// The address of a module, which only tells it from others. Built-in code has zero.
 type Owner = usize;
 
-/// What a call in any context may need.
+/// The part of a token that calls in any context can reach.
 struct TokenEntry {
     token: u64,
     owner: Owner,
@@ -39,7 +39,7 @@ struct TokenEntry {
 
 static ENTRIES: [Slot<TokenEntry>; MAX_TOKENS] = [const { Slot::new() }; MAX_TOKENS];
 
-/// What keeps an entry counting.
+/// The registrations that keep a token counting. Dropping them releases the token.
 struct Allocation {
     token: u64,
     owner: Owner,

@@ -3,7 +3,7 @@
 //! Starting and stopping a count that never stops. This file needs no kernel, and is tested on the
 //! host.
 
-/// It is one word, so that an NMI can never find it half changed. Counts have 63 bits.
+/// A stopwatch is one word, so that an NMI can never find it half changed. Counts have 63 bits.
 ///
 /// Each method takes the `total` of the events so far, whether wanted or not.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

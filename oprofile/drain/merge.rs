@@ -8,7 +8,8 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Key {
     pub(crate) address: u64,
-    /// Stands for all else. It is one word, because it is compared for every sample.
+    /// A number that stands for all but the address. It is one word, because it is compared for
+    /// every sample.
     pub(crate) origin: u32,
 }
 
@@ -25,7 +26,7 @@ pub(crate) const SLOTS: usize = 2 * CAPACITY;
 
 /// A hash table in memory that the caller provides.
 pub(crate) struct Table<'a> {
-    /// One more than an index into `entries`, or zero.
+    /// Each slot holds one more than an index into `entries`, or zero.
     slots: &'a mut [u16; SLOTS],
     entries: &'a mut [KeyCount; CAPACITY],
     used: usize,

@@ -55,7 +55,7 @@ pub(super) struct Pipeline {
     has_been_online: PerCpu<Atomic<bool>>,
     workspaces: LazyPerCpu<Pin<KBox<Mutex<Workspace>>>>,
     stack_bytes: usize,
-    /// In nanoseconds since the boot.
+    /// When the run began, in nanoseconds since the boot.
     began: u64,
     /// What the queues' events are called in the stream.
     sources: KVVec<SourceInfo>,
@@ -65,7 +65,7 @@ pub(super) struct Pipeline {
 }
 
 impl Pipeline {
-    /// Also resets `stats` for the new run.
+    /// Makes the pipeline of a new run, and resets `stats` for it.
     pub(super) fn new(
         queues: Arc<dyn Queues>,
         followed: Option<FollowedSet>,

@@ -39,6 +39,7 @@ fn ids_of(task: &Task) -> ThreadIds {
     }
 }
 
+/// Passes what the probes see on to the history.
 pub(super) struct Recorder {
     pipeline: Arc<Pipeline>,
     sweeper: Sweeper,
@@ -69,7 +70,7 @@ impl Recorder {
         }
     }
 
-    /// Follows each record.
+    /// Keeps a jitdump file that a new record has found, and tells the sweeper of that record.
     fn recorded(&self, recorded: Recorded) {
         if let Some(dump) = &recorded.jit_dump {
             self.pipeline.buffer.jit_files.keep_dump(dump);

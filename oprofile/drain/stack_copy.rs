@@ -15,10 +15,11 @@ use kext::stack::without_signature;
 
 static_assert!(STACK_HEAD == kext::stack::HEAD_WORDS);
 
-/// Those nearest to the sample come first, and the unwinding ends at one that is left out.
-const MOST_MAPPINGS: usize = 32;
+/// The most mappings that are sent with a stack. Those nearest to the sample come first, and the
+/// unwinding ends at one that is left out.
+const MAX_MAPPINGS: usize = 32;
 
-/// Room for one.
+/// A buffer for the registers and the stack of one sample.
 pub(super) struct StackCopy(KVVec<u64>);
 
 impl StackCopy {
@@ -45,9 +46,9 @@ impl StackCopy {
         // Any word may be a return address.
         let mappings = (words.iter().filter(|word| **word != 0))
             .filter_map(|word| space.mapping_at(without_signature(*word)));
-        let (mut told, mut count) = ([0; MOST_MAPPINGS], 0);
+        let (mut told, mut count) = ([0; MAX_MAPPINGS], 0);
         for mapping in mappings {
-            if count == MOST_MAPPINGS {
+            if count == MAX_MAPPINGS {
                 break;
             }
             if !told[..count].contains(&mapping.range.start) {

@@ -28,9 +28,10 @@ use kext_base::cpu::PerCpu;
 use sample_source::Reach;
 
 const PERIOD_MS: u32 = 1000;
-/// While the history is empty.
+/// The time between sweeps while the history is empty.
 const QUIET_PERIOD_MS: u32 = 8000;
-/// Any user can crowd the history, and a sweep interrupts every CPU.
+/// The least time between sweeps of a crowded history. Any user can crowd the history, and a sweep
+/// interrupts every CPU.
 const CROWDED_PERIOD_NS: u64 = 250_000_000;
 
 /// Keeps the sweeps coming. Dropping it may sleep.
@@ -45,7 +46,7 @@ struct SweepState {
     pipeline: Arc<Pipeline>,
     /// Whether the next sweep is far off.
     is_quiet: Atomic<bool>,
-    /// When the last began, in nanoseconds since the boot.
+    /// When the last sweep began, in nanoseconds since the boot.
     last: Atomic<u64>,
     #[pin]
     positions: Mutex<Positions>,
@@ -53,9 +54,9 @@ struct SweepState {
 
 /// Where the queues stood.
 struct Positions {
-    /// Before the last sweep that drained them to their ends.
+    /// The position of each queue before the last sweep that drained it to its end.
     swept: PerCpu<u64>,
-    /// Before the last of all.
+    /// The position of each queue before the last sweep of any kind.
     seen: PerCpu<u64>,
 }
 

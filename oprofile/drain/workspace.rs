@@ -52,7 +52,8 @@ use sample_source::{
 };
 
 const MAX_CONTEXTS: usize = 64;
-/// Beyond this, contexts let go of their spaces, which would crowd out the history's records.
+/// Once all snapshots take this much, contexts let go of theirs, which would crowd out the
+/// history's records.
 const MAX_SPACE_BYTES: usize = 16 << 20;
 
 bitfield! {
@@ -62,7 +63,7 @@ bitfield! {
         7:0 context;
         8:8 kernel => bool;
         9:9 guest => bool;
-        /// An index into its sources.
+        /// An index into the drain's sources.
         31:16 event;
     }
 }
@@ -73,7 +74,7 @@ pub(crate) struct Workspace {
     entries: KVVec<KeyCount>,
     contexts: KVec<Context>,
     stack: StackCopy,
-    /// For each source.
+    /// The counts of the present drain, for each source.
     counts: KVVec<Counts>,
     /// No sample in the queue is older than this, in nanoseconds since the boot.
     oldest: u64,
@@ -141,6 +142,7 @@ impl Workspace {
     }
 }
 
+/// The description of a source in the stream.
 pub(crate) fn describe(interval: Interval) -> stream::SourceInfo {
     match interval {
         Interval::Nanoseconds(nanoseconds) => stream::SourceInfo::timer(nanoseconds),
@@ -157,6 +159,7 @@ pub(crate) fn describe(interval: Interval) -> stream::SourceInfo {
     }
 }
 
+/// The counts of a drain, by the index of their source.
 struct SourceCounts<'a>(&'a mut [Counts]);
 
 impl SourceCounts<'_> {
@@ -174,18 +177,19 @@ impl SourceCounts<'_> {
     }
 }
 
+/// One drain of one CPU, which is the sink for that CPU's queue.
 struct Drain<'a> {
     cpu: CpuId,
-    /// No sample is older than this.
+    /// No sample is older than this time, in nanoseconds since the boot.
     oldest: u64,
     has_samples: bool,
     sources: &'a [stream::SourceInfo],
-    /// That of the samples in the table.
+    /// The counter group of the samples in the table.
     group: u16,
     history: &'a History,
     buffer: &'a EventBuffer,
     table: Table<'a>,
-    /// What the table's keys refer to.
+    /// The contexts that the table's keys refer to.
     contexts: &'a mut KVec<Context>,
     stack: &'a mut StackCopy,
     counts: SourceCounts<'a>,
@@ -268,7 +272,7 @@ fn outcome_without_code(sample: &Sample) -> Option<Outcome> {
     }
 }
 
-/// How many of `samples` share the fate of the `first`. A waiting CPU gives nothing else.
+/// How many of `samples` share the outcome of the `first`. A waiting CPU gives nothing else.
 fn run_without_code(first: &Sample, samples: &[Sample]) -> usize {
     if !matches!(first.mode, Mode::Idle | Mode::Filtered) {
         return 1;
@@ -307,11 +311,12 @@ impl<'a> Drain<'a> {
         most
     }
 
-    /// Also returns the position at which its thread's context ends.
+    /// The origin of a sample, and the position at which its thread's context ends.
     fn origin(&mut self, sample: &Sample, position: u64) -> (Origin, u64) {
         let source = self.sources.get(usize::from(sample.event));
         if let Some(source) = source.filter(|source| source.group != self.group) {
-            // The stream has the switch between the last sample of a turn and the first of the next.
+            // The stream has the switch between the last sample of a turn and the first of the
+            // next.
             self.flush();
             self.group = source.group;
         }

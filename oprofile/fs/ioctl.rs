@@ -28,7 +28,7 @@ use kernel::{
 };
 
 const EXTEND: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND);
-/// These three are without their sizes, since their structures grow.
+/// The numbers of the next three ioctls leave out the size, since their structures grow.
 const TAKE_FILE: u32 = _IOR::<()>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_FILE);
 const TAKE_BOOKS: u32 = _IOR::<()>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS);
 const LAST_READ: u32 = _IOR::<()>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_LAST_READ);

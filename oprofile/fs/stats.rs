@@ -31,7 +31,7 @@ use kext_base::{
     }, //
 };
 
-/// These stand in each CPU's directory.
+/// The files in each CPU's directory.
 const CPU_FIGURES: [(&str, Figure); 11] = [
     ("sample_received", Figure::Taken),
     ("sample_recorded", Figure::Samples(Outcome::Recorded)),
@@ -46,7 +46,7 @@ const CPU_FIGURES: [(&str, Figure); 11] = [
     ("backtrace_aborted", Figure::Metric(Metric::TraceCut)),
 ];
 
-/// And these, where there are counters.
+/// The further files in each CPU's directory, on a machine with counters.
 const COUNTER_FIGURES: [(&str, Figure); 4] = [
     ("sample_in_nmi", Figure::Metric(Metric::InNmi)),
     ("counter_throttled", Figure::Metric(Metric::Throttled)),
@@ -54,7 +54,7 @@ const COUNTER_FIGURES: [(&str, Figure); 4] = [
     ("counter_turns", Figure::Metric(Metric::Turn)),
 ];
 
-/// These stand there too, and their totals in `stats` itself.
+/// The files in each CPU's directory that also have a total in `stats` itself.
 const SUMMED_FIGURES: [(&str, Figure); 5] = [
     ("event_lost_overflow", Figure::Samples(Outcome::BufferFull)),
     ("sample_lost_no_mm", Figure::Samples(Outcome::NoSpace)),
@@ -137,7 +137,8 @@ impl StatsDirectory {
 
 impl Hotplug for StatsDirectory {
     fn online(&self, cpu: CpuId) -> Result {
-        // A profiler is no reason to keep a CPU offline. The totals and the books still count it.
+        // A profiler is no reason to keep a CPU offline. The totals and the reader still get its
+        // counts.
         let _ = self.add_cpu(cpu);
         Ok(())
     }

@@ -44,10 +44,11 @@ impl build_id::FileHead for Head {
 
 /// What is known of a file's contents.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Contents {
+pub(crate) struct FileContents {
     /// The end of the build id, or 0 if none was found.
     pub(crate) build_id: u64,
-    /// When they may last have changed under a mapping, in nanoseconds since the boot; or 0.
+    /// When the contents may last have changed under a mapping, in nanoseconds since the boot; or
+    /// 0.
     pub(crate) changed: u64,
 }
 
@@ -55,7 +56,7 @@ pub(crate) struct Contents {
 #[derive(Clone)]
 pub(crate) struct CodeFile {
     pub(crate) file: MappedFile,
-    pub(crate) contents: Contents,
+    pub(crate) contents: FileContents,
     /// Where its mount was attached, unless that was the process's root.
     pub(crate) mount_point: Option<Arc<KVec<u8>>>,
 }
@@ -79,7 +80,7 @@ pub(crate) type Mapping = kext::mapping::Mapping<CodeFile>;
 #[pin_data]
 pub(crate) struct SeenFiles {
     #[pin]
-    slots: SpinLock<KVVec<(Stamp, Contents)>>,
+    slots: SpinLock<KVVec<(Stamp, FileContents)>>,
     /// A bit for each file system that we may be keeping busy. Several can share one.
     devices: [Atomic<u64>; DEVICE_WORDS],
 }
@@ -126,7 +127,7 @@ impl SeenFiles {
         let contents = self.contents_of(inode, &stamp);
         // A library that has just been built or unpacked has changed under nobody.
         if contents.changed != 0 && !inode.may_have_code_mapping() {
-            let settled = Contents {
+            let settled = FileContents {
                 changed: 0,
                 ..contents
             };
@@ -134,7 +135,7 @@ impl SeenFiles {
         }
     }
 
-    fn contents_of(&self, inode: &Inode, now: &Stamp) -> Contents {
+    fn contents_of(&self, inode: &Inode, now: &Stamp) -> FileContents {
         let (then, known) = self.slots.lock()[slot_of(now)];
         if then == *now {
             return known;
@@ -153,11 +154,11 @@ impl SeenFiles {
         let contents = match is_same_build {
             true => known,
             // An upgrade has given its name to another file, which has moved only its ctime.
-            false if !is_seen && now.links == 0 => Contents {
+            false if !is_seen && now.links == 0 => FileContents {
                 build_id,
                 changed: 0,
             },
-            false => Contents {
+            false => FileContents {
                 build_id,
                 changed: time::boot_ns().saturating_sub(age),
             },

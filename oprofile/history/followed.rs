@@ -12,12 +12,12 @@ use super::os::{
     ID_LIMIT, //
 };
 
-/// Where a family begins. Ids are those of the initial namespace.
+/// The first process that is followed. Ids are those of the initial namespace.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Follow {
-    /// With this process.
+    /// The process with this id.
     Process(u32),
-    /// With the next program that a child of this process runs.
+    /// The next program that a child of this process runs.
     CommandOf(u32),
 }
 
@@ -32,12 +32,13 @@ impl Members {
     }
 }
 
-/// A process belongs to it if its maker did, whoever becomes its parent later.
+/// The followed processes. A process is followed if its maker was, whoever becomes its parent
+/// later.
 pub(crate) struct FollowedSet {
     pub(super) follow: Follow,
-    /// The child that will belong to it once it has called exec.
+    /// The child that will be followed once it has called exec.
     pending_child: Option<u32>,
-    /// Only this family writes to them. A source reads them in its interrupts.
+    /// Only this set writes to the bits. A source reads them in its interrupts.
     members: Arc<Members>,
 }
 

@@ -15,8 +15,8 @@ use super::{
     recording::History,
     records::{
         space_id,
-        Left,
-        Past, //
+        LaterVersions, //
+        LeftSpace,
     },
     snapshot::{
         Snapshot,
@@ -28,12 +28,13 @@ use super::{
 /// For how long a drain waits for an mmap lock, which its process can hold for ever.
 const TIMEOUT_MS: u32 = 1000;
 
-/// What is known about a thread's samples, from some place on.
+/// What is known about a thread's samples, from some position on.
 pub(crate) struct Context {
     pub(crate) tid: u32,
-    /// All zero if it is not known.
+    /// The thread's process, or all zero if that is not known.
     pub(crate) process: Process,
-    /// `None` for a kernel thread, and wherever the history has a hole.
+    /// The thread's address space. It is `None` for a kernel thread, and wherever the history has a
+    /// hole.
     pub(crate) space: Option<SpaceView>,
     /// Whether the reader wants these samples. `None` if a hole in the history leaves that open.
     pub(crate) is_wanted: Option<bool>,
@@ -76,7 +77,7 @@ impl History {
             (None, None, Some(exit)) if live.is_none_or(|live| live.tgid == exit.process.tgid) => (
                 exit.process,
                 exit.is_wanted,
-                self.space_left(&exit.left.for_good(), at),
+                self.space_left(&exit.left.after_exit(), at),
             ),
             (None, None, _) => (live.unwrap_or_default(), wants_live, (None, u64::MAX)),
         };
@@ -116,23 +117,24 @@ impl History {
         }
     }
 
-    /// The space at `at`, and the position at which that changed.
-    fn space_left(&self, left: &Left, at: SamplePosition) -> (Option<SpaceView>, u64) {
+    /// The space that a thread has `left`, as it was at a sample; and the position at which that
+    /// changed.
+    fn space_left(&self, left: &LeftSpace, at: SamplePosition) -> (Option<SpaceView>, u64) {
         match left {
-            Left::Nothing => (None, u64::MAX),
-            Left::Gone(space) => {
+            LeftSpace::Nothing => (None, u64::MAX),
+            LeftSpace::Gone(space) => {
                 let replaced = PagedList::default();
                 (
                     space.clone().map(|later| SpaceView { replaced, later }),
                     u64::MAX,
                 )
             }
-            Left::Abandoned(id, _) => view(self.records.lock().past(*id, at), None),
-            Left::InUse(mm) => match os::use_mm(mm) {
+            LeftSpace::Abandoned(id, _) => view(self.records.lock().later_versions(*id, at), None),
+            LeftSpace::InUse(mm) => match os::use_mm(mm) {
                 Some(mm) => self.live_space(&mm, at),
                 None => {
                     let (records, id) = (self.records.lock(), space_id(mm));
-                    view(records.past(id, at), records.final_snapshot(id))
+                    view(records.later_versions(id, at), records.final_snapshot(id))
                 }
             },
         }
@@ -141,19 +143,19 @@ impl History {
     fn live_space(&self, mm: &MmWithUser, at: SamplePosition) -> (Option<SpaceView>, u64) {
         let id = space_id(mm);
         for _ in 0..TIMEOUT_MS {
-            let (past, present) = {
+            let (later_versions, cached) = {
                 let records = self.records.lock();
-                (records.past(id, at), records.present(id))
+                (records.later_versions(id, at), records.cached(id))
             };
-            let present = present.filter(|space| space.has_current_files(&self.files));
-            if past.whole.is_some() || present.is_some() {
-                return view(past, present);
+            let cached = cached.filter(|space| space.has_current_files(&self.files));
+            if later_versions.whole.is_some() || cached.is_some() {
+                return view(later_versions, cached);
             }
-            let copy = |mm: &LockedMm<'_>| self.present(mm, os::drain_flags());
-            if let Some(present) = LockedMm::try_with(mm, copy) {
-                return view(self.records.lock().past(id, at), present);
+            let copy = |mm: &LockedMm<'_>| self.cached(mm, os::drain_flags());
+            if let Some(cached) = LockedMm::try_with(mm, copy) {
+                return view(self.records.lock().later_versions(id, at), cached);
             }
-            self.wanted.store(id.0, Relaxed);
+            self.awaited_space.store(id.0, Relaxed);
             if self.has_timed_out.load(Relaxed) {
                 break;
             }
@@ -164,11 +166,13 @@ impl History {
     }
 }
 
-/// `present` is the space after all the records of `past`.
-fn view(past: Past, present: Option<Arc<Snapshot>>) -> (Option<SpaceView>, u64) {
-    let both = past.replaced.zip(past.whole.unwrap_or(present));
+/// `cached` is the space after all the records of `later_versions`.
+fn view(later_versions: LaterVersions, cached: Option<Arc<Snapshot>>) -> (Option<SpaceView>, u64) {
+    let both = later_versions
+        .replaced
+        .zip(later_versions.whole.unwrap_or(cached));
     (
         both.map(|(replaced, later)| SpaceView { replaced, later }),
-        past.until,
+        later_versions.until,
     )
 }

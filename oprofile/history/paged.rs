@@ -52,7 +52,7 @@ impl<T> PagedList<T> {
         Ok(())
     }
 
-    /// Whether it has no values.
+    /// Whether the list has no values.
     pub(super) fn is_empty(&self) -> bool {
         self.length == 0
     }

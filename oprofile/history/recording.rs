@@ -29,7 +29,7 @@ use super::{
     records::{
         space_id,
         Fill,
-        Left,
+        LeftSpace,
         Records,
         SpaceId,
         ThreadIds, //
@@ -41,15 +41,16 @@ use super::{
 };
 use core::ops::Range;
 
-/// A look-up copies the parts of a space, back to a whole version, under the records' lock.
-const MOST_PARTS: usize = 1024;
+/// The most parts between two whole versions. A look-up copies the parts of a space, back to a
+/// whole version, under the records' lock.
+const MAX_PARTS: usize = 1024;
 
 /// For how long a process's last departure waits for its mmap lock, which others can hold for ever.
 const DEPARTURE_WAIT_MS: u32 = 1000;
 
-/// Says that the history has grown.
+/// The result of a call that has added to the history.
 pub(crate) struct Recorded {
-    /// The current process's, if that was among the code.
+    /// The current process's jitdump file, if that was among the code.
     pub(crate) jit_dump: Option<MappedFile>,
 }
 
@@ -61,13 +62,15 @@ impl Recorded {
     }
 }
 
+/// The records of one run. The kernel's probes call the `record_` methods, and drains ask for
+/// contexts.
 pub(crate) struct History {
     queues: Queues,
     pub(super) follow: Option<Follow>,
     data: DataRanges,
     pub(crate) files: Pinned<SeenFiles>,
     /// The space whose lock a drain is waiting for, or 0. Its next writer records it instead.
-    pub(super) wanted: Atomic<usize>,
+    pub(super) awaited_space: Atomic<usize>,
     /// Whether a drain has waited in vain since the last sweep.
     pub(super) has_timed_out: Atomic<bool>,
     pub(super) records: Pinned<SpinLock<Records>>,
@@ -81,7 +84,7 @@ impl History {
             follow: followed.as_ref().map(|followed| followed.follow),
             data: DataRanges::new()?,
             files: SeenFiles::new()?,
-            wanted: Atomic::new(0),
+            awaited_space: Atomic::new(0),
             has_timed_out: Atomic::new(false),
             records: os::new_lock(Records::new(followed)?)?,
         })
@@ -136,7 +139,7 @@ impl History {
             return false;
         };
         let id = space_id(mm.mm());
-        self.wanted.load(Relaxed) != id.0
+        self.awaited_space.load(Relaxed) != id.0
             && (replaces.is_empty()
                 || self.data.contains(id, replaces)
                 || (mm.data_around(replaces).map(|data| self.data.set(id, data))).is_some())
@@ -152,23 +155,23 @@ impl History {
         intent: Intent,
     ) -> Option<Recorded> {
         let id = space_id(mm.mm());
-        let is_wanted = self.wanted.load(Relaxed) == id.0;
+        let is_awaited = self.awaited_space.load(Relaxed) == id.0;
         let recorded = match intent {
-            _ if is_wanted => {
-                self.wanted.store(0, Relaxed);
+            _ if is_awaited => {
+                self.awaited_space.store(0, Relaxed);
                 Some(Recorded::of(self.record_whole(mm)))
             }
             Intent::Anything => Some(Recorded::of(self.record_whole(mm))),
             Intent::Change { replaces, .. } => self.record_parts(mm, replaces),
             Intent::Load => None,
             Intent::Fork => {
-                self.present(mm, probe_flags());
+                self.cached(mm, probe_flags());
                 self.records.lock().begin_fork(id, thread);
                 return None;
             }
         };
         self.data.forget(id);
-        self.records.lock().set_present(id, None);
+        self.records.lock().set_cached(id, None);
         recorded
     }
 
@@ -183,8 +186,9 @@ impl History {
                 continue;
             }
             let mapping = mapping.map_file(|file| self.files.note(file, None, probe_flags()));
-            // A whole version ends a look-up. These are so rare that their length does not count.
-            let most = mm.mappings().min(MOST_PARTS);
+            // A whole version ends a look-up. Whole versions are so rare that their length does not
+            // count.
+            let most = mm.mappings().min(MAX_PARTS);
             if !self
                 .records
                 .lock()
@@ -207,20 +211,21 @@ impl History {
     /// A snapshot of a space that is about to change, and so is not worth caching.
     fn snapshot(&self, mm: &LockedMm<'_>) -> Option<Arc<Snapshot>> {
         let capture = || Snapshot::capture(mm, &self.files, probe_flags()).ok();
-        self.kept_copy(space_id(mm.mm())).or_else(capture)
+        self.valid_cached(space_id(mm.mm())).or_else(capture)
     }
 
-    /// The copy of a space that has been kept, unless one of its files has changed since.
-    fn kept_copy(&self, id: SpaceId) -> Option<Arc<Snapshot>> {
-        let present = self.records.lock().present(id);
-        present.filter(|space| space.has_current_files(&self.files))
+    /// The cached snapshot of a space, unless one of its files has changed since.
+    fn valid_cached(&self, id: SpaceId) -> Option<Arc<Snapshot>> {
+        let cached = self.records.lock().cached(id);
+        cached.filter(|space| space.has_current_files(&self.files))
     }
 
-    pub(super) fn present(&self, mm: &LockedMm<'_>, flags: Flags) -> Option<Arc<Snapshot>> {
+    /// The cached snapshot of a space, which is made if there is none.
+    pub(super) fn cached(&self, mm: &LockedMm<'_>, flags: Flags) -> Option<Arc<Snapshot>> {
         let id = space_id(mm.mm());
-        self.kept_copy(id).or_else(|| {
+        self.valid_cached(id).or_else(|| {
             let space = Snapshot::capture(mm, &self.files, flags).ok();
-            self.records.lock().set_present(id, space.clone());
+            self.records.lock().set_cached(id, space.clone());
             space
         })
     }
@@ -266,8 +271,8 @@ impl History {
         last: bool,
     ) -> Option<Arc<Snapshot>> {
         let left = match mm {
-            None => Left::Nothing,
-            Some(mm) if !last => Left::InUse(os::reference_to(mm)),
+            None => LeftSpace::Nothing,
+            Some(mm) if !last => LeftSpace::InUse(os::reference_to(mm)),
             Some(mm) => return self.record_end(tid, process, mm),
         };
         self.records
@@ -278,7 +283,8 @@ impl History {
 
     /// Records a process's last departure, and returns the snapshot of the space that it leaves.
     ///
-    /// Another thread can hold the mmap lock: the parent's after `vfork`, or a sibling before `execve`.
+    /// Another thread can hold the mmap lock: the parent's after `vfork`, or a sibling before
+    /// `execve`.
     fn record_end(&self, tid: u32, process: Process, mm: &MmWithUser) -> Option<Arc<Snapshot>> {
         let (id, serial) = (space_id(mm), self.records.lock().serial);
         let abandon = |space: Option<Arc<Snapshot>>| {
@@ -294,7 +300,7 @@ impl History {
             // The lock's holder may have recorded the space. A vfork parent records its end later.
             let recorded = self.records.lock().whole_since(id, serial);
             if recorded.is_some() || os::current_is_vfork_child() {
-                let left = Left::InUse(os::reference_to(mm));
+                let left = LeftSpace::InUse(os::reference_to(mm));
                 self.records
                     .lock()
                     .add_departure(&self.queues, tid, process, left);
@@ -303,7 +309,7 @@ impl History {
             if !os::can_sleep() {
                 break;
             }
-            self.wanted.store(id.0, Relaxed);
+            self.awaited_space.store(id.0, Relaxed);
             os::sleep_one_ms();
         }
         abandon(None)

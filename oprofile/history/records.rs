@@ -33,9 +33,10 @@ use super::{
 const MAX_BYTES: usize = 32 << 20;
 const CROWDED: usize = MAX_BYTES / 32;
 const URGENT: usize = MAX_BYTES / 4;
-/// A part costs as much as the copying of about so many mappings.
+/// The weight of a part that no sample needs. A part costs as much as the copying of about so many
+/// mappings.
 const NEEDLESS_PART: usize = 32;
-/// A record's node in its tree, and that of its key.
+/// The bytes of a record's node in its tree, and of the node of its key.
 const BYTES_BESIDE_A_CUT: usize = 320;
 
 /// How much room the records take.
@@ -44,7 +45,7 @@ pub(crate) enum Fill {
     Low,
     /// It is time to drain every queue and forget.
     Crowded,
-    /// That cannot wait.
+    /// The next sweep cannot wait.
     Urgent,
 }
 
@@ -61,23 +62,23 @@ pub(super) fn space_id(mm: &Mm) -> SpaceId {
 pub(super) struct Departure {
     pub(super) process: Process,
     pub(super) is_wanted: bool,
-    pub(super) left: Left,
+    pub(super) left: LeftSpace,
 }
 
 /// The address space that a thread has left.
 #[derive(Clone)]
-pub(super) enum Left {
-    /// A kernel thread has none.
+pub(super) enum LeftSpace {
+    /// A kernel thread has no address space.
     Nothing,
-    /// Other threads go on using it.
+    /// Other threads go on using the space.
     InUse(MmRef),
-    /// It ended like this, and its timeline reaches to the departure.
+    /// The space ended with this snapshot, and its timeline reaches to the departure.
     Abandoned(SpaceId, Option<Arc<Snapshot>>),
-    /// It had ended like this before, and its id may be another's by now.
+    /// The space had ended with this snapshot before, and its id may be another's by now.
     Gone(Option<Arc<Snapshot>>),
 }
 
-impl Left {
+impl LeftSpace {
     /// The space whose versions answer for the samples before the departure.
     pub(super) fn space_id(&self) -> Option<SpaceId> {
         match self {
@@ -88,7 +89,7 @@ impl Left {
     }
 
     /// What holds for the samples after the departure.
-    pub(super) fn for_good(self) -> Self {
+    pub(super) fn after_exit(self) -> Self {
         match self {
             Self::Abandoned(_, space) => Self::Gone(space),
             other => other,
@@ -99,15 +100,15 @@ impl Left {
 /// An address space as it was up to a cut.
 #[derive(Clone)]
 enum Version {
-    /// `None` if it could not be copied.
+    /// A snapshot of all its code, or `None` if there was no memory for one.
     Whole(Option<Arc<Snapshot>>),
     /// A mapping that was about to change, and the number of such since the last whole.
     Part(Mapping, usize),
 }
 
-/// What the records say of an address space at one place.
-pub(super) struct Past {
-    /// `None` if memory is short.
+/// The versions of an address space that lie after one sample.
+pub(super) struct LaterVersions {
+    /// The mappings that were replaced before the next whole version, or `None` if memory is short.
     pub(super) replaced: Option<PagedList<Mapping>>,
     /// The next whole version, if there is one.
     pub(super) whole: Option<Option<Arc<Snapshot>>>,
@@ -122,20 +123,22 @@ pub(crate) struct ThreadIds {
     pub(crate) tgid: u32,
 }
 
-/// A copy that is still true.
-struct Present {
+/// A snapshot that is still true.
+struct CachedSnapshot {
     space: Arc<Snapshot>,
-    /// The last to have begun a fork since it was made.
+    /// The last thread to have begun a fork since the snapshot was made.
     forker: Option<ThreadIds>,
 }
 
+/// All that the history's spinlock protects.
 pub(super) struct Records {
     pub(super) followed: Option<FollowedSet>,
     versions: Timelines<SpaceId, Version>,
     departures: Timelines<u32, Departure>,
-    /// These save copying a space again. They last until the next sweep at most.
-    present: RBTree<SpaceId, Present>,
-    /// Of the records, and of all entries that `present` has had since the last sweep.
+    /// The snapshots that are still true, which save copying a space again. They last until the
+    /// next sweep at most.
+    cached: RBTree<SpaceId, CachedSnapshot>,
+    /// The number of records, and of all entries that `cached` has had since the last sweep.
     count: usize,
     /// The thread ids and address spaces that lack a record.
     holes: Holes,
@@ -157,7 +160,7 @@ impl Records {
             followed,
             versions: Timelines::new(),
             departures: Timelines::new(),
-            present: RBTree::new(),
+            cached: RBTree::new(),
             count: 0,
             holes: Holes::new()?,
             reused_ids: Holes::new()?,
@@ -191,39 +194,37 @@ impl Records {
         }
     }
 
-    pub(super) fn present(&self, id: SpaceId) -> Option<Arc<Snapshot>> {
-        Some(self.present.get(&id)?.space.clone())
+    pub(super) fn cached(&self, id: SpaceId) -> Option<Arc<Snapshot>> {
+        Some(self.cached.get(&id)?.space.clone())
     }
 
     /// The caller holds the mmap lock, or the space's only thread has yet to run.
-    pub(super) fn set_present(&mut self, id: SpaceId, space: Option<Arc<Snapshot>>) {
-        self.present.remove(&id);
+    pub(super) fn set_cached(&mut self, id: SpaceId, space: Option<Arc<Snapshot>>) {
+        self.cached.remove(&id);
         if let Some(space) = space.filter(|_| self.bytes() < MAX_BYTES / 2) {
             self.count += 1;
-            let present = Present {
+            let cached = CachedSnapshot {
                 space,
                 forker: None,
             };
-            // Without it, the space is just copied again.
-            let _ = self
-                .present
-                .try_create_and_insert(id, present, probe_flags());
+            // If this fails, the space is just copied again.
+            let _ = self.cached.try_create_and_insert(id, cached, probe_flags());
         }
     }
 
     pub(super) fn begin_fork(&mut self, id: SpaceId, thread: ThreadIds) {
-        if let Some(present) = self.present.get_mut(&id) {
-            present.forker = Some(thread);
+        if let Some(cached) = self.cached.get_mut(&id) {
+            cached.forker = Some(thread);
         }
     }
 
     /// The child's space is as the parent's, unless another thread has changed that meanwhile.
     pub(super) fn end_fork(&mut self, parent: SpaceId, thread: ThreadIds, child: SpaceId) {
         let inherited = self
-            .present
+            .cached
             .get(&parent)
-            .filter(|present| present.forker == Some(thread));
-        self.set_present(child, inherited.map(|present| present.space.clone()));
+            .filter(|cached| cached.forker == Some(thread));
+        self.set_cached(child, inherited.map(|cached| cached.space.clone()));
     }
 
     pub(super) fn add_whole(&mut self, queues: &Queues, id: SpaceId, space: Option<Arc<Snapshot>>) {
@@ -266,7 +267,8 @@ impl Records {
                     return true
                 }
                 Version::Part(last, _) if *last == mapping && cut.move_to(now) => return true,
-                // After a whole, the next ones before a sample would need no record at all.
+                // After a whole version, further changes before the next sample would need no
+                // record at all.
                 Version::Part(_, so_far) if has_no_samples => parts = *so_far + NEEDLESS_PART,
                 Version::Part(_, so_far) => parts = *so_far,
             }
@@ -286,7 +288,7 @@ impl Records {
         queues: &Queues,
         tid: u32,
         process: Process,
-        left: Left,
+        left: LeftSpace,
     ) {
         self.cut(queues);
         self.store_departure(tid, self.departure(process, left));
@@ -294,8 +296,8 @@ impl Records {
 
     /// Records the end of the address space `id`, and the departure of its last thread.
     ///
-    /// They share one cut. A sample between two cuts would be taken for one of the next address
-    /// space with this id.
+    /// Both records share one cut. A sample between two cuts would be taken for one of the next
+    /// address space with this id.
     pub(super) fn add_last_departure(
         &mut self,
         queues: &Queues,
@@ -306,15 +308,18 @@ impl Records {
     ) {
         self.cut(queues);
         self.store_whole(id, space.clone());
-        self.store_departure(tid, self.departure(process, Left::Abandoned(id, space)));
+        self.store_departure(
+            tid,
+            self.departure(process, LeftSpace::Abandoned(id, space)),
+        );
         // The cached snapshot stays if another process has only lent the space, by `vfork`.
-        let forker = self.present.get(&id).and_then(|present| present.forker);
+        let forker = self.cached.get(&id).and_then(|cached| cached.forker);
         if forker.is_none_or(|forker| forker.tgid == process.tgid) {
-            self.present.remove(&id);
+            self.cached.remove(&id);
         }
     }
 
-    fn departure(&self, process: Process, left: Left) -> Departure {
+    fn departure(&self, process: Process, left: LeftSpace) -> Departure {
         Departure {
             process,
             is_wanted: self.wants(process.tgid),
@@ -338,7 +343,7 @@ impl Records {
         }
         let last = self.departures.latest(tid).next();
         if let Some(mut departure) = last.map(|record| record.value.clone()) {
-            departure.left = departure.left.for_good();
+            departure.left = departure.left.after_exit();
             self.cut(queues);
             self.store_departure(tid, departure);
         }
@@ -363,26 +368,27 @@ impl Records {
         }
     }
 
-    pub(super) fn past(&self, id: SpaceId, at: SamplePosition) -> Past {
-        let mut past = Past {
+    pub(super) fn later_versions(&self, id: SpaceId, at: SamplePosition) -> LaterVersions {
+        let mut later_versions = LaterVersions {
             replaced: Some(PagedList::default()),
             whole: None,
             until: u64::MAX,
         };
         for record in self.versions.after(id, at) {
-            past.until = past.until.min(record.cut.on(at.cpu));
+            later_versions.until = later_versions.until.min(record.cut.on(at.cpu));
             match &record.value {
                 Version::Part(part, _) => {
-                    past.replaced
+                    later_versions
+                        .replaced
                         .take_if(|parts| parts.push(part.clone(), probe_flags()).is_err());
                 }
                 Version::Whole(space) => {
-                    past.whole = Some(space.clone());
+                    later_versions.whole = Some(space.clone());
                     break;
                 }
             }
         }
-        past
+        later_versions
     }
 
     /// The snapshot with which the address space `id` has ended. The caller keeps `id` from reuse.
@@ -445,7 +451,7 @@ impl Records {
             positions: drained,
             serial: core::mem::replace(&mut self.serial_at_last_sweep, self.serial),
         };
-        self.present = RBTree::new();
+        self.cached = RBTree::new();
         self.count = self.versions.forget_before(horizon) + self.departures.forget_before(horizon);
         self.holes.forget_before(horizon);
         self.reused_ids.forget_before(horizon);

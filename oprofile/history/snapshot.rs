@@ -32,12 +32,13 @@ pub(super) fn jit_dump_in(backing: &Backing<MappedFile>) -> Option<&MappedFile> 
     }
 }
 
+/// The code of an address space at one moment. It never changes.
 pub(crate) struct Snapshot {
     executable: Option<CodeFile>,
-    /// By rising address.
+    /// The executable mappings, by rising address.
     code: PagedList<Mapping>,
     jit_dump: Option<MappedFile>,
-    /// Its part of [`TOTAL_BYTES`].
+    /// The snapshot's part of [`TOTAL_BYTES`].
     bytes: usize,
 }
 
@@ -78,7 +79,7 @@ impl Snapshot {
         Ok(Arc::new(space, flags)?)
     }
 
-    /// Whether its files are all as they were when it was copied.
+    /// Whether the snapshot's files are all as they were when it was made.
     pub(crate) fn has_current_files(&self, seen: &SeenFiles) -> bool {
         (self.code.iter().filter_map(Mapping::file)).all(|file| seen.is_current(file))
     }
@@ -114,7 +115,7 @@ impl Drop for Snapshot {
 pub(crate) struct SpaceView {
     /// The mappings that have been replaced since, the earliest first.
     pub(super) replaced: PagedList<Mapping>,
-    /// All of it, after that.
+    /// The whole address space after those replacements.
     pub(super) later: Arc<Snapshot>,
 }
 
@@ -132,7 +133,7 @@ impl SpaceView {
         }
     }
 
-    /// This may also find what came only later, but not where a sample can lie.
+    /// The mapping at `address`. Where no sample can lie, this may find one that came only later.
     pub(crate) fn mapping_at(&self, address: u64) -> Option<&Mapping> {
         let replaced = self
             .replaced

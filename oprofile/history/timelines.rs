@@ -11,7 +11,7 @@ use super::os::{
 };
 use core::ops::Range;
 
-/// Where a sample lies.
+/// A sample's CPU, and its position in that CPU's queue.
 #[derive(Clone, Copy)]
 pub(super) struct SamplePosition {
     pub(super) cpu: usize,
@@ -127,7 +127,7 @@ impl<K: Ord + Copy, T> Timelines<K, T> {
         self.records(key, self.numbers_of(key)).rev()
     }
 
-    /// The numbers of the records whose cuts lie before `at`, and of those after.
+    /// The numbers of the records whose cuts lie before a sample, and of those after.
     fn split(&self, key: K, at: SamplePosition) -> [Range<u64>; 2] {
         let all = self.numbers_of(key);
         let (mut low, mut high) = (all.start, all.end);
@@ -147,7 +147,7 @@ impl<K: Ord + Copy, T> Timelines<K, T> {
         self.records(key, before).next_back()
     }
 
-    /// The records whose cuts lie after `at`, from the first on.
+    /// The records whose cuts lie after a sample, from the first on.
     pub(super) fn after(&self, key: K, at: SamplePosition) -> impl Iterator<Item = &Record<T>> {
         let [_, after] = self.split(key, at);
         self.records(key, after)

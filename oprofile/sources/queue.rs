@@ -33,7 +33,7 @@ use sample_source::{
     Sink, //
 };
 
-/// In the order of their declaration.
+/// The modes, in the order of their declaration.
 const MODES: [Mode; 8] = [
     Mode::User,
     Mode::Kernel,
@@ -52,7 +52,7 @@ bitfield! {
         47:32 event;
         /// An index into [`MODES`].
         50:48 mode;
-        /// Whether those are followed by the number of slots of a stack, and by them.
+        /// Whether the callers are followed by the number of slots of a stack, and by those slots.
         51:51 has_stack => bool;
         /// The slots after a sample's that hold its callers.
         63:55 callers;
@@ -85,7 +85,7 @@ impl QueueSlot {
         self.store_words([sample.address, tag.into()]);
     }
 
-    /// Also returns the number of its callers, and whether it has a stack.
+    /// The slot's sample, the number of its callers, and whether it has a stack.
     fn load(&self) -> (Sample, u64, bool) {
         let tag = Tag::from(self.tag.load(Relaxed));
         let sample = Sample {
@@ -117,7 +117,7 @@ pub(crate) fn sample_of(frame: Option<&Frame>, event: u16) -> Sample {
     }
 }
 
-/// What a queue has had no room for.
+/// The numbers of samples and of traces that a queue has had no room for.
 pub(crate) struct DropCounts {
     samples: Atomic<u64>,
     traces: Atomic<u64>,
@@ -141,6 +141,7 @@ impl DropCounts {
     }
 }
 
+/// A ring of slots. Its positions count slots, so a sample with callers takes several.
 pub(crate) struct Queue {
     slots: KVVec<QueueSlot>,
     written: Atomic<u64>,
@@ -173,7 +174,7 @@ impl Queue {
     }
 
     fn index(&self, position: u64) -> usize {
-        // It is never empty. objtool does not know the panic that `%` would call.
+        // The queue is never of length 0. objtool does not know the panic that `%` would call.
         let index = (position as usize).checked_rem(self.slots.len());
         index.unwrap_or(0)
     }
@@ -227,7 +228,7 @@ impl Queue {
         self.written.store(next + stack, Release);
     }
 
-    /// Returns the number of slots that it takes.
+    /// Queues the program's registers and stack, and returns the number of slots that they take.
     fn push_stack(
         &self,
         frame: &Frame,
@@ -258,7 +259,7 @@ impl Queue {
         length + u64::from(length > 0)
     }
 
-    /// Returns their number.
+    /// Queues the callers, and returns their number.
     fn push_callers(
         &self,
         frame: &Frame,

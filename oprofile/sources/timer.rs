@@ -242,7 +242,7 @@ struct Ticker {
     own: Arc<CpuQueue>,
     queues: Arc<TimerQueues>,
     listener: Arc<dyn Listener>,
-    /// These two are its [`Jitter`], which only its callback uses.
+    /// `offset` and `seed` are the timer's [`Jitter`], which only its callback uses.
     offset: Atomic<u64>,
     seed: Atomic<u64>,
 }

@@ -8,34 +8,43 @@ use sample_source::{
     Gap,
 };
 
+/// What has become of a sample.
 #[derive(Clone, Copy)]
 pub(crate) enum Outcome {
+    /// The sample is in the event buffer.
     Recorded,
+    /// The CPU was waiting.
     Idle,
-    /// It is a virtual machine's, and the reader would not understand that.
+    /// The sample is a virtual machine's, and the reader would not understand that.
     Guest,
+    /// The sample is of a mode or a process that the user has not asked for.
     Filtered,
+    /// The source could not tell what was running.
     Invalid,
     /// The source's own queue was full.
     Overflow,
+    /// The event buffer was full.
     BufferFull,
     /// The address space is not known.
     NoSpace,
+    /// The address lies in no executable mapping.
     NoMapping,
+    /// The reader has yet to take too many files.
     NoCookie,
 }
 
 pub(super) const OUTCOMES: usize = Outcome::NoCookie as usize + 1;
 
-/// What is counted besides. Each but the last three is a number of times.
+/// What is counted apart from samples. Each but the last three is a number of occasions.
 #[derive(Clone, Copy)]
 pub(crate) enum Metric {
+    /// An unknown number of samples went missing.
     Gap,
     /// A sample's callers did not all fit into a queue or the event buffer.
     TraceCut,
-    /// One of them lies in no known file or memory.
+    /// A caller lies in no known file or memory.
     TraceUnmapped,
-    /// From here on, as in [`DrainStats`].
+    /// This metric and those after it are the fields of [`DrainStats`] for counters.
     InNmi,
     Throttled,
     Unavailable,
@@ -51,7 +60,7 @@ pub(super) const METRICS: usize = Metric::EnabledNs as usize + 1;
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct GapRecord {
     pub(crate) cause: u64,
-    /// In nanoseconds since 1970.
+    /// When the gap was noticed, in nanoseconds since 1970.
     pub(crate) time: u64,
 }
 
@@ -72,7 +81,7 @@ impl GapRecord {
     }
 }
 
-/// What one drain adds to the books of one source.
+/// What one drain adds to the statistics of one source.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Counts {
     pub(super) outcomes: [u64; OUTCOMES],

@@ -22,7 +22,7 @@ use kext_base::cpu::{
 /// A stretch of one CPU's time, in nanoseconds.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Span {
-    /// Since 1970.
+    /// When the span began, counted from 1970.
     pub(crate) begin: u64,
     pub(crate) end: u64,
     pub(crate) sampled: u64,
@@ -68,7 +68,7 @@ struct CpuTime {
     is_online: bool,
     /// Where the stretch began that is being measured, if one is.
     since: Option<Clocks>,
-    /// What has been measured, and not read.
+    /// The time that has been measured, and not yet read.
     unread: Option<Span>,
 }
 

@@ -19,7 +19,7 @@ use kernel::{
 };
 use kext_base::cpu::PerCpu;
 
-/// One figure of a CPU's books.
+/// One figure of a CPU's statistics.
 #[derive(Clone, Copy)]
 pub(crate) enum Figure {
     Taken,
@@ -38,7 +38,7 @@ struct AtomicCounts {
 
 pub(crate) struct Stats {
     cpus: PerCpu<AtomicCounts>,
-    /// Of the first source, in its unit.
+    /// The interval of the first source, in that source's unit.
     interval: Atomic<u64>,
 }
 
@@ -58,7 +58,7 @@ impl Stats {
         })
     }
 
-    /// Opens the books of a new run.
+    /// Sets all counts to zero for a new run.
     pub(crate) fn reset(&self, interval: u64) {
         self.interval.store(interval, Relaxed);
         for own in self.cpus.values() {

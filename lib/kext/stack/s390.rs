@@ -20,7 +20,7 @@ const RETURN: [u8; 2] = [0x07, 0xfe];
 /// A call instruction.
 struct Call {
     address: u64,
-    /// `None` if it went through a register.
+    /// The function that is called, or `None` if the call goes through a register.
     target: Option<u64>,
 }
 

@@ -46,7 +46,7 @@ impl Subclass {
         unsafe { crate::shim::kext_measurement_alerts_open() }
     }
 
-    /// Opens it. Alerts that have been pending arrive now.
+    /// Opens the subclass. Alerts that have been pending arrive now.
     pub fn open() -> Self {
         // SAFETY: The subclass is a valid one.
         unsafe { bindings::irq_subclass_register(SUBCLASS) };

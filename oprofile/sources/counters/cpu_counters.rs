@@ -47,7 +47,7 @@ pub(super) struct CpuCounters {
     cpu: CpuId,
     plan: Arc<Plan>,
     overflows: Arc<OverflowQueue>,
-    /// One for each of the plan's events, or none while the bank is closed.
+    /// A counter for each of the plan's events, or none while the counters are closed.
     counters: KVVec<Counter<OverflowHandler>>,
     events: KVVec<EventState>,
     /// The index of the group whose turn it is.
@@ -122,7 +122,7 @@ impl CpuCounters {
         self.counters = KVVec::new();
     }
 
-    /// Says that this CPU goes without counters.
+    /// Notes that this CPU goes without counters.
     pub(super) fn note_gap(&mut self, gap: Gap) {
         for event_state in &mut self.events {
             event_state.stats.gaps += 1;
@@ -130,7 +130,7 @@ impl CpuCounters {
         }
     }
 
-    /// Empty while the bank is closed.
+    /// The events of the group whose turn it is, or none while the counters are closed.
     fn current_events(&self) -> Range<usize> {
         let group = self.plan.groups.get(self.current);
         let group = group.filter(|_| !self.counters.is_empty());
@@ -207,7 +207,7 @@ impl CpuCounters {
     /// Tells `sink` what has happened to each event since the last time.
     pub(super) fn report(&mut self, sink: &mut dyn Sink) {
         for index in self.current_events() {
-            // Without groups, nothing else would ever bring it back.
+            // Without groups, nothing else would ever put the counter back on the PMU.
             if self.note_if_pushed_off(index) {
                 self.counters[index].enable();
             }

@@ -41,7 +41,7 @@ use sample_source::{
 
 type Field = fn(&mut CounterSettings) -> &mut u64;
 
-/// Each with its greatest value.
+/// The files of a numbered directory, each with its field and its greatest value.
 const FIELDS: [(&str, Field, u64); 8] = [
     ("enabled", |counter| &mut counter.enabled, 1),
     ("type", |counter| &mut counter.kind, u32::MAX as u64),

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! What the overflows on one CPU write to.
+//! The queue and the counts that the overflows on one CPU write to.
 //!
 //! An overflow may be an NMI, and may come in the middle of anything, this file included. So
 //! nothing here takes a lock or allocates, once it has been made.
@@ -64,7 +64,7 @@ pub(super) struct OverflowQueue {
     pub(super) waker: Waker,
     request: Request,
     counts: KVVec<EventCounts>,
-    /// Not while the groups are only being tried.
+    /// Whether overflows are taken as samples. They are not while the groups are only being tried.
     is_open: Atomic<bool>,
     /// The queue has one writer, but the overflow of one PMU can interrupt that of another.
     is_writing: Atomic<bool>,
@@ -107,7 +107,7 @@ impl OverflowQueue {
         self.needs_draining.xchg(false, Relaxed)
     }
 
-    /// No counter may be enabled.
+    /// Gives the next group `due` overflows. No counter may be enabled during this call.
     pub(super) fn begin_turn(&self, due: i64) {
         self.overflows_due.store(due, Relaxed);
         self.last_overflow_ns.store(irq::now_ns(), Relaxed);

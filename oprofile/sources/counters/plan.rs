@@ -46,7 +46,7 @@ pub(super) fn refuse(group: u16, number: u16, why: &str, error: Error) -> Error 
 pub(super) struct PlannedEvent {
     pub(super) counter: CounterInfo,
     pub(super) perf: perf::EventAttr,
-    /// Whether its overflows end its group's turn.
+    /// Whether this event's overflows end its group's turn.
     pub(super) is_trigger: bool,
 }
 
@@ -58,9 +58,9 @@ pub(super) struct PlannedGroup {
 
 pub(super) struct Plan {
     pub(super) events: KVVec<PlannedEvent>,
-    /// The same for the profiler.
+    /// The interval of each event, as the profiler wants it.
     pub(super) intervals: KVVec<Interval>,
-    /// There is at least one, and none is empty.
+    /// There is at least one group, and none is empty.
     pub(super) groups: KVVec<PlannedGroup>,
     pub(super) timeout_ms: u32,
 }

@@ -7,7 +7,7 @@
 pub(crate) struct TurnProgress {
     /// The overflows that are still to come; below zero if the switch is late.
     pub(crate) due: i64,
-    /// Since the last of them, or since the turn began.
+    /// The time since the last overflow, or since the turn began.
     pub(crate) quiet_ns: u64,
 }
 
@@ -30,7 +30,7 @@ impl TurnProgress {
 
 /// Keeps the switches from taking the CPU over, which a real-time thread could do.
 ///
-/// It stretches all turns by one factor, so the groups keep their shares.
+/// All turns are stretched by one factor, so the groups keep their shares.
 #[derive(Default)]
 pub(crate) struct Pace {
     doublings: u32,
@@ -39,7 +39,7 @@ pub(crate) struct Pace {
 }
 
 impl Pace {
-    /// A weight has 32 bits.
+    /// The limit of the factor, as a power of two. A weight has 32 bits.
     const MOST_DOUBLINGS: u32 = 24;
 
     pub(crate) fn stretch(&self, weight: i64) -> i64 {
@@ -50,7 +50,7 @@ impl Pace {
         self.switching_ns = self.switching_ns.saturating_add(duration_ns);
     }
 
-    /// Each group has had a turn since the last call.
+    /// Adjusts the factor, once each group has had a turn since the last call.
     pub(crate) fn end_round(&mut self, now_ns: u64) {
         let round_ns = now_ns.saturating_sub(self.round_began_ns);
         if self.switching_ns > round_ns / 4 {

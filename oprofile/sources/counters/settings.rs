@@ -8,7 +8,7 @@ use kernel::prelude::*;
 pub(super) const COUNTERS: usize = OPROFILE_MAX_COUNTERS as usize;
 const PERF_TYPE_RAW: u64 = 4;
 
-/// One numbered directory.
+/// The settings in one numbered directory.
 #[derive(Clone, Copy)]
 pub(super) struct CounterSettings {
     pub(super) enabled: u64,
@@ -24,7 +24,7 @@ pub(super) struct CounterSettings {
 #[derive(Clone)]
 pub(super) struct GroupSettings {
     pub(super) counters: [CounterSettings; COUNTERS],
-    /// An index into those.
+    /// The index of the counter whose overflows end the group's turn.
     pub(super) trigger: u64,
     pub(super) overflows: u64,
 }
@@ -45,9 +45,9 @@ static NEW_GROUP: GroupSettings = GroupSettings {
 };
 
 pub(super) struct Settings {
-    /// Those that have been written to. Without groups, the first holds the events.
+    /// The groups that have been written to. Without groups, the first holds the events.
     groups: KVec<Option<KBox<GroupSettings>>>,
-    /// Zero for no groups.
+    /// The number of groups, which may be zero.
     pub(super) count: usize,
     /// The index of the group that the files show.
     pub(super) shown: usize,
@@ -70,7 +70,7 @@ impl Settings {
         written.unwrap_or(&NEW_GROUP)
     }
 
-    /// Those that a start would use.
+    /// The groups that a start would use.
     pub(super) fn groups(&self) -> impl Iterator<Item = &GroupSettings> {
         (0..self.count.max(1)).map(|index| self.group(index))
     }

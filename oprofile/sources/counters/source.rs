@@ -106,7 +106,7 @@ impl HardwareSource for Counters {
     }
 }
 
-/// What one CPU has.
+/// The queue and the counters of one CPU.
 #[pin_data]
 struct PerCpuState {
     overflows: Arc<OverflowQueue>,
@@ -118,7 +118,7 @@ struct CounterQueues {
     plan: Arc<Plan>,
     request: Request,
     cpus: LazyPerCpu<Arc<PerCpuState>>,
-    /// Whether a CPU has come online without the memory for its station, since its last drain.
+    /// Whether a CPU has come online without the memory for its state, since its last drain.
     unsampled: PerCpu<Atomic<bool>>,
 }
 
@@ -223,7 +223,7 @@ impl Hotplug for CounterHotplug {
     }
 }
 
-/// Does what an overflow has asked for.
+/// Switches a CPU's groups and asks for its drains, which an overflow in an NMI may not do.
 struct SwitchThread {
     cpu: CpuId,
     state: Arc<PerCpuState>,

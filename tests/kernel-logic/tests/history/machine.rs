@@ -104,7 +104,8 @@ impl Machine {
         CURRENT.with_borrow(Weak::upgrade).unwrap()
     }
 
-    /// Runs so many steps. With an odd seed, only the descendants of the first process are followed.
+    /// Runs so many steps. With an odd seed, only the descendants of the first process are
+    /// followed.
     pub fn run(seed: u64, steps: usize, shortage: u64, verdicts: &mut Verdicts) {
         let follows_all = seed % 2 == 0;
         let followed = (!follows_all).then(|| FollowedSet::new(Follow::Process(1)).unwrap());
