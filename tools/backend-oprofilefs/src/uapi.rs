@@ -67,6 +67,7 @@ pub const OPROFILE_IOC_NR_FOLLOW: u32 = 36;
 pub const OPROFILE_IOC_NR_COPY_STACKS: u32 = 37;
 pub const OPROFILE_IOC_NR_LAST_PATH: u32 = 38;
 pub const OPROFILE_IOC_NR_FILES_CLOSED: u32 = 39;
+pub const OPROFILE_IOC_NR_FLUSH: u32 = 40;
 pub type __u64 = ::std::os::raw::c_ulonglong;
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
@@ -140,4 +141,3 @@ pub struct oprofile_follow {
     pub kind: __u64,
     pub pid: __u64,
 }
-pub const OPROFILE_IOC_NR_FLUSH: u32 = 40;
