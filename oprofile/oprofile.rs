@@ -47,7 +47,7 @@ module! {
 struct OProfile {
     // Fields drop in this order, and the parameters need the sources to undo their choice.
     parameters: fs::LegacyParameters,
-    _sources: sources::Settings,
+    _sources: sources::SourceStorage,
     #[cfg(CONFIG_PERF_EVENTS)]
     _counter_api: counter_api::Service,
     stats_files: fs::StatsFiles,
@@ -59,7 +59,7 @@ impl kernel::InPlaceModule for OProfile {
     fn init(module: &'static ThisModule) -> impl PinInit<Self, Error> {
         try_pin_init!(Self {
             // SAFETY: A module is initialised once, and nothing has used the sources yet.
-            _sources: unsafe { sources::Settings::new() },
+            _sources: unsafe { sources::SourceStorage::new() },
             #[cfg(CONFIG_PERF_EVENTS)]
             // SAFETY: A module is initialised once, and others can use its symbols only after that.
             _counter_api: unsafe { counter_api::Service::new() }?,

@@ -3,7 +3,7 @@
 //! The sample sources, and the choice between them.
 //!
 //! Each implements [`sample_source::Source`]. The `timer` works everywhere, and is used unless one
-//! of the [`HARDWARE`] sources is selected. Those are listed in `registry`.
+//! of the [`SELECTABLE`] sources is selected. Those are listed in `registry`.
 
 mod choice;
 // The counters of s390 cannot interrupt, and no other machine has its sampling facility.
@@ -11,19 +11,19 @@ mod choice;
 mod counters;
 #[cfg(CONFIG_S390)]
 mod facility;
-mod hardware;
 mod jitter;
 mod queue;
 mod registry;
+mod selectable;
 mod timer;
 
 pub(crate) use choice::{
     knobs,
     prepare, //
 };
-pub(crate) use hardware::SettingsLock;
 pub(crate) use registry::{
     select_timer,
-    Settings,
-    HARDWARE, //
+    SourceStorage,
+    SELECTABLE, //
 };
+pub(crate) use selectable::SettingsLock;

@@ -43,7 +43,7 @@ impl Rings {
     pub(crate) fn new(config: Config, cycles_per_us: u64, filter: ModeFilter) -> Result<Self> {
         Ok(Self {
             sampler: Sampler::new(config)?,
-            interval: Interval::Cycles {
+            interval: Interval::Facility {
                 count: config.interval,
                 per_us: cycles_per_us,
             },

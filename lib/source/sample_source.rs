@@ -55,20 +55,20 @@ pub struct Caller {
     pub kernel: bool,
 }
 
-/// The time from one sample to the next.
+/// The time from one sample to the next. Its variant tells the reader which source has taken them.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Interval {
-    /// Nanoseconds on average, on a timer.
-    Nanoseconds(u64),
-    /// Cycles, counted by the sampling hardware.
-    Cycles {
+    /// The timer, with its mean nanoseconds.
+    Timer(u64),
+    /// IBM Z's sampling facility, which counts cycles.
+    Facility {
         /// The number of cycles.
         count: u64,
         /// The cycles that make a microsecond.
         per_us: u64,
     },
-    /// Events, counted by a performance counter.
-    Events(CounterInfo),
+    /// A performance counter, which counts events.
+    Counter(CounterInfo),
 }
 
 /// A performance counter, as it has been set up.

@@ -145,9 +145,9 @@ impl Workspace {
 /// The description of a source in the stream.
 pub(crate) fn describe(interval: Interval) -> stream::SourceInfo {
     match interval {
-        Interval::Nanoseconds(nanoseconds) => stream::SourceInfo::timer(nanoseconds),
-        Interval::Cycles { count, per_us } => stream::SourceInfo::hardware(count, per_us),
-        Interval::Events(counter) => stream::SourceInfo {
+        Interval::Timer(nanoseconds) => stream::SourceInfo::timer(nanoseconds),
+        Interval::Facility { count, per_us } => stream::SourceInfo::hardware(count, per_us),
+        Interval::Counter(counter) => stream::SourceInfo {
             kind: OPROFILE_SOURCE_COUNTER,
             interval: counter.count,
             units_per_us: 0,

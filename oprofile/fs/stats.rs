@@ -119,7 +119,9 @@ impl StatsDirectory {
     fn add_cpu(&self, cpu: CpuId) -> Result {
         let add = || {
             let mut files = Directory::default();
-            let has_counters = sources::HARDWARE.iter().any(|source| source.has_counters());
+            let has_counters = sources::SELECTABLE
+                .iter()
+                .any(|source| source.has_counters());
             let of_counters = COUNTER_FIGURES.into_iter().filter(|_| has_counters);
             for (name, figure) in
                 Iterator::chain(Iterator::chain(of_counters, CPU_FIGURES), SUMMED_FIGURES)

@@ -121,7 +121,7 @@ pub(crate) fn tree(
     for set in sources::knobs() {
         root.directory(set.directory, knobs(session, set.knobs)?)?;
     }
-    for source in sources::HARDWARE {
+    for source in sources::SELECTABLE {
         source.add_files(&mut root, session.clone())?;
     }
     root.growing("stats", stats)?;

@@ -4,8 +4,8 @@
 
 use super::{
     registry::{
-        selected_hardware,
-        HARDWARE, //
+        selected,
+        SELECTABLE, //
     },
     timer::Timer, //
 };
@@ -22,13 +22,13 @@ use sample_source::{
 
 /// The directories of knobs of all sources.
 pub(crate) fn knobs() -> impl Iterator<Item = &'static Knobs> {
-    let of_hardware = HARDWARE.iter().flat_map(|source| source.knobs());
-    Iterator::chain(of_hardware, Timer.knobs())
+    let of_selectable = SELECTABLE.iter().flat_map(|source| source.knobs());
+    Iterator::chain(of_selectable, Timer.knobs())
 }
 
 /// Allocates the queues of the selected source.
 pub(crate) fn prepare(request: Request) -> Result<Arc<dyn Queues>> {
-    match selected_hardware() {
+    match selected() {
         Some(source) => source.prepare(request),
         None => Timer.prepare(request),
     }

@@ -2,10 +2,10 @@
 
 //! The sampling facility of IBM Z, which `oprofile_glue.ko` has made a source.
 
-use super::hardware::HardwareSource;
+use super::selectable::SelectableSource;
 use kernel::prelude::*;
 
-impl HardwareSource for oprofile_glue::Facility {
+impl SelectableSource for oprofile_glue::Facility {
     fn is_selected(&self) -> bool {
         oprofile_glue::is_selected()
     }

@@ -77,7 +77,7 @@ static INTERVAL_NS: Atomic<u64> = Atomic::new(kext::time::TICK_NS);
 const KNOBS: [Knob; 2] = [
     Knob {
         name: "enabled",
-        read: || registry::selected_hardware().is_none().into(),
+        read: || registry::selected().is_none().into(),
         write: Write::WhileStopped(|value| registry::select_timer(flag(value)?)),
     },
     Knob {
@@ -110,7 +110,7 @@ impl Source for Timer {
         let interval_ns = INTERVAL_NS.load(Relaxed);
         let queues = TimerQueues {
             interval_ns,
-            intervals: [Interval::Nanoseconds(interval_ns)],
+            intervals: [Interval::Timer(interval_ns)],
             request,
             cpus: LazyPerCpu::new()?,
             unsampled: PerCpu::new(GFP_KERNEL, |_| Ok(Atomic::new(false)))?,

@@ -12,9 +12,10 @@ trouble() {
 	shift 2
 	dmesg -c >/dev/null
 	start_counted
-	taskset -c 1 ./program 10
+	# The CPUs share one clock, so work of the daemon on the other would add to one function.
+	paused taskset -c 1 ./program 10
 	model --cpu 1 "$@"
-	taskset -c 0 ./program 10
+	paused taskset -c 0 ./program 10
 	equal "samplers enabled" "$(model enabled | xargs)" "$enabled"
 	opcontrol --stop
 	equal "log lines" "$(dmesg | grep -c "hwsampler: CPU 1: .*$pattern")" 1

@@ -52,4 +52,5 @@ opcontrol --cpu-buffer-size=2
 profile workloads/calls 10
 within "traces cut" "$(stat_of backtrace_aborted)" 800 "$(stat_of sample_recorded)"
 equal "second callers" "$(arc main three_parts)" 0
-within "samples kept" "$(samples_in leaf)" 100 510
+# The queue overflows too, so some are lost; and each sample takes time, so some more are due.
+within "samples kept" "$(samples_in leaf)" 100 600

@@ -115,7 +115,8 @@ kill -INT "$(cat /tmp/pid)" && await_operf
 equal status "$(cat /tmp/status)" 0
 named work_a 60
 check_untouched
-start_operf sh -c 'workloads/lives-a alone 5; echo >/tmp/done; exec sleep 1000'
+# Each time that another task interrupted it, the command would get a sample more or less by chance.
+start_operf sh -c 'sleep 0.2; workloads/lives-a alone 5; echo >/tmp/done; exec sleep 1000'
 cat /tmp/done
 kill -TERM "$(cat /tmp/pid)" && await_operf
 equal status "$(cat /tmp/status)" 143

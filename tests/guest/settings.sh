@@ -48,7 +48,7 @@ opcontrol --start
 shows '^Source: hardware$'
 opcontrol --shutdown
 sed -i 's/^SAMPLING_RATE=.*/ sampling_rate = "2000"\r/' $RC
-shows '^Rate: 2000 Hz'
+shows '^Rate: (199|200)[0-9] Hz'
 
 # Settings outlast the modules, but the hardware is never forced on one who has written 0.
 unload

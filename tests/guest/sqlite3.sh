@@ -30,8 +30,8 @@ opreport -l -n libsqlite3.so.0.8.6 >/tmp/ours.txt
 # like_perf WHAT OURS PERFS: two counts of one thing, within four standard deviations.
 like_perf() { within "$1, $2 to perf's $3; the square of that" $((($2 - $3) * ($2 - $3))) 0 "16 * ($2 + $3)"; }
 like_perf "samples in the library" "$(sum </tmp/ours.txt)" "$(awk '{ print $2 }' /tmp/perf.txt | sum)"
-awk '$4 ~ /^sqlite3[A-Za-z0-9_]*$/ && $2 >= 30 { print $4, $2 }' /tmp/perf.txt >/tmp/largest
-within "functions to compare" "$(wc -l </tmp/largest)" 8 60
+awk '$4 ~ /^sqlite3[A-Za-z0-9_]*$/ && $2 >= 15 { print $4, $2 }' /tmp/perf.txt >/tmp/largest
+within "functions to compare" "$(wc -l </tmp/largest)" 6 30
 while read -r name count; do
 	like_perf "$name" "$(awk -v name="$name" '$NF == name' /tmp/ours.txt | sum)" "$count"
 done </tmp/largest

@@ -13,7 +13,7 @@ use super::{
     }, //
 };
 use crate::{
-    sources::hardware::SettingsLock,
+    sources::selectable::SettingsLock,
     uapi::*, //
 };
 use core::ops::RangeInclusive;

@@ -115,7 +115,8 @@ impl Plan {
                 config: perf.config,
                 count: wanted.count,
             };
-            self.intervals.push(Interval::Events(counter), GFP_KERNEL)?;
+            self.intervals
+                .push(Interval::Counter(counter), GFP_KERNEL)?;
             let event = PlannedEvent {
                 counter,
                 perf,

@@ -16,11 +16,11 @@ use super::{
     settings, //
 };
 use crate::sources::{
-    hardware::{
-        HardwareSource,
+    queue::Queue, //
+    selectable::{
+        SelectableSource,
         SettingsLock, //
     },
-    queue::Queue, //
 };
 use kernel::{
     cpu::CpuId,
@@ -88,7 +88,7 @@ impl Source for Counters {
     }
 }
 
-impl HardwareSource for Counters {
+impl SelectableSource for Counters {
     fn is_selected(&self) -> bool {
         settings::is_selected()
     }

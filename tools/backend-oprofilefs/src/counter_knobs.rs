@@ -7,7 +7,7 @@ use crate::{
     knobs::Knob,
     uapi::{OPROFILE_DEFAULT_GROUP_TIMEOUT_MS, OPROFILE_MAX_COUNTERS},
 };
-use anyhow::{anyhow, Error, Result};
+use anyhow::Result;
 use oprofile_plan::{CounterChoice, CounterPlan, ResolvedCounter};
 use std::io;
 
@@ -100,19 +100,23 @@ pub(crate) fn snapshot() -> Result<Vec<(String, u64)>> {
     Ok(writes)
 }
 
-/// Why a start has failed, if the kernel blames a counter.
-pub(crate) fn explain(counters: Option<&CounterPlan>, error: &io::Error) -> Option<Error> {
+/// Why a start has failed, and the remedy, if the kernel blames a counter.
+pub(crate) fn explain(
+    counters: Option<&CounterPlan>,
+    error: &io::Error,
+) -> Option<(String, &'static str)> {
     let group = files::read("counters/refused_group").ok()?.checked_sub(1)?;
     let number = files::read("counters/refused_counter").ok()?;
     let title = counters
         .and_then(|counters| counters.groups.get(group as usize)?.get(number as usize))
         .map_or(format!("counter {number}"), ResolvedCounter::title);
     Some(match error.kind() {
-        io::ErrorKind::StorageFull => anyhow!(
-            "no counter is free for {title}. Others have pinned theirs, as perf's :D and the \
-             NMI watchdog do. End those, or sample fewer events at once with --group"
+        io::ErrorKind::StorageFull => (
+            format!("no counter is free for {title}"),
+            "Others have pinned theirs, as perf's :D and the NMI watchdog do. End those, or sample \
+             fewer events at once with --group",
         ),
-        _ => anyhow!("{title} cannot be sampled: {error}. The kernel log says why"),
+        _ => (format!("{title} cannot be sampled: {error}"), "The kernel log says why"),
     })
 }
 

@@ -24,6 +24,14 @@ pub enum StartError {
         /// What the user can do about that.
         remedy: &'static str,
     },
+    /// One counter has been refused.
+    #[error("{cause}. {remedy}")]
+    Counter {
+        /// Which counter it is, and what is in its way.
+        cause: String,
+        /// What the user can do about that.
+        remedy: &'static str,
+    },
     /// The rings or the queues do not fit into memory.
     #[error(
         "too little memory. Lower --s390hwsampbufsize or --cpu-buffer-size, or choose the timer \
@@ -44,7 +52,7 @@ pub fn is_on() -> Result<bool> {
 /// be open. `counters` only serve to name the one that is refused.
 pub fn start(counters: Option<&CounterPlan>) -> Result<(), StartError> {
     enable().map_err(|error| match counter_knobs::explain(counters, &error) {
-        Some(blame) => StartError::Other(blame.to_string()),
+        Some((cause, remedy)) => StartError::Counter { cause, remedy },
         None => explain(&error),
     })
 }

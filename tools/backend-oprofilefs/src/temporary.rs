@@ -56,7 +56,7 @@ impl TemporarySetup {
             let cause = match error {
                 StartError::Unavailable { cause, .. } => cause,
                 StartError::NoMemory => "there is too little free memory for the buffers",
-                StartError::Other(text) => text.as_str(),
+                StartError::Counter { cause: text, .. } | StartError::Other(text) => text.as_str(),
             };
             log::warn!("the timer is used, because {cause}");
             self.set_all([(Knob::Timer, 1)])?;

@@ -118,13 +118,12 @@ impl<B: Backend> Pipeline<B> {
     pub fn run(mut self) -> Result<Finished> {
         let (mut after_write, mut is_ending) = (AfterWrite::default(), false);
         loop {
-            match self.next_message()? {
+            match self.next_message(after_write.closes_period || is_ending)? {
                 Message::Batch(queued) => {
                     self.collector
                         .add(&queued.context("cannot read samples")?.batch, &self.writer);
                 }
                 Message::WriteHasEnded => {}
-                Message::PeriodIsOver if is_ending => {}
                 Message::PeriodIsOver => {
                     after_write.closes_period = true;
                     self.collector.dump()?;
@@ -155,8 +154,9 @@ impl<B: Backend> Pipeline<B> {
         }
     }
 
-    fn next_message(&mut self) -> Result<Message<B>> {
-        let Some((end, length)) = &mut self.period else {
+    /// While a period `is_closing`, no other ends, so that slow dumps cannot crowd the batches out.
+    fn next_message(&mut self, is_closing: bool) -> Result<Message<B>> {
+        let Some((end, length)) = self.period.as_mut().filter(|_| !is_closing) else {
             return Ok(self.messages.recv()?);
         };
         // The time comes first, so that a stream of batches cannot put the period's end off.

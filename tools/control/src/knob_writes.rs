@@ -16,7 +16,7 @@ use oprofile_backend_oprofilefs::{
     capabilities, counter_knobs, knob_values, limits::DEFAULT_WATERSHED, mount_id,
     sampling::NO_STACK, selected_source, Knob,
 };
-use oprofile_plan::{counter_probe, Capabilities, Plan, Platform, SourceKind};
+use oprofile_plan::{counter_probe, Capabilities, Plan, Platform, Request, SourceKind};
 use std::{
     ffi::{OsStr, OsString},
     hash::{DefaultHasher, Hash, Hasher},
@@ -106,10 +106,14 @@ pub struct KnobWrites {
 
 impl KnobWrites {
     /// No writes at all, as for a daemon that is running.
-    pub fn none(config: &SavedConfig) -> Result<Self> {
+    pub fn none() -> Result<Self> {
+        Self::none_yet(&Request::default())
+    }
+
+    fn none_yet(request: &Request) -> Result<Self> {
         let machine = capabilities()?;
         Ok(Self {
-            plan: Plan::new(&config.request, &machine)?,
+            plan: Plan::new(request, &machine)?,
             machine,
             due: Vec::new(),
             are_counters_due: false,
@@ -123,7 +127,7 @@ impl KnobWrites {
         let mount = mount_id()?;
         let is_new_mount = before.get(MOUNT) != Some(mount.as_ref());
 
-        let mut this = Self::none(config)?;
+        let mut this = Self::none_yet(&config.request)?;
         this.written.set(MOUNT, mount.as_ref())?;
         for write in wanted_writes(config, &this.plan, &this.machine) {
             let (key, value) = (written_key(write.knob), write.value.to_string());
@@ -184,8 +188,10 @@ impl KnobWrites {
 
     /// Fails if the machine cannot do what the settings ask.
     pub fn check(&self, config: &SavedConfig, settings: &Settings) -> Result<()> {
-        let is_source_due = self.due_value(Knob::Hardware).is_some() || self.are_counters_due;
-        if is_source_due && self.source()? == SourceKind::Hardware {
+        // On IBM Z, the timer stands in where a saved setting asks for a facility that has gone.
+        let is_binding =
+            self.due_value(Knob::Hardware).is_some() || self.machine.platform() == Platform::Other;
+        if is_binding && self.plan.source == SourceKind::Hardware {
             self.machine.rates(SourceKind::Hardware)?;
         }
         if let Some(counters) = self

@@ -42,7 +42,7 @@ pub fn status(settings: &Settings, say: Say) -> Result<()> {
 
     let config = settings.config()?;
     let writes = match daemon.is_some() || is_sampling {
-        true => KnobWrites::none(&config)?,
+        true => KnobWrites::none()?,
         false => KnobWrites::new(&config, settings)?,
     };
     show_settings(&config, &writes, say)?;

@@ -4,7 +4,7 @@
 
 use crate::{rates::Rates, source_kind::SourceKind};
 use anyhow::{bail, Result};
-use std::{ops::RangeInclusive, path::Path};
+use std::ops::RangeInclusive;
 
 /// What to say to somebody who asks IBM Z's counters for samples.
 pub const NO_COUNTER_SAMPLES: &str =
@@ -23,7 +23,11 @@ pub enum Platform {
 impl Platform {
     /// Asks the running kernel. That needs no back end and no privileges.
     pub fn current() -> Self {
-        match Path::new("/proc/sysinfo").exists() {
+        match rustix::system::uname()
+            .machine()
+            .to_bytes()
+            .starts_with(b"s390")
+        {
             true => Self::IbmZ,
             false => Self::Other,
         }
@@ -108,7 +112,7 @@ impl Capabilities {
                  timer with -e TIMER"
             ),
             (SourceKind::Hardware, Support::NotOnPlatform) => {
-                bail!("only IBM Z has hardware sampling. Choose the event default, or TIMER")
+                bail!("only IBM Z has hardware sampling. Choose -e default, or -e TIMER")
             }
             (SourceKind::Counters, _) => bail!(
                 "a counter has no rate, but a COUNT of events. Give that in -e, or choose the timer \

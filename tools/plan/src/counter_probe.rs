@@ -5,6 +5,7 @@
 use crate::counters::{CounterPlan, CounterSpec, ResolvedCounter};
 use anyhow::{bail, ensure, Result};
 use oprofile_events::perf::{self, Attributes, Flag};
+use rustix::io::Errno;
 use std::io;
 
 /// Fails if the PMU could not count a group together, even if nobody else were using it.
@@ -29,8 +30,8 @@ fn open(
 
 fn is_forbidden(error: &io::Error) -> bool {
     matches!(
-        error.kind(),
-        io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported
+        Errno::from_io_error(error),
+        Some(Errno::ACCESS | Errno::PERM | Errno::NOSYS)
     )
 }
 
@@ -73,4 +74,13 @@ pub fn are_available() -> bool {
         spec,
     };
     open(&counter, None).is_ok()
+}
+
+#[test]
+fn a_pmu_that_cannot_sample_is_not_taken_for_a_lack_of_rights() {
+    let errors = [Errno::OPNOTSUPP, Errno::ACCESS, Errno::NOSYS];
+    assert_eq!(
+        errors.map(|errno| is_forbidden(&errno.into())),
+        [false, true, true]
+    );
 }

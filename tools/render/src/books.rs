@@ -22,14 +22,14 @@ const CLASSES: [SampleClass; 4] = [
 /// Logs how many samples were idle. They lie in no image, so no table shows them.
 pub fn note_idle_time(profile: &Profile) {
     let books = profile.manifest().ok().flatten().unwrap_or_default().books;
-    for account in &books.0 {
-        let total = account.total();
-        let unsampled = account.sum_of(SourceStats::unsampled_waits);
+    for source_stats in &books.0 {
+        let total = source_stats.total();
+        let unsampled = source_stats.sum_of(SourceStats::unsampled_waits);
         let all = total.taken().saturating_add(unsampled);
         if let idle @ 1.. = total.total(SampleClass::Idle).saturating_add(unsampled) {
             log::info!(
                 "Idle: {idle} of {all} {} samples ({:.1} %), which the percentages leave out.",
-                printable(account.as_event().title().as_bytes()),
+                printable(source_stats.as_event().title().as_bytes()),
                 idle as f64 * 100.0 / all as f64
             );
         }
@@ -64,10 +64,10 @@ pub fn write(out: &mut impl Write, profile: &Profile) -> Result<()> {
             writeln!(out, "{label}: {}", printable(value.as_bytes()))?;
         }
     }
-    for account in &manifest.books.0 {
-        write_heading(out, account)?;
-        write_cpus(out, account)?;
-        write_causes(out, account)?;
+    for source_stats in &manifest.books.0 {
+        write_heading(out, source_stats)?;
+        write_cpus(out, source_stats)?;
+        write_causes(out, source_stats)?;
     }
     for gap in gaps::of_books(&manifest.books) {
         writeln!(out, "Gap: {gap}")?;
@@ -75,16 +75,16 @@ pub fn write(out: &mut impl Write, profile: &Profile) -> Result<()> {
     Ok(())
 }
 
-fn write_heading(out: &mut impl Write, account: &SourceStats) -> io::Result<()> {
+fn write_heading(out: &mut impl Write, source_stats: &SourceStats) -> io::Result<()> {
     let SourceStats {
         event,
         interval,
         units_per_us,
         ..
-    } = account;
-    let title = printable(account.as_event().title().as_bytes());
-    if account.is_counter() {
-        let usage = account.total().usage;
+    } = source_stats;
+    let title = printable(source_stats.as_event().title().as_bytes());
+    if source_stats.is_counter() {
+        let usage = source_stats.total().usage;
         writeln!(out, "\nSource: {title}, every {interval} events")?;
         writeln!(
             out,
@@ -106,28 +106,29 @@ fn write_heading(out: &mut impl Write, account: &SourceStats) -> io::Result<()> 
             "\nSource: {title}, every {interval} {unit} ({hertz:.0} Hz)"
         )?;
     }
-    if let (Some(begin), Some(end)) = (account.begin_ns, account.end_ns) {
+    if let (Some(begin), Some(end)) = (source_stats.begin_ns, source_stats.end_ns) {
         writeln!(out, "Time: {} to {}", timestamp(begin), timestamp(end))?;
     }
     Ok(())
 }
 
-fn write_cpus(out: &mut impl Write, account: &SourceStats) -> io::Result<()> {
+fn write_cpus(out: &mut impl Write, source_stats: &SourceStats) -> io::Result<()> {
     let headings = "cpu core seconds stolen due taken recorded idle filtered lost";
     let mut rows = vec![headings.split(' ').map(String::from).collect::<Vec<_>>()];
-    let total = account.total();
-    let pages = account
+    let total = source_stats.total();
+    let all_cpus = source_stats
         .cpus
         .iter()
-        .map(|(cpu, page)| (cpu.to_string(), page, account.due(page)));
-    for (cpu, page, due) in pages.chain([("all".into(), &total, account.sum_of(SourceStats::due))])
+        .map(|(cpu, cpu_stats)| (cpu.to_string(), cpu_stats, source_stats.due(cpu_stats)));
+    for (cpu, cpu_stats, due) in
+        all_cpus.chain([("all".into(), &total, source_stats.sum_of(SourceStats::due))])
     {
-        let core = page.core.map_or("-".into(), |core| core.to_string());
+        let core = cpu_stats.core.map_or("-".into(), |core| core.to_string());
         // Older profiles can have a stolen time that has wrapped.
-        let stolen_ns = page.stolen_ns.min(page.sampled_ns);
-        let seconds = [page.sampled_ns, stolen_ns].map(|ns| format!("{:.3}", ns as f64 / 1e9));
-        let classes = CLASSES.map(|class| page.total(class));
-        let samples = [due, page.taken()].into_iter().chain(classes);
+        let stolen_ns = cpu_stats.stolen_ns.min(cpu_stats.sampled_ns);
+        let seconds = [cpu_stats.sampled_ns, stolen_ns].map(|ns| format!("{:.3}", ns as f64 / 1e9));
+        let classes = CLASSES.map(|class| cpu_stats.total(class));
+        let samples = [due, cpu_stats.taken()].into_iter().chain(classes);
         let texts = [cpu, core].into_iter().chain(seconds);
         rows.push(
             texts
@@ -136,7 +137,7 @@ fn write_cpus(out: &mut impl Write, account: &SourceStats) -> io::Result<()> {
         );
     }
     write_aligned(out, &rows)?;
-    if let unsampled @ 1.. = account.sum_of(SourceStats::unsampled_waits) {
+    if let unsampled @ 1.. = source_stats.sum_of(SourceStats::unsampled_waits) {
         writeln!(
             out,
             "Shared CPUs take no samples while they wait; {unsampled} idle ones were not due."
@@ -145,11 +146,11 @@ fn write_cpus(out: &mut impl Write, account: &SourceStats) -> io::Result<()> {
     Ok(())
 }
 
-fn write_causes(out: &mut impl Write, account: &SourceStats) -> io::Result<()> {
+fn write_causes(out: &mut impl Write, source_stats: &SourceStats) -> io::Result<()> {
     let mut rows = vec![["cpu", "count", "class", "cause"]
         .map(String::from)
         .to_vec()];
-    for (cpu, CpuStats { counts, .. }) in &account.cpus {
+    for (cpu, CpuStats { counts, .. }) in &source_stats.cpus {
         for (name, count) in counts {
             let class = match SampleClass::of(name) {
                 SampleClass::Recorded | SampleClass::Idle => continue,

@@ -14,7 +14,7 @@ pub const WITHOUT_NMI: &str =
     kernel with CONFIG_NMI_PROFILING; on arm64, also boot it with irqchip.gicv3_pseudo_nmi=1";
 
 /// How the samples were delivered, and a table of the events. Nothing if there are no `accounts`.
-pub(crate) fn lines(accounts: &[SourceStats]) -> Vec<String> {
+pub(crate) fn lines(all_sources: &[SourceStats]) -> Vec<String> {
     let headings = [
         "group",
         "event",
@@ -25,22 +25,24 @@ pub(crate) fn lines(accounts: &[SourceStats]) -> Vec<String> {
     ];
     let mut rows = vec![headings.map(String::from).to_vec()];
     let (mut taken, mut in_nmi) = (0u64, 0u64);
-    for account in accounts {
-        let total = account.total();
+    for source_stats in all_sources {
+        let total = source_stats.total();
         taken = taken.saturating_add(total.taken());
         in_nmi = in_nmi.saturating_add(total.usage.in_nmi);
         rows.push(vec![
-            account.group.map_or("-".into(), |group| group.to_string()),
-            printable(account.event.as_bytes()),
-            account.interval.to_string(),
+            source_stats
+                .group
+                .map_or("-".into(), |group| group.to_string()),
+            printable(source_stats.event.as_bytes()),
+            source_stats.interval.to_string(),
             total.taken().to_string(),
             format!("{:.1}%", 100.0 * total.usage.share()),
-            account
+            source_stats
                 .estimate()
                 .map_or("unknown".into(), |total| total.to_string()),
         ]);
     }
-    if accounts.is_empty() {
+    if all_sources.is_empty() {
         return Vec::new();
     }
     // Allow 1 % of slack, because a dump can come after a sample is queued and before its NMI is

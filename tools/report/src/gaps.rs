@@ -34,8 +34,8 @@ pub fn describe<'a>(gaps: impl IntoIterator<Item = (u64, &'a str, u64)>) -> Vec<
 
 /// One line for each cause of a gap that `books` record.
 pub fn of_books(books: &Books) -> Vec<String> {
-    let pages = books.0.iter().flat_map(|account| &account.cpus);
-    describe(pages.flat_map(|(&cpu, page)| {
-        (page.gaps.iter()).map(move |(cause, &time)| (cpu, cause.as_str(), time))
+    let all_cpus = books.0.iter().flat_map(|source_stats| &source_stats.cpus);
+    describe(all_cpus.flat_map(|(&cpu, cpu_stats)| {
+        (cpu_stats.gaps.iter()).map(move |(cause, &time)| (cpu, cause.as_str(), time))
     }))
 }

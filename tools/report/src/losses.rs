@@ -55,7 +55,10 @@ fn warn_of_gaps_and_fallback(Manifest { books, machine, .. }: &Manifest) {
     for gap in gaps::of_books(books) {
         log::warn!("{gap}");
     }
-    let has_timer = books.0.iter().any(|account| account.event == Event::TIMER);
+    let has_timer = books
+        .0
+        .iter()
+        .any(|source_stats| source_stats.event == Event::TIMER);
     if has_timer && !machine.obstacle.is_empty() {
         let obstacle = printable(machine.obstacle.as_bytes());
         log::warn!("the timer stood in for the hardware: {obstacle}");

@@ -172,13 +172,15 @@ impl Selection {
         };
 
         let mut files = selection.list(&sessions, scope)?;
-        let accounts = &mut selection.counters.0;
-        accounts.retain(|account| {
-            account.is_counter() && specification.allows_event(&account.as_event())
+        let all_sources = &mut selection.counters.0;
+        all_sources.retain(|source_stats| {
+            source_stats.is_counter() && specification.allows_event(&source_stats.as_event())
         });
-        accounts.sort_by_key(|account| account.group);
-        for account in accounts {
-            account.cpus.retain(|&cpu, _| specification.allows_cpu(cpu));
+        all_sources.sort_by_key(|source_stats| source_stats.group);
+        for source_stats in all_sources {
+            source_stats
+                .cpus
+                .retain(|&cpu, _| specification.allows_cpu(cpu));
         }
         if selection.locator.archives().len() > 1 {
             builds::unify_names(files.iter_mut().flat_map(SelectedFile::names).collect());

@@ -119,21 +119,21 @@ pub(crate) fn explain_emptiness(profiles: &[Profile], session: &SessionDir) -> S
         .iter()
         .map(|profile| format!("{:?}", profile.path()));
     let manifest = profiles.iter().find_map(|profile| profile.manifest().ok()?);
-    let page = manifest.unwrap_or_default().books.total();
+    let cpu_stats = manifest.unwrap_or_default().books.total();
     let mut text = format!(
         "No sample file found in {}. ",
         Vec::from_iter(paths).join(" or ")
     );
-    text += &match page.taken() {
+    text += &match cpu_stats.taken() {
         0 => "Run operf COMMAND, or opcontrol --start, then a program, then opcontrol --dump; an \
               idle machine gives no samples"
             .into(),
         taken => format!(
             "Of the {taken} samples that were taken, {} were idle, {} not asked for and {} lost; \
              see opreport --books. Run the program for longer, or raise --rate",
-            page.total(SampleClass::Idle),
-            page.total(SampleClass::Filtered),
-            page.total(SampleClass::Lost)
+            cpu_stats.total(SampleClass::Idle),
+            cpu_stats.total(SampleClass::Filtered),
+            cpu_stats.total(SampleClass::Lost)
         ),
     };
     if let Some(last) = saved_names(session).last() {

@@ -29,27 +29,31 @@ fn timer(interval: u64) -> oprofile_store::SourceStats {
 
 #[test]
 fn a_counters_total_is_scaled_by_each_cpus_own_time() {
-    let mut account = oprofile_store::SourceStats::default();
-    assert_eq!(account.estimate(), None);
+    let mut source_stats = oprofile_store::SourceStats::default();
+    assert_eq!(source_stats.estimate(), None);
     for (cpu, events, running_ns) in [(0, 100, 250), (1, 30, 750), (2, 0, 0), (3, 7, 1001)] {
-        account.cpus.entry(cpu).or_default().usage = oprofile_store::CounterUsage {
+        source_stats.cpus.entry(cpu).or_default().usage = oprofile_store::CounterUsage {
             events,
             running_ns,
             enabled_ns: 1000,
             ..Default::default()
         };
     }
-    assert_eq!(account.estimate(), Some(400 + 40 + 7));
-    assert_eq!(account.total().usage.share(), 2001.0 / 4000.0);
+    assert_eq!(source_stats.estimate(), Some(400 + 40 + 7));
+    assert_eq!(source_stats.total().usage.share(), 2001.0 / 4000.0);
 }
 
 #[test]
 fn version_1_stays_readable_however_an_editor_saves_it() {
     let manifest = Manifest::decode(VERSION_1.as_bytes()).unwrap();
-    let account = &manifest.books.0[0];
-    let page = &account.cpus[&1];
+    let source_stats = &manifest.books.0[0];
+    let cpu_stats = &source_stats.cpus[&1];
     assert_eq!(
-        (account.due(page), page.taken(), page.core),
+        (
+            source_stats.due(cpu_stats),
+            cpu_stats.taken(),
+            cpu_stats.core
+        ),
         (20000, 19990, Some(0))
     );
     let classes = [
@@ -60,7 +64,7 @@ fn version_1_stays_readable_however_an_editor_saves_it() {
         SampleClass::Incident,
     ];
     assert_eq!(
-        classes.map(|class| page.total(class)),
+        classes.map(|class| cpu_stats.total(class)),
         [15000, 4000, 900, 90, 1]
     );
     let name = Image::File("/opt/caf\u{e9} 100%".into());
@@ -127,10 +131,12 @@ fn a_name_belongs_to_the_first_build_that_is_at_home_there() {
 #[test]
 fn no_sum_wraps() {
     let mut books = Books::default();
-    let page = books.source_like(&timer(1)).cpus.entry(0).or_default();
-    page.count(Cause::RECORDED, u64::MAX - 1);
-    page.counts.insert("sample_lost_in_a_new_way".into(), 5);
-    page.sampled_ns = u64::MAX;
+    let cpu_stats = books.source_like(&timer(1)).cpus.entry(0).or_default();
+    cpu_stats.count(Cause::RECORDED, u64::MAX - 1);
+    cpu_stats
+        .counts
+        .insert("sample_lost_in_a_new_way".into(), 5);
+    cpu_stats.sampled_ns = u64::MAX;
     books.add(&books.clone());
     let total = books.total();
     assert_eq!(
@@ -151,8 +157,8 @@ proptest! {
         let anonymous = Image::Anonymous { label: "anon@1".into(), tgid: 1, start: numbers[0], end: numbers[1] };
         manifest.builds.insert(origin.clone(), build("a", origin, numbers[0]));
         manifest.builds.insert(anonymous, build("b", Image::UnknownKernel, 0));
-        let account = manifest.books.source_like(&timer(numbers[0]));
-        account.cpus.entry(numbers[1]).or_default().count(Cause::RECORDED, numbers[2]);
+        let source_stats = manifest.books.source_like(&timer(numbers[0]));
+        source_stats.cpus.entry(numbers[1]).or_default().count(Cause::RECORDED, numbers[2]);
         prop_assert_eq!(Manifest::decode(&manifest.encode()).unwrap(), manifest);
     }
 

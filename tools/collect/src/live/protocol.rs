@@ -16,7 +16,7 @@ use std::{
 /// The samples that a pipeline has counted between two requests of a watcher.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct LiveCounts {
-    /// The books of that time, and the builds of the images that `files` name.
+    /// The books of that time, and the builds of the images that `files` name or have named.
     pub manifest: Manifest,
     /// The samples of each image, event and, if the profile separates those, CPU.
     pub files: HashMap<SampleName, LiveFile>,

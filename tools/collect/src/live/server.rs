@@ -28,6 +28,8 @@ use std::{
 };
 
 const MOST_WATCHERS: usize = 16;
+/// Each answer repeats the builds of earlier ones, until there are more than these.
+const MOST_KEPT_BUILDS: usize = 1000;
 /// A flush interrupts every CPU, so all watchers together get one in this time.
 const LEAST_FLUSH_GAP: Duration = Duration::from_millis(90);
 /// For how long an answer waits for the batch of its flush.
@@ -86,11 +88,15 @@ impl Watchers {
                     .wait_timeout_while(self.state(), LONGEST_WAIT_FOR_BATCH, is_stale);
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
-        Ok(state
-            .waiting
-            .get_mut(&watcher)
-            .map(mem::take)
-            .unwrap_or_default())
+        let Some(waiting) = state.waiting.get_mut(&watcher) else {
+            return Ok(LiveCounts::default());
+        };
+        let taken = mem::take(waiting);
+        // A watcher keeps the symbols of the builds that it is still told of.
+        if taken.manifest.builds.len() <= MOST_KEPT_BUILDS {
+            waiting.manifest.builds = taken.manifest.builds.clone();
+        }
+        Ok(taken)
     }
 }
 

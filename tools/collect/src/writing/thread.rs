@@ -11,7 +11,10 @@ use anyhow::{anyhow, Result};
 use oprofile_record::{HeldFile, ProcessId};
 use std::{
     io,
-    sync::mpsc::{self, Receiver, SyncSender},
+    sync::{
+        mpsc::{self, Receiver, SyncSender},
+        Arc,
+    },
     thread::{self, JoinHandle},
 };
 
@@ -35,7 +38,8 @@ pub struct WriteReport {
 
 enum Job {
     SaveJitNames(HeldFile),
-    UpdateJitNames(Vec<ProcessId>),
+    /// The job holds a clone of [`WriterThread::jit_update`] for as long as it waits or runs.
+    UpdateJitNames(Vec<ProcessId>, Arc<()>),
     Write(Box<ProfileUpdate>, AfterWrite),
 }
 
@@ -43,6 +47,8 @@ pub struct WriterThread {
     jobs: SyncSender<Job>,
     reports: Receiver<WriteReport>,
     is_writing: bool,
+    /// Is shared while an update of generated code's names is pending. One at a time is enough.
+    jit_update: Arc<()>,
     thread: JoinHandle<(ProfileWriter, Option<Periods>)>,
 }
 
@@ -59,7 +65,7 @@ impl WriterThread {
             for job in queue {
                 match job {
                     Job::SaveJitNames(file) => writer.save_jit_names(&file),
-                    Job::UpdateJitNames(processes) => writer.update_jit_names(processes),
+                    Job::UpdateJitNames(processes, _pending) => writer.update_jit_names(processes),
                     Job::Write(update, after) => {
                         // Nobody listens once the collector has failed.
                         let _ = answers.send(write(&mut writer, &mut periods, *update, after));
@@ -73,6 +79,7 @@ impl WriterThread {
             jobs,
             reports,
             is_writing: false,
+            jit_update: Arc::default(),
             thread: thread::Builder::new().spawn(run)?,
         })
     }
@@ -85,8 +92,10 @@ impl WriterThread {
 
     /// Asks for the latest names of living processes' generated code, unless the writer is busy.
     pub fn update_jit_names(&self, processes: Vec<ProcessId>) {
-        if !processes.is_empty() && !self.is_writing {
-            let _ = self.jobs.try_send(Job::UpdateJitNames(processes));
+        if !processes.is_empty() && !self.is_writing && Arc::strong_count(&self.jit_update) == 1 {
+            let _ = self
+                .jobs
+                .try_send(Job::UpdateJitNames(processes, self.jit_update.clone()));
         }
     }
 

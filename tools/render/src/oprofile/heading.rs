@@ -58,9 +58,9 @@ pub fn is_timer(column: &Column, header: &Header) -> bool {
 pub fn lines(arrangement: &Arrangement, axis: Axis) -> Vec<String> {
     let header = arrangement.header(0);
     let selection = &arrangement.selection;
-    let accounts = &selection.counters.0;
-    let event_line = |column, header: &Header| event_line(column, header, accounts);
-    let mut cpu = match (&accounts[..], &*selection.processor) {
+    let all_sources = &selection.counters.0;
+    let event_line = |column, header: &Header| event_line(column, header, all_sources);
+    let mut cpu = match (&all_sources[..], &*selection.processor) {
         ([], _) => format!("CPU: {}", CpuType::of(&header).description),
         (_, "") => "CPU: CPU with performance counters".into(),
         (_, processor) => format!("CPU: {}", printable(processor.as_bytes())),
@@ -80,7 +80,7 @@ pub fn lines(arrangement: &Arrangement, axis: Axis) -> Vec<String> {
         Axis::Tid => format!("Processes with a thread ID of {}", column.tid),
         Axis::Cpu => format!("Samples on CPU {}", column.cpu),
     }));
-    lines.extend(counter_usage::lines(accounts));
+    lines.extend(counter_usage::lines(all_sources));
     lines
 }
 
@@ -94,7 +94,7 @@ pub fn label(column: &Column, axis: Axis) -> String {
     }
 }
 
-fn event_line(column: &Column, header: &Header, accounts: &[SourceStats]) -> String {
+fn event_line(column: &Column, header: &Header, all_sources: &[SourceStats]) -> String {
     let count = &column.count;
     if is_timer(column, header) {
         let rate = count.parse().ok().map(|interval: f64| 1e9 / interval);
@@ -109,8 +109,11 @@ fn event_line(column: &Column, header: &Header, accounts: &[SourceStats]) -> Str
     let description = match column.event.as_str() {
         Event::HARDWARE => "Sampling using Basic Mode Hardware Sampling".into(),
         Event::TIMER => "Timer based sampling".into(),
-        name => match accounts.iter().find(|account| account.event == name) {
-            Some(account) => printable(account.description.as_bytes()),
+        name => match all_sources
+            .iter()
+            .find(|source_stats| source_stats.event == name)
+        {
+            Some(source_stats) => printable(source_stats.description.as_bytes()),
             None => format!("event {:#04x}", header.event),
         },
     };

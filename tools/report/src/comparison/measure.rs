@@ -58,11 +58,17 @@ impl ProfileTotals {
         let selection = &arrangement.selection;
         let (mut nanoseconds, mut all) = (0.0, Books::default());
         for (_, books) in selection.machines.values() {
-            let is_chosen = |account: &&SourceStats| kinds.contains(&account.as_event());
+            let is_chosen = |source_stats: &&SourceStats| kinds.contains(&source_stats.as_event());
             let books = Books(books.0.iter().filter(is_chosen).cloned().collect());
             // A host's CPUs are sampled side by side, so the one that was online longest gives its time.
-            let pages = books.0.iter().flat_map(|account| account.cpus.values());
-            nanoseconds += pages.map(|page| page.sampled_ns).max().unwrap_or(0) as f64;
+            let all_cpus = books
+                .0
+                .iter()
+                .flat_map(|source_stats| source_stats.cpus.values());
+            nanoseconds += all_cpus
+                .map(|cpu_stats| cpu_stats.sampled_ns)
+                .max()
+                .unwrap_or(0) as f64;
             all.add(&books);
         }
         // A counter that takes turns has seen only a part of the events.

@@ -47,7 +47,10 @@ impl Document {
 
         let (mut document, rows) = builder.finish();
         for (machine, books) in selection.machines.values() {
-            let stats = books.0.iter().map(|account| host_stats(machine, account));
+            let stats = books
+                .0
+                .iter()
+                .map(|source_stats| host_stats(machine, source_stats));
             document.books.extend(stats);
         }
         document.listings = listings::of_largest(&document, listed, &selection.locator, &rows);

@@ -8,10 +8,10 @@ use oprofile_record::SampleClass;
 use oprofile_store::{Books, CpuStats, Machine, SourceStats};
 
 /// The statistics of one event on one host.
-pub(super) fn host_stats(machine: &Machine, account: &SourceStats) -> HostStats {
-    let cpu = |(&cpu, page): (&u64, &CpuStats)| {
+pub(super) fn host_stats(machine: &Machine, source_stats: &SourceStats) -> HostStats {
+    let cpu = |(&cpu, cpu_stats): (&u64, &CpuStats)| {
         let causes = |class| {
-            let counts = page
+            let counts = cpu_stats
                 .counts
                 .iter()
                 .filter(|(name, _)| SampleClass::of(name) == class);
@@ -21,13 +21,13 @@ pub(super) fn host_stats(machine: &Machine, account: &SourceStats) -> HostStats 
         };
         CpuFigures {
             cpu,
-            seconds: page.sampled_ns as f64 / 1e9,
-            taken: page.taken(),
-            recorded: page.total(SampleClass::Recorded),
-            idle: page.total(SampleClass::Idle),
-            unsampled: account.unsampled_waits(page),
-            filtered: page.total(SampleClass::Filtered),
-            lost: page.total(SampleClass::Lost),
+            seconds: cpu_stats.sampled_ns as f64 / 1e9,
+            taken: cpu_stats.taken(),
+            recorded: cpu_stats.total(SampleClass::Recorded),
+            idle: cpu_stats.total(SampleClass::Idle),
+            unsampled: source_stats.unsampled_waits(cpu_stats),
+            filtered: cpu_stats.total(SampleClass::Filtered),
+            lost: cpu_stats.total(SampleClass::Lost),
             losses: causes(SampleClass::Lost),
             incidents: causes(SampleClass::Incident),
         }
@@ -36,10 +36,10 @@ pub(super) fn host_stats(machine: &Machine, account: &SourceStats) -> HostStats 
         host: printable(machine.host.as_bytes()),
         machine: printable(machine.model.as_bytes()),
         kernel: printable(machine.kernel.as_bytes()),
-        event: title(&account.as_event()),
-        begin_ms: account.begin_ns.map(|ns| ns / 1_000_000),
-        end_ms: account.end_ns.map(|ns| ns / 1_000_000),
-        cpus: account.cpus.iter().map(cpu).collect(),
-        gaps: gaps::of_books(&Books(vec![account.clone()])),
+        event: title(&source_stats.as_event()),
+        begin_ms: source_stats.begin_ns.map(|ns| ns / 1_000_000),
+        end_ms: source_stats.end_ns.map(|ns| ns / 1_000_000),
+        cpus: source_stats.cpus.iter().map(cpu).collect(),
+        gaps: gaps::of_books(&Books(vec![source_stats.clone()])),
     }
 }

@@ -38,18 +38,18 @@ pub fn text(session: &SessionDir, arguments: &Arguments) -> String {
 }
 
 fn write(out: &mut String, session: &SessionDir, arguments: &Arguments) -> Result<()> {
-    for account in session.current().manifest()?.unwrap_or_default().books.0 {
-        let (page, event) = (
-            account.total(),
-            printable(account.as_event().title().as_bytes()),
+    for source_stats in session.current().manifest()?.unwrap_or_default().books.0 {
+        let (cpu_stats, event) = (
+            source_stats.total(),
+            printable(source_stats.as_event().title().as_bytes()),
         );
         let (recorded, lost) = (
-            page.total(SampleClass::Recorded),
-            page.total(SampleClass::Lost),
+            cpu_stats.total(SampleClass::Recorded),
+            cpu_stats.total(SampleClass::Lost),
         );
         write!(out, "operf: {recorded} samples of {event}, {lost} lost")?;
         if arguments.callgraph {
-            let cut = page.get(Cause::STACK_CUT_SHORT);
+            let cut = cpu_stats.get(Cause::STACK_CUT_SHORT);
             write!(out, ", {cut} stacks cut short")?;
         }
         writeln!(out)?;

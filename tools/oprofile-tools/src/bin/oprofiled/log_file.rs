@@ -8,7 +8,7 @@ use std::{fs::File, io, thread, time::Duration};
 
 /// The length at which a daemon that may run for ever begins a new log.
 const LONGEST: u64 = 8 << 20;
-const TIME_BETWEEN_LOOKS: Duration = Duration::from_secs(60);
+const TIME_BETWEEN_LOOKS: Duration = Duration::from_secs(10);
 
 pub fn open(session: &SessionDir) -> Result<File> {
     let path = session.log_file();

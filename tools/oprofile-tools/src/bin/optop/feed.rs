@@ -2,7 +2,7 @@
 
 //! Asking the daemon what it has counted since the last update, and naming that.
 
-use anyhow::{bail, Context, Result};
+use anyhow::{bail, ensure, Context, Result};
 use oprofile_collect::{LiveCounts, LiveWatcher};
 use oprofile_control::Daemon;
 use oprofile_demangle::Demangling;
@@ -78,7 +78,11 @@ impl Feed {
                 self.session.log_file()
             ),
         };
-        watcher.take()?;
+        let is_refused = watcher.take()?.is_none() && Daemon::find(&self.session).is_some();
+        ensure!(
+            !is_refused,
+            "the daemon is ending, or has too many watchers; end another optop"
+        );
         self.watcher = Some(watcher);
         Ok(None)
     }

@@ -16,7 +16,7 @@ pub(crate) trait SettingsLock: Send + Sync {
 }
 
 /// A source that the user can select in place of the timer.
-pub(crate) trait HardwareSource: Source {
+pub(crate) trait SelectableSource: Source {
     /// Whether the next run is to use this source.
     fn is_selected(&self) -> bool;
 
