@@ -8,7 +8,7 @@
 
 # Fifty programs give hundreds of files to write and to copy.
 mkdir /tmp/many
-for n in $(seq 50); do cp workloads/lives-a /tmp/many/$n; done
+for n in $(seq 50); do cp workloads/lives-a "/tmp/many/$n"; done
 cat >/tmp/busy <<-END
 	for program in /tmp/many/*; do \$program alone 2; echo 1 >$FS/dump; done
 END
