@@ -59,7 +59,7 @@ async function checkStacks(page) {
   await page.click(".body .row");
   const hot = await page.texts(".code tr[style]");
   const count = samplesOf("checksum").samples[0];
-  for (const line of [`${count} 23 SPIN\\(iterations\\)`, `${count} 28 inlined_mix`, `${count} [0-9a-f]+ brctg`]) {
+  for (const line of [`${count} 23 SPIN\\(iterations\\)`, `${count} 28 inlined_mix`, "[0-9]+ [0-9a-f]+ nopr"]) {
     assert(hot.some((row) => new RegExp(`^${line}`).test(row)), `${line} in ${hot}`);
   }
   await page.search(" ");

@@ -110,7 +110,9 @@ fn daemonrc(bytes: &[u8]) {
     let saved = settings.to_bytes();
     assert_eq!(Daemonrc::parse(&saved).unwrap(), settings);
     let lines = Vec::from_iter(saved.split(|&byte| byte == b'\n'));
-    let edited = ["\u{feff}\r\n ".as_bytes(), &lines.join(&b" \r\n\r\n\t"[..])].concat();
+    // An editor that writes a byte-order mark writes UTF-8.
+    let mark = str::from_utf8(&saved).map_or("", |_| "\u{feff}");
+    let edited = [mark.as_bytes(), b"\r\n ", &lines.join(&b" \r\n\r\n\t"[..])].concat();
     assert_eq!(Daemonrc::parse(&edited).unwrap(), settings);
 }
 
