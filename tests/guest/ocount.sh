@@ -64,7 +64,6 @@ refused 'leave out only the kernel' ocount -e CPU_CYCLES:0:1:0 true
 refused 'authorization' ocount -e r80 true
 
 model no-problem-state true
-# This alert makes the kernel ask for its authorizations again.
-model alert 128
-sleep 0.1
+# This alert makes the kernel ask for its authorizations again. It listens only while it counts.
+ocount -e CPU_CYCLES sh -c 'model alert 128; sleep 0.1'
 refused 'authorization for the problem-state counter set' ocount -e $mine true

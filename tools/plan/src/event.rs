@@ -35,7 +35,11 @@ impl Events {
             return Ok(Self::Best);
         }
         if !words.iter().any(is_for_counter) {
-            let events = words.iter().map(|word| word.parse());
+            // A `default` here stands beside another event, which is one too many in any case.
+            let events = words.iter().map(|word| match is_default(word) {
+                true => Ok(EventSpec::of(SourceKind::Timer)),
+                false => word.parse(),
+            });
             let event = EventSpec::single(&events.collect::<Result<Vec<_>>>()?)?;
             return Ok(event.map_or(Self::Best, Self::Single));
         }
