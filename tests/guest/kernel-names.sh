@@ -26,9 +26,9 @@ workloads/lives-a clocks 20
 take_turns opcontrol --dump
 opcontrol --save=first
 check_yields 20000 session:first
-# Each of the 200,000 calls takes from 20 to 60 instructions there.
+# Each of the 200,000 calls takes from 5 to 9 instructions in the entry function.
 within "the vDSO's" "$(opreport -l -n session:first | grep -F '[vdso]' | grep clock_gettime | sum)" \
-	"$(hardware_samples 4e6 123457)" "$(hardware_samples 12e6 123457)"
+	"$(hardware_samples 1e6 123457)" "$(hardware_samples 1.8e6 123457)"
 spun=$(in_module session:first spinner)
 within "spinner's" "$spun" 1000 3000
 within "twirler's" "$(in_module session:first twirler)" "$spun * 0.98" "$spun * 1.02"

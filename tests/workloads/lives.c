@@ -50,23 +50,29 @@ static void await(pid_t child)
 		errx(1, "a child has failed");
 }
 
+/* True for one round in each pair, and with no period that a sampler could keep step with. */
+static int is_twins_turn(int round)
+{
+	return __builtin_parity(round);
+}
+
 static void live(pid_t child, int round)
 {
 	if (child)
 		return await(child);
-	if (round % 2)
+	if (is_twins_turn(round))
 		become_twin(NULL);
 	work(TURN);
 	_exit(0);
 }
 
-/* Every second child works as the twin. */
+/* Half of the children work as the twin. */
 static void crowd(int round)
 {
 	live(fork(), round);
 }
 
-/* The same, and all have one id. */
+/* Like crowd(), but all children have one id. */
 static void heirs(int round)
 {
 	pid_t id = 30000;
@@ -135,7 +141,7 @@ static void migrants(int round)
 static void libraries(int round)
 {
 	static void *first;
-	void *library = dlopen(round % 2 ? "libtwin-b.so" : "libtwin-a.so", RTLD_NOW);
+	void *library = dlopen(is_twins_turn(round) ? "libtwin-b.so" : "libtwin-a.so", RTLD_NOW);
 	void (**entry)(long iterations) = library ? dlsym(library, "work") : NULL;
 
 	if (!entry)
@@ -173,7 +179,7 @@ static void files(int round)
 	close(file);
 }
 
-/* The same in a new process. */
+/* Like files(), but in a new process. */
 static void churn(int round)
 {
 	pid_t child = fork();
