@@ -66,4 +66,4 @@ take_turns opcontrol --dump
 opcontrol --shutdown
 equal "samples reported" "$(reported)" "$(stat_of sample_recorded)"
 equal "named samples" "$(samples_in __schedule)" 0
-within "samples in the kernel" "$(reported no-vmlinux)" "2 * $spun" "$(stat_of sample_recorded)"
+within "samples in the kernel" "$(reported no-vmlinux)" "$(hardware_samples "20000 * $YIELD_IN_KERNEL" 123457)" "$(stat_of sample_recorded)"
