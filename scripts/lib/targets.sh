@@ -62,7 +62,7 @@ kernel_inputs() {
 build_kernel() { in_root scripts/steps/kernel "$1"; }
 # need_kernel [KERNEL]
 need_kernel() {
-	local kernel=${1:-s390x} usual="8 min"
+	local kernel=${1:-s390x} usual="9 min"
 	need_linux "$kernel"
 	[[ $kernel != *-builtin ]] || need_kernel s390x
 	[[ $kernel != *-builtin ]] || usual="2 min"
@@ -76,7 +76,7 @@ prepare_kernel() { in_root scripts/steps/kernel "$1" prepare; }
 need_arm64_headers() {
 	need_linux
 	step "$BUILD/stamps/headers-arm64" "$(kernel_inputs arm64)" \
-		"Preparing the arm64 kernel for modules" "2 min" prepare_kernel arm64
+		"Preparing the arm64 kernel for modules" "1 min" prepare_kernel arm64
 }
 
 build_external() { in_root scripts/steps/external "$1"; }

@@ -295,7 +295,7 @@ check_masked() {
 	profile_of insmod /share/external/masker.ko
 	off=$(samples_in with_interrupts_off) on=$(samples_in with_interrupts_on)
 	# Each part has ten million iterations, of three or four instructions of two cycles.
-	within "samples of both parts" $((on + off)) "120e6 / 50021 * 0.97" "160e6 / 50021 * 1.2"
+	within "samples with interrupts on" "$on" "60e6 / 50021 * 0.97" "80e6 / 50021 * 1.1"
 	within "the part with interrupts off" "$off * 100 / ($off + $on)" "$1" "$2"
 }
 

@@ -51,9 +51,9 @@ pub struct SavedConfig {
     pub image_cache: Option<u64>,
     /// The most callers of a sample.
     pub depth: Option<u64>,
-    /// Those of [`DAEMON_OPTIONS`] that are set, each with its value.
+    /// The [`DAEMON_OPTIONS`] that are set, each with its value.
     pub daemon_options: Vec<(&'static str, OsString)>,
-    /// Those of [`SIZES`] that are set, each with its value.
+    /// The [`SIZES`] that are set, each with its value.
     pub sizes: Vec<(&'static SizeSetting, u64)>,
 }
 
