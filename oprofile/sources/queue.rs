@@ -217,31 +217,29 @@ impl Queue {
                 && matches!(sample.mode, Mode::User | Mode::Kernel)
                 && request.filter.as_ref().is_none_or(is_wanted)
         });
-        let callers = frame.map_or(0, |frame| {
-            self.push_callers(frame, position + 1, depth, room, dropped)
+        let (callers, has_all_callers) = frame.map_or((0, true), |frame| {
+            self.push_callers(frame, position + 1, depth, room)
         });
         let next = position + 1 + callers as u64;
-        let stack = frame.filter(|_| bytes > 0).map_or(0, |frame| {
-            self.push_stack(frame, next, bytes, room - callers, dropped)
+        let stack = frame.filter(|_| bytes > 0).map_or(Some(0), |frame| {
+            self.push_stack(frame, next, bytes, room - callers)
         });
+        // A trace counts once, even if both its callers and its stack are cut.
+        if !has_all_callers || stack.is_none() {
+            dropped.traces.add(1, Relaxed);
+        }
+        let stack = stack.unwrap_or(0);
         self.slot(position).store(sample, callers, stack > 0);
         self.written.store(next + stack, Release);
     }
 
-    /// Queues the program's registers and stack, and returns the number of slots that they take.
-    fn push_stack(
-        &self,
-        frame: &Frame,
-        position: u64,
-        bytes: usize,
-        room: usize,
-        dropped: &DropCounts,
-    ) -> u64 {
+    /// Queues the program's registers and stack. Returns the number of slots that they take, or
+    /// `None` if there is no room.
+    fn push_stack(&self, frame: &Frame, position: u64, bytes: usize, room: usize) -> Option<u64> {
         // The last eighth is for samples, which matter more than their stacks.
         if 1 + stack::HEAD_WORDS / 2 + bytes / size_of::<QueueSlot>() + self.slots.len() / 8 > room
         {
-            dropped.traces.add(1, Relaxed);
-            return 0;
+            return None;
         }
         let mut length = 0;
         stack::visit_user_stack(frame, bytes, &mut |words| {
@@ -256,22 +254,21 @@ impl Queue {
             length += words.len() as u64 / 2;
         });
         self.slot(position).store_words([length, 0]);
-        length + u64::from(length > 0)
+        Some(length + u64::from(length > 0))
     }
 
-    /// Queues the callers, and returns their number.
+    /// Queues the callers, and returns their number and whether none was left out.
     fn push_callers(
         &self,
         frame: &Frame,
         position: u64,
         depth: usize,
         room: usize,
-        dropped: &DropCounts,
-    ) -> usize {
-        let mut callers = 0;
+    ) -> (usize, bool) {
+        let (mut callers, mut has_room) = (0, true);
         let is_whole = stack::visit_callers(frame, &mut |caller| {
             if callers == room {
-                dropped.traces.add(1, Relaxed);
+                has_room = false;
                 return false;
             }
             let (address, mode) = match caller {
@@ -287,10 +284,7 @@ impl Queue {
             callers += 1;
             callers < depth
         });
-        if !is_whole {
-            dropped.traces.add(1, Relaxed);
-        }
-        callers
+        (callers, is_whole && has_room)
     }
 
     pub(crate) fn drain(&self, sink: &mut dyn Sink) {

@@ -44,4 +44,5 @@ opcontrol --cpu-buffer-size=200 --start
 workloads/ordinary 20
 opcontrol --shutdown
 named checksum 160 --session-dir=/tmp/s
+# A sample that loses both its kernel callers and its stack counts once.
 within "stacks left out" "$(stat_of backtrace_aborted)" 280 "$(stat_of sample_recorded)"
