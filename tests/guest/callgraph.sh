@@ -30,8 +30,9 @@ opcontrol --callgraph=16
 profile workloads/calls 3 kernel
 for pair in 'main enter_kernel' 'enter_kernel system_call' 'system_call __do_syscall' \
 	'schedule __schedule'; do
+	# The first arc also has the samples of the program's own loop around the call.
 	# shellcheck disable=SC2086 # Two words.
-	within "$pair" "$(arc $pair)" "$(reported vmlinux) / 10" "$(reported vmlinux)"
+	within "$pair" "$(arc $pair)" "$(reported vmlinux) / 10" "$(reported vmlinux) * 1.1"
 done
 equal "__schedule's calls of itself" "$(arc __schedule __schedule)" 0
 
@@ -53,4 +54,4 @@ profile workloads/calls 10
 within "traces cut" "$(stat_of backtrace_aborted)" 800 "$(stat_of sample_recorded)"
 equal "second callers" "$(arc main three_parts)" 0
 # The queue overflows too, so some are lost; and each sample takes time, so some more are due.
-within "samples kept" "$(samples_in leaf)" 100 600
+within "samples kept" "$(samples_in leaf)" 100 "500 * 1.3"

@@ -13,7 +13,8 @@ kept_apart() {
 	nanoseconds=$(./program 20 | sum)
 	model flip-flags 0
 	opcontrol --stop
-	within "$1" "$(stat_of "$1")" "$nanoseconds / 1e5 - 1" "$(sheet due all) - $(sheet recorded all) + 2"
+	# The books work out what is due from the time, and agree with the count within 1 %.
+	within "$1" "$(stat_of "$1")" "$nanoseconds / 1e5 - 1" "$(sheet due all) * 1.01 - $(sheet recorded all) + 2"
 	equal "samples in the program" "$(samples_in sixty_percent)" 0
 	check_books
 }

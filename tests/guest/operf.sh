@@ -79,7 +79,8 @@ refused 'use sudo' su nobody -c 'operf true'
 refused 'the daemon did not start' operf -k /etc/passwd true
 refused 'another profile is being taken' operf operf true
 contains "$(record -a -- operf workloads/lives-a alone 5 2>&1)" 'the timer is used, because .* in use'
-named work_a 60 event:TIMER
+# The timer's interrupts make the turns longer, and each turn has a sample more or less by chance.
+about "samples of the timer" "$(samples_in work_a event:TIMER)" 60 8
 contains "$(operf -e TIMER --rate=1 true 2>&1)" '^operf: No sample file found'
 mkdir -m 777 /tmp/home
 (cd /tmp/home && SUDO_UID=65534 operf /root/workloads/lives-a alone 5)

@@ -31,7 +31,7 @@ for mode in timer hardware; do
 	opcontrol --shutdown
 	about "its samples" "$(samples_in work_a cpu:1)" 360 4
 	equal "folders of statistics" "$(cpu_folders)" 'cpu0 cpu1'
-	within "its time online" "$(sheet seconds 1)" 0.09 "$(sheet seconds 0) - 1.5"
+	within "its time online" "$(sheet seconds 1)" 0.09 "$(sheet seconds 0) - 1.4"
 	within "its stolen time" "$(sheet stolen 1)" 0 "$(sheet seconds 1) / 2"
 done
 

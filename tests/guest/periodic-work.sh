@@ -25,10 +25,11 @@ check 200 55 -e TIMER
 check 100 45 -g --rate=2000
 
 echo '== Rates are met within 1 %, and an interval in cycles is exact'
-for event in HWSAMPLING TIMER; do
-	operf -e $event --rate=5000 workloads/lives-a alone 100
-	named work_a 1500
-done
+operf -e HWSAMPLING --rate=5000 workloads/lives-a alone 100
+named work_a 1500
+# The timer's interrupts, of 1600 instructions each, make the program take 0.8 % longer.
+operf -e TIMER --rate=5000 workloads/lives-a alone 100
+named work_a 1512
 operf -e HWSAMPLING:$CYCLES_10KHZ true
 contains "$(opreport --books)" "every $CYCLES_10KHZ cycles \\(10000 Hz\\)"
 

@@ -14,6 +14,7 @@ opcontrol --rate=4000 --rotate=1
 start_counted
 work 40
 opcontrol --shutdown
+# The work takes a little over four seconds, and the stop ends a last period.
 within periods "$(periods)" 5 12
 equal "a spool or a sender, unasked" "$(find $S -name spool)$(pidof opsend)" ''
 books() { opreport --books 'session:period-*' | awk -v column="$1" '$1 == "all" { print $column }' | sum; }

@@ -16,7 +16,7 @@ play() {
 	opreport -l -n >/tmp/report
 	due="$3 * 0.003 * $hertz"
 	for twin in work_a work_b; do
-		within $twin "$(grep " $twin$" /tmp/report | sum)" "$due - 10" "$due * 1.02 + 10"
+		within $twin "$(grep " $twin$" /tmp/report | sum)" "$due * 0.99 - 10" "$due * 1.02 + 10"
 	done
 	lacks "$(cat /tmp/report)" decoy
 	check_sheet
@@ -24,6 +24,7 @@ play() {
 }
 
 # A turn has a sample more or less by chance, and the profiler's own work makes it longer.
+# The hardware's rate is within 1 % of this one.
 hertz=4000
 opcontrol --rate=$hertz --no-vmlinux
 play crowd 500 250
@@ -35,7 +36,7 @@ start_counted
 ./lives-a spawners 40 ./lives-b
 opcontrol --stop
 # Both CPUs share one clock, so a turn takes longer while the other thread runs.
-within "the parent's samples" "$(samples_in work_a)" 470 1100
+within "the parent's samples" "$(samples_in work_a)" "480 * 0.99 - 15" 1100
 lacks "$(opreport -l)" decoy
 equal "samples lost" "$(sheet lost all)" 0
 

@@ -18,7 +18,7 @@ profile() {
 	within samples "$(reported program)" "$nanoseconds / 1e5 * 0.98" "$nanoseconds / 1e5 * 1.02"
 	for cpu in 0 1 2 3; do
 		within "CPU $cpu" "$(cat $FS/stats/cpu$cpu/sample_recorded)" \
-			"$(sum </tmp/time$cpu) / 1e5 * 0.98" 1e6
+			"$(sum </tmp/time$cpu) / 1e5 * 0.98" "$(sheet due $cpu) * 1.02"
 	done
 	check_nothing_lost
 }

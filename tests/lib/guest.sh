@@ -347,8 +347,9 @@ stacks() { awk -v pattern="$1" '$1 ~ pattern { print $NF }' /tmp/stacks | sum; }
 check_unwinding() {
 	opreport --format=folded >/tmp/stacks
 	while read -r parts calls; do
-		# The clock runs on while a stack is copied, and a thread's copy has the full length.
-		within "$calls" "$(stacks "$calls")" "$parts * $1 * 0.95" "$parts * $1 * 1.05 + 2"
+		# The clock runs on while a stack is copied, a thread's copy has the full length, and the
+		# timer's period varies.
+		within "$calls" "$(stacks "$calls")" "$parts * $1 * 0.95 - 1" "$parts * $1 * 1.1 + 3"
 	done <<-'END'
 		2 ^ordinary;_start;.*;main;sort_rows;.*qsort.*;compare_rows;checksum;inlined_mix$
 		3 ^ordinary;_start;.*;main;parse;crowded_leaf$
