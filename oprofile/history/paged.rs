@@ -33,8 +33,9 @@ impl<T> Default for PagedList<T> {
 }
 
 impl<T> PagedList<T> {
-    /// A power of two, because the capacity of `first` doubles.
-    const PER_PAGE: usize = 1 << (PAGE_SIZE / size_of::<T>()).ilog2();
+    /// A power of two, because the capacity of `first` doubles. The values fill a quarter of a
+    /// page, because with the slab allocator's red zones a larger object takes two pages.
+    const PER_PAGE: usize = 1 << (PAGE_SIZE / 4 / size_of::<T>()).ilog2();
 
     /// Appends `value`. After a failure the list is as it was.
     pub(super) fn push(&mut self, value: T, flags: Flags) -> Result {

@@ -19,7 +19,7 @@ use std::{
 };
 
 /// So small that a few mappings take several pages.
-pub const PAGE_SIZE: usize = 128;
+pub const PAGE_SIZE: usize = 512;
 pub const ID_LIMIT: u32 = 64;
 pub const CPUS: usize = 4;
 
