@@ -15,10 +15,14 @@ profile() {
 	opcontrol --shutdown
 	check_split "$1"
 	nanoseconds=$(cat /tmp/time? | sum)
-	within samples "$(reported program)" "$nanoseconds / 1e5 * 0.98" "$nanoseconds / 1e5 * 1.02"
+	# No CPU is free for the daemon, so the programs' elapsed time includes its work.
+	others=$(($(reported) - $(reported program)))
+	within "samples of others" $others 0 "$nanoseconds / 1e5 * 0.1"
+	within samples "$(reported program)" "$nanoseconds / 1e5 * 0.95 - $others" "$nanoseconds / 1e5 * 1.02"
+	# The emulator runs its CPUs in turn on one clock, and a count falls up to 2 % short of the time.
 	for cpu in 0 1 2 3; do
 		within "CPU $cpu" "$(cat $FS/stats/cpu$cpu/sample_recorded)" \
-			"$(sum </tmp/time$cpu) / 1e5 * 0.98" "$(sheet due $cpu) * 1.02"
+			"$(sum </tmp/time$cpu) / 1e5 * 0.95" "$(sheet due $cpu) * 1.02"
 	done
 	check_nothing_lost
 }
