@@ -47,18 +47,25 @@ paused quickly umount /disk
 equal "ext4 file systems" "$(find /proc/fs/ext4 -mindepth 1)" ''
 
 echo "== An ordinary user cannot interrupt another CPU at will"
+# Waking a thread on CPU 1 would interrupt it too, so all threads stay on CPU 0.
+opcontrol --shutdown
+taskset -p 1 $$ >/dev/null
+echo 1 >/sys/devices/virtual/workqueue/cpumask
+opcontrol --start
 calls_to_cpu1() { awk '$1 ~ /^(EXC|EMS):/ { print $3 }' /proc/interrupts | sum; }
-# calls_for COMMAND: those that 200 runs of it cause, beyond eight a second for dumps and sweeps.
+# calls_for COMMAND: those that 200 runs of it cause, beyond four for each of four dumps a second.
 calls_for() {
 	local start before
 	start=$(now) before=$(calls_to_cpu1)
-	taskset -c 0 su nobody -c "for _ in \$(seq 200); do $1; done" >/dev/null
+	su nobody -c "for _ in \$(seq 200); do $1; done" >/dev/null
 	awk "BEGIN { print $(calls_to_cpu1) - $before - ($(now) - $start) * 16 }"
 }
-usual=$(calls_for 'cat /proc/version')
-within "interrupts for the knobs" "$(calls_for "cat $FS/hwsampling/* $FS/cpu_type")" -100 "$usual + 60"
-within "interrupts for dumps" "$(calls_for "echo 1 >$FS/dump")" -1000 60
+# The kernel itself makes up to 70, to free memory. One for each run would be 200.
+within "interrupts for the knobs" "$(calls_for "cat $FS/hwsampling/* $FS/cpu_type")" -10 130
+# A dump makes one to three, and the 200 are held to 50 seconds.
+within "interrupts for dumps" "$(calls_for "echo 1 >$FS/dump")" -700 0
 opcontrol --shutdown
+taskset -p 3 $$ >/dev/null
 
 echo "== A reader that is stuck in a page fault holds up nobody"
 mkfifo /tmp/stuck
