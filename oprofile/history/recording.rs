@@ -165,7 +165,10 @@ impl History {
             Intent::Change { replaces, .. } => self.record_parts(mm, replaces),
             Intent::Load => None,
             Intent::Fork => {
-                self.cached(mm, probe_flags());
+                // Whoever uses the snapshot checks its files, so a fork need not.
+                if self.records.lock().cached(id).is_none() {
+                    self.cached(mm, probe_flags());
+                }
                 self.records.lock().begin_fork(id, thread);
                 return None;
             }
