@@ -16,7 +16,7 @@ PROGRAMS := $(NATIVE)/bin
 KBUILD_OURS = +$(MAKE) -C '$(KDIR)' M='$(CURDIR)' MO='$(MODULES_OUT)'
 
 .PHONY: help demo demo-systemtap test test-all test-stock check fuzz soak bench tools html native install
-.PHONY: modules modules_install deb deb-modules selftest selftest-programs format clean
+.PHONY: modules modules_install deb deb-modules dist rpm selftest selftest-programs format clean
 
 help:
 	@echo 'make demo     set up, and profile a program in an emulated IBM Z'
@@ -29,7 +29,7 @@ help:
 	@echo '              compare with your own OProfile 0.9.9 for s390x'
 	@echo 'make fuzz     fuzz each parser for FUZZ_SECONDS'
 	@echo 'make soak     do random things to oprofilefs for SOAK_SECONDS, from SEED'
-	@echo 'make bench    measure what a sample costs, beside perf'
+	@echo 'make bench    measure what a sample and a profile cost, beside perf and samply'
 	@echo 'make tools    build the tools for this machine, into build/bin'
 	@echo 'make html     build the manual, into build/html'
 	@echo 'make native   build the tools with the cargo of this machine'
@@ -38,6 +38,8 @@ help:
 	@echo 'make modules_install'
 	@echo '              install those under DESTDIR'
 	@echo 'make deb      pack the tools, and the modules for KDIR or the emulator, into build/deb'
+	@echo 'make dist     pack static tools for s390x, x86-64 and arm64, into build/dist'
+	@echo 'make rpm      pack those for rpm, into build/rpm'
 	@echo 'make selftest compare a real IBM Z with the emulator'
 	@echo 'make format   format the Rust sources'
 	@echo 'make clean    remove build/, but not the cache'
@@ -49,10 +51,10 @@ demo-systemtap:
 	@scripts/demo-systemtap
 
 test:
-	@tests/run check guest
+	@tests/run check native guest
 
 test-all:
-	@tests/run check guest kernels arm64 systemtap faults packages long
+	@tests/run check native guest kernels arm64 systemtap faults packages long
 
 test-stock:
 	@tests/run stock
@@ -103,6 +105,14 @@ deb: $(if $(filter file,$(origin KDIR)),,deb-modules)
 
 deb-modules: modules
 	packaging/deb-modules '$(KDIR)' '$(MODULES_OUT)' '$(OUT)/deb'
+
+dist:
+	@scripts/build dist
+	@ls build/dist/*.tar.gz
+
+rpm:
+	@scripts/build rpms
+	@ls build/rpm/*.rpm
 
 selftest: selftest-programs
 	@$(if $(filter 0,$(shell id -u)),,sudo) selftest/run '$(OUT)/selftest'

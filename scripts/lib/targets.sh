@@ -100,11 +100,20 @@ need_tools() {
 }
 
 build_workloads() { in_root scripts/steps/workloads "$1"; }
-# need_workloads ARCH
+# need_workloads ARCH|host
 need_workloads() {
 	need_toolchain
 	step "$BUILD/stamps/workloads-$1" "$(inputs scripts/steps/workloads tests/workloads)" \
-		"Building the guest's C programs" "1 s" build_workloads "$1"
+		"Building the tests' C programs for $1" "1 s" build_workloads "$1"
+}
+
+fetch_debian_kernel() { in_root scripts/steps/debian-kernel; }
+need_debian_kernel() {
+	need_toolchain
+	step "$WORK/debian-kernel.stamp" "$(inputs scripts/steps/debian-kernel)" \
+		"Downloading Debian's s390x kernel" "20 s" fetch_debian_kernel
+	mkdir -p "$BUILD/stamps"
+	cp "$WORK/debian-kernel.stamp" "$BUILD/stamps/kernel-s390x-debian"
 }
 
 pack_initramfs() { in_root scripts/steps/initramfs "$1"; }
@@ -112,7 +121,7 @@ pack_initramfs() { in_root scripts/steps/initramfs "$1"; }
 need_guest() {
 	local kernel=${1:-s390x} arch
 	arch=$(arch_of "$kernel")
-	need_kernel "$kernel"
+	if [[ $kernel == *-debian ]]; then need_debian_kernel; else need_kernel "$kernel"; fi
 	need_perf "$arch"
 	need_tools "$arch"
 	need_workloads "$arch"
@@ -194,6 +203,7 @@ need_plain_root() {
 need_packages() {
 	need_debs
 	need_lintian
+	need_rpms
 	need_qemu
 	need_modules_deb s390x
 	need_plain_root s390x
@@ -203,6 +213,35 @@ need_packages() {
 	need_modules_deb arm64
 	need_plain_root arm64
 }
+pack_dist() { in_root scripts/steps/dist; }
+need_dist() {
+	need_tools host
+	need_libpfm s390x
+	need_libpfm arm64
+	step "$BUILD/stamps/dist" \
+		"$(inputs scripts/{steps/{dist,libpfm},lib/cargo.sh} Documentation examples include packaging tools)" \
+		"Packing static tools for three architectures" "8 min" pack_dist
+}
+
+pack_rpms() { in_root --rpm packaging/rpm build/dist build/rpm; }
+need_rpms() {
+	need_dist
+	need_root rpm "rpm and rpmlint"
+	step "$BUILD/stamps/rpms" "$(<"$BUILD/stamps/dist")" "Packing those for rpm" "20 s" pack_rpms
+}
+
+build_samply() { in_root scripts/steps/samply; }
+need_samply() {
+	need_toolchain
+	step "$WORK/samply.stamp" "$(key scripts/steps/samply)" "Building samply" "5 min" build_samply
+}
+
+need_native() {
+	need_tools host
+	need_workloads host
+	need_root peers "Debian's perf and some programs"
+}
+need_on_debian() { need_guest s390x-debian; }
 need_builtin() { need_guest s390x-builtin; }
 need_unpatched() { need_guest s390x-unpatched; }
 need_debug() {

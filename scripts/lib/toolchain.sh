@@ -38,7 +38,6 @@ configure_root() {
 	local mirror
 	ln -s gcc "$ROOT/usr/bin/cc"
 	ln -s g++ "$ROOT/usr/bin/c++"
-	ln -s mawk "$ROOT/usr/bin/awk"
 	ln -s which.debianutils "$ROOT/usr/bin/which"
 	touch "$ROOT/var/lib/dpkg/status"
 	cat "$ROOT"/usr/share/ca-certificates/mozilla/*.crt >"$ROOT/etc/ssl/certs/ca-certificates.crt"
@@ -70,6 +69,7 @@ make_root() {
 		"$DEBIAN_SUITE" "$1" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
 	rm -rf "$helper"
 	mkdir -p "$1"/{cache,src,etc/ssl/certs} "$WORK/home"
+	[[ ! -e $1/usr/bin/mawk ]] || ln -s mawk "$1/usr/bin/awk"
 	touch "$1"/etc/{hosts,resolv.conf,ssl/certs/ca-certificates.crt}
 	echo 'root:x:0:0::/cache/home:/bin/bash' >"$1/etc/passwd"
 }

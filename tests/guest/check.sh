@@ -7,15 +7,18 @@
 . /share/guest.sh
 
 mv /lib/modules /lib/hidden
-refused '^Modules: no: on Linux .*Install hwsampler.ko' opcontrol --check
+output=$(opcontrol --check)
+contains "$output" '^Modules: no: on Linux .*Install hwsampler.ko'
+contains "$output" "^Back end: perf's events"
 echo CONFIG_EXPOLINE=y >"/boot/config-$(uname -r)"
-refused '^Modules: no: .*CONFIG_EXPOLINE' opcontrol --check
+contains "$(opcontrol --check)" '^Modules: no: .*CONFIG_EXPOLINE'
 mv /lib/hidden /lib/modules
 
 output=$(opcontrol --check)
 contains "$output" '^Hardware sampling: yes, at 31 to 250000 Hz$'
 contains "$output" '^Counters: yes'
+contains "$output" '^Back end: the modules$'
 contains "$(record -a -- opcontrol --check)" 'process [0-9]+ .perf. has perf events'
-refused '^Counters: no: .*perf_event_paranoid' su nobody -c 'opcontrol --check'
+contains "$(su nobody -c 'opcontrol --check')" "^perf's events: yes, .*user mode.*perf_event_paranoid"
 model authorized false
 refused '^Hardware sampling: no: .*activation profile' opcontrol --check

@@ -74,8 +74,8 @@ refused 'no process 99999' operf --pid 99999
 refused 'no stack' operf -g -e HWSAMPLING true
 refused 'No event named' operf -e CYCLES true
 refused 'choose a rate' operf --rate=9000000 true
-refused 'cannot be used with' operf -s true
-refused 'use sudo' su nobody -c 'operf true'
+refused 'cannot be used with' operf -s --pid 1
+refused 'use sudo' su nobody -c 'operf --backend=modules true'
 refused 'the daemon did not start' operf -k /etc/passwd true
 refused 'another profile is being taken' operf operf true
 contains "$(record -a -- operf workloads/lives-a alone 5 2>&1)" 'the timer is used, because .* in use'

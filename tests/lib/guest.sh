@@ -410,3 +410,6 @@ check_fresh_profile() {
 	within "named samples" "$(samples_in sixty_percent)" 1 "$(sheet recorded all)"
 	check_books
 }
+
+# as_user COMMAND: runs the line as an ordinary user, in a folder that anybody can write to.
+as_user() { su nobody -c "cd /tmp && $1"; }

@@ -3,10 +3,11 @@
 //! For each parser, a function that panics if some input has made it go wrong.
 
 use oprofile_backend_oprofilefs::Decoder;
+use oprofile_backend_perf::{FileFinder, PerfData, RecordedFile, Summary};
 use oprofile_control::Daemonrc;
 use oprofile_events::Catalogue;
 use oprofile_plan::{CounterChoice, CounterSpec, EventSpec, GroupSpec};
-use oprofile_record::{Record, Records};
+use oprofile_record::{Cause, Record, Records, SampleClass};
 use oprofile_report::{gaps, text::printable, Glob, ProfileRequest};
 use oprofile_stap::script::{analyse, excerpt, position, MessageTranslator};
 use oprofile_store::{Books, Event, Image, Manifest, SampleFile, SampleName, Stacks};
@@ -16,6 +17,7 @@ use oprofile_upload::{parse_headers, Labels};
 use std::{
     ffi::{OsStr, OsString},
     fmt::{Debug, Display},
+    fs::File,
     io::{Cursor, Write},
     os::unix::ffi::OsStrExt,
     path::Path,
@@ -26,7 +28,7 @@ use std::{
 pub type Check = fn(&[u8]);
 
 /// Every check, with the name of its folder in `cases`.
-pub const ALL: [(&str, Check); 9] = [
+pub const ALL: [(&str, Check); 10] = [
     ("stream", stream),
     ("sample-file", sample_file),
     ("manifest", manifest),
@@ -36,6 +38,7 @@ pub const ALL: [(&str, Check); 9] = [
     ("jit", jit),
     ("script", script),
     ("elf", elf),
+    ("perf-data", perf_data),
 ];
 
 thread_local! {
@@ -216,4 +219,45 @@ fn elf(bytes: &[u8]) {
             assert_eq!(table.position(key), Some(index));
         }
     }
+}
+
+struct NoFiles;
+
+impl FileFinder for NoFiles {
+    fn image(&mut self, _: &RecordedFile<'_>) -> Option<File> {
+        None
+    }
+
+    fn jit_map(&mut self, _: i32) -> Option<File> {
+        None
+    }
+}
+
+/// Each sample of a perf.data file is delivered, or counted in the books.
+fn perf_data(bytes: &[u8]) {
+    let (mut file, mut finder) = (tempfile::tempfile().unwrap(), NoFiles);
+    file.write_all(bytes).unwrap();
+    let Ok(summary) = Summary::of(&file) else {
+        return;
+    };
+    let mut data = PerfData::new(&file, &summary, &mut finder).unwrap();
+    let records = data.by_ref().flat_map(|(_, records)| records);
+    let delivered = records
+        .filter(|record| matches!(record, Record::Sample(_)))
+        .count() as u64;
+    let counts = data.reports(0).into_iter().flat_map(|report| report.counts);
+    let is_in_file =
+        |cause: &Cause| cause.class != SampleClass::Incident && cause != Cause::PERF_RING_FULL;
+    let counted: u64 = counts
+        .filter(|(cause, _)| is_in_file(cause))
+        .map(|(_, count)| count)
+        .sum();
+    assert_eq!(
+        delivered + counted,
+        summary
+            .events
+            .iter()
+            .map(|event| event.samples())
+            .sum::<u64>()
+    );
 }

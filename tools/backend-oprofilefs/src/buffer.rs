@@ -193,6 +193,7 @@ impl Backend for EventBuffer {
                 contents: own(file.contents),
             }),
             path: self.last_path(file.path_length as usize),
+            recorded_id: None,
             guard: Some(Box::new(CloseNotice {
                 shared: Arc::clone(&self.0),
                 number,

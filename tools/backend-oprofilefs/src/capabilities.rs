@@ -26,6 +26,7 @@ pub fn capabilities() -> Result<Capabilities> {
         hardware,
         counters,
         timer_intervals: OPROFILE_MIN_TIMER_NS.into()..=OPROFILE_MAX_TIMER_NS.into(),
+        timer_varies: true,
     })
 }
 

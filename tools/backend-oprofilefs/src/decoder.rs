@@ -178,7 +178,7 @@ impl<'a> Decoder<'a> {
                 self.stack_code.clear();
             }
             OPROFILE_CODE_STACK_CODE => self.mapping_of_stack()?,
-            OPROFILE_CODE_STACK => return Ok(Some(Record::Stack(Box::new(self.stack()?)))),
+            OPROFILE_CODE_STACK => return Ok(Some(Record::Stack(self.stack()?.into()))),
             OPROFILE_CODE_TASK => {
                 let (tid, executable) = (self.word()?, self.word()?);
                 if (self.word()?, self.code()?) != (ESCAPE, OPROFILE_CODE_TGID) {

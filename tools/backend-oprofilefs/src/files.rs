@@ -25,7 +25,7 @@ pub fn path(name: &str) -> PathBuf {
 }
 
 /// Whether oprofilefs is mounted. Asking does not set off an automount.
-fn is_mounted() -> bool {
+pub fn is_mounted() -> bool {
     let text = fs::read("/proc/self/mounts").unwrap_or_default();
     let mounts = Vec::<MountEntry>::from_read(String::from_utf8_lossy(&text).as_bytes());
     let is_ours =
@@ -49,6 +49,8 @@ pub fn mount() -> Result<()> {
     let flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
     match rustix::mount::mount("nodev", MOUNT_POINT, "oprofilefs", flags, None) {
         Err(errno) if errno != Errno::PERM && !is_known() => {
+            // A kernel without the modules is to keep no trace of them.
+            let _ = fs::remove_dir(MOUNT_POINT);
             let (modules, them) = match Platform::current() {
                 Platform::IbmZ => (
                     "hwsampler.ko, oprofile_glue.ko and oprofile.ko",

@@ -22,6 +22,7 @@ pub fn cpu_report(books: &oprofile_books) -> Result<CpuReport, DecodeError> {
         source => source,
     };
     Ok(CpuReport {
+        unwatched_ns: 0,
         source,
         cpu: books.cpu,
         time_ns: books.begin..books.end,

@@ -48,6 +48,12 @@ pub fn is_on() -> Result<bool> {
     Ok(files::read("enable")? != 0)
 }
 
+/// Whether the modules are sampling by hardware. Any user can ask, and asking loads nothing.
+pub fn holds_facility() -> bool {
+    let is_set = |name| files::read(name).is_ok_and(|value| value != 0);
+    files::is_mounted() && is_set("enable") && is_set(Knob::Hardware.name())
+}
+
 /// Starts the selected source, also on CPUs that have stopped by themselves. The event buffer must
 /// be open. `counters` only serve to name the one that is refused.
 pub fn start(counters: Option<&CounterPlan>) -> Result<(), StartError> {

@@ -4,7 +4,8 @@
 
 use oprofile_events::CounterEvent;
 use oprofile_record::CounterId;
-use oprofile_store::SessionDir;
+use oprofile_store::{BuildId, Machine, SessionDir};
+use oprofile_symbols::LoadedModule;
 use std::{collections::HashMap, ops::Range, path::PathBuf, time::Duration};
 
 /// The settings of a [`Pipeline`](crate::Pipeline).
@@ -30,6 +31,12 @@ pub struct Config {
     pub processor: String,
     /// Why this machine cannot sample by hardware, if others of its kind can.
     pub hardware_obstacle: Option<String>,
+    /// How the samples are taken, if not through the modules.
+    pub backend: String,
+    /// Whether samples can lie in the kernel. If not, its functions are not read.
+    pub has_kernel_samples: bool,
+    /// The machine that the samples are of, unless that is the running one.
+    pub recorded: Option<RecordedMachine>,
     /// Whether the back end delivers only the samples of one command, from its start on.
     pub is_of_command: bool,
     /// When the profile is closed as a period, if ever.
@@ -55,11 +62,27 @@ impl Config {
             counter_events: HashMap::new(),
             processor: String::new(),
             hardware_obstacle: None,
+            backend: String::new(),
+            has_kernel_samples: true,
+            recorded: None,
             is_of_command: false,
             rotation: None,
             kept_periods: Rotation::KEPT_WHEN_FULL,
         }
     }
+}
+
+/// What a recording says of the machine that it was made on.
+#[derive(Clone, Debug, Default)]
+pub struct RecordedMachine {
+    /// The machine's description.
+    pub description: Machine,
+    /// The kernel's build.
+    pub kernel_id: Option<BuildId>,
+    /// Where the kernel's code lay. Its names come from [`Config::vmlinux`], or from the session.
+    pub kernel_text: Range<u64>,
+    /// The modules, whose ranges begin at their `.text`.
+    pub modules: Vec<(LoadedModule, BuildId)>,
 }
 
 /// What gets sample files of its own.

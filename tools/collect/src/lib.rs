@@ -56,7 +56,7 @@ mod stacks;
 mod unwinding;
 mod writing;
 
-pub use config::{Config, Rotation, Separation};
+pub use config::{Config, RecordedMachine, Rotation, Separation};
 pub use counts::Totals;
 pub use live::{LiveCounts, LiveFile, LiveWatcher};
 pub use pipeline::{Controller, Finished, Pipeline};

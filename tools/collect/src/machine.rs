@@ -7,6 +7,9 @@ use oprofile_store::Machine;
 use std::fs;
 
 pub fn describe(config: &Config) -> Machine {
+    if let Some(recorded) = &config.recorded {
+        return recorded.description.clone();
+    }
     let sysinfo = fs::read("/proc/sysinfo").unwrap_or_default();
     let sysinfo = String::from_utf8_lossy(&sysinfo);
     let fields = |labels: &[&str]| {
@@ -24,6 +27,7 @@ pub fn describe(config: &Config) -> Machine {
         partition: fields(&["LPAR Name:", "VM00 Name:"]),
         kernel: uname.release().to_string_lossy().into(),
         obstacle: config.hardware_obstacle.clone().unwrap_or_default(),
+        backend: config.backend.clone(),
     }
 }
 

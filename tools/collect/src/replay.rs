@@ -2,12 +2,12 @@
 
 //! The smallest back end: it delivers what it has been given.
 
-use oprofile_record::{Backend, Batch, CpuReport, HeldFile, Progress, Record, Records};
+use oprofile_record::{Backend, CpuReport, DecodedBatch, HeldFile, Progress, Record};
 use std::{
     collections::VecDeque,
-    convert::Infallible,
     io, mem,
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
 /// A back end for records that were not taken from a running kernel. Its clones share one queue.
@@ -36,6 +36,12 @@ impl Replay {
         self.queue().files.push_back(file);
     }
 
+    /// Waits for up to `limit` until the last flush has been read. Returns whether it has.
+    pub fn wait_until_read(&self, limit: Duration) -> bool {
+        let waited = (self.0 .1).wait_timeout_while(self.queue(), limit, |queue| queue.is_flushed);
+        !waited.unwrap_or_else(PoisonError::into_inner).0.is_flushed
+    }
+
     /// Adds a CPU's report.
     pub fn push_report(&self, report: CpuReport) {
         self.queue().reports.push_back(report);
@@ -47,16 +53,17 @@ impl Replay {
 }
 
 impl Backend for Replay {
-    type Batch = ReplayedBatch;
+    type Batch = DecodedBatch;
 
-    fn read(&self) -> io::Result<ReplayedBatch> {
+    fn read(&self) -> io::Result<DecodedBatch> {
         let queue = self
             .0
              .1
             .wait_while(self.queue(), |queue| !queue.is_flushed);
         let mut queue = queue.unwrap_or_else(PoisonError::into_inner);
         queue.is_flushed = false;
-        Ok(ReplayedBatch(mem::take(&mut queue.records), queue.progress))
+        self.0 .1.notify_all();
+        Ok(DecodedBatch(mem::take(&mut queue.records), queue.progress))
     }
 
     fn take_file(&self) -> io::Result<Option<HeldFile>> {
@@ -69,7 +76,7 @@ impl Backend for Replay {
 
     fn flush(&self) -> io::Result<()> {
         self.queue().is_flushed = true;
-        self.0 .1.notify_one();
+        self.0 .1.notify_all();
         Ok(())
     }
 
@@ -85,35 +92,4 @@ impl Backend for Replay {
     fn progress(&self) -> io::Result<Progress> {
         Ok(self.queue().progress)
     }
-}
-
-/// The records that a [`Replay`] had at one flush.
-pub struct ReplayedBatch(Vec<Record>, Progress);
-
-impl Batch for ReplayedBatch {
-    fn records(&self) -> impl Records {
-        Copies(self.0.iter())
-    }
-
-    fn size(&self) -> usize {
-        size_of_val(&self.0[..])
-    }
-
-    fn progress(&self) -> Progress {
-        self.1
-    }
-}
-
-struct Copies<'a>(std::slice::Iter<'a, Record>);
-
-impl Iterator for Copies<'_> {
-    type Item = Result<Record, Infallible>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.next().cloned().map(Ok)
-    }
-}
-
-impl Records for Copies<'_> {
-    type Error = Infallible;
 }

@@ -3,10 +3,11 @@
 //! Making a session directory ready for a daemon, and marking it as served.
 
 use anyhow::{ensure, Context, Result};
-use oprofile_store::{describe_abi, SessionDir};
+use oprofile_store::{describe_abi, DaemonLock, SessionDir};
 use oprofile_system::sudo;
+use rustix::process::geteuid;
 use std::{
-    fs::{File, Permissions},
+    fs::{File, Permissions, TryLockError},
     io::Write,
     os::unix::fs::{fchown, MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
@@ -18,7 +19,9 @@ const CACHE_TAG: &str = "CACHEDIR.TAG";
 const CACHE_SIGNATURE: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
 /// Makes the directories, and sees that the samples will be read only by whom root has chosen.
-pub fn prepare(session: &SessionDir) -> Result<()> {
+///
+/// No other daemon can serve the session until the result is dropped.
+pub fn prepare(session: &SessionDir) -> Result<File> {
     let (tree, path) = (session.tree(), session.path());
     let make = |path: &Path| {
         let directory = tree.make_directory(path);
@@ -31,6 +34,14 @@ pub fn prepare(session: &SessionDir) -> Result<()> {
             "Warning: all users can change {path:?}, and so get at its samples; chmod o-w it."
         );
     }
+
+    let claim = make(&session.samples())?;
+    // Some file systems cannot lock a directory, and then there is only the lock file.
+    ensure!(
+        !matches!(claim.try_lock(), Err(TryLockError::WouldBlock))
+            && !matches!(session.daemon_lock(), DaemonLock::Alive(_)),
+        "another profile is being taken in {path:?}; wait for its end, or choose another --session-dir"
+    );
 
     let (images, tag) = (session.images(), session.images().join(CACHE_TAG));
     tree.discard_unfinished(&images);
@@ -53,7 +64,7 @@ pub fn prepare(session: &SessionDir) -> Result<()> {
     let _lock = session.lock_samples()?;
     tree.discard_unfinished(path);
     tree.discard_unfinished(session.current().path());
-    Ok(())
+    Ok(claim)
 }
 
 pub(crate) fn is_cache_tag(path: &Path, cache: &Path) -> bool {
@@ -64,7 +75,8 @@ pub(crate) fn is_cache_tag(path: &Path, cache: &Path) -> bool {
 fn check_owners(path: &Path) -> Result<()> {
     for (inner, outer) in path.ancestors().zip(path.ancestors().skip(1)) {
         let (owner, outer) = (inner.metadata()?.uid(), outer.metadata()?);
-        let is_expected = [0, outer.uid()].contains(&owner) || sudo::user() == Some(owner);
+        let is_expected =
+            [0, outer.uid(), geteuid().as_raw()].contains(&owner) || sudo::user() == Some(owner);
         ensure!(
             is_expected || !sudo::is_open_to_all(&outer),
             "{inner:?} belongs to another user, who could read the samples; choose another \
@@ -78,7 +90,7 @@ fn check_owners(path: &Path) -> Result<()> {
 fn close_to_others(directory: &File, owner: u32) -> Result<()> {
     let found = directory.metadata()?;
     ensure!(
-        [0, owner].contains(&found.uid()),
+        [0, owner, geteuid().as_raw()].contains(&found.uid()),
         "it belongs to another user; remove it"
     );
     if found.uid() != owner {
@@ -91,12 +103,16 @@ fn close_to_others(directory: &File, owner: u32) -> Result<()> {
     Ok(())
 }
 
-/// Makes the session directory say that we serve it.
-pub fn take_over(session: &SessionDir) -> Result<()> {
+/// Makes the session directory say that we serve it, and on which `socket` we take orders, if any.
+pub fn take_over(session: &SessionDir, socket: Option<&str>) -> Result<()> {
     session.clear_stale_lock()?;
     // OProfile's opcontrol would hang writing to a FIFO that its own daemon has left.
     let _ = session.tree().remove_file(&session.path().join("opd_pipe"));
     let publish = |path: PathBuf, text: &str| session.write(&path, text.as_bytes());
+    match socket {
+        Some(name) => publish(session.control_file(), name)?,
+        None => drop(session.tree().remove_file(&session.control_file())),
+    }
     publish(session.abi_file(), &describe_abi())?;
     publish(session.dump_marker(), "1\n")?;
     Ok(publish(session.lock_file(), &process::id().to_string())?)
@@ -112,8 +128,10 @@ pub(crate) fn confirm_dump(session: &SessionDir) {
 
 /// Removes the lock file. Whoever finds it after our end knows that samples are missing.
 pub fn leave(session: &SessionDir) -> Result<()> {
-    // A daemon that has no socket has said so.
-    let _ = session.tree().remove_file(&session.live_socket());
+    // Not every daemon has these.
+    for path in [session.live_socket(), session.control_file()] {
+        let _ = session.tree().remove_file(&path);
+    }
     let removed = session.tree().remove_file(&session.lock_file());
     removed.context("cannot remove the lock file")
 }

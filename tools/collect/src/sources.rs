@@ -56,10 +56,15 @@ pub fn cpu_stats<'a>(
 /// Adds a back end's report to `books`.
 pub fn add_report(books: &mut Books, config: &Config, report: &CpuReport) {
     let mut later = CpuStats {
-        core: machine::core_of(report.cpu),
+        core: config
+            .recorded
+            .is_none()
+            .then(|| machine::core_of(report.cpu))
+            .flatten(),
         sampled_ns: report.sampled_ns,
         stolen_ns: report.stolen_ns,
         waited_ns: report.waited_ns,
+        unwatched_ns: report.unwatched_ns,
         usage: CounterUsage {
             events: report.events,
             running_ns: report.running_ns,

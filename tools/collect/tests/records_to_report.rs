@@ -92,6 +92,7 @@ fn held(path: &Path, is_overwritten: bool) -> HeldFile {
             contents: open(),
         }),
         path: None,
+        recorded_id: None,
         guard: None,
     }
 }

@@ -4,7 +4,7 @@
 
 use crate::{daemon::Daemon, Say};
 use anyhow::{ensure, Context, Result};
-use oprofile_backend_oprofilefs::{sampling, statistics};
+use oprofile_backend_oprofilefs::statistics;
 use oprofile_record::Cause;
 use oprofile_store::{DaemonLock, SessionDir};
 use std::{ffi::OsStr, path::Path};
@@ -18,9 +18,11 @@ pub(crate) fn unwritten(session: &SessionDir) -> u64 {
 fn dump_from(daemon: &Daemon, session: &SessionDir) -> Result<()> {
     let before = unwritten(session);
     daemon.dump()?;
-    let _lock = session.lock_samples()?;
-    let copied = session.current().copy_stats(&statistics::directory());
-    copied.context("the dump is incomplete")?;
+    if !daemon.uses_perf() {
+        let _lock = session.lock_samples()?;
+        let copied = session.current().copy_stats(&statistics::directory());
+        copied.context("the dump is incomplete")?;
+    }
     ensure!(
         unwritten(session) <= before,
         "some samples could not be stored; see {:?}",
@@ -48,9 +50,9 @@ pub fn dump(session: &SessionDir) -> Result<()> {
 }
 
 fn stop_with(daemon: &Daemon, session: &SessionDir, say: Say) -> Result<()> {
-    if sampling::is_on()? {
+    if daemon.is_sampling()? {
         say("Stopping profiling.");
-        sampling::stop()?;
+        daemon.stop_sampling()?;
     }
     dump_from(daemon, session)
 }

@@ -2,14 +2,14 @@
 
 //! `--check`: what this machine cannot do, why, and the remedy.
 
-use crate::Say;
+use crate::{backend::Backend, Say};
 use anyhow::{bail, ensure, Context, Result};
 use flate2::read::GzDecoder;
 use oprofile_backend_oprofilefs::{
-    capabilities,
     counter_knobs::{self, Delivery},
     mount,
 };
+use oprofile_backend_perf::may_sample_kernel;
 use oprofile_events::{perf, Encoding};
 use oprofile_plan::{counter_probe, Platform, SourceKind};
 use oprofile_report::text::printable;
@@ -25,14 +25,19 @@ use std::{
 /// The words that follow "yes", or the obstacle.
 type Finding = Result<String>;
 
-/// Says a line about each thing that this kind of machine can have. Fails if one is missing.
+/// Says a line about each thing that this kind of machine can have. Fails if one is missing, unless
+/// the other back end makes up for it.
 pub fn run(say: Say) -> Result<()> {
-    let mut findings = vec![("Modules", modules())];
+    let (modules, events) = (modules(), perf_events());
+    let backend = match (&modules, &events) {
+        (Ok(_), _) => Some(Backend::Modules),
+        (_, Ok(_)) => Some(Backend::Perf("the modules cannot be had")),
+        _ => None,
+    };
+    let mut findings = vec![("Modules", modules), ("perf's events", events)];
     let remark = match Platform::current() {
         Platform::IbmZ => {
-            if findings[0].1.is_ok() {
-                findings.push(("Hardware sampling", hardware()));
-            }
+            findings.extend(backend.map(|backend| ("Hardware sampling", hardware(backend))));
             findings.push(("Counters", counters_of_ibm_z()));
             "NMI: not needed; the hardware sees code that runs with interrupts off"
         }
@@ -48,7 +53,12 @@ pub fn run(say: Say) -> Result<()> {
         }
     }
     say(remark);
-    let missing = findings.iter().filter(|(_, finding)| finding.is_err());
+    say(&format!(
+        "Back end: {}",
+        backend.map_or("none".into(), |it| it.to_string())
+    ));
+    let needed = findings.iter().skip(if backend.is_some() { 2 } else { 0 });
+    let missing = needed.filter(|(_, finding)| finding.is_err());
     let missing = Vec::from_iter(missing.map(|(what, _)| *what));
     ensure!(missing.is_empty(), "not available: {}", missing.join(", "));
     Ok(())
@@ -94,12 +104,22 @@ fn modules() -> Finding {
     Err(error).context(format!("on Linux {}", release()))
 }
 
-fn hardware() -> Finding {
+fn perf_events() -> Finding {
+    Ok(match may_sample_kernel()? {
+        true => "for programs and the kernel".into(),
+        false => {
+            "for this user's programs, in user mode; for more, lower kernel.perf_event_paranoid"
+                .into()
+        }
+    })
+}
+
+fn hardware(backend: Backend) -> Finding {
     let sysinfo = text_of("/proc/sysinfo");
     let hypervisor = sysinfo
         .lines()
         .find_map(|line| line.strip_prefix("VM00 Control Program:"));
-    let machine = capabilities()?;
+    let machine = backend.capabilities()?;
     match (machine.hardware.obstacle(), hypervisor) {
         (Some(obstacle), Some(name)) => bail!(
             "{obstacle}. This is a guest of {}: use the timer, or profile from the partition",
@@ -138,7 +158,12 @@ fn perf_user() -> Option<String> {
 
 /// Fails unless cycles can be counted. `without_pmu` is the obstacle if the kernel has no counters.
 fn count_cycles(without_pmu: &'static str) -> Result<()> {
-    let cycles = perf::Attributes::new(Encoding::default(), 0, true, true);
+    let cycles = perf::Attributes::new(
+        Encoding::default(),
+        0,
+        may_sample_kernel().unwrap_or(true),
+        true,
+    );
     match perf::PerfCounter::open(&cycles, 0, -1, None).map_err(|error| error.raw_os_error()) {
         Ok(_) => Ok(()),
         Err(errno) => bail!(match errno.map(Errno::from_raw_os_error) {

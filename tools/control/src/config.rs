@@ -2,7 +2,7 @@
 
 //! What the values in `daemonrc` mean.
 
-use crate::{daemon_options::*, daemonrc::Daemonrc, keys::*};
+use crate::{backend::BackendChoice, daemon_options::*, daemonrc::Daemonrc, keys::*};
 use anyhow::{ensure, Context, Result};
 use oprofile_backend_oprofilefs::{limits::LONGEST_GROUP_TIMEOUT_MS, Knob};
 use oprofile_plan::{
@@ -37,6 +37,8 @@ impl KernelChoice {
 
 /// The settings that a start needs. `None` stands for one that is not set.
 pub struct SavedConfig {
+    /// The back end that is wanted.
+    pub backend: BackendChoice,
     /// What is to be sampled.
     pub request: Request,
     /// Where the kernel's names come from.
@@ -81,6 +83,7 @@ impl SavedConfig {
             sizes.extend(saved.map(|saved| (size, saved)));
         }
         Ok(Self {
+            backend: backend(rc)?,
             request: request(rc, platform)?,
             kernel: match rc.get(VMLINUX) {
                 None => KernelChoice::NotChosen,
@@ -108,6 +111,11 @@ impl SavedConfig {
     pub fn has_daemon_option(&self, option: &str) -> bool {
         self.daemon_options.iter().any(|(set, _)| *set == option)
     }
+}
+
+/// The back end that the settings ask for.
+pub(crate) fn backend(rc: &Daemonrc) -> Result<BackendChoice> {
+    Ok(value(rc, BACKEND, "--backend", str::parse)?.unwrap_or_default())
 }
 
 fn within(number: u64, range: RangeInclusive<u64>) -> Result<u64> {
@@ -244,7 +252,7 @@ mod tests {
         );
         assert_eq!(parse(&stock).unwrap().size(Knob::BufferSize), Some(32768));
         let ours = rc(
-            "KERNEL_RANGE_BOOT CHOSEN_GROUPS GROUP_TIMEOUT SAMPLING_MODE sampling_rate \
+            "BACKEND KERNEL_RANGE_BOOT CHOSEN_GROUPS GROUP_TIMEOUT SAMPLING_MODE sampling_rate \
             IMAGE_CACHE STACK_COPY ROTATE KEEP SEND SEND_LABELS SEND_HEADERS SEND_USER SEND_SPOOL",
         );
         assert_eq!([stock, ours].map(|rc| unknown_keys(&rc).len()), [0, 0]);

@@ -2,17 +2,18 @@
 
 //! A running `oprofiled`, seen from outside.
 
+use crate::orders::{self, Order};
 use anyhow::{bail, ensure, Context, Result};
 use oprofile_backend_oprofilefs::{has_reader, sampling};
 use oprofile_store::{DaemonLock, SessionDir};
+use oprofile_system::ProcessHandle;
 use procfs::process::Process;
 use rustix::{
     fs::{statvfs, StatVfsMountFlags},
-    io::Errno,
-    process::{pidfd_open, pidfd_send_signal, Pid, PidfdFlags, Signal},
+    process::{Pid, Signal},
 };
 use std::{
-    os::{fd::OwnedFd, unix::fs::MetadataExt},
+    os::unix::{fs::MetadataExt, net::SocketAddr},
     thread,
     time::{Duration, Instant},
 };
@@ -24,8 +25,9 @@ pub const KERNEL_RANGE_VARIABLE: &str = "OPROFILED_KERNEL_RANGE";
 
 /// The daemon of one session directory.
 pub struct Daemon {
-    pid: Pid,
-    handle: OwnedFd,
+    process: ProcessHandle,
+    /// Where a daemon that samples through perf's events takes orders.
+    socket: Option<SocketAddr>,
     session: SessionDir,
 }
 
@@ -35,19 +37,60 @@ impl Daemon {
         let DaemonLock::Alive(pid) = session.daemon_lock() else {
             return None;
         };
-        let pid = Pid::from_raw(pid)?;
-        let daemon = Self {
-            pid,
-            handle: pidfd_open(pid, PidfdFlags::empty()).ok()?,
-            session: session.clone(),
-        };
+        let daemon = Self::with_pid(session, Pid::from_raw(pid)?);
         // The id may have passed to another process before we had the handle.
         daemon.is_alive().then_some(daemon)
     }
 
+    /// The session's daemon, which is known to have this id.
+    pub(crate) fn with_pid(session: &SessionDir, pid: Pid) -> Self {
+        let mut daemon = Self {
+            process: ProcessHandle::new(pid),
+            socket: None,
+            session: session.clone(),
+        };
+        // OProfile's own daemon would not remove the file that one of ours has left.
+        daemon.socket = orders::address(session).filter(|_| daemon.has_argument("--detached"));
+        daemon
+    }
+
+    /// Whether the daemon samples through perf's events.
+    pub fn uses_perf(&self) -> bool {
+        self.socket.is_some()
+    }
+
+    /// Gives an order to a daemon that [uses perf](Daemon::uses_perf), and returns its answer.
+    pub(crate) fn order(&self, order: Order) -> Result<String> {
+        let socket = self.socket.as_ref().context("the daemon takes no orders")?;
+        orders::give(socket, self.pid(), order)
+    }
+
+    /// Whether sampling has been started, and not stopped.
+    pub fn is_sampling(&self) -> Result<bool> {
+        match self.uses_perf() {
+            true => Ok(self.order(Order::Describe)?.starts_with("on ")),
+            false => sampling::is_on(),
+        }
+    }
+
+    /// Stops sampling.
+    pub fn stop_sampling(&self) -> Result<()> {
+        match self.uses_perf() {
+            true => self.order(Order::Stop).map(drop),
+            false => sampling::stop(),
+        }
+    }
+
+    fn ask_for_dump(&self) -> Result<()> {
+        match self.uses_perf() {
+            true => self.order(Order::Dump).map(drop),
+            false => Ok(sampling::dump()?),
+        }
+    }
+
     /// The daemon's process id.
     pub fn pid(&self) -> i32 {
-        self.pid.as_raw_nonzero().get()
+        self.process.pid()
     }
 
     /// Whether the daemon was started with this word among its arguments.
@@ -57,7 +100,7 @@ impl Daemon {
     }
 
     fn is_alive(&self) -> bool {
-        DaemonLock::is_daemon(self.pid())
+        self.session.is_daemon(self.pid())
     }
 
     /// Waits until every sample taken so far is in its sample file. Any user can do this.
@@ -74,7 +117,7 @@ impl Daemon {
         for _ in 0..2 {
             let before = marker();
             let is_touched = || marker().is_some_and(|now| Some(now) != before);
-            sampling::dump().context("cannot ask for a dump")?;
+            self.ask_for_dump().context("cannot ask for a dump")?;
             self.wait_until("finish the dump", || {
                 is_touched() || !self.is_alive() || is_read_only()
             })?;
@@ -101,15 +144,17 @@ impl Daemon {
     pub fn terminate(self) -> Result<()> {
         self.signal(Signal::TERM)?;
         self.wait_until("exit", || !self.is_alive())?;
+        if self.uses_perf() {
+            return Ok(());
+        }
         // OProfile's own daemon leaves the buffer open in its child, opjitconv.
         self.wait_until("let go of the event buffer", || !has_reader())
     }
 
-    fn signal(&self, signal: Signal) -> Result<()> {
-        match pidfd_send_signal(&self.handle, signal) {
-            Ok(()) | Err(Errno::SRCH) => Ok(()),
-            Err(error) => Err(error).context("cannot signal the daemon"),
-        }
+    pub(crate) fn signal(&self, signal: Signal) -> Result<()> {
+        self.process
+            .signal(signal)
+            .context("cannot signal the daemon")
     }
 
     fn wait_until(&self, what: &str, done: impl Fn() -> bool) -> Result<()> {
@@ -123,7 +168,7 @@ impl Daemon {
             }
             // Two touches within one tick look like one, and OProfile's own daemon sees a signal
             // only when a read returns. If this fails, so will the wait.
-            let _ = sampling::dump();
+            let _ = self.ask_for_dump();
         }
         bail!(
             "the daemon, process {}, did not {what} in {TIMEOUT:?}; is it stopped?",

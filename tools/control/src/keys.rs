@@ -21,6 +21,8 @@ pub const EVENT: &str = "CHOSEN_EVENTS_0";
 pub const GROUPS: &str = "CHOSEN_GROUPS";
 /// The milliseconds after which a quiet group gives way.
 pub const GROUP_TIMEOUT: &str = "GROUP_TIMEOUT";
+/// The back end.
+pub const BACKEND: &str = "BACKEND";
 /// The kind of source.
 pub const MODE: &str = "SAMPLING_MODE";
 /// The samples a second on each CPU.
@@ -116,6 +118,7 @@ pub(crate) fn unknown_keys(rc: &Daemonrc) -> Vec<String> {
         EVENT,
         GROUPS,
         GROUP_TIMEOUT,
+        BACKEND,
         MODE,
         RATE,
         IMAGE_CACHE,

@@ -7,11 +7,11 @@ use crate::{
     daemon::{Daemon, KERNEL_RANGE_VARIABLE},
     daemon_options::BOUNDED,
     keys::SEPARATIONS,
-    knob_writes::KnobWrites,
+    preparation::Preparation,
     stock_programs,
 };
 use anyhow::{bail, ensure, Context, Result};
-use oprofile_plan::{number::format_range, CounterChoice, Plan};
+use oprofile_plan::number::format_range;
 use oprofile_store::SessionDir;
 use oprofile_symbols::KernelText;
 use oprofile_system::sudo;
@@ -48,7 +48,7 @@ pub fn become_ophelp() -> Result<()> {
 
 pub fn daemon(
     config: &SavedConfig,
-    writes: &KnobWrites,
+    preparation: &Preparation,
     session: &SessionDir,
     options: &StartOptions,
 ) -> Result<Daemon> {
@@ -57,6 +57,9 @@ pub fn daemon(
     let mut command = Command::new(&program);
     let range = kernel_range(config);
     if stock_programs::directory().is_some() {
+        let Preparation::Modules(writes) = preparation else {
+            bail!("OProfile's own daemon needs the modules; install them, or unset OPDIR");
+        };
         stock_programs::prepare_daemon(&mut command, session, writes, range)?;
     } else {
         command.envs(range.map(|range| (KERNEL_RANGE_VARIABLE, range)));
@@ -66,7 +69,7 @@ pub fn daemon(
     }
     let status = command
         .args(daemon_arguments(config, session, &options.verbose))
-        .args(counter_arguments(&writes.plan))
+        .args(preparation.arguments())
         .status()
         .with_context(|| format!("cannot run {program:?}"))?;
     ensure!(status.success(), "the daemon did not start");
@@ -135,19 +138,4 @@ fn daemon_arguments(
             .map(|(name, value)| option(name, value)),
     );
     arguments
-}
-
-/// The arguments from which our daemon learns the names of a plan's counters.
-pub fn counter_arguments(plan: &Plan) -> Vec<String> {
-    match plan.counters.as_ref().map(|counters| &counters.choice) {
-        Some(CounterChoice::Events(events)) => events
-            .iter()
-            .map(|event| format!("--counter={event}"))
-            .collect(),
-        Some(CounterChoice::Groups(groups)) => groups
-            .iter()
-            .map(|group| format!("--group={group}"))
-            .collect(),
-        None => Vec::new(),
-    }
 }

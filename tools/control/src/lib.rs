@@ -9,6 +9,9 @@
 //!   into a [`SavedConfig`]. [`start`] begins a profile with them, [`actions`] has what can be done
 //!   to a running [`Daemon`], and [`status`] and [`check`] describe how things stand.
 //!
+//! Each goes through a [`Backend`]. The modules are set up from here, through their files. For perf's
+//! events the daemon is given the plan as arguments, and then takes [`orders`].
+//!
 //! Lines for standard output go to a [`Say`] function, and all others to the `log` crate.
 //!
 //! ```
@@ -22,6 +25,7 @@
 //! ```
 
 pub mod actions;
+mod backend;
 pub mod check;
 mod config;
 mod daemon;
@@ -31,6 +35,9 @@ mod earlier_profiles;
 pub mod keys;
 mod knob_writes;
 mod launch;
+pub mod orders;
+mod perf_plan;
+mod preparation;
 mod recording;
 mod session_choice;
 mod settings;
@@ -38,12 +45,14 @@ pub mod start;
 pub mod status;
 mod stock_programs;
 
+pub use backend::{Backend, BackendChoice};
 pub use config::{KernelChoice, SavedConfig};
 pub use daemon::{Daemon, KERNEL_RANGE_VARIABLE};
 pub use daemonrc::Daemonrc;
 pub use earlier_profiles::EarlierProfiles;
 pub use launch::{become_ophelp, StartOptions};
-pub use recording::{Recording, RecordingPlan};
+pub use perf_plan::describe_events;
+pub use recording::{Recording, RecordingPlan, RecordingRequest};
 pub use session_choice::allowed_session;
 pub use settings::{boot_id, Settings};
 

@@ -2,11 +2,19 @@
 
 //! A profile that lasts as long as one command does, and leaves no setting behind.
 
-use crate::{daemon::Daemon, launch::counter_arguments};
-use anyhow::{bail, ensure, Context, Result};
-use oprofile_backend_oprofilefs::{capabilities, has_reader, mount, sampling, TemporarySetup};
-use oprofile_plan::{Capabilities, Events, Plan, Request};
+use crate::{
+    backend::{Backend, BackendChoice},
+    daemon::Daemon,
+    orders::Order,
+    perf_plan::{counter_arguments, PerfPlan},
+};
+use anyhow::{ensure, Context, Result};
+use oprofile_backend_oprofilefs::{
+    limits::MOST_CALLERS, sampling, selected_source, statistics, TemporarySetup,
+};
+use oprofile_plan::{Capabilities, Events, Plan, Platform, Request, SourceKind};
 use oprofile_store::SessionDir;
+use rustix::process::{Pid, Signal};
 use std::{
     env,
     ffi::OsString,
@@ -14,41 +22,82 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
+/// What a user has asked of a [`Recording`].
+#[derive(Default)]
+pub struct RecordingRequest<'a> {
+    /// The back end.
+    pub backend: BackendChoice,
+    /// The events. If there are none, the best source is taken.
+    pub events: &'a [String],
+    /// The samples a second on each CPU.
+    pub rate: Option<u64>,
+    /// How many bytes of each stack are unwound, if there are to be callers.
+    pub stack_copy: Option<u64>,
+    /// How many running processes are to be followed.
+    pub processes: usize,
+}
+
+enum Sources {
+    Modules(Plan, Capabilities),
+    Perf(PerfPlan),
+}
+
 /// A plan for a [`Recording`], which this machine has been found able to carry out.
 pub struct RecordingPlan {
-    plan: Plan,
-    machine: Capabilities,
+    backend: Backend,
+    sources: Sources,
     stack_copy: Option<u64>,
 }
 
 impl RecordingPlan {
-    /// Plans to sample `events`, or the best source if there are none, at `rate`. If `stack_copy`
-    /// is given, so many bytes of each stack are unwound.
-    ///
-    /// It loads and mounts what is needed, and changes nothing else.
-    pub fn new(events: &[String], rate: Option<u64>, stack_copy: Option<u64>) -> Result<Self> {
-        ensure!(
-            rustix::process::geteuid().is_root(),
-            "only root can take a profile; use sudo"
-        );
-        mount()?;
-        ensure!(
-            !has_reader(),
-            "another profile is being taken; wait for its end, or run opcontrol --shutdown"
-        );
-        let machine = capabilities()?;
+    /// Makes every choice that is left open. It loads and mounts what is needed, and changes nothing else.
+    pub fn new(wanted: &RecordingRequest<'_>) -> Result<Self> {
+        let backend = wanted.backend.for_recording(wanted.processes)?;
         let request = Request {
-            events: Events::parse(events, machine.platform())?,
-            rate,
-            has_stacks: stack_copy.is_some(),
+            events: Events::parse(wanted.events, Platform::current())?,
+            rate: wanted.rate,
+            has_stacks: wanted.stack_copy.is_some(),
             is_short: true,
             ..Request::default()
         };
+        let sources = match backend {
+            Backend::Modules => {
+                let machine = backend.capabilities()?;
+                Sources::Modules(Plan::checked(&request, &machine)?, machine)
+            }
+            _ => Sources::Perf(PerfPlan::new(
+                backend,
+                &request,
+                wanted.stack_copy.map_or(0, |_| MOST_CALLERS),
+            )?),
+        };
         Ok(Self {
-            plan: Plan::checked(&request, &machine)?,
-            machine,
-            stack_copy,
+            backend,
+            sources,
+            stack_copy: wanted.stack_copy,
         })
+    }
+
+    /// What is sampled and how, in words. With the modules, that is known only after the start.
+    pub fn describe(&self) -> Result<String> {
+        let what = match &self.sources {
+            Sources::Perf(plan) => plan.describe(),
+            Sources::Modules(_, machine) => match selected_source(machine)? {
+                SourceKind::Counters => "performance counters".into(),
+                source => {
+                    let name = if source == SourceKind::Timer {
+                        "timer"
+                    } else {
+                        "sampling facility"
+                    };
+                    format!(
+                        "the {name} at {} Hz",
+                        machine.rates(source)?.invert(statistics::interval()?)
+                    )
+                }
+            },
+        };
+        Ok(format!("{what}, through {}", self.backend))
     }
 }
 
@@ -57,22 +106,28 @@ pub struct Recording {
     daemon: Child,
     session: SessionDir,
     setup: TemporarySetup,
+    /// Whether the daemon has said that it is ready.
+    is_ready: bool,
 }
 
 impl Recording {
-    /// Starts a daemon with the further arguments `words`, and then sampling. `make_room` runs once no other profile can begin.
+    /// Starts a daemon with the further arguments `words`, and then sampling. `make_room` runs once
+    /// no other profile can begin in the session.
     pub fn start(
-        RecordingPlan {
-            plan,
-            machine,
-            stack_copy,
-        }: &RecordingPlan,
+        plan: &RecordingPlan,
         session: &SessionDir,
         words: &[OsString],
         make_room: impl FnOnce() -> Result<()>,
     ) -> Result<Self> {
-        let setup = TemporarySetup::of_depth(stack_copy.is_some())?;
-        let sizes = TemporarySetup::of_buffers(machine, stack_copy.is_some())?;
+        let has_stacks = plan.stack_copy.is_some();
+        let (setup, sizes, sources) = match &plan.sources {
+            Sources::Modules(plan, machine) => (
+                TemporarySetup::of_depth(has_stacks)?,
+                TemporarySetup::of_buffers(machine, has_stacks)?,
+                counter_arguments(plan),
+            ),
+            Sources::Perf(plan) => (Default::default(), Default::default(), plan.arguments()),
+        };
 
         let program = env::current_exe()?.with_file_name("oprofiled");
         let daemon = Command::new(&program)
@@ -85,8 +140,8 @@ impl Recording {
             ])
             .arg(session.path())
             .args(words)
-            .args(stack_copy.map(|bytes| format!("--stack-copy={bytes}")))
-            .args(counter_arguments(plan))
+            .args(plan.stack_copy.map(|bytes| format!("--stack-copy={bytes}")))
+            .args(sources)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .spawn()
@@ -95,6 +150,7 @@ impl Recording {
             daemon,
             session: session.clone(),
             setup,
+            is_ready: false,
         };
         // The daemon says something once it is ready, and otherwise has said why not on our standard error.
         let mut answer = Vec::new();
@@ -104,39 +160,47 @@ impl Recording {
             .take()
             .context("no pipe")?
             .read_to_end(&mut answer)?;
-        ensure!(!answer.is_empty(), "the daemon did not start");
+        recording.is_ready = !answer.is_empty();
+        ensure!(recording.is_ready, "the daemon did not start");
         drop(sizes);
         make_room()?;
-        recording
-            .setup
-            .start(plan, machine)
-            .context("sampling did not start")?;
+        let started = match &plan.sources {
+            Sources::Modules(plan, machine) => recording.setup.start(plan, machine),
+            Sources::Perf(_) => recording.running_daemon().order(Order::Start).map(drop),
+        };
+        started.context("sampling did not start")?;
         Ok(recording)
+    }
+
+    fn running_daemon(&self) -> Daemon {
+        Daemon::with_pid(&self.session, Pid::from_child(&self.daemon))
     }
 
     /// Returns once every sample is in its file.
     pub fn stop(mut self) -> Result<()> {
         self.end_daemon()?;
-        if !self.daemon.wait()?.success() {
-            bail!(
-                "the profile is incomplete; see {:?}",
-                self.session.log_file()
-            );
-        }
+        ensure!(
+            self.daemon.wait()?.success(),
+            "the profile is incomplete; see {:?}",
+            self.session.log_file()
+        );
         Ok(())
     }
 
     fn end_daemon(&mut self) -> Result<()> {
         // Stop sampling only while our daemon lives; after that, another profile may own it.
-        if self.daemon.try_wait()?.is_none() {
-            match Daemon::find(&self.session) {
-                Some(daemon) => {
-                    sampling::stop()?;
-                    self.setup.restore()?;
-                    daemon.terminate()?;
-                }
-                None => self.daemon.kill()?,
-            }
+        if self.daemon.try_wait()?.is_some() {
+            return Ok(());
+        }
+        let daemon = self.running_daemon();
+        if !self.is_ready {
+            daemon.signal(Signal::KILL)?;
+        } else if daemon.uses_perf() {
+            daemon.terminate()?;
+        } else {
+            sampling::stop()?;
+            self.setup.restore()?;
+            daemon.terminate()?;
         }
         Ok(())
     }

@@ -3,7 +3,8 @@
 //! The settings that last from one call of opcontrol to the next.
 
 use crate::{
-    config::SavedConfig,
+    backend::Backend,
+    config::{self, SavedConfig},
     daemon::Daemon,
     daemonrc::Daemonrc,
     keys::{unknown_keys, KERNEL_RANGE, KERNEL_RANGE_BOOT, SESSION_DIR},
@@ -99,6 +100,11 @@ impl Settings {
     /// The settings of this call. Values are parsed only on demand, so that a bad one never keeps a daemon from being stopped.
     pub fn config(&self) -> Result<SavedConfig> {
         SavedConfig::parse(&self.current, Platform::current())
+    }
+
+    /// The back end of the next daemon. What it needs is loaded and mounted.
+    pub fn backend(&self) -> Result<Backend> {
+        config::backend(&self.changed(self.target()?.1)?)?.for_daemon()
     }
 
     /// The daemon that was started with the saved settings.

@@ -3,37 +3,34 @@
 //! Setting up and starting opcontrol's daemon.
 
 use crate::{
-    config::{KernelChoice, SavedConfig},
+    config::KernelChoice,
     daemon::Daemon,
-    knob_writes::KnobWrites,
     launch::{self, StartOptions},
+    orders::Order,
+    preparation::Preparation,
     settings::Settings,
     Say,
 };
 use anyhow::{bail, Context, Result};
 use oprofile_backend_oprofilefs::sampling;
 
-/// Nothing has been changed if this fails.
-fn check(settings: &Settings) -> Result<(SavedConfig, KnobWrites)> {
+/// Checks the settings, and saves them.
+fn commit(settings: &Settings) -> Result<Option<Preparation>> {
     let config = settings.next_config()?;
-    let writes = KnobWrites::new(&config, settings)?;
-    writes.check(&config, settings)?;
-    Ok((config, writes))
-}
-
-fn commit(writes: &KnobWrites, settings: &Settings) -> Result<()> {
-    match settings.running_daemon() {
-        Some(_) => writes.postpone(settings)?,
-        None => writes.apply()?,
+    // That daemon may hold the facility, which would make the machine seem to lack it.
+    if settings
+        .running_daemon()
+        .is_some_and(|daemon| daemon.uses_perf())
+    {
+        return settings.save().map(|()| None);
     }
-    settings.save()
+    let preparation = Preparation::new(&config, settings)?;
+    preparation.commit(settings).map(|()| Some(preparation))
 }
 
 /// Saves the settings, and writes them to the knobs unless a daemon is running.
 pub fn setup(settings: &Settings) -> Result<()> {
-    let (_, writes) = check(settings)?;
-    commit(&writes, settings)?;
-    if let Err(obstacle) = writes.check_start() {
+    if let Some(Err(obstacle)) = commit(settings)?.map(|it| it.check_start()) {
         log::info!("Warning: sampling cannot start yet: {obstacle}");
     }
     Ok(())
@@ -41,47 +38,61 @@ pub fn setup(settings: &Settings) -> Result<()> {
 
 /// Writes the knobs that have had to wait for the daemon's end.
 pub fn catch_up(settings: Settings) -> Result<()> {
-    let settings = settings.reload()?;
-    commit(&check(&settings)?.1, &settings)
+    commit(&settings.reload()?).map(drop)
 }
 
 /// Saves the settings, and starts a daemon unless one is running.
 pub fn start_daemon(settings: &Settings, options: &StartOptions, say: Say) -> Result<()> {
-    ensure_daemon(settings, options, say).map(drop)
+    match settings.running_daemon() {
+        Some(_) => commit(settings).map(drop),
+        None => new_daemon(settings, options, say).map(drop),
+    }
 }
 
-/// Returns the daemon too if it is a new one.
-fn ensure_daemon(
+fn new_daemon(
     settings: &Settings,
     options: &StartOptions,
     say: Say,
-) -> Result<(KnobWrites, Option<Daemon>)> {
-    let (config, writes) = check(settings)?;
-    if settings.running_daemon().is_some() {
-        return commit(&writes, settings).map(|()| (writes, None));
-    }
+) -> Result<(Daemon, Preparation)> {
+    let config = settings.next_config()?;
+    let preparation = Preparation::new(&config, settings)?;
     if matches!(config.kernel, KernelChoice::NotChosen) {
         bail!("No vmlinux file specified; give --vmlinux=FILE or --no-vmlinux");
     }
-    writes.check_start()?;
+    preparation.check_start()?;
     // Saved first, so that a daemon never runs where the next call would not look for it.
-    commit(&writes, settings)?;
+    preparation.commit(settings)?;
     let session = settings.session();
-    let daemon = launch::daemon(&config, &writes, &session, options)?;
+    let daemon = launch::daemon(&config, &preparation, &session, options)?;
+    if let Preparation::Perf(backend, plan) = &preparation {
+        say(&format!("Using {}, through {backend}.", plan.describe()));
+    }
     say(&format!("Using log file {}", session.log_file().display()));
     say("Daemon started.");
-    Ok((writes, Some(daemon)))
+    Ok((daemon, preparation))
 }
 
 /// Like [`start_daemon`], and then starts sampling.
 pub fn start(settings: &Settings, options: &StartOptions, say: Say) -> Result<()> {
-    let (writes, new_daemon) = ensure_daemon(settings, options, say)?;
-    if let Err(error) = sampling::start(writes.plan.counters.as_ref()) {
+    let running = settings.running_daemon();
+    let is_new = running.is_none();
+    let (daemon, preparation) = match running {
+        Some(daemon) => (daemon, commit(settings)?),
+        None => new_daemon(settings, options, say).map(|(daemon, it)| (daemon, Some(it)))?,
+    };
+    let started = match &preparation {
+        _ if daemon.uses_perf() => daemon.order(Order::Start).map(drop),
+        Some(Preparation::Modules(writes)) => {
+            sampling::start(writes.plan.counters.as_ref()).map_err(Into::into)
+        }
+        _ => sampling::start(None).map_err(Into::into),
+    };
+    if started.is_err() && is_new {
         // While a daemon runs, the settings that would mend this have to wait for its end.
-        let _ = new_daemon.map(Daemon::terminate);
-        return Err(error).context("sampling did not start");
+        let _ = daemon.terminate();
     }
-    if let Some(obstacle) = writes.machine.hardware.obstacle() {
+    started.context("sampling did not start")?;
+    if let Some(obstacle) = preparation.and_then(|it| it.machine().hardware.obstacle()) {
         log::info!("Warning: the timer stands in for the hardware: {obstacle}.");
     }
     say("Profiler running.");

@@ -4,17 +4,19 @@
 
 use crate::{
     actions::unwritten,
+    backend::Backend,
     config::{KernelChoice, SavedConfig},
     daemon::Daemon,
     daemon_options::BOUNDED,
     keys::{SEPARATIONS, SIZES},
     knob_writes::KnobWrites,
+    orders::Order,
+    perf_plan::PerfPlan,
     settings::Settings,
     Say,
 };
 use anyhow::Result;
 use oprofile_backend_oprofilefs::{
-    capabilities,
     counter_knobs::{self, Delivery},
     limits::MOST_CALLERS,
     sampling, selected_source, statistics, Knob,
@@ -28,8 +30,17 @@ use oprofile_store::{DaemonLock, SessionDir};
 
 /// Describes the daemon, the settings, the source and the losses.
 pub fn status(settings: &Settings, say: Say) -> Result<()> {
-    let (session, is_sampling) = (settings.session(), sampling::is_on()?);
+    let session = settings.session();
     let daemon = Daemon::find(&session);
+    let backend = match &daemon {
+        Some(daemon) if daemon.uses_perf() => Backend::Perf(""),
+        Some(_) => Backend::Modules,
+        None => settings.backend()?,
+    };
+    let is_sampling = match &daemon {
+        Some(daemon) => daemon.is_sampling()?,
+        None => backend == Backend::Modules && sampling::is_on()?,
+    };
     match &daemon {
         Some(daemon) if is_sampling => say(&format!("Daemon running: pid {}", daemon.pid())),
         Some(daemon) => say(&format!("Daemon paused: pid {}", daemon.pid())),
@@ -41,17 +52,38 @@ pub fn status(settings: &Settings, say: Say) -> Result<()> {
     say(&format!("Session-dir: {}", printable_os(session.path())));
 
     let config = settings.config()?;
-    let writes = match daemon.is_some() || is_sampling {
-        true => KnobWrites::none()?,
-        false => KnobWrites::new(&config, settings)?,
+    let writes = match backend {
+        Backend::Perf(_) => None,
+        Backend::Modules if daemon.is_some() || is_sampling => Some(KnobWrites::none()?),
+        Backend::Modules => Some(KnobWrites::new(&config, settings)?),
     };
-    show_settings(&config, &writes, say)?;
-    if daemon.is_some_and(|daemon| daemon.has_argument(BOUNDED)) {
+    show_settings(&config, writes.as_ref(), say)?;
+    if daemon
+        .as_ref()
+        .is_some_and(|daemon| daemon.has_argument(BOUNDED))
+    {
         let (files, mib) = (Rotation::MOST_FILES, Rotation::MOST_MIB);
         say(&format!(
             "Bound: the profile is closed as a period at {files} files or {mib} MiB"
         ));
     }
+    let Some(writes) = writes else {
+        let source = match daemon {
+            Some(daemon) => daemon
+                .order(Order::Describe)?
+                .split_once(' ')
+                .unwrap_or_default()
+                .1
+                .into(),
+            None => format!(
+                "{}, through {backend}",
+                PerfPlan::of_settings(backend, &config)?.describe()
+            ),
+        };
+        say(&format!("Source: {source}"));
+        show_books(&session, say);
+        return Ok(());
+    };
 
     let source = writes.source()?;
     say(&format!("Source: {source}"));
@@ -90,7 +122,7 @@ fn show_counters(events: &Events, say: Say) {
     }
 }
 
-fn show_settings(config: &SavedConfig, writes: &KnobWrites, say: Say) -> Result<()> {
+fn show_settings(config: &SavedConfig, writes: Option<&KnobWrites>, say: Say) -> Result<()> {
     if let Events::Single(event) = config.request.events {
         say(&format!("Event 0: {event}"));
     }
@@ -104,13 +136,14 @@ fn show_settings(config: &SavedConfig, writes: &KnobWrites, say: Say) -> Result<
     }
     let images = config.images.as_ref().map(printable_os).unwrap_or_default();
     say(&format!("Image filter: {}", or_none(images)));
-    say(&format!(
-        "Call-graph depth: {}",
-        writes.value(Knob::Depth)?.min(MOST_CALLERS)
-    ));
+    let depth = writes.map_or(Ok(config.depth.unwrap_or(0)), |it| it.value(Knob::Depth))?;
+    say(&format!("Call-graph depth: {}", depth.min(MOST_CALLERS)));
     for (option, value) in &config.daemon_options {
         say(&format!("Daemon option: {option}={}", printable_os(value)));
     }
+    let Some(writes) = writes else {
+        return Ok(());
+    };
     for size in SIZES
         .iter()
         .filter(|size| size.knob.exists_on(&writes.machine))
@@ -123,16 +156,12 @@ fn show_settings(config: &SavedConfig, writes: &KnobWrites, say: Say) -> Result<
     Ok(())
 }
 
-fn show_statistics(session: &SessionDir, say: Say) {
+/// Says what has become of the samples that were `taken` in the time that `when` names.
+fn show_counts(when: &str, taken: u64, count_of: impl Fn(&Cause) -> u64, say: Say) {
     let (mut kept, mut lost) = (Vec::new(), Vec::new());
-    if let taken @ 1.. = statistics::total(statistics::TAKEN) {
-        kept.push(format!("{taken} taken"));
-    }
+    kept.extend((taken > 0).then(|| format!("{taken} taken")));
     for &cause in Cause::ALL {
-        let count = match cause == Cause::UNWRITTEN {
-            true => unwritten(session),
-            false => statistics::total(cause.name),
-        };
+        let count = count_of(cause);
         let is_loss = matches!(cause.class, SampleClass::Lost | SampleClass::Incident);
         let list = if is_loss && cause != Cause::IN_GUEST {
             &mut lost
@@ -141,11 +170,42 @@ fn show_statistics(session: &SessionDir, say: Say) {
         };
         list.extend((count > 0).then(|| format!("{count} {}", cause.label)));
     }
-    say(&format!(
-        "Samples since the last start: {}",
-        or_none(kept.join(", "))
-    ));
+    say(&format!("Samples {when}: {}", or_none(kept.join(", "))));
     say(&format!("Losses: {}", or_none(lost.join(", "))));
+}
+
+/// The counts of the current profile, for a back end that has no statistics of its own.
+fn show_books(session: &SessionDir, say: Say) {
+    let books = session
+        .current()
+        .manifest()
+        .ok()
+        .flatten()
+        .unwrap_or_default()
+        .books;
+    let total = books.total();
+    show_counts(
+        "up to the last write",
+        total.taken(),
+        |cause| total.get(cause),
+        say,
+    );
+    gaps::of_books(&books)
+        .iter()
+        .for_each(|gap| say(&format!("Gap: {gap}")));
+}
+
+fn show_statistics(session: &SessionDir, say: Say) {
+    let count_of = |cause: &Cause| match cause == Cause::UNWRITTEN {
+        true => unwritten(session),
+        false => statistics::total(cause.name),
+    };
+    show_counts(
+        "since the last start",
+        statistics::total(statistics::TAKEN),
+        count_of,
+        say,
+    );
     let gaps = statistics::gaps()
         .into_iter()
         .map(|(cpu, gap)| (cpu, gap.cause.name, gap.time_ns));
@@ -161,14 +221,15 @@ fn or_none(text: String) -> String {
     text
 }
 
-/// Describes what each source offers.
-pub fn list_sources(say: Say) -> Result<()> {
-    let machine = capabilities()?;
-    let selected = selected_source(&machine)?;
+/// Describes what each source offers through a back end.
+pub fn list_sources(backend: Backend, say: Say) -> Result<()> {
+    let machine = backend.capabilities()?;
+    let has_knobs = backend == Backend::Modules;
+    let selected = has_knobs.then(|| selected_source(&machine)).transpose()?;
     let introduce = |source| {
         say(&format!(
             "{source}: {}",
-            if source == selected {
+            if Some(source) == selected {
                 "selected"
             } else {
                 "available"
@@ -180,7 +241,7 @@ pub fn list_sources(say: Say) -> Result<()> {
             introduce(SourceKind::Hardware);
             show_rates(
                 &machine.rates(SourceKind::Hardware)?,
-                Knob::HardwareInterval,
+                has_knobs.then_some(Knob::HardwareInterval),
                 say,
             )?;
             say(&format!(
@@ -202,12 +263,16 @@ pub fn list_sources(say: Say) -> Result<()> {
         Support::NotOnPlatform => {}
     }
     introduce(SourceKind::Timer);
-    show_rates(&machine.rates(SourceKind::Timer)?, Knob::TimerInterval, say)?;
+    show_rates(
+        &machine.rates(SourceKind::Timer)?,
+        has_knobs.then_some(Knob::TimerInterval),
+        say,
+    )?;
     say("  Sees callers, but no code that runs with interrupts off.");
     Ok(())
 }
 
-fn show_rates(rates: &Rates, knob: Knob, say: Say) -> Result<()> {
+fn show_rates(rates: &Rates, knob: Option<Knob>, say: Say) -> Result<()> {
     let (shortest, longest) = rates.intervals.clone().into_inner();
     let (slowest, fastest) = rates.hertz().into_inner();
     say(&format!("  Rates: {slowest} to {fastest} Hz"));
@@ -215,6 +280,8 @@ fn show_rates(rates: &Rates, knob: Knob, say: Say) -> Result<()> {
         "  Intervals: {shortest} to {longest} {}",
         rates.unit
     ));
-    say(&format!("  Set to: {}", rates.describe(knob.read()?)));
+    if let Some(knob) = knob {
+        say(&format!("  Set to: {}", rates.describe(knob.read()?)));
+    }
     Ok(())
 }

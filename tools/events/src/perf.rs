@@ -13,7 +13,7 @@ use perf_event_open_sys::{
 use std::{
     fs::{self, File},
     io::{self, Read},
-    os::fd::{AsRawFd, FromRawFd},
+    os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd},
 };
 
 /// When and where a counter counts.
@@ -54,6 +54,15 @@ impl Attributes {
             Flag::Inherit => self.0.set_inherit(is_on.into()),
             Flag::EnableOnExec => self.0.set_enable_on_exec(is_on.into()),
         }
+        self
+    }
+
+    /// Lets `change` set the fields that only sampling needs.
+    pub fn adjusted(mut self, change: impl FnOnce(&mut perf_event_attr)) -> Self {
+        let kept = (self.0.size, self.0.type_, self.0.read_format);
+        change(&mut self.0);
+        // Another size or type could make the kernel read memory that is not the attributes'.
+        (self.0.size, self.0.type_, self.0.read_format) = kept;
         self
     }
 
@@ -108,6 +117,12 @@ fn counter_facility_type() -> Option<u32> {
 
 /// An open counter. Dropping it closes it.
 pub struct PerfCounter(File);
+
+impl AsFd for PerfCounter {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
 
 impl PerfCounter {
     /// Reads the counter, including its counts in the tasks that have inherited it.

@@ -5,13 +5,16 @@
 use crate::messages;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use oprofile_collect::Separation;
 use oprofile_demangle::Demangling;
 use oprofile_report::{text::printable_os, CommaList, ProfileRequest, SearchPaths, SymbolFilter};
 use oprofile_store::{DEFAULT_SESSION_DIR, LOCAL_SESSION_DIR};
 use std::{
+    cell::RefCell,
     ffi::OsString,
     path::{Path, PathBuf},
 };
+use tempfile::TempDir;
 
 /// The topics of OProfile's `--verbose`, which are the targets of our debug messages.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -64,14 +67,18 @@ pub struct ProfileOptions {
     #[arg(short = 'V', long, value_name = "TOPICS")]
     #[arg(num_args = 0..=1, default_missing_value = "all")]
     verbose: Option<CommaList>,
-    /// Images, and archive:, session:, session-exclude:, image:, image-exclude:, lib-image:,
+    /// Images, perf:FILE, and archive:, session:, session-exclude:, image:, image-exclude:, lib-image:,
     /// event:, group:, count:, unit-mask:, tgid:, tid: or cpu: with a comma list
     #[arg(value_name = "SPECIFICATION")]
     pub words: Vec<OsString>,
+    /// The sessions that perf.data files have been converted into.
+    #[arg(skip)]
+    converted: RefCell<Vec<TempDir>>,
 }
 
 impl ProfileOptions {
-    /// Sends warnings to standard error from here on, and reads the specification.
+    /// Sends warnings to standard error from here on, and reads the specification. Each perf.data
+    /// file in it is converted into a session, which lasts as long as these options.
     pub fn begin(&self) -> Result<ProfileRequest> {
         let topics: Vec<ReportTopic> = self
             .verbose
@@ -80,7 +87,23 @@ impl ProfileOptions {
             .choices("--verbose")?;
         let names = topics.iter().filter_map(ReportTopic::to_possible_value);
         messages::show_topics(names.map(|name| name.get_name().into()).collect())?;
-        ProfileRequest::parse(&self.words)
+        let mut request = ProfileRequest::parse(&self.words)?;
+        for specification in request.second.iter_mut().chain([&mut request.first]) {
+            if let Some(path) = specification.perf_data() {
+                let [thread, cpu] = specification.chooses_threads_and_cpus();
+                let separation = Separation {
+                    library: true,
+                    kernel: true,
+                    thread,
+                    cpu,
+                };
+                let session =
+                    oprofile_convert::convert(path, &self.quiet_search_paths(), separation)?;
+                specification.read_from(session.path());
+                self.converted.borrow_mut().push(session);
+            }
+        }
+        Ok(request)
     }
 
     /// Where to look for samples and images. If the user has named no session directory, says which
@@ -88,7 +111,7 @@ impl ProfileOptions {
     /// that.
     pub fn search_paths(&self, purpose: &str) -> SearchPaths {
         let paths = self.quiet_search_paths();
-        if path_of(&self.session_dir).is_none() {
+        if path_of(&self.session_dir).is_none() && self.converted.borrow().is_empty() {
             let shown = printable_os(&paths.session_dir);
             log::info!("Using {shown}/samples/ {purpose}");
         }

@@ -89,6 +89,8 @@ pub struct Capabilities {
     pub counters: Support<()>,
     /// The timer's possible intervals, in nanoseconds.
     pub timer_intervals: RangeInclusive<u64>,
+    /// Whether the timer varies its period by itself, so that it keeps step with no program.
+    pub timer_varies: bool,
 }
 
 impl Capabilities {
@@ -107,9 +109,8 @@ impl Capabilities {
             (SourceKind::Hardware, Support::Available(facility)) => {
                 ("cycles", facility.cycles_per_second, &facility.intervals)
             }
-            (SourceKind::Hardware, Support::Unavailable(_)) => bail!(
-                "this machine offers no hardware sampling, and the kernel log says why. Choose the \
-                 timer with -e TIMER"
+            (SourceKind::Hardware, Support::Unavailable(obstacle)) => bail!(
+                "this machine offers no hardware sampling: {obstacle}. Choose the timer with -e TIMER"
             ),
             (SourceKind::Hardware, Support::NotOnPlatform) => {
                 bail!("only IBM Z has hardware sampling. Choose -e default, or -e TIMER")
@@ -124,6 +125,7 @@ impl Capabilities {
             unit,
             units_per_second,
             intervals: intervals.clone(),
+            varies: source == SourceKind::Timer && self.timer_varies,
         })
     }
 }

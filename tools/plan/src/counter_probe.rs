@@ -66,7 +66,11 @@ fn check_group(group: &[ResolvedCounter]) -> Result<()> {
 
 /// Whether cycles can be sampled.
 pub fn are_available() -> bool {
-    let spec = CounterSpec::default();
+    // An ordinary user may be allowed no more.
+    let spec = CounterSpec {
+        kernel: false,
+        ..CounterSpec::default()
+    };
     let counter = ResolvedCounter {
         group: None,
         number: 0,

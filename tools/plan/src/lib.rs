@@ -16,6 +16,7 @@
 //!     }),
 //!     counters: Support::NotOnPlatform,
 //!     timer_intervals: 10_000..=1_000_000_000,
+//!     timer_varies: true,
 //! };
 //! let plan = Plan::new(&Request { rate: Some(4000), ..Request::default() }, &z17)?;
 //! assert_eq!(plan.source, SourceKind::Hardware);

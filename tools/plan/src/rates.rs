@@ -16,16 +16,17 @@ pub struct Rates {
     pub units_per_second: u64,
     /// The possible intervals.
     pub intervals: RangeInclusive<u64>,
+    /// Whether the source varies its period around the interval.
+    pub varies: bool,
 }
 
 impl Rates {
     /// An interval that gives this rate within 1 %. It is never 0, which would ask the timer for its default.
     pub fn interval(&self, hertz: u64) -> u64 {
         let ideal = self.invert(hertz).max(1);
-        match self.source {
-            SourceKind::Hardware => out_of_step(ideal, self.units_per_second, &self.intervals),
-            // The kernel varies the timer's period by itself.
-            SourceKind::Timer | SourceKind::Counters => ideal,
+        match self.varies {
+            true => ideal,
+            false => out_of_step(ideal, self.units_per_second, &self.intervals),
         }
     }
 
@@ -56,7 +57,8 @@ impl Rates {
         )
     }
 
-    fn invert(&self, value: u64) -> u64 {
+    /// The rate of an interval, or the interval of a rate.
+    pub fn invert(&self, value: u64) -> u64 {
         (self.units_per_second + value / 2) / value.max(1)
     }
 }

@@ -9,6 +9,7 @@ fn machine(hardware: Support<Facility>, counters: Support<()>) -> Capabilities {
         hardware,
         counters,
         timer_intervals: 10_000..=1_000_000_000,
+        timer_varies: true,
     }
 }
 

@@ -112,6 +112,27 @@ declare!(Cause {
         "to a full event buffer",
         "samples were lost to a full event buffer; raise buffer_size",
     );
+    /// Samples for which one of perf's rings had no room.
+    PERF_RING_FULL = cause(
+        "sample_lost_perf_ring",
+        SampleClass::Lost,
+        "to a full ring",
+        "samples were lost to a full ring; lower the rate, or allow larger rings with ulimit -l",
+    );
+    /// Samples of a task that had ended when perf took them from the sampling facility.
+    TASK_GONE = cause(
+        "sample_lost_task_gone",
+        SampleClass::Lost,
+        "of tasks that had gone",
+        "samples were lost because their task had ended before perf drained the hardware; use the modules, profile a command, or choose -e TIMER",
+    );
+    /// Samples that perf has given no time, at an address whose code has just been replaced.
+    CODE_REPLACED = cause(
+        "sample_lost_code_replaced",
+        SampleClass::Lost,
+        "in code that was replaced",
+        "samples were lost because perf cannot tell whether they came before or after their code was replaced; use the modules, or choose -e TIMER",
+    );
     /// Samples whose address space is not known.
     NO_ADDRESS_SPACE = cause(
         "sample_lost_no_mm",

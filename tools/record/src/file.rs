@@ -2,16 +2,24 @@
 
 //! The files that samples need, as a back end hands them over.
 
-use std::{any::Any, fs::File, path::PathBuf};
+use std::{
+    any::Any,
+    fs::{File, Metadata},
+    io,
+    os::unix::fs::MetadataExt,
+    path::PathBuf,
+};
 
 /// A file that a back end has kept from going away.
 pub struct HeldFile {
     /// What the file is needed for.
     pub kind: FileKind,
-    /// The file's descriptors, or `None` if its file system has been unmounted.
+    /// The file's descriptors, or `None` if it can no longer be reached.
     pub handles: Option<FileHandles>,
     /// The path that the file had while it was mapped, if its descriptor no longer tells.
     pub path: Option<PathBuf>,
+    /// The build id that a recording gives, for a file that is not at hand.
+    pub recorded_id: Option<String>,
     /// A value of the back end's that is dropped after the descriptors, so that it can learn
     /// when those are closed.
     pub guard: Option<Box<dyn Any + Send>>,
@@ -51,6 +59,16 @@ pub struct FileHandles {
     pub contents: File,
 }
 
+impl FileHandles {
+    /// The handles of a file that has only one identity.
+    pub fn of(file: File) -> io::Result<Self> {
+        Ok(Self {
+            name: file.try_clone()?,
+            contents: file,
+        })
+    }
+}
+
 /// The state of a program or a library while it was mapped. It may have changed since.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MappedState {
@@ -70,11 +88,26 @@ pub struct MappedState {
     pub is_overwritten: bool,
 }
 
+impl MappedState {
+    /// The state that a file has now.
+    pub fn of(file: &Metadata) -> Self {
+        let ns =
+            |seconds: i64, rest: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(rest) as u64;
+        Self {
+            size: file.len(),
+            mtime_ns: ns(file.mtime(), file.mtime_nsec()),
+            ctime_ns: ns(file.ctime(), file.ctime_nsec()),
+            links: file.nlink(),
+            ..Self::default()
+        }
+    }
+}
+
 /// Tells a process from those that have had its id before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ProcessId {
     /// The process's id.
     pub tgid: u64,
-    /// When the process began, in nanoseconds since the boot.
+    /// When the process began, in nanoseconds since the boot; or 0 if it is of a recording.
     pub birth: u64,
 }

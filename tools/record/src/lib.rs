@@ -26,12 +26,14 @@
 
 mod backend;
 mod cause;
+mod decoded;
 mod file;
 mod report;
 mod sample;
 
 pub use backend::{Backend, Batch, Progress, Records};
 pub use cause::{Cause, GapCause, SampleClass};
+pub use decoded::DecodedBatch;
 pub use file::{FileHandles, FileKind, HeldFile, MappedState, ProcessId};
 pub use report::{CpuReport, Gap};
 pub use sample::{

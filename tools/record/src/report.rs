@@ -20,6 +20,8 @@ pub struct CpuReport {
     pub stolen_ns: u64,
     /// The part of `sampled_ns` in which the CPU had nothing to do.
     pub waited_ns: u64,
+    /// The part of `sampled_ns` in which no sample was due, because only some tasks were sampled.
+    pub unwatched_ns: u64,
     /// The samples that were not delivered, and the incidents.
     pub counts: Vec<(&'static Cause, u64)>,
     /// The last loss of unknown size, if there has been one.
@@ -46,6 +48,7 @@ impl CpuReport {
             sampled_ns: 0,
             stolen_ns: 0,
             waited_ns: 0,
+            unwatched_ns: 0,
             counts: Vec::new(),
             gap: None,
             events: 0,

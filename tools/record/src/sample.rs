@@ -2,7 +2,7 @@
 
 //! Samples, their callers, and the changes of code that lie between them.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 /// One item of a [`Batch`](crate::Batch).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,7 +12,7 @@ pub enum Record {
     /// The next caller of the last sample, from the innermost outwards.
     Caller(Site),
     /// The program's stack at the last sample. It follows that sample's callers.
-    Stack(Box<StackCopy>),
+    Stack(Arc<StackCopy>),
     /// Later samples may lie in this kernel module.
     ModuleLoaded {
         /// The module's name.

@@ -50,6 +50,7 @@ pub fn write(out: &mut impl Write, profile: &Profile) -> Result<()> {
         partition,
         kernel,
         obstacle,
+        backend,
     } = &manifest.machine;
     let profile = profile.path().to_string_lossy();
     for (label, value) in [
@@ -58,6 +59,7 @@ pub fn write(out: &mut impl Write, profile: &Profile) -> Result<()> {
         ("Machine", model),
         ("Partition", partition),
         ("Kernel", kernel),
+        ("Back end", backend),
         ("No hardware sampling", obstacle),
     ] {
         if !value.is_empty() {
@@ -140,7 +142,7 @@ fn write_cpus(out: &mut impl Write, source_stats: &SourceStats) -> io::Result<()
     if let unsampled @ 1.. = source_stats.sum_of(SourceStats::unsampled_waits) {
         writeln!(
             out,
-            "Shared CPUs take no samples while they wait; {unsampled} idle ones were not due."
+            "Shared CPUs and perf give no samples of waits; {unsampled} idle ones were not due."
         )?;
     }
     Ok(())

@@ -13,8 +13,8 @@ pub const WITHOUT_NMI: &str =
     "so code that runs with interrupts off gets none. For NMI, build the \
     kernel with CONFIG_NMI_PROFILING; on arm64, also boot it with irqchip.gicv3_pseudo_nmi=1";
 
-/// How the samples were delivered, and a table of the events. Nothing if there are no `accounts`.
-pub(crate) fn lines(all_sources: &[SourceStats]) -> Vec<String> {
+/// A table of the events, after a line on how their samples were delivered if that `is_known`.
+pub(crate) fn lines(all_sources: &[SourceStats], is_known: bool) -> Vec<String> {
     let headings = [
         "group",
         "event",
@@ -55,5 +55,5 @@ pub(crate) fn lines(all_sources: &[SourceStats]) -> Vec<String> {
             "{in_nmi} of {taken} samples were delivered by NMI, and the rest by IRQ, {WITHOUT_NMI}"
         ),
     };
-    [vec![delivery], aligned(&rows)].concat()
+    [Vec::from_iter(is_known.then_some(delivery)), aligned(&rows)].concat()
 }

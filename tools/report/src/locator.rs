@@ -5,7 +5,7 @@
 use crate::{builds::RecordedBuild, ImageName};
 use anyhow::{bail, ensure, Context, Result};
 use oprofile_store::Image;
-use oprofile_symbols::{Artifact, DebugSearch, Debuginfod, FileIndex};
+use oprofile_symbols::{identify_path, Artifact, DebugSearch, Debuginfod, FileIndex};
 use std::{
     cell::RefCell,
     collections::HashMap,
@@ -148,14 +148,25 @@ impl ImageLocator {
             .find(|file| recorded.is_in(&file.path))
     }
 
+    /// The build `id` of the file that was at `path`: at that path, or by its name in the image path.
+    pub fn find_build(&self, path: &Path, id: &str) -> Option<PathBuf> {
+        let at_home = self.search.roots.iter().map(|root| under(root, path));
+        let namesakes = path
+            .file_name()
+            .and_then(|name| self.search.files.get(name));
+        let mut candidates = at_home.chain(namesakes.into_iter().flatten().cloned());
+        candidates.find(|file| identify_path(file).is_ok_and(|found| found == id))
+    }
+
+    /// A program or a library from the debuginfod servers that the user has named.
+    pub fn download(&self, id: &str) -> Option<PathBuf> {
+        self.search.debuginfod.find(id, Artifact::Executable)
+    }
+
     fn find_copy(&self, recorded: &RecordedBuild) -> Option<ImageFile> {
         let copies = recorded.copies();
         let copy = copies.iter().find(|copy| recorded.is_in(copy));
-        let download = || {
-            self.search
-                .debuginfod
-                .find(recorded.build.id.as_str(), Artifact::Executable)
-        };
+        let download = || self.download(recorded.build.id.as_str());
         Some(ImageFile {
             archive_path: self.original_path(copy.or(copies.first())?),
             path: copy.cloned().or_else(download)?,

@@ -24,6 +24,7 @@ pub(crate) fn profiles(
     archives: &[PathBuf],
     directory: &Path,
 ) -> Result<Vec<(SessionDir, Profile)>> {
+    let directory = specification.converted.as_deref().unwrap_or(directory);
     for archive in archives {
         resolve("archive", archive)?;
     }

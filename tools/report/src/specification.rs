@@ -65,6 +65,9 @@ impl ProfileRequest {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Specification {
     archive: OsString,
+    perf_data: Option<PathBuf>,
+    /// The session that `perf_data` has been converted into.
+    pub(crate) converted: Option<PathBuf>,
     sessions: CommaList,
     excluded_sessions: CommaList,
     /// The words without a tag, which name applications and their libraries alike.
@@ -83,7 +86,7 @@ pub struct Specification {
 
 impl Specification {
     /// The tags, for messages.
-    pub const TAGS: &str = "archive:, session:, session-exclude:, image:, image-exclude:, \
+    pub const TAGS: &str = "archive:, perf:, session:, session-exclude:, image:, image-exclude:, \
                             lib-image:, event:, group:, count:, unit-mask:, tgid:, tid: and cpu:";
 
     /// Reads the words of one profile. Of two words with the same tag, the later holds.
@@ -100,7 +103,31 @@ impl Specification {
                 specification.any_images.push(word.clone());
             }
         }
+        ensure!(
+            specification.perf_data.is_none()
+                || specification.archive.is_empty()
+                    && specification.sessions == CommaList::default(),
+            "perf: names a whole profile; leave out archive: and session:"
+        );
         Ok(specification)
+    }
+
+    /// The perf.data file that is to be read. [`Specification::read_from`] has to follow.
+    pub fn perf_data(&self) -> Option<&Path> {
+        self.perf_data.as_deref()
+    }
+
+    /// Names the session that the perf.data file has been converted into.
+    pub fn read_from(&mut self, session: &Path) {
+        self.converted = Some(session.into());
+    }
+
+    /// Whether only some threads are wanted, and whether only some CPUs are.
+    pub fn chooses_threads_and_cpus(&self) -> [bool; 2] {
+        [
+            !(self.tgids.is_empty() && self.tids.is_empty()),
+            !self.cpus.is_empty(),
+        ]
     }
 
     fn set_tag(&mut self, word: &OsStr) -> Result<bool> {
@@ -111,6 +138,13 @@ impl Specification {
         let list = CommaList::from(value);
         match tag {
             b"archive" => self.archive = value.into(),
+            b"perf" => {
+                self.perf_data = Some(if value.is_empty() {
+                    "perf.data".into()
+                } else {
+                    value.into()
+                })
+            }
             b"session" => self.sessions = list,
             b"session-exclude" => self.excluded_sessions = list,
             b"image" => self.applications = list,

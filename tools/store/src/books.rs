@@ -54,6 +54,9 @@ pub struct CpuStats {
     /// The part of that time in which the CPU had nothing to do. Older profiles have 0.
     #[serde(default, skip_serializing_if = "is_default")]
     pub waited_ns: u64,
+    /// The part of that time in which no sample was due, because only some tasks were sampled.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unwatched_ns: u64,
     /// The counts that are not 0, by the names of their [`Cause`]s.
     pub counts: BTreeMap<String, u64>,
     /// When each cause of a gap was first noticed, in nanoseconds since 1970.
@@ -98,6 +101,7 @@ impl CpuStats {
         self.sampled_ns = self.sampled_ns.saturating_add(later.sampled_ns);
         self.stolen_ns = self.stolen_ns.saturating_add(later.stolen_ns);
         self.waited_ns = self.waited_ns.saturating_add(later.waited_ns);
+        self.unwatched_ns = self.unwatched_ns.saturating_add(later.unwatched_ns);
         self.usage.add(&later.usage);
         for (name, more) in &later.counts {
             self.count_named(name, *more);
@@ -192,9 +196,9 @@ impl SourceStats {
         samples.try_into().unwrap_or(u64::MAX)
     }
 
-    /// The idle samples that one CPU has not taken, because it is a shared one.
+    /// The idle samples that the hardware has not delivered for one CPU.
     ///
-    /// Such a CPU gives up its processor while it waits, and the sampling facility stands still.
+    /// A shared CPU gives up its processor while it waits, and perf drops the samples of any wait.
     pub fn unsampled_waits(&self, cpu_stats: &CpuStats) -> u64 {
         let (expected, idle) = (
             self.samples_in(cpu_stats.waited_ns),
@@ -218,7 +222,10 @@ impl SourceStats {
                 .events
                 .checked_div(self.interval)
                 .unwrap_or(0),
-            false => self.samples_in(cpu_stats.sampled_ns) - self.unsampled_waits(cpu_stats),
+            false => {
+                let watched_ns = cpu_stats.sampled_ns.saturating_sub(cpu_stats.unwatched_ns);
+                (self.samples_in(watched_ns)).saturating_sub(self.unsampled_waits(cpu_stats))
+            }
         }
     }
 

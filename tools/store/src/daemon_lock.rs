@@ -5,6 +5,7 @@
 use crate::{error::at, Error, SessionDir};
 use oprofile_record::{Cause, Gap, GapCause};
 use procfs::process::{Process, Stat};
+use std::os::unix::fs::MetadataExt;
 
 /// What a session's lock file says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,25 +18,31 @@ pub enum DaemonLock {
     Dead,
 }
 
-impl DaemonLock {
-    /// Whether this process is a daemon. Any user can give a program that name, but not that owner.
-    pub fn is_daemon(pid: i32) -> bool {
+impl SessionDir {
+    /// Whether this process can be the session's daemon. Any user can give a program that name, so
+    /// it must be root's, ours, or that of the session's owner.
+    pub fn is_daemon(&self, pid: i32) -> bool {
+        let is_trusted = |uid| {
+            [0, rustix::process::geteuid().as_raw()].contains(&uid)
+                || self
+                    .path()
+                    .metadata()
+                    .is_ok_and(|directory| directory.uid() == uid)
+        };
         // The main thread is a zombie while the others are still closing the buffer.
         let runs = |stat: Stat| {
             stat.comm == "oprofiled" && (!matches!(stat.state, 'Z' | 'X') || stat.num_threads > 1)
         };
         Process::new(pid).is_ok_and(|process| {
-            process.stat().is_ok_and(runs) && process.uid().is_ok_and(|uid| uid == 0)
+            process.stat().is_ok_and(runs) && process.uid().is_ok_and(is_trusted)
         })
     }
-}
 
-impl SessionDir {
     /// What the session's lock file says of its daemon.
     pub fn daemon_lock(&self) -> DaemonLock {
         let text = self.tree().read(&self.lock_file(), 64).unwrap_or_default();
         match String::from_utf8_lossy(&text).trim().parse() {
-            Ok(pid) if DaemonLock::is_daemon(pid) => DaemonLock::Alive(pid),
+            Ok(pid) if self.is_daemon(pid) => DaemonLock::Alive(pid),
             Ok(1..) => DaemonLock::Dead,
             _ => DaemonLock::Nobody,
         }

@@ -71,6 +71,9 @@ pub struct Machine {
     /// Why an IBM Z could not sample by hardware.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub obstacle: String,
+    /// How the samples were taken, if not through the modules.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub backend: String,
 }
 
 /// The contents of `stats/manifest.json`.

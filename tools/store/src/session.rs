@@ -74,6 +74,11 @@ impl SessionDir {
         self.samples().join(".live")
     }
 
+    /// The file that names the socket of a daemon which samples through perf's events.
+    pub fn control_file(&self) -> PathBuf {
+        self.path().join("control")
+    }
+
     /// The daemon's log.
     pub fn log_file(&self) -> PathBuf {
         self.samples().join("oprofiled.log")

@@ -24,18 +24,22 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
 }
 
 /// `id` in hexadecimal, unless it is a placeholder: all zeros, or of an implausible length.
-fn meaningful_id(id: &[u8]) -> Option<String> {
+pub fn meaningful_id(id: &[u8]) -> Option<String> {
     ((8..=64).contains(&id.len()) && id.iter().any(|&byte| byte != 0)).then(|| hex(id))
+}
+
+/// The build id that an ELF file has in its notes, in hexadecimal.
+pub fn noted_build_id(file: &File) -> Result<Option<String>, Error> {
+    let data = ReadCache::new(file.try_clone()?);
+    match FileKind::parse(&data)? {
+        FileKind::Elf32 => noted_id::<FileHeader32<Endianness>>(&data),
+        _ => noted_id::<FileHeader64<Endianness>>(&data),
+    }
 }
 
 /// The build id of an ELF file in hexadecimal or, if it has none, `CHECKSUM-LENGTH`.
 pub fn identify(mut file: &File) -> Result<String, Error> {
-    let data = ReadCache::new(file.try_clone()?);
-    let id = match FileKind::parse(&data)? {
-        FileKind::Elf32 => noted_id::<FileHeader32<Endianness>>(&data)?,
-        _ => noted_id::<FileHeader64<Endianness>>(&data)?,
-    };
-    if let Some(id) = id {
+    if let Some(id) = noted_build_id(file)? {
         return Ok(id);
     }
     if file.metadata()?.len() > MAX_CHECKSUMMED_LENGTH {

@@ -62,9 +62,26 @@ impl Kallsyms {
     /// The kernel's functions as the text of a [`SymbolMap`](crate::SymbolMap), by offsets into its
     /// code.
     pub fn kernel(&self) -> Option<Vec<u8>> {
-        let address = |wanted: &[u8]| Some(self.kernel.iter().find(|(_, name)| name == wanted)?.0);
-        let code = address(b"_stext")?..address(b"_etext")?;
+        let code = self.code()?;
         list(&self.kernel, code.clone(), |_| code.end)
+    }
+
+    /// The address of one of the kernel's own symbols.
+    pub fn address_of(&self, wanted: &[u8]) -> Option<u64> {
+        Some(self.kernel.iter().find(|(_, name)| name == wanted)?.0)
+    }
+
+    /// Where the kernel's own code lies.
+    pub fn code(&self) -> Option<Range<u64>> {
+        Some(self.address_of(b"_stext")?..self.address_of(b"_etext")?)
+    }
+
+    /// The addresses of the functions whose names pass `is_wanted`, modules' too, in rising order.
+    pub fn functions(&self, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Range<u64>> {
+        let mut all = Vec::from_iter(self.kernel.iter().chain(self.modules.values().flatten()));
+        all.sort_by_key(|(address, name)| (*address, is_wanted(name)));
+        let wanted = all.windows(2).filter(|pair| is_wanted(&pair[0].1));
+        wanted.map(|pair| pair[0].0..pair[1].0).collect()
     }
 
     /// A module's functions as the text of a symbol map. `code` begins at its `.text`, and may be

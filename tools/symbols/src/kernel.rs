@@ -3,7 +3,7 @@
 //! Where the running kernel and its modules lie.
 
 use crate::{identify_notes, Error, Kallsyms};
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ObjectSymbol};
 use std::{
     fs::{self, File},
     io::BufReader,
@@ -35,6 +35,16 @@ impl KernelText {
         Ok(Self {
             size: elf.section_by_name(".text").ok_or(Error::NoText)?.size(),
         })
+    }
+
+    /// Where the code of `vmlinux` lay in a boot that had `symbol` at `address`.
+    pub fn relocated(vmlinux: &Path, symbol: &[u8], address: u64) -> Option<Range<u64>> {
+        let data = crate::open(vmlinux).ok()?;
+        let elf = object::File::parse(&data).ok()?;
+        let shift = address.wrapping_sub(elf.symbol_by_name_bytes(symbol)?.address());
+        let text = elf.section_by_name(".text")?;
+        let start = text.address().wrapping_add(shift);
+        Some(start..start.checked_add(text.size())?)
     }
 
     /// Where the code lies in this boot. `None` if the kernel hides its addresses.

@@ -44,7 +44,7 @@ mod symbol_map;
 mod table;
 
 pub use binary::{Binary, ElfTarget};
-pub use build_id::{identify, identify_notes, identify_path};
+pub use build_id::{identify, identify_notes, identify_path, meaningful_id, noted_build_id};
 pub use debug_file::{DebugSearch, FileIndex};
 pub use debuginfod::{Artifact, Debuginfod};
 pub use jit::{DumpCursor, MapCursor};
@@ -56,7 +56,7 @@ pub use symbol_map::{MapEntry, SymbolMap};
 pub use table::{KeyBase, Symbol, SymbolTable};
 
 use object::ReadCache;
-use std::{fs::File, io, os::unix::fs::OpenOptionsExt, path::Path};
+use std::{fs::File, io, path::Path};
 
 /// Why an image gives no names.
 #[derive(Debug, thiserror::Error)]
@@ -91,8 +91,7 @@ fn open(path: &Path) -> Result<ReadCache<File>, Error> {
 pub fn open_regular(path: &Path) -> Result<File, Error> {
     // Opening a FIFO would hang, and so would reading some files in `/proc`, which have no length.
     // The path may change meanwhile, so only the file that was looked at is opened.
-    let mut options = File::options();
-    let handle = options.read(true).custom_flags(libc::O_PATH).open(path)?;
+    let handle = handles::handle_of(path)?;
     let metadata = handle.metadata()?;
     if !metadata.is_file() || metadata.len() == 0 {
         return Err(Error::NotRegular);

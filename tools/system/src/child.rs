@@ -14,6 +14,7 @@ use std::{
     os::unix::process::ExitStatusExt,
     path::{self, PathBuf},
     process::{ExitCode, ExitStatus},
+    time::Duration,
 };
 
 /// Gives a child a signal that we have got, unless a key has sent it to both.
@@ -44,6 +45,13 @@ pub fn find_program(program: &OsStr) -> Option<PathBuf> {
     let places = env::var_os("PATH").unwrap_or("/bin:/usr/bin".into());
     let mut paths = env::split_paths(&places).flat_map(|place| path::absolute(place.join(program)));
     paths.find(is_program)
+}
+
+/// The CPU time of the children that have been waited for, with that of theirs.
+pub fn cpu_time_of_children() -> Duration {
+    let stat = procfs::process::Process::myself().and_then(|process| process.stat());
+    let ticks = stat.map_or(0, |stat| stat.cutime + stat.cstime).max(0) as u64;
+    Duration::from_millis(ticks * 1000 / procfs::ticks_per_second())
 }
 
 /// A child's status as our own. A signal comes out as it does in a shell.

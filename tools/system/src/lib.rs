@@ -15,10 +15,12 @@
 //! ```
 
 pub mod child;
+mod process_handle;
 pub mod signals;
 pub mod sudo;
 mod user;
 mod waiting;
 
+pub use process_handle::ProcessHandle;
 pub use user::User;
 pub use waiting::Waiter;

@@ -5,9 +5,8 @@
 use crate::spool::{LATE, PART, WHOLE};
 use anyhow::{ensure, Context, Result};
 use oprofile_store::SessionDir;
-use rustix::process::{
-    pidfd_open, pidfd_send_signal, prlimit, Pid, PidfdFlags, Resource, Rlimit, Signal,
-};
+use oprofile_system::ProcessHandle;
+use rustix::process::{prlimit, Pid, Resource, Rlimit, Signal};
 use std::{
     ffi::OsStr,
     io::Write,
@@ -25,12 +24,12 @@ const LONGEST_CONVERSION: Duration = Duration::from_secs(600);
 
 /// Kills `child` if it takes too long.
 fn output_in_time(child: Child) -> Result<Output> {
-    let handle = pidfd_open(Pid::from_child(&child), PidfdFlags::empty())?;
+    let handle = ProcessHandle::new(Pid::from_child(&child));
     let (_running, ended) = mpsc::channel::<()>();
     thread::spawn(move || {
         if ended.recv_timeout(LONGEST_CONVERSION) == Err(RecvTimeoutError::Timeout) {
             // It may have just ended.
-            let _ = pidfd_send_signal(handle, Signal::KILL);
+            let _ = handle.signal(Signal::KILL);
         }
     });
     Ok(child.wait_with_output()?)

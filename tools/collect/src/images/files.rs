@@ -6,10 +6,9 @@ use super::{cache::ImageCache, identity::ImageIdentity, vdso};
 use oprofile_record::{FileHandles, HeldFile, MappedState};
 use oprofile_store::{BuildId, Image, SessionDir};
 use oprofile_symbols::{
-    handles::{link_to, reopen_regular},
+    handles::{handle_of, handle_under, link_to, reopen_regular},
     open_regular,
 };
-use rustix::fs::{openat2, Mode, OFlags, ResolveFlags, CWD};
 use std::{
     collections::BTreeMap,
     ffi::OsStr,
@@ -100,6 +99,9 @@ impl Files {
         };
         let (Some(FileHandles { contents, .. }), false) = (&held.handles, mapped.is_overwritten)
         else {
+            if let Some(id) = held.recorded_id.clone().and_then(|id| id.try_into().ok()) {
+                (identity.id, identity.is_foreign) = (Some(id), true);
+            }
             return identity;
         };
 
@@ -186,10 +188,8 @@ fn plain_path(path: &Path) -> PathBuf {
 
 /// The id of the file at `path`, which is the profiled user's to choose, if it has that size.
 fn id_at(path: &Path, size: u64) -> Option<BuildId> {
-    let flags = OFlags::PATH | OFlags::CLOEXEC;
-    let handle = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()?;
-    let handle =
-        Some(File::from(handle)).filter(|file| file.metadata().is_ok_and(|it| it.len() == size));
+    let handle = handle_under(&handle_of("/".as_ref()).ok()?, path).ok()?;
+    let handle = Some(handle).filter(|file| file.metadata().is_ok_and(|it| it.len() == size));
     build_id(&reopen_regular(&handle?).ok()?)
 }
 
@@ -218,13 +218,11 @@ fn is_as_mapped(handle: &File, file: Option<&File>, mapped: &MappedState) -> boo
 
 /// Whether the times say that a file without a build id has not been written to.
 fn has_same_times(now: &Metadata, mapped: &MappedState) -> bool {
-    let ns =
-        |seconds: i64, rest: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(rest) as u64;
+    let now = MappedState::of(now);
     // `cp -p` can keep the time of the contents, so another change must explain a new ctime.
-    let is_explained = ns(now.ctime(), now.ctime_nsec()) == mapped.ctime_ns
-        || now.nlink() != mapped.links
-        || mapped.has_new_metadata;
-    ns(now.mtime(), now.mtime_nsec()) == mapped.mtime_ns && is_explained
+    let is_explained =
+        now.ctime_ns == mapped.ctime_ns || now.links != mapped.links || mapped.has_new_metadata;
+    now.mtime_ns == mapped.mtime_ns && is_explained
 }
 
 /// Whether anybody can read the file.

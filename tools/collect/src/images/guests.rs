@@ -8,14 +8,28 @@ use std::collections::HashMap;
 
 const MAX_REMEMBERED: usize = 4096;
 
-/// The last names that each process and thread was seen with.
-#[derive(Default)]
-pub struct Guests(HashMap<(u64, u64), (String, String)>);
+pub struct Guests {
+    /// Whether the processes are this machine's, so that `/proc` knows them.
+    are_local: bool,
+    /// The last names that each process and thread was seen with.
+    names: HashMap<(u64, u64), (String, String)>,
+}
 
 impl Guests {
+    pub fn new(are_local: bool) -> Self {
+        Self {
+            are_local,
+            names: HashMap::new(),
+        }
+    }
+
     /// The label of a virtual CPU's samples: `guest:MACHINE:CPU:MODE`.
     pub fn label(&mut self, tgid: u64, tid: u64, user: bool) -> String {
-        let process = tgid.try_into().ok().and_then(|pid| Process::new(pid).ok());
+        let process = tgid
+            .try_into()
+            .ok()
+            .filter(|_| self.are_local)
+            .and_then(|pid| Process::new(pid).ok());
         let read =
             |file: &str| proc_files::text(process.as_ref()?, file).filter(|text| !text.is_empty());
         let (command, thread) = (read("cmdline"), read(&format!("task/{tid}/comm")));
@@ -29,13 +43,13 @@ impl Guests {
                 .and_then(cpu_name)
                 .unwrap_or_else(|| format!("thread{tid}")),
         );
-        if self.0.len() == MAX_REMEMBERED {
-            self.0.clear();
+        if self.names.len() == MAX_REMEMBERED {
+            self.names.clear();
         }
         if command.is_some() && thread.is_some() {
-            self.0.insert((tgid, tid), names.clone());
+            self.names.insert((tgid, tid), names.clone());
         }
-        let (machine, cpu) = self.0.get(&(tgid, tid)).unwrap_or(&names);
+        let (machine, cpu) = self.names.get(&(tgid, tid)).unwrap_or(&names);
         format!(
             "guest:{machine}:{cpu}:{}",
             if user { "user" } else { "kernel" }

@@ -20,6 +20,16 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// A kernel whose place is known already, or does not matter.
+    pub fn at(text: Range<u64>, id: Option<BuildId>, vmlinux: Option<&Path>) -> Self {
+        let origin = vmlinux.map_or(Image::UnknownKernel, |path| Image::File(path.into()));
+        Self {
+            text,
+            identity: ImageIdentity::at_origin(origin, id.clone()),
+            outside_text: ImageIdentity::at_origin(Image::UnknownKernel, id),
+        }
+    }
+
     /// Finds the kernel's code. The kernel's own word counts for more than `given`, which may be of another boot.
     pub fn locate(
         session: &SessionDir,

@@ -46,14 +46,32 @@ impl Modules {
     /// Lists the loaded modules. The back end must be open, so that it tells of every later change.
     pub fn new(session: &SessionDir, has_module_gone: impl Fn() -> bool) -> Self {
         let mut modules = Self {
-            session: session.clone(),
-            by_serial: BTreeMap::new(),
-            by_start: BTreeMap::new(),
-            last_serial: 0,
             may_lack_some: true,
+            ..Self::given(session, &[])
         };
         modules.end_batch(has_module_gone);
         modules
+    }
+
+    /// Takes these modules, and asks the running kernel for nothing.
+    pub fn given(session: &SessionDir, modules: &[(LoadedModule, BuildId)]) -> Self {
+        let module = |(loaded, id): &(LoadedModule, BuildId)| Module {
+            loaded: loaded.clone(),
+            build: Some((id.clone(), loaded.code.start)),
+            is_just_identified: false,
+            is_listed: true,
+        };
+        Self {
+            session: session.clone(),
+            by_serial: (1..).zip(modules.iter().map(module)).collect(),
+            by_start: modules
+                .iter()
+                .map(|(loaded, _)| loaded.code.start)
+                .zip(1..)
+                .collect(),
+            last_serial: modules.len() as u64,
+            may_lack_some: false,
+        }
     }
 
     pub fn begin_batch(&mut self) {

@@ -76,16 +76,25 @@ impl RunningImages {
     /// Looks at the kernel and its modules. `has_module_gone` says whether one has been unloaded
     /// since the back end was opened.
     pub fn new(config: &Config, has_module_gone: impl Fn() -> bool) -> Result<Self> {
-        let session = &config.session;
+        let (session, vmlinux) = (&config.session, config.vmlinux.as_deref());
+        let (kernel, modules) = match &config.recorded {
+            Some(it) => (
+                Kernel::at(it.kernel_text.clone(), it.kernel_id.clone(), vmlinux),
+                Modules::given(session, &it.modules),
+            ),
+            None if !config.has_kernel_samples => {
+                (Kernel::at(0..0, None, None), Modules::given(session, &[]))
+            }
+            None => (
+                Kernel::locate(session, vmlinux, config.kernel_range.clone())?,
+                Modules::new(session, has_module_gone),
+            ),
+        };
         Ok(Self {
-            kernel: Kernel::locate(
-                session,
-                config.vmlinux.as_deref(),
-                config.kernel_range.clone(),
-            )?,
-            modules: Modules::new(session, has_module_gone),
+            kernel,
+            modules,
             files: Files::new(session, config.image_cache_bytes),
-            guests: Guests::default(),
+            guests: Guests::new(config.recorded.is_none()),
         })
     }
 

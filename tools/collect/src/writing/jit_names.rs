@@ -9,10 +9,13 @@ use crate::{images::build_id_of_process, proc_files};
 use anyhow::{ensure, Context, Result};
 use oprofile_record::{FileKind, HeldFile, ProcessId};
 use oprofile_store::Profile;
-use oprofile_symbols::{handles::reopen_regular, DumpCursor, MapCursor, MapEntry};
+use oprofile_symbols::{
+    handles::{handle_of_jit_map, handle_under, reopen_regular},
+    DumpCursor, MapCursor, MapEntry,
+};
 use procfs::process::{MMapPath, MemoryMap, MemoryMaps, Process, Status};
 use rustix::{
-    fs::{openat2, Mode, OFlags, ResolveFlags},
+    fs::{Mode, OFlags},
     time::{clock_getres, clock_gettime, ClockId, Timespec},
 };
 use std::{
@@ -133,7 +136,7 @@ impl Cursors {
             "it belongs to another user"
         );
         ensure!(
-            ns_since_boot(&metadata) >= process.birth.into(),
+            process.birth == 0 || ns_since_boot(&metadata) >= process.birth.into(),
             "it is older than the process"
         );
 
@@ -217,7 +220,7 @@ fn ns_since_boot(file: &fs::Metadata) -> i128 {
 fn files_of(id: ProcessId) -> Option<Vec<JitFile>> {
     // This holds the directory in `/proc`, through which no later process with that id can be reached.
     let process = Process::new(id.tgid.try_into().ok()?).ok()?;
-    if process.stat().ok()?.starttime != id.birth / TICK_NS {
+    if id.birth == 0 || process.stat().ok()?.starttime != id.birth / TICK_NS {
         return None;
     }
     let status: Status = proc_files::parse(&process, "status")?;
@@ -228,15 +231,10 @@ fn files_of(id: ProcessId) -> Option<Vec<JitFile>> {
         .unwrap_or(status.tgid);
 
     let open = |name: &str| process.open_relative_flags(name, HANDLE).ok();
-    let map = open("root").and_then(|root| {
-        let (name, flags) = (
-            format!("/tmp/perf-{own_tgid}.map"),
-            HANDLE | OFlags::NOFOLLOW,
-        );
-        openat2(root, name, flags, Mode::empty(), ResolveFlags::IN_ROOT)
-            .ok()
-            .map(File::from)
-    });
+    let root = open("root");
+    let map = root
+        .as_ref()
+        .and_then(|root| handle_of_jit_map(root, own_tgid).ok());
     let name = format!("/jit-{own_tgid}.dump");
     let is_dump = |map: &MemoryMap| match &map.pathname {
         MMapPath::Path(path) => path
@@ -249,10 +247,12 @@ fn files_of(id: ProcessId) -> Option<Vec<JitFile>> {
     let dump = maps
         .and_then(|maps| maps.into_iter().find(is_dump))
         .and_then(|map| {
-            open(&format!(
-                "map_files/{:x}-{:x}",
-                map.address.0, map.address.1
-            ))
+            let (start, end) = map.address;
+            // Only root can follow the links in `map_files`.
+            open(&format!("map_files/{start:x}-{end:x}")).or_else(|| match &map.pathname {
+                MMapPath::Path(path) => handle_under(root.as_ref()?, path).ok(),
+                _ => None,
+            })
         });
 
     let source = |(handle, is_dump): (Option<File>, bool)| {

@@ -80,7 +80,12 @@ pub fn lines(arrangement: &Arrangement, axis: Axis) -> Vec<String> {
         Axis::Tid => format!("Processes with a thread ID of {}", column.tid),
         Axis::Cpu => format!("Samples on CPU {}", column.cpu),
     }));
-    lines.extend(counter_usage::lines(all_sources));
+    // Only the modules know in which kind of interrupt a sample has come.
+    let is_of_modules = selection
+        .machines
+        .values()
+        .all(|(machine, _)| machine.backend.is_empty());
+    lines.extend(counter_usage::lines(all_sources, is_of_modules));
     lines
 }
 

@@ -4,6 +4,7 @@
 
 use anyhow::{bail, Result};
 use clap::{ArgAction, ArgGroup, Args, Parser, ValueEnum};
+use oprofile_control::BackendChoice;
 use oprofile_plan::{
     number::{parse_knob, parse_number, parse_range, parse_rate},
     SourceKind,
@@ -122,6 +123,9 @@ pub struct Changes {
     /// Where the kernel's code lies until the next boot, in case /proc/kallsyms does not say
     #[arg(long, value_name = "START,END", value_parser = parse_range)]
     pub kernel_range: Option<Range<u64>>,
+    /// How to sample: through the modules, through perf's events, or auto
+    #[arg(long)]
+    pub backend: Option<BackendChoice>,
     /// What takes the samples: hardware, timer, or counters on machines other than IBM Z
     #[arg(long)]
     pub mode: Option<SourceKind>,

@@ -4,7 +4,6 @@
 
 use crate::arguments::{Changes, Separate};
 use anyhow::{ensure, Context, Result};
-use oprofile_backend_oprofilefs::capabilities;
 use oprofile_control::{boot_id, keys::*, Settings};
 use oprofile_plan::{
     number::format_range, CounterChoice, EventSpec, Events, GroupSpec, Plan, Platform, Request,
@@ -20,6 +19,9 @@ use std::{
 };
 
 pub fn record(changes: &Changes, settings: &mut Settings) -> Result<()> {
+    if let Some(backend) = changes.backend {
+        settings.set(BACKEND, backend.to_string())?;
+    }
     record_kernel(changes, settings)?;
     record_daemon_options(changes, settings)?;
     record_groups(&changes.group, settings)?;
@@ -136,7 +138,7 @@ fn record_events(words: &[String], settings: &mut Settings) -> Result<()> {
     let events = match Events::parse(words, Platform::current())? {
         // OProfile's opcontrol saves what "default" stands for, and its scripts read that.
         Events::Best => {
-            let plan = Plan::new(&Request::default(), &capabilities()?)?;
+            let plan = Plan::new(&Request::default(), &settings.backend()?.capabilities()?)?;
             let counters = plan
                 .counters
                 .map(|counters| Events::Counters(counters.choice));

@@ -9,8 +9,8 @@ use anyhow::{bail, ensure, Result};
 use arguments::Arguments;
 use oprofile_backend_oprofilefs::{mount, unload};
 use oprofile_control::{
-    actions, allowed_session, become_ophelp, check, keys, start, status, Daemon, KernelChoice,
-    Settings, StartOptions,
+    actions, allowed_session, become_ophelp, check, keys, start, status, BackendChoice, Daemon,
+    KernelChoice, Settings, StartOptions,
 };
 use oprofile_store::{SessionDir, DEFAULT_SESSION_DIR};
 use oprofile_system::sudo;
@@ -40,7 +40,7 @@ fn run_unprivileged(arguments: &Arguments) -> Result<()> {
             actions::daemon_of(&session)?.dump()
         }
         _ if arguments.list_events => become_ophelp(),
-        _ if arguments.list_sources => status::list_sources(say),
+        _ if arguments.list_sources => status::list_sources(BackendChoice::Auto.for_daemon()?, say),
         _ => bail!(
             "only root can control the profiler. Normal users are limited to --check, --dump, \
              --list-events and --list-sources"
@@ -60,7 +60,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     let session = settings.session();
     if arguments.shutdown || arguments.stop || arguments.dump || arguments.save.is_some() {
         // Scripts write to the knobs after any call. These actions themselves can do without.
-        let _ = mount();
+        let _ = settings.backend();
     }
     if arguments.shutdown || arguments.deinit {
         let was_running = Daemon::find(&session).is_some();
@@ -79,13 +79,13 @@ fn run(arguments: &Arguments) -> Result<()> {
         Arguments { dump: true, .. } => actions::dump(&session),
         Arguments { stop: true, .. } => actions::stop(&session, say),
         Arguments { reset: true, .. } => actions::reset(&session, say),
-        _ => run_mounted(arguments, settings),
+        _ => run_with_backend(arguments, settings),
     }
 }
 
-fn run_mounted(arguments: &Arguments, mut settings: Settings) -> Result<()> {
-    mount()?;
+fn run_with_backend(arguments: &Arguments, mut settings: Settings) -> Result<()> {
     changes::record(&arguments.changes, &mut settings)?;
+    settings.backend()?;
     if arguments.unattended && matches!(settings.next_config()?.kernel, KernelChoice::NotChosen) {
         settings.set(keys::VMLINUX, "none")?;
     }
@@ -94,12 +94,12 @@ fn run_mounted(arguments: &Arguments, mut settings: Settings) -> Result<()> {
         verbose: arguments.verbose.clone(),
     };
     match arguments {
-        Arguments { init: true, .. } => Ok(()),
+        Arguments { init: true, .. } => mount(),
         Arguments { status: true, .. } => status::status(&settings, say),
         Arguments { start: true, .. } => start::start(&settings, &options, say),
         _ if arguments.start_daemon => start::start_daemon(&settings, &options, say),
         _ if arguments.list_events => become_ophelp(),
-        _ if arguments.list_sources => status::list_sources(say),
+        _ if arguments.list_sources => status::list_sources(settings.backend()?, say),
         _ => {
             ensure!(settings.any_is_given(), "No options specified for --setup.");
             start::setup(&settings)

@@ -2,12 +2,12 @@
 
 //! The command line, which is that of OProfile 1.x.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{ArgAction, ArgGroup, Parser};
-use oprofile_control::RecordingPlan;
+use oprofile_control::{BackendChoice, RecordingPlan, RecordingRequest};
 use oprofile_plan::number::{parse_number, parse_rate};
 use oprofile_store::LOCAL_SESSION_DIR;
-use std::{ffi::OsString, path::PathBuf, process};
+use std::{ffi::OsString, path::PathBuf, process, time::Duration};
 
 /// Profiles a command and its descendants, a running process, or the whole system.
 #[derive(Parser)]
@@ -16,15 +16,21 @@ use std::{ffi::OsString, path::PathBuf, process};
     version,
     args_override_self = true,
     disable_version_flag = true,
-    group(ArgGroup::new("subject").required(true))
+    group(ArgGroup::new("subject").required(true).multiple(true))
 )]
 pub struct Arguments {
-    /// Profile everything, until Ctrl-C
-    #[arg(short, long, group = "subject")]
-    system_wide: bool,
-    /// Profile this process and its descendants, until it ends or Ctrl-C
-    #[arg(short, long, group = "subject", value_parser = clap::value_parser!(i32).range(1..))]
-    pub pid: Option<i32>,
+    /// Profile everything, until Ctrl-C or the command's end
+    #[arg(short, long, group = "subject", conflicts_with = "pid")]
+    pub system_wide: bool,
+    /// Profile these processes and their descendants, until they end, Ctrl-C or the command's end
+    #[arg(short, long, group = "subject", value_delimiter = ',', value_parser = clap::value_parser!(i32).range(1..))]
+    pub pid: Vec<i32>,
+    /// End the profile after this time, and the command with it
+    #[arg(long, value_name = "SECONDS", value_parser = parse_duration)]
+    pub duration: Option<Duration>,
+    /// How to sample: through the modules, through perf's events, or auto
+    #[arg(long, default_value_t)]
+    backend: BackendChoice,
     /// NAME[:COUNT[:MASK[:KERNEL[:USER]]]], with commas between several [default: the best source]
     #[arg(short, long, value_delimiter = ',')]
     events: Vec<String>,
@@ -80,13 +86,28 @@ fn topic_of_daemon(topic: &str) -> &str {
     }
 }
 
+fn parse_duration(text: &str) -> Result<Duration> {
+    let seconds = text.trim().trim_end_matches('s').parse().ok();
+    let seconds = seconds.filter(|seconds| (0.001..=1e8).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .context("give a number of seconds, such as 30 or 0.5")
+}
+
 impl Arguments {
+    /// Whether the command is what is profiled, and not only what sets the length.
+    pub fn is_of_command(&self) -> bool {
+        !self.system_wide && self.pid.is_empty()
+    }
+
     pub fn plan(&self) -> Result<RecordingPlan> {
-        RecordingPlan::new(
-            &self.events,
-            self.rate,
-            self.callgraph.then_some(self.stack_copy),
-        )
+        RecordingPlan::new(&RecordingRequest {
+            backend: self.backend,
+            events: &self.events,
+            rate: self.rate,
+            stack_copy: self.callgraph.then_some(self.stack_copy),
+            processes: self.pid.len(),
+        })
     }
 
     pub fn for_the_daemon(&self) -> Vec<OsString> {
@@ -94,11 +115,10 @@ impl Arguments {
             format!("--separate-cpu={}", u8::from(self.separate_cpu)),
             format!("--separate-thread={}", u8::from(self.separate_thread)),
         ];
-        words.extend(self.pid.map(|pid| format!("--follow={pid}")));
+        words.extend(self.pid.iter().map(|pid| format!("--follow={pid}")));
         words.extend(
-            self.command
-                .first()
-                .map(|_| format!("--follow-command-of={}", process::id())),
+            self.is_of_command()
+                .then(|| format!("--follow-command-of={}", process::id())),
         );
         words.extend(
             self.verbose

@@ -32,7 +32,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
             "cannot run {program:?}: there is no such program, or it is not executable"
         );
     }
-    if let Some(pid) = arguments.pid {
+    for pid in &arguments.pid {
         ensure!(
             fs::exists(format!("/proc/{pid}"))?,
             "there is no process {pid}"
@@ -42,7 +42,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
     let session = SessionDir::new(path::absolute(&arguments.session_dir)?);
     make_for_user(&session)?;
 
-    let mut waiter = Waiter::new(Vec::from_iter(arguments.pid))?;
+    let mut waiter = Waiter::new(arguments.pid.clone())?;
     let samples_before = arguments.append.then(|| summary::recorded(&session));
     // `earlier` is dropped after the recording, when the daemon has ended.
     let mut earlier = EarlierProfiles::new(&session);
@@ -51,17 +51,21 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
         false => earlier.make_room(),
     };
     let recording = Recording::start(&plan, &session, &arguments.for_the_daemon(), make_room)?;
+    tell!("operf: Sampling {}.", plan.describe()?);
+    let started = Instant::now();
     match arguments.command.split_first() {
         // A Ctrl-C during the start has not reached the command.
         Some(_) if !waiter.wait(Some(Instant::now()))? => return Ok(ExitCode::from(130)),
         Some((program, rest)) => waiter.run(program, rest)?,
+        None if arguments.duration.is_some() => {}
         None => tell!(
             "operf: Press Ctl-c or 'kill -SIGINT {}' to stop profiling",
             process::id()
         ),
     }
     earlier.note_beginning();
-    waiter.wait(None)?;
+    waiter.wait(arguments.duration.map(|length| started + length))?;
+    let times = summary::Times::since(started, arguments);
     let stopped = recording.stop();
     drop(earlier);
     let status = waiter.finish()?;
@@ -69,7 +73,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
     if let Some(before @ 1..) = samples_before {
         tell!("operf: Appended to a profile of {before} samples, which these figures include.");
     }
-    tell!("{}", summary::text(&session, arguments).trim_end());
+    tell!("{}", summary::text(&session, arguments, times).trim_end());
     match (stopped, status) {
         (Err(error), Some(status)) if !status.success() => log::warn!("{error:#}"),
         (stopped, _) => stopped?,

@@ -11,15 +11,19 @@ use oprofile_report::{
     Arrangement, FileScope, FunctionProfile, FunctionRow, ImageLoader, Merge, SearchPaths,
     Selection, Specification, SymbolFilter,
 };
-use oprofile_store::{SessionDir, LOCAL_SESSION_DIR};
+use oprofile_store::{Books, SessionDir, SourceStats, LOCAL_SESSION_DIR};
 use oprofile_symbols::SourceLocation;
+use oprofile_system::child;
 use std::{
     cmp::Reverse,
     collections::BTreeMap,
     fmt::{self, Write},
+    time::{Duration, Instant},
 };
 
 const ROWS: usize = 5;
+/// A shorter run is mostly the start of a process.
+const LEAST_TELLING_SECONDS: f64 = 0.2;
 
 /// The samples that the current profile has.
 pub fn recorded(session: &SessionDir) -> u64 {
@@ -29,16 +33,76 @@ pub fn recorded(session: &SessionDir) -> u64 {
     })
 }
 
-pub fn text(session: &SessionDir, arguments: &Arguments) -> String {
+/// How long the profile has taken.
+#[derive(Clone, Copy)]
+pub struct Times {
+    elapsed: Duration,
+    /// The CPU time of the command and of the children that it has waited for, if it has ended.
+    of_command: Duration,
+}
+
+impl Times {
+    /// Call it before the daemon ends, whose time would count as a child's.
+    pub fn since(started: Instant, arguments: &Arguments) -> Self {
+        let of_command = arguments.is_of_command().then(child::cpu_time_of_children);
+        Self {
+            elapsed: started.elapsed(),
+            of_command: of_command.unwrap_or_default(),
+        }
+    }
+}
+
+fn write_times(
+    out: &mut String,
+    books: &Books,
+    arguments: &Arguments,
+    times: Times,
+) -> fmt::Result {
+    let of_samples = |source: &SourceStats| {
+        let samples = source.total().total(SampleClass::Recorded) as f64;
+        (!source.is_counter())
+            .then(|| samples * source.interval as f64 / source.units_per_us as f64 / 1e6)
+    };
+    // With --append, the books also have earlier runs.
+    let sampled = books
+        .0
+        .iter()
+        .filter(|_| !arguments.append)
+        .find_map(of_samples);
+    let of_command = Some(times.of_command.as_secs_f64()).filter(|_| arguments.is_of_command());
+    let elapsed = times.elapsed.as_secs_f64();
+    let Some(busy) = sampled.into_iter().chain(of_command).reduce(f64::max) else {
+        return writeln!(out, "operf: {elapsed:.2} s elapsed");
+    };
+    write!(
+        out,
+        "operf: {elapsed:.2} s elapsed, {busy:.2} s of CPU time"
+    )?;
+    if !arguments.system_wide && elapsed >= LEAST_TELLING_SECONDS && busy < elapsed / 2.0 {
+        write!(
+            out,
+            ". The program mostly waited, and samples show only where it ran"
+        )?;
+    }
+    writeln!(out)
+}
+
+pub fn text(session: &SessionDir, arguments: &Arguments, times: Times) -> String {
     let mut text = String::new();
-    match write(&mut text, session, arguments) {
+    match write(&mut text, session, arguments, times) {
         Ok(()) => text,
         Err(error) => format!("{text}operf: {error:#}\n"),
     }
 }
 
-fn write(out: &mut String, session: &SessionDir, arguments: &Arguments) -> Result<()> {
-    for source_stats in session.current().manifest()?.unwrap_or_default().books.0 {
+fn write(
+    out: &mut String,
+    session: &SessionDir,
+    arguments: &Arguments,
+    times: Times,
+) -> Result<()> {
+    let books = session.current().manifest()?.unwrap_or_default().books;
+    for source_stats in &books.0 {
         let (cpu_stats, event) = (
             source_stats.total(),
             printable(source_stats.as_event().title().as_bytes()),
@@ -54,6 +118,8 @@ fn write(out: &mut String, session: &SessionDir, arguments: &Arguments) -> Resul
         }
         writeln!(out)?;
     }
+
+    write_times(out, &books, arguments, times)?;
 
     let paths = SearchPaths {
         session_dir: session.path().into(),

@@ -2,15 +2,16 @@
 
 //! The command line, which is what OProfile's own opcontrol passes.
 
-use anyhow::{bail, Context, Result};
+use anyhow::{bail, ensure, Context, Result};
 use clap::{ArgAction, ArgGroup, Parser};
 use oprofile_backend_oprofilefs::{capabilities, limits::MOST_CALLERS, Follow, Knob};
+use oprofile_backend_perf::{SampledEvent, Scope, Setup};
 use oprofile_collect::{Config, Rotation, Separation};
 use oprofile_control::{daemon_options::*, KERNEL_RANGE_VARIABLE};
 use oprofile_events::Catalogue;
 use oprofile_plan::{
     number::{parse_flag, parse_range},
-    CounterChoice, CounterPlan, CounterSpec, GroupSpec,
+    CounterChoice, CounterPlan, CounterSpec, EventSpec, GroupSpec,
 };
 use oprofile_store::{SessionDir, DEFAULT_SESSION_DIR};
 use oprofile_tools::messages;
@@ -97,9 +98,21 @@ pub struct Arguments {
     /// Keep so much while the server is away [default: 64]
     #[arg(long, value_name = "MIB", value_parser = parse_spool)]
     send_spool: Option<u64>,
-    /// Keep only the samples of this process and its descendants
+    /// Sample through perf's events: HWSAMPLING:CYCLES, TIMER:NANOSECONDS, or else each --counter
+    #[arg(long, value_name = "EVENT", num_args = 0..=1, require_equals = true)]
+    perf: Option<Option<EventSpec>>,
+    /// Record this many callers with each of perf's samples
+    #[arg(long, value_name = "DEPTH", requires = "perf")]
+    callgraph: Option<u64>,
+    /// The samples in each of perf's rings
+    #[arg(long, value_name = "N", requires = "perf")]
+    cpu_buffer_size: Option<u64>,
+    /// Why perf cannot sample by hardware
+    #[arg(long, hide = true, requires = "perf")]
+    hardware_obstacle: Option<String>,
+    /// Keep only the samples of this process and its descendants; perf's events can follow several
     #[arg(long, value_name = "PID")]
-    pub follow: Option<u32>,
+    follow: Vec<u32>,
     /// Keep only those of the next program that a child of this process runs
     #[arg(long, value_name = "PID", conflicts_with = "follow")]
     pub follow_command_of: Option<u32>,
@@ -129,8 +142,35 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn follow(&self) -> Option<Follow> {
-        (self.follow.map(Follow::Process)).or(self.follow_command_of.map(Follow::CommandOf))
+    /// Whom the modules are to follow.
+    pub fn follow(&self) -> Result<Option<Follow>> {
+        ensure!(
+            self.follow.len() <= 1,
+            "the modules follow only one process"
+        );
+        let process = self.follow.first().copied().map(Follow::Process);
+        Ok(process.or(self.follow_command_of.map(Follow::CommandOf)))
+    }
+
+    /// What perf's events are to sample, if they are the back end.
+    pub fn perf_setup(&self) -> Result<Option<Setup>> {
+        let events = match (self.perf, self.counters()) {
+            (None, _) => return Ok(None),
+            (Some(Some(event)), _) => vec![SampledEvent::single(event)?],
+            (_, Some(choice)) => SampledEvent::counters(&CounterPlan::new(choice, None)?)?,
+            _ => bail!("--perf needs an event, or a --counter"),
+        };
+        Ok(Some(Setup {
+            events,
+            scope: match self.follow_command_of {
+                Some(pid) => Scope::CommandOf(pid as i32),
+                None if self.follow.is_empty() => Scope::Machine,
+                None => Scope::Processes(self.follow.iter().map(|pid| *pid as i32).collect()),
+            },
+            depth: self.callgraph.unwrap_or(0).min(MOST_CALLERS) as usize,
+            stack_bytes: self.stack_copy.unwrap_or(0),
+            ring_samples: self.cpu_buffer_size,
+        }))
     }
 
     pub fn upload_settings(&self) -> Result<Option<UploadSettings>> {
@@ -157,7 +197,14 @@ impl Arguments {
                 Rotation::KEPT_WHEN_FULL,
             ),
         };
-        let depth = Some(Knob::Depth.read()?).filter(|depth| *depth > 0);
+        let (depth, hardware_obstacle) = match self.perf {
+            Some(_) => (self.callgraph.unwrap_or(0), self.hardware_obstacle.clone()),
+            None => (
+                Knob::Depth.read()?,
+                capabilities()?.hardware.obstacle().map(String::from),
+            ),
+        };
+        let depth = Some(depth.min(MOST_CALLERS)).filter(|depth| *depth > 0);
         let mut config = Config {
             separation: Separation {
                 library: self.separate_lib,
@@ -170,7 +217,7 @@ impl Arguments {
             vmlinux: self.vmlinux.clone(),
             kernel_range: self.kernel_range()?,
             most_callers: depth.unwrap_or(MOST_CALLERS).try_into()?,
-            hardware_obstacle: capabilities()?.hardware.obstacle().map(String::from),
+            hardware_obstacle,
             is_of_command: self.follow_command_of.is_some(),
             rotation,
             kept_periods: self.keep.map_or(Ok(kept_periods), usize::try_from)?,

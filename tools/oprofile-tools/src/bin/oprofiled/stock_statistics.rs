@@ -22,7 +22,8 @@ const OF_EACH_CPU: [(&str, &str); 4] = [
     ("samples lost invalid pc", Cause::INVALID.name),
 ];
 
-pub fn log(totals: Totals) {
+/// Logs the daemon's own figures and, if it `has_modules`, theirs.
+pub fn log(totals: Totals, has_modules: bool) {
     let line = |label: &str, value: u64| log::info!("Nr. {label}: {value}");
     log::info!("\n-- OProfile Statistics --");
     line("sample dumps", totals.batches);
@@ -33,6 +34,9 @@ pub fn log(totals: Totals) {
         "samples lost due to sample file open failure",
         totals.unwritten,
     );
+    if !has_modules {
+        return;
+    }
     for (label, cause) in OF_MACHINE {
         line(label, statistics::total(cause.name));
     }

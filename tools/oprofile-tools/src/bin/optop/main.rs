@@ -9,7 +9,7 @@ mod state;
 use anyhow::{ensure, Context, Result};
 use clap::Parser;
 use feed::Feed;
-use oprofile_control::{Daemon, Recording, RecordingPlan};
+use oprofile_control::{BackendChoice, Daemon, Recording, RecordingPlan, RecordingRequest};
 use oprofile_plan::number::parse_rate;
 use oprofile_store::{SessionDir, DEFAULT_SESSION_DIR};
 use oprofile_system::signals;
@@ -40,7 +40,7 @@ struct Arguments {
     #[arg(short, long, value_name = "SECONDS", default_value = "1", value_parser = parse_delay)]
     delay: Duration,
     /// Watch the daemon of this directory [default: /var/lib/oprofile]
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["event", "rate"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["event", "rate", "backend"])]
     session_dir: Option<PathBuf>,
     /// NAME[:COUNT[:MASK[:KERNEL[:USER]]]], for a profile of its own
     #[arg(short, long)]
@@ -48,6 +48,9 @@ struct Arguments {
     /// Samples a second on each CPU, for that [default: 4000]
     #[arg(short, long, value_name = "HZ", value_parser = parse_rate)]
     rate: Option<u64>,
+    /// How to take that: through the modules, through perf's events, or auto
+    #[arg(long)]
+    backend: Option<BackendChoice>,
 }
 
 fn parse_delay(text: &str) -> Result<Duration> {
@@ -79,7 +82,8 @@ fn run(arguments: &Arguments) -> Result<()> {
             .clone()
             .unwrap_or(DEFAULT_SESSION_DIR.into()),
     );
-    let wants_own_profile = arguments.event.is_some() || arguments.rate.is_some();
+    let wants_own_profile =
+        arguments.event.is_some() || arguments.rate.is_some() || arguments.backend.is_some();
     if Daemon::find(&session).is_some() && !wants_own_profile {
         return watch(session, arguments.delay, &mut endings);
     }
@@ -88,11 +92,17 @@ fn run(arguments: &Arguments) -> Result<()> {
         "no daemon is running in {:?}; start one, or leave out --session-dir",
         session.path()
     );
-    let plan = RecordingPlan::new(arguments.event.as_slice(), arguments.rate, None)?;
+    let plan = RecordingPlan::new(&RecordingRequest {
+        backend: arguments.backend.unwrap_or_default(),
+        events: arguments.event.as_slice(),
+        rate: arguments.rate,
+        ..RecordingRequest::default()
+    })?;
     let directory = tempfile::Builder::new().prefix("optop-").tempdir()?;
     let session = SessionDir::new(directory.path());
     let words = ["--no-vmlinux", "--separate-cpu=1"].map(Into::into);
     let recording = Recording::start(&plan, &session, &words, || Ok(()))?;
+    log::info!("optop: Sampling {}.", plan.describe()?);
     watch(session, arguments.delay, &mut endings).and(recording.stop())
 }
 

@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0 OR MIT
+# shellcheck shell=busybox source=tests/lib/guest.sh
+#
+# On Debian's own kernel, operf samples by hardware through perf's events, and names what it can.
+# vm: --icount --cpus 1 --monitor --kernel debian
+
+. /share/guest.sh
+
+W=/root/workloads
+lost() { sheet lost all; }
+
+output=$(operf --rate=10000 ./program 50 2>&1)
+contains "$output" "^operf: Sampling the sampling facility at [0-9]+ Hz, through perf's events, because this kernel lacks"
+contains "$output" '^operf: 0.1[56] s elapsed, 0.1[56] s of CPU time$'
+contains "$(opreport --books)" "^Back end: the sampling facility .* perf's events$"
+check_split HWSAMPLING
+about samples "$(reported program)" "$(echo "$output" | grep ' ns$' | sum) / 1e5" 2
+[ ! -e $FS ] || fail "$FS is left over"
+
+echo '== The books have every sample that the model has stored'
+model stored >/tmp/stored
+operf ./program 20
+equal "samples in the books" "$(sheet taken all)" "$(since stored)"
+equal "samples reported" "$(reported)" "$(sheet taken all)"
+about "samples due" "$(sheet due all)" "$(sheet taken all)" 3
+
+echo "== Processes of 3 ms keep their samples, and get none of their twins' names"
+# twins SCENE COUNT A B: so many turns of 12 samples in each twin. An exec can cost one sample.
+twins() {
+	operf $W/lives-a "$1" "$2" $W/lives-b
+	within "work_a of $1" "$(samples_in work_a)" "$3 * 11" "$3 * 12.5"
+	within "work_b of $1" "$(samples_in work_b)" "$4 * 11" "$4 * 12.5"
+	lacks "$(opreport -l 2>&1)" decoy
+	within "samples lost" "$(lost)" 0 "$2"
+	equal "those in replaced code" "$(booked sample_lost_code_replaced)" "$(lost)"
+}
+twins crowd 40 20 20
+twins heirs 20 10 10
+twins borrowers 10 10 10
+twins threads 10 10 10
+twins libraries 20 10 10
+
+echo '== System-wide, the samples of a task that has gone are counted, and never guessed'
+operf -s $W/lives-a crowd 40 $W/lives-b
+lacks "$(opreport -l 2>&1)" decoy
+about "the children's samples" \
+	"$(samples_in work_a) + $(samples_in work_b) + $(booked sample_lost_task_gone) + $(booked sample_lost_code_replaced)" 480 10
+contains "$(opreport 2>&1)" 'their task had ended before perf drained the hardware'
+operf -s -e TIMER sh -c "$W/lives-a crowd 40 $W/lives-b; sleep 0.2"
+about "the timer's work_b" "$(samples_in work_b)" 240 6
+about "the timer's idle samples" "$(sheet idle all)" 800 5
+equal "the timer's losses" "$(lost)" 0
+
+echo '== Call graphs'
+contains "$(operf -g $W/ordinary 40 2>&1)" '^operf: Sampling the CPU clock at [0-9]+ Hz'
+check_unwinding 40
+
+echo '== Containers, generated code, and files that change'
+mkdir -p /srv/volume
+operf -s --rate=10000 -e TIMER unshare -m -p -f sh -ec \
+	"mount -t tmpfs none /srv/volume; cp $W/lives-a /srv/volume/server; /srv/volume/server alone 10"
+about "the container's samples" "$(samples_in work_a /srv/volume/server)" 300 5
+for kind in map dump; do
+	operf --rate=10000 unshare -m -p -f sh -ec "mount -t tmpfs none /tmp; $W/jit $kind Gone"
+	about "generated code with a $kind" "$(samples_in Gone::hot)" 200 3
+done
+cp $W/libtwin-a.so /tmp/library.so
+mkfifo /tmp/in /tmp/out
+operf sh -c "$W/lives-a tenant 1 /tmp/library.so <>/tmp/in >/tmp/out &
+	read -r _ </tmp/out; cp $W/libtwin-b.so /tmp/library.so; echo >/tmp/in; wait"
+about "samples in the library" "$(reported library.so)" 120 3
+lacks "$(opreport -l 2>&1)" 'decoy|work_b'
+
+echo '== Without the system calls that Linux 4.18 lacks'
+$W/restricted old-kernel operf --rate=10000 $W/jit map Old
+about "generated code" "$(samples_in Old::hot)" 200 3
+
+echo '== Running processes, and the length of a profile'
+./program 100000 --threads 2 &
+first=$!
+$W/lives-a alone 100000 &
+second=$!
+$W/lives-b alone 100000 &
+third=$!
+sleep 0.1
+contains "$(operf --pid $first,$second --duration=0.4 2>&1)" '^operf: 0.4[01] s elapsed'
+# Four threads share the CPU, and a turn can be 10 ms.
+about "the first's samples" "$(samples_in sixty_percent)" 800 15
+about "the second's samples" "$(samples_in work_a)" 400 15
+equal "the bystander's samples" "$(samples_in work_b)" 0
+kill $first $third
+operf --pid $second sleep 0.1
+about "samples while the command ran" "$(samples_in work_a)" 400 15
+kill $second
+contains "$(operf --duration=0.3 sleep 100 2>&1 || true)" '0.3[01] s elapsed.*mostly waited'
+refused 'give a number of seconds' operf --duration=soon true
+refused 'Install hwsampler.ko' operf --backend=modules true
