@@ -7,7 +7,7 @@
 . /share/guest.sh
 
 S=/var/lib/oprofile
-# on CPU MILLISECONDS: a program that outlives its samples' drain. Adds 4 samples a millisecond.
+# on CPU SECONDS: runs a program there, which outlives the drain of its samples.
 on() {
 	taskset -c "$1" workloads/lives-a alone 100000 &
 	sleep "$2"
@@ -20,6 +20,8 @@ contains "$output" '^Modules: no: '
 contains "$output" '^Hardware sampling: yes, at 31 to '
 contains "$output" "^Back end: perf's events"
 contains "$(opcontrol --list-sources)" '^hardware: available'
+opcontrol --init
+contains "$(opcontrol --list-events)" '^HWSAMPLING'
 refused 'the back ends are' opcontrol --backend=magic
 
 contains "$(opcontrol --no-vmlinux --rate=4000 --start-daemon)" "^Using the sampling facility .* perf's events"
@@ -33,7 +35,8 @@ contains "$output" "^Source: the sampling facility at [0-9]+ Hz, through perf's 
 # The program runs on while opcontrol starts and asks.
 within work_a "$(samples_in work_a)" 790 1100
 equal "samples from before the start" "$(samples_in sixty_percent)" 0
-contains "$(opreport -l no-vmlinux 2>&1)" ' (__do_syscall|do_exception|__schedule|unmap_page_range)$'
+within "the kernel's samples with a name, in percent" \
+	"$(opreport -l -n no-vmlinux 2>/dev/null | grep -v 'no-vmlinux$' | sum) * 100 / $(reported no-vmlinux)" 90 100
 
 echo '== operf runs beside the daemon, which keeps the facility'
 opcontrol --reset

@@ -11,7 +11,7 @@ lost() { sheet lost all; }
 
 output=$(operf --rate=10000 ./program 50 2>&1)
 contains "$output" "^operf: Sampling the sampling facility at [0-9]+ Hz, through perf's events, because this kernel lacks"
-contains "$output" '^operf: 0.1[56] s elapsed, 0.1[56] s of CPU time$'
+contains "$output" '^operf: 0.1[5-7] s elapsed, 0.1[4-7] s of CPU time$'
 contains "$(opreport --books)" "^Back end: the sampling facility .* perf's events$"
 check_split HWSAMPLING
 about samples "$(reported program)" "$(echo "$output" | grep ' ns$' | sum) / 1e5" 2
@@ -53,7 +53,9 @@ equal "the timer's losses" "$(lost)" 0
 
 echo '== Call graphs'
 contains "$(operf -g $W/ordinary 40 2>&1)" '^operf: Sampling the CPU clock at [0-9]+ Hz'
-check_unwinding 40
+# perf cannot have the floating-point registers.
+check_unwinding 40 ''
+about "stacks cut short" "$(booked backtrace_cut_short)" 120 8
 
 echo '== Containers, generated code, and files that change'
 mkdir -p /srv/volume

@@ -343,16 +343,17 @@ all_knobs() { find $FS/ -type f -perm -200 ! -name buffer ! -name dump -exec gre
 # stacks PATTERN: the samples of the stacks in /tmp/stacks that match, outermost frame first.
 stacks() { awk -v pattern="$1" '$1 ~ pattern { print $NF }' /tmp/stacks | sum; }
 
-# check_unwinding SAMPLES: operf has the calls of "ordinary", with so many samples for a part.
+# check_unwinding SAMPLES [CALLERS]: operf has the calls of "ordinary", with so many samples for a
+# part. CALLERS are those of the function that keeps its return address in a floating-point register.
 check_unwinding() {
 	opreport --format=folded >/tmp/stacks
 	while read -r parts calls; do
 		# The clock runs on while a stack is copied, a thread's copy has the full length, and the
 		# timer's period varies.
 		within "$calls" "$(stacks "$calls")" "$parts * $1 * 0.95 - 1" "$parts * $1 * 1.1 + 3"
-	done <<-'END'
+	done <<-END
 		2 ^ordinary;_start;.*;main;sort_rows;.*qsort.*;compare_rows;checksum;inlined_mix$
-		3 ^ordinary;_start;.*;main;parse;crowded_leaf$
+		3 ^ordinary;${2-_start;.*;main;parse;}crowded_leaf$
 		1 ^ordinary;_start;.*;main;.*(raise|gsignal);.*;on_signal;checksum;inlined_mix$
 		1 ^ordinary;.*;serve;checksum;inlined_mix$
 	END

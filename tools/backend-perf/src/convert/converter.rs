@@ -92,8 +92,9 @@ impl<H: Host> Converter<H> {
     pub fn add(&mut self, origin: Origin, raw: &RawEventRecord<'_>) -> io::Result<()> {
         let time = raw.timestamp().unwrap_or(0);
         if raw.record_type == RecordType::SWITCH && origin.is_late {
-            if let (Some(cpu), 0) = (origin.cpu, raw.misc & PERF_RECORD_MISC_SWITCH_OUT) {
-                self.resume(cpu, time);
+            if let Some(cpu) = origin.cpu {
+                self.late_samples(cpu as i32)
+                    .switch(time, raw.misc & PERF_RECORD_MISC_SWITCH_OUT != 0);
             }
             return Ok(());
         }
@@ -139,7 +140,7 @@ impl<H: Host> Converter<H> {
             self.resolve(point, &window);
         }
         self.late
-            .retain(|_, late| time.saturating_sub(late.last_written()) < history_ns);
+            .retain(|_, late| time.saturating_sub(late.last_news()) < history_ns);
     }
 
     pub fn count(&mut self, origin: Origin, cause: &'static Cause, more: u64) {

@@ -11,6 +11,8 @@ use std::ops::RangeInclusive;
 /// A pause of this length between two records lies between two drains. A drain can also leave
 /// behind the samples that were taken this long before it.
 const DRAIN_GAP_NS: u64 = 1_000_000;
+/// Between two followed tasks, the kernel may switch without a drain. That takes less than this.
+const DIRECT_SWITCH_NS: u64 = 50_000;
 
 /// The samples of one CPU that wait for the end of their drain.
 pub struct LateSamples<T> {
@@ -18,6 +20,8 @@ pub struct LateSamples<T> {
     /// The earliest time of the next sample.
     earliest: u64,
     last_written: u64,
+    /// When a followed task has last left the CPU.
+    switched_out: u64,
     waiting: Vec<(RangeInclusive<u64>, T)>,
 }
 
@@ -27,6 +31,7 @@ impl<T> LateSamples<T> {
             interval_ns,
             earliest: 0,
             last_written: 0,
+            switched_out: 0,
             waiting: Vec::new(),
         }
     }
@@ -34,6 +39,17 @@ impl<T> LateSamples<T> {
     /// Notes that every later record is of a sample that was taken after `time`.
     pub fn resume(&mut self, time: u64) {
         self.earliest = self.earliest.max(time);
+    }
+
+    /// Notes that a followed task has left the CPU, or has come to it.
+    pub fn switch(&mut self, time: u64, is_out: bool) {
+        if is_out {
+            self.switched_out = time;
+        } else if self.last_written >= self.switched_out
+            || time.saturating_sub(self.switched_out) > DIRECT_SWITCH_NS
+        {
+            self.resume(time);
+        }
     }
 
     /// Adds a sample whose record has the time `written`.
@@ -63,7 +79,8 @@ impl<T> LateSamples<T> {
         std::mem::take(&mut self.waiting)
     }
 
-    pub fn last_written(&self) -> u64 {
-        self.last_written.max(self.earliest)
+    /// When anything was last heard of this CPU.
+    pub fn last_news(&self) -> u64 {
+        self.last_written.max(self.earliest).max(self.switched_out)
     }
 }

@@ -64,6 +64,15 @@ impl Architecture {
         ))
     }
 
+    /// Spoils the registers that the kernel has not saved for a sample of user mode. On IBM Z, the
+    /// floating-point ones are those of the last switch, and could give a false caller.
+    pub fn forget_stale(self, registers: &mut [u64; 32]) {
+        if self == Self::S390x {
+            // No code or stack lies at this address, whereas 0 would mark the outermost function.
+            registers[16..].fill(1);
+        }
+    }
+
     /// Reads a word of a stack.
     pub fn word(self, bytes: [u8; 8]) -> u64 {
         match self {

@@ -81,3 +81,15 @@ fn without_waits_a_late_sample_is_placed_within_one_interval() {
         assert_eq!(window, taken - 1000..=taken);
     }
 }
+
+#[test]
+fn a_direct_switch_between_followed_tasks_says_nothing_of_undrained_samples() {
+    for (back, earliest) in [(2_001_000, 1_000_000), (3_000_000, 3_000_000)] {
+        let mut late = LateSamples::new(1000);
+        late.switch(1_000_000, false);
+        late.switch(2_000_000, true);
+        late.switch(back, false);
+        late.push(4_000_000, ());
+        assert_eq!(late.take(u64::MAX)[0].0, earliest..=4_000_000);
+    }
+}

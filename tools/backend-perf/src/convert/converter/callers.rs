@@ -78,7 +78,10 @@ impl<H: Host> Converter<H> {
         time: u64,
     ) -> Option<StackCopy> {
         let architecture = self.rules.architecture?;
-        let (address, start, registers) = architecture.read(sample.user_regs.as_ref()?)?;
+        let (address, start, mut registers) = architecture.read(sample.user_regs.as_ref()?)?;
+        if sample.cpu_mode == CpuMode::User {
+            architecture.forget_stale(&mut registers);
+        }
         let (copy, length) = sample.user_stack?;
         let bytes = copy
             .get(0..copy.len().min(length as usize))?

@@ -7,7 +7,7 @@ mod changes;
 
 use anyhow::{bail, ensure, Result};
 use arguments::Arguments;
-use oprofile_backend_oprofilefs::{mount, unload};
+use oprofile_backend_oprofilefs::unload;
 use oprofile_control::{
     actions, allowed_session, become_ophelp, check, keys, start, status, BackendChoice, Daemon,
     KernelChoice, Settings, StartOptions,
@@ -94,7 +94,7 @@ fn run_with_backend(arguments: &Arguments, mut settings: Settings) -> Result<()>
         verbose: arguments.verbose.clone(),
     };
     match arguments {
-        Arguments { init: true, .. } => mount(),
+        Arguments { init: true, .. } => Ok(()),
         Arguments { status: true, .. } => status::status(&settings, say),
         Arguments { start: true, .. } => start::start(&settings, &options, say),
         _ if arguments.start_daemon => start::start_daemon(&settings, &options, say),

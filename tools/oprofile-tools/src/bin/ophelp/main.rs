@@ -6,7 +6,8 @@ mod counters;
 
 use anyhow::{bail, ensure, Context, Result};
 use clap::{ArgGroup, Parser};
-use oprofile_backend_oprofilefs::{capabilities, stock};
+use oprofile_backend_oprofilefs::stock;
+use oprofile_control::Backend;
 use oprofile_events::oprofile_cpus::CpuModel;
 use oprofile_plan::{EventSpec, Platform, SourceKind, NO_COUNTER_SAMPLES};
 use oprofile_render::{event_list, oprofile::event_xml};
@@ -149,8 +150,12 @@ fn check(event: EventSpec, least_interval: u64, arguments: &Arguments) -> Result
 
 /// What this machine really offers, even where `cpu_type` says `timer`.
 fn running_model() -> Result<CpuModel> {
-    let named = CpuModel::named(&stock::cpu_type()?)?;
-    Ok(match capabilities()?.hardware.available() {
+    let (backend, name) = match stock::cpu_type() {
+        Ok(name) => (Backend::Modules, name),
+        Err(_) => (Backend::Perf("the modules are not loaded"), "timer".into()),
+    };
+    let named = CpuModel::named(&name)?;
+    Ok(match backend.capabilities()?.hardware.available() {
         Some(facility) => CpuModel {
             name: named.least_interval.map_or("IBM Z", |_| named.name),
             least_interval: Some(*facility.intervals.start()),
