@@ -38,5 +38,16 @@ equal "the service after a crash" "$(state oprofiled) $(cat $FS/enable)" 'active
 contains "$(opcontrol --status)" '^Source: timer'
 contains "$(ls /var/lib/oprofile/samples)" '^period-'
 
+systemctl stop oprofiled
+opcontrol --deinit
+/usr/bin/dpkg --purge "hwsampler-modules-$(uname -r)"
+opcontrol --reset
+opcontrol --rotate=none --rate=4000
+systemctl start oprofiled
+contains "$(opcontrol --status)" "^Source: the CPU clock .* perf's events"
+./program 100
+opcontrol --dump
+check_split TIMER
+
 /usr/bin/dpkg --purge hwsampler
 equal "what is left running" "$(state dev-oprofile.automount) $(pidof oprofiled)" 'inactive '
