@@ -20,7 +20,9 @@ start_counted
 contains "$(operf workloads/lives-a alone 10 2>&1)" 'CPU clock .* because another profile is being taken with the modules'
 about "operf's samples" "$(samples_in work_a)" 120 5
 refused 'leave out --backend' operf --backend=modules true
-rm -r oprofile_data
+operf rm -r oprofile_data || true
+equal "the daemon's sampling, after a command has removed operf's session" "$(cat $FS/enable)" 1
+rm -rf oprofile_data
 opcontrol --shutdown
 about "the daemon's samples" "$(samples_in work_a)" 120 5
 check_books

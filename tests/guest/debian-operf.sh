@@ -73,6 +73,20 @@ operf sh -c "$W/lives-a tenant 1 /tmp/library.so <>/tmp/in >/tmp/out &
 about "samples in the library" "$(reported library.so)" 120 3
 lacks "$(opreport -l 2>&1)" 'decoy|work_b'
 
+echo '== Processes outside our pid namespace get no names'
+$W/lives-a crowd 100000 $W/lives-b &
+unshare -p -f --mount-proc operf -s -e TIMER --duration=0.2
+kill $!
+lacks "$(opreport -l 2>&1)" 'work_|decoy'
+about "their samples" "$(booked sample_lost_no_mm)" 660 20
+
+echo '== Records of mappings that overflow their ring cost samples, and give no wrong name'
+operf -e TIMER sh -c "killall -STOP oprofiled; $W/costs code 4000 0; $W/lives-a crowd 10 $W/lives-b
+	killall -CONT oprofiled; sleep 0.1; $W/lives-b alone 10"
+lacks "$(opreport -l 2>&1)" 'work_a|decoy'
+about "samples from afterwards" "$(samples_in work_b)" 120 5
+within "samples from meanwhile" "$(booked sample_lost_no_mm)" 115 "$(sheet taken all) - 115"
+
 echo '== Without the system calls that Linux 4.18 lacks'
 $W/restricted old-kernel operf --rate=10000 $W/jit map Old
 about "generated code" "$(samples_in Old::hot)" 200 3

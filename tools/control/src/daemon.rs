@@ -151,7 +151,7 @@ impl Daemon {
         self.wait_until("let go of the event buffer", || !has_reader())
     }
 
-    pub(crate) fn signal(&self, signal: Signal) -> Result<()> {
+    fn signal(&self, signal: Signal) -> Result<()> {
         self.process
             .signal(signal)
             .context("cannot signal the daemon")

@@ -14,7 +14,7 @@ use oprofile_backend_oprofilefs::{
 };
 use oprofile_plan::{Capabilities, Events, Plan, Platform, Request, SourceKind};
 use oprofile_store::SessionDir;
-use rustix::process::{Pid, Signal};
+use rustix::process::Pid;
 use std::{
     env,
     ffi::OsString,
@@ -106,8 +106,8 @@ pub struct Recording {
     daemon: Child,
     session: SessionDir,
     setup: TemporarySetup,
-    /// Whether the daemon has said that it is ready.
-    is_ready: bool,
+    /// The daemon, once it has said that it is ready. A command may remove the files that name it.
+    ready: Option<Daemon>,
 }
 
 impl Recording {
@@ -150,7 +150,7 @@ impl Recording {
             daemon,
             session: session.clone(),
             setup,
-            is_ready: false,
+            ready: None,
         };
         // The daemon says something once it is ready, and otherwise has said why not on our standard error.
         let mut answer = Vec::new();
@@ -160,20 +160,17 @@ impl Recording {
             .take()
             .context("no pipe")?
             .read_to_end(&mut answer)?;
-        recording.is_ready = !answer.is_empty();
-        ensure!(recording.is_ready, "the daemon did not start");
+        ensure!(!answer.is_empty(), "the daemon did not start");
+        let daemon = Daemon::with_pid(session, Pid::from_child(&recording.daemon));
+        let daemon = recording.ready.insert(daemon);
         drop(sizes);
         make_room()?;
         let started = match &plan.sources {
             Sources::Modules(plan, machine) => recording.setup.start(plan, machine),
-            Sources::Perf(_) => recording.running_daemon().order(Order::Start).map(drop),
+            Sources::Perf(_) => daemon.order(Order::Start).map(drop),
         };
         started.context("sampling did not start")?;
         Ok(recording)
-    }
-
-    fn running_daemon(&self) -> Daemon {
-        Daemon::with_pid(&self.session, Pid::from_child(&self.daemon))
     }
 
     /// Returns once every sample is in its file.
@@ -192,17 +189,14 @@ impl Recording {
         if self.daemon.try_wait()?.is_some() {
             return Ok(());
         }
-        let daemon = self.running_daemon();
-        if !self.is_ready {
-            daemon.signal(Signal::KILL)?;
-        } else if daemon.uses_perf() {
-            daemon.terminate()?;
-        } else {
+        let Some(daemon) = self.ready.take() else {
+            return Ok(self.daemon.kill()?);
+        };
+        if !daemon.uses_perf() {
             sampling::stop()?;
             self.setup.restore()?;
-            daemon.terminate()?;
         }
-        Ok(())
+        daemon.terminate()
     }
 }
 

@@ -4,15 +4,29 @@
 
 use anyhow::Result;
 use oprofile_backend_perf::{FileFinder, RecordedFile, Summary};
+use oprofile_record::MappedState;
 use oprofile_report::{ImageLocator, SearchPaths};
 use oprofile_symbols::{identify_path, open_regular};
+use rustix::{
+    ioctl::{ioctl, opcode, Opcode, Updater},
+    time::{clock_gettime, ClockId},
+};
 use std::{
     env,
     fs::File,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::SystemTime,
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
+
+/// What tells a file from those that have had its inode before, if its file system says.
+fn generation_of(file: &File) -> Option<u64> {
+    const GET_VERSION: Opcode = opcode::read::<u64>(b'v', 1);
+    let mut words = [0u32; 2];
+    // SAFETY: This ioctl writes an `int`, and no more than its code says.
+    unsafe { ioctl(file, Updater::<GET_VERSION, _>::new(&mut words)) }.ok()?;
+    Some(words[0].into())
+}
 
 pub struct Finder {
     pub locator: ImageLocator,
@@ -63,12 +77,22 @@ impl Finder {
     }
 
     /// The file at `path`, if it has not changed since the recording and is the very one.
-    fn unchanged(&self, path: &Path, inode: (u64, u64)) -> Option<File> {
-        let file = open_regular(path).ok()?;
+    fn unchanged(&self, recorded: &RecordedFile<'_>) -> Option<File> {
+        let ([device, inode, generation], file) =
+            (recorded.inode?, open_regular(recorded.path).ok()?);
         let now = file.metadata().ok()?;
         // On overlayfs and btrfs, `stat` gives another device than perf does.
-        let is_same = now.ino() == inode.1 && (now.dev() == inode.0 || self.is_local);
-        (is_same && now.modified().ok()? <= self.recorded_at).then_some(file)
+        let is_same = now.ino() == inode
+            && (now.dev() == device || self.is_local)
+            && (generation == 0 || generation_of(&file).is_none_or(|it| it == generation));
+        let changed = UNIX_EPOCH + Duration::from_nanos(MappedState::of(&now).ctime_ns);
+        // A copy of the recording has a later time, so its own clock is asked too. That is not
+        // adjusted, and can be off by some parts in ten thousand.
+        let uptime = Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?;
+        let sampled = (SystemTime::now() - uptime).checked_add(
+            Duration::from_nanos(recorded.time) + uptime / 2000 + Duration::from_secs(1),
+        )?;
+        (is_same && changed <= self.recorded_at.min(sampled)).then_some(file)
     }
 
     pub fn warn_of_unproven_files(&self) {
@@ -87,7 +111,7 @@ impl FileFinder for Finder {
         if let Some(id) = file.build_id {
             return open_regular(&self.build(id, &[file.path])?).ok();
         }
-        let found = (self.under_root(file.path)).or_else(|| self.unchanged(file.path, file.inode?));
+        let found = (self.under_root(file.path)).or_else(|| self.unchanged(file));
         self.unproven += usize::from(found.is_none() && file.path.has_root());
         found
     }

@@ -21,6 +21,8 @@ use linux_perf_event_reader::{
 use oprofile_record::{AnonymousRegion, Cause, Code, Record, Sample, Site, Source, Task};
 use std::{io, mem, ops::RangeInclusive};
 
+/// The id that perf gives to the idle task, and to all tasks outside our pid namespace.
+const OUTSIDER: i32 = 0;
 /// The entries of one of the sampling facility's blocks.
 const BLOCK_ENTRIES: u64 = 126;
 /// The least time for which replaced code is remembered, if samples come late.
@@ -67,7 +69,7 @@ pub struct Converter<H> {
     /// The processes that have had samples, and that no record has told of.
     pub strangers: HashSet<i32>,
     /// From this time on, records of mappings are missing, so no program's sample can be resolved.
-    pub doubted_from: Option<u64>,
+    doubted_from: Option<u64>,
     rules: Rules,
     processes: HashMap<i32, Process>,
     /// The late samples of each CPU, or of each thread where CPUs are not known.
@@ -143,6 +145,16 @@ impl<H: Host> Converter<H> {
             .retain(|_, late| time.saturating_sub(late.last_news()) < history_ns);
     }
 
+    /// Notes that records of processes may be missing from `time` on.
+    pub fn doubt_from(&mut self, time: u64) {
+        self.doubted_from = Some(self.doubted_from.map_or(time, |from| from.min(time)));
+    }
+
+    /// Whether there has been such a doubt. The caller is then to describe every process anew.
+    pub fn take_doubt(&mut self) -> bool {
+        self.doubted_from.take().is_some()
+    }
+
     pub fn count(&mut self, origin: Origin, cause: &'static Cause, more: u64) {
         let count = self.counts.entry((origin, cause.name)).or_default();
         *count = count.saturating_add(more);
@@ -213,7 +225,10 @@ impl<H: Host> Converter<H> {
         let Point { address, pid, .. } = point;
         let (earliest, latest) = (*window.start(), *window.end());
         let is_doubted = self.doubted_from.is_some_and(|from| from <= latest);
-        let process = self.processes.get(&pid).filter(|_| !is_doubted);
+        let process = self
+            .processes
+            .get(&pid)
+            .filter(|_| !is_doubted && pid != OUTSIDER);
         let program = process.and_then(|process| process.program_at(latest));
         let code = match point.mode {
             CpuMode::Kernel if pid == 0 && !point.origin.is_late && self.host.is_idle(address) => {

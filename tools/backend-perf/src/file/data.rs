@@ -32,8 +32,10 @@ pub struct RecordedFile<'a> {
     pub path: &'a Path,
     /// The build id, in hexadecimal.
     pub build_id: Option<&'a str>,
-    /// The device and the inode that the file had.
-    pub inode: Option<(u64, u64)>,
+    /// The device, the inode and the generation that the file had. A generation of 0 is not known.
+    pub inode: Option<[u64; 3]>,
+    /// When the file was first sampled, by a clock that has run since the recorded machine's boot.
+    pub time: u64,
 }
 
 /// Knows where the recorded machine's files are now.
@@ -62,7 +64,7 @@ impl Host for RecordedHost<'_> {
         id
     }
 
-    fn number(&mut self, id: FileId, _: &Mapping, _: i32, _: u64) -> u64 {
+    fn number(&mut self, id: FileId, _: &Mapping, _: i32, time: u64) -> u64 {
         let Some((MappedFile { path, identity }, number)) = self.files.get_index_mut(id.0 as usize)
         else {
             return 0;
@@ -77,13 +79,18 @@ impl Host for RecordedHost<'_> {
             .cloned();
         let (build_id, inode) = match identity {
             FileIdentity::BuildId(id) => (meaningful_id(id).or(listed), None),
-            FileIdentity::Inode { device, inode, .. } => (listed, Some((*device, *inode))),
+            FileIdentity::Inode {
+                device,
+                inode,
+                generation,
+            } => (listed, Some([*device, *inode, *generation])),
             FileIdentity::Unknown => (listed, None),
         };
         let found = self.finder.image(&RecordedFile {
             path,
             build_id: build_id.as_deref(),
             inode,
+            time,
         });
         let mapped = found.as_ref().and_then(|file| file.metadata().ok());
         self.last_number += 1;

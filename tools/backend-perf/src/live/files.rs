@@ -238,6 +238,10 @@ impl Files {
     pub fn keep(&mut self, in_use: &HashSet<FileId>) {
         let has_room = self.known.len() <= in_use.len() + MOST_UNUSED;
         self.known.retain(|id, file| {
+            // perf tells of no unmapping, so a deleted file could otherwise be held for ever.
+            if matches!(&file.place, Place::Held(held) if held.metadata().is_ok_and(|it| it.nlink() == 0)) {
+                file.place = Place::NotFound;
+            }
             in_use.contains(id) || has_room && matches!(file.place, Place::AtPath(..))
         });
         self.ids.retain(|_, id| self.known.contains_key(id));

@@ -79,9 +79,9 @@ impl Ring {
         }
     }
 
-    /// The bytes of records that the ring can hold.
-    pub fn capacity(&self) -> usize {
-        self.length
+    /// The bytes that the kernel can still write.
+    pub fn free(&self) -> usize {
+        self.length - self.unread().len()
     }
 
     /// Lets the kernel reuse the first `bytes` of those that are unread.

@@ -9,12 +9,13 @@ use super::{
     hotplug::online_cpus,
     refusals,
     reports::{cpu_times, LastReport},
-    ring,
+    ring::{self, Ring},
     setup::{Scope, Setup},
     tasks::{self, Target},
 };
-use crate::convert::{Converter, Origin};
+use crate::convert::Converter;
 use anyhow::{bail, ensure, Result};
+use linux_perf_event_reader::RecordType;
 use oprofile_record::{Cause, CpuReport, Gap, GapCause};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -42,6 +43,8 @@ pub struct Run {
     online: BTreeSet<u32>,
     /// Whether the command has begun, if there is one.
     has_records: bool,
+    /// When every process was last described anew. Older records of processes would undo that.
+    described: u64,
 }
 
 impl Run {
@@ -53,6 +56,7 @@ impl Run {
             cpus: BTreeMap::new(),
             online: online.clone(),
             has_records: false,
+            described: 0,
         };
         while let Err(error) = run.open(&online, &[], poller) {
             run.sizes = match (error, run.sizes.smaller(setup)) {
@@ -193,7 +197,8 @@ impl Run {
             .for_each(|(cpu, time)| converter.resume(cpu, time));
         self.has_records |= has_news;
 
-        if converter.doubted_from.take().is_some() {
+        if converter.take_doubt() {
+            self.described = clock::now();
             let known = converter.take_living();
             converter.strangers.extend(self.followed(&known));
         }
@@ -203,69 +208,50 @@ impl Run {
         has_news
     }
 
+    /// Returns whether any record has told of a process.
     fn convert_until(&mut self, now: u64, converter: &mut LiveConverter) -> bool {
-        let (layout, longest_sample) =
-            (self.setup.layout(), 2 * self.setup.sample_bytes() as usize);
+        let (layout, mut queue) = (self.setup.layout(), Vec::new());
+        let mut read = |ring, origin| {
+            let records = ring::records(Ring::unread(ring), layout);
+            let timed = records.map_while(|(bytes, record)| {
+                Some((
+                    bytes,
+                    record.timestamp().filter(|time| *time <= now)?,
+                    record,
+                ))
+            });
+            let (mut length, mut last_time) = (0, None);
+            for (bytes, time, record) in timed {
+                (length, last_time) = (length + bytes, Some(time));
+                queue.push((time, origin, record));
+            }
+            (length, last_time)
+        };
         // The samples come first. Each was written after the records that it depends on.
-        let mut rings = Vec::new();
-        let mut trackers = Vec::new();
-        for (
-            &number,
-            Cpu {
-                events,
-                may_have_lost,
-                ..
-            },
-        ) in &mut self.cpus
-        {
-            let samplers = events
-                .samplers
-                .iter_mut()
-                .zip(may_have_lost)
-                .zip(&self.setup.events);
-            rings.extend(
-                samplers.map(|((it, lost), event)| (&mut it.ring, event.on(number), Some(lost))),
+        let mut lengths = Vec::new();
+        for (number, cpu) in &self.cpus {
+            for (sampler, event) in cpu.events.samplers.iter().zip(&self.setup.events) {
+                lengths.push(read(&sampler.ring, (event.on(*number), false)).0);
+            }
+        }
+        let mut tracker_lengths = Vec::new();
+        for (number, cpu) in &self.cpus {
+            let (length, last_time) = read(
+                &cpu.events.tracker.ring,
+                (self.setup.events[0].on(*number), true),
             );
-            trackers.push((
-                &mut events.tracker.ring,
-                self.setup.events[0].on(number),
-                None,
-            ));
+            if cpu.events.tracker.ring.free() < LONGEST_TRACKER_RECORD {
+                converter.doubt_from(last_time.unwrap_or(0));
+            }
+            tracker_lengths.push(length);
         }
-        rings.append(&mut trackers);
 
-        let (mut queue, mut lengths, mut has_news) = (Vec::new(), Vec::new(), false);
-        for (ring, origin, may_have_lost) in &mut rings {
-            let (unread, mut length, mut last_time) = (ring.unread(), 0, now);
-            let free = ring.capacity() - unread.len();
-            for (bytes, record) in ring::records(unread, layout) {
-                let Some(time) = record.timestamp().filter(|time| *time <= now) else {
-                    break;
-                };
-                (length, last_time) = (length + bytes, time);
-                // A tracker's losses are no samples, and its fullness tells of them sooner.
-                if may_have_lost.is_some()
-                    || record.record_type != linux_perf_event_reader::RecordType::LOST
-                {
-                    queue.push((time, *origin, record));
-                }
-            }
-            match may_have_lost {
-                Some(flag) if length > 0 => **flag = free < longest_sample,
-                None if free < LONGEST_TRACKER_RECORD => {
-                    converter.doubted_from = Some(
-                        converter
-                            .doubted_from
-                            .map_or(last_time, |from| from.min(last_time)),
-                    );
-                }
-                _ => {}
-            }
-            has_news |= may_have_lost.is_none() && length > 0;
-            lengths.push(length);
-        }
         queue.sort_by_key(|(time, ..)| *time);
-        for (_, origin, record) in queue {
+        for (time, (origin, is_of_tracker), record) in queue {
+            // A tracker's losses are no samples, and its fullness has told of them sooner.
+            if is_of_tracker && (record.record_type == RecordType::LOST || time < self.described) {
+                continue;
+            }
             if let Err(error) = converter.add(origin, &record) {
                 log::info!(
                     "a record of type {:?} cannot be read: {error}",
@@ -273,11 +259,24 @@ impl Run {
                 );
             }
         }
-        rings
-            .into_iter()
-            .zip(lengths)
-            .for_each(|((ring, ..), length)| ring.consume(length));
-        has_news
+
+        // The rings have gone on filling meanwhile, so they are fullest now.
+        let (mut lengths, longest_sample) =
+            (lengths.into_iter(), 2 * self.setup.sample_bytes() as usize);
+        for (cpu, &tracker_length) in self.cpus.values_mut().zip(&tracker_lengths) {
+            let samplers = cpu.events.samplers.iter_mut().zip(&mut cpu.may_have_lost);
+            for ((sampler, may_have_lost), length) in
+                samplers.zip(&mut lengths).filter(|(_, length)| *length > 0)
+            {
+                *may_have_lost = sampler.ring.free() < longest_sample;
+                sampler.ring.consume(length);
+            }
+            if cpu.events.tracker.ring.free() < LONGEST_TRACKER_RECORD {
+                converter.doubt_from(now);
+            }
+            cpu.events.tracker.ring.consume(tracker_length);
+        }
+        tracker_lengths.iter().any(|length| *length > 0)
     }
 
     /// The reports of all CPUs, since the last call.
@@ -309,7 +308,7 @@ impl Run {
                 now,
             );
             for (mut report, event) in own.into_iter().zip(&self.setup.events) {
-                let origin: Origin = event.on(number);
+                let origin = event.on(number);
                 report.counts.extend(converter.take_counts(origin));
                 reports.push(report);
             }
@@ -378,7 +377,7 @@ impl Run {
         }
         if !new.is_empty() {
             // No record has told what processes have done on those CPUs so far.
-            converter.doubted_from = Some(u64::MAX);
+            converter.doubt_from(u64::MAX);
             self.drain(converter, true);
             self.begin_sampling(&new, converter);
         }

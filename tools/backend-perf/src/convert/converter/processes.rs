@@ -2,7 +2,7 @@
 
 //! The records that tell of forks, execs, exits and mappings.
 
-use super::Converter;
+use super::{Converter, OUTSIDER};
 use crate::convert::{
     host::{FileIdentity, Host, MappedFile},
     spaces::{Backing, FileId, Mapping, NewMapping, Process},
@@ -121,6 +121,7 @@ impl<H: Host> Converter<H> {
         match self
             .processes
             .get(&fork.ppid)
+            .filter(|_| fork.ppid != OUTSIDER)
             .map(|parent| parent.fork(fork.pid, time))
         {
             Some(child) => self.processes.insert(fork.pid, child),
@@ -130,7 +131,7 @@ impl<H: Host> Converter<H> {
 
     /// Adds a mapping that a process has had since `time`.
     pub fn map(&mut self, pid: i32, new: NewMapping<'_>, time: u64) {
-        if new.start >= new.end {
+        if new.start >= new.end || pid == OUTSIDER {
             return;
         }
         let mut mapping = Mapping {
@@ -169,9 +170,14 @@ impl<H: Host> Converter<H> {
         let Some(process) = self.processes.get_mut(&pid) else {
             return 0;
         };
-        *process
-            .birth
-            .get_or_insert_with(|| self.host.add_generator(pid, process.forked))
+        *process.birth.get_or_insert_with(|| {
+            let birth = self.host.add_generator(pid, process.forked);
+            // A late sample in code that a child has inherited can come after the child's end.
+            if process.ended.is_some() {
+                self.host.end_generator(pid);
+            }
+            birth
+        })
     }
 
     fn end_generator(&mut self, pid: i32) {
