@@ -104,7 +104,13 @@ impl<H: Host> Converter<H> {
             EventRecord::Sample(sample) => self.add_sample(origin, &sample, time),
             EventRecord::Lost(lost) => self.count(origin, Cause::PERF_RING_FULL, lost.count),
             EventRecord::Throttle(_) => self.count(origin, Cause::THROTTLED, 1),
-            other => self.follow(other, raw.misc, time),
+            other => {
+                if let (EventRecord::Fork(fork), None, true) = (&other, origin.cpu, origin.is_late)
+                {
+                    self.late_samples(fork.tid).resume(time);
+                }
+                self.follow(other, raw.misc, time);
+            }
         }
         Ok(())
     }

@@ -117,7 +117,11 @@ impl<H: Host> Converter<H> {
             self.process(fork.pid).threads.insert(fork.tid);
             return;
         }
-        self.end_generator(fork.pid);
+        if self.processes.contains_key(&fork.pid) {
+            // Late samples of the process that has had this id may still be waiting.
+            self.end_round(time);
+            self.end_generator(fork.pid);
+        }
         match self
             .processes
             .get(&fork.ppid)
