@@ -7,21 +7,6 @@
 . /share/guest.sh
 
 cd workloads
-# play SCENE COUNT TURNS: each twin has that many turns of 3 ms.
-play() {
-	echo "== $1"
-	start_counted
-	./lives-a "$1" "$2" ./lives-b
-	opcontrol --stop
-	opreport -l -n >/tmp/report
-	due="$3 * 0.003 * $hertz"
-	for twin in work_a work_b; do
-		within $twin "$(grep " $twin$" /tmp/report | sum)" "$due * 0.99 - 10" "$due * 1.02 + 10"
-	done
-	lacks "$(cat /tmp/report)" decoy
-	check_sheet
-	equal "samples lost" "$(sheet lost all)" 0
-}
 
 # A turn has a sample more or less by chance, and the profiler's own work makes it longer.
 # The hardware's rate is within 1 % of this one.
@@ -46,9 +31,3 @@ play crowd 200 100
 play libraries 80 40
 model late-entries false
 opcontrol --shutdown
-
-# Here a block takes four seconds to fill.
-hertz=31
-opcontrol --rate=$hertz
-play crowd 400 200
-play libraries 400 200

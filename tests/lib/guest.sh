@@ -414,3 +414,21 @@ check_fresh_profile() {
 
 # as_user COMMAND: runs the line as an ordinary user, in a folder that anybody can write to.
 as_user() { su nobody -c "cd /tmp && $1"; }
+
+# play SCENE COUNT TURNS: in the folder of the workloads, each twin has that many turns of 3 ms
+# at $hertz. Needs --monitor.
+play() {
+	local due
+	echo "== $1"
+	start_counted
+	./lives-a "$1" "$2" ./lives-b
+	opcontrol --stop
+	opreport -l -n >/tmp/report
+	due="$3 * 0.003 * ${hertz:?}"
+	for twin in work_a work_b; do
+		within $twin "$(grep " $twin$" /tmp/report | sum)" "$due * 0.99 - 10" "$due * 1.02 + 10"
+	done
+	lacks "$(cat /tmp/report)" decoy
+	check_sheet
+	equal "samples lost" "$(sheet lost all)" 0
+}
