@@ -97,4 +97,5 @@ opcontrol --deinit
 lacks "$(cat /proc/modules /proc/mounts)" '^oprofile |oprofilefs'
 
 rm -r /lib/modules
-refused "doesn't support oprofile" opcontrol --init
+opcontrol --init
+refused "doesn't support oprofile" opcontrol --backend=modules
