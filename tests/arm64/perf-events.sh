@@ -23,7 +23,8 @@ refused 'weighted groups need the modules' opcontrol --backend=perf --group='CPU
 opcontrol --backend=perf --event=INST_RETIRED:100000:0:0:1 --callgraph=8
 profile_of workloads/calls 5
 list_arcs >/tmp/arcs
-about "calls along the frame pointers" "$(arc main three_parts)" 300 3
+about "calls of a leaf without a frame" "$(arc three_parts leaf)" 300 3
+equal "calls that pass over its caller" "$(arc main leaf)" 0
 
 perf record -q -e cycles -F 1000 --call-graph dwarf -o /tmp/perf.data workloads/ordinary 20
 for name in checksum crowded_leaf; do

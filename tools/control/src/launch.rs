@@ -52,7 +52,11 @@ pub fn daemon(
     session: &SessionDir,
     options: &StartOptions,
 ) -> Result<Daemon> {
-    check_owner(config, session)?;
+    // perf's own chains pass over the caller of a function without a frame, and so give false calls.
+    let needs_stacks = matches!(preparation, Preparation::Perf(..))
+        && config.depth.is_some_and(|depth| depth > 0)
+        && !config.has_daemon_option("--stack-copy");
+    check_owner(config, needs_stacks, session)?;
     let program = program("oprofiled")?;
     let mut command = Command::new(&program);
     let range = kernel_range(config);
@@ -70,6 +74,7 @@ pub fn daemon(
     let status = command
         .args(daemon_arguments(config, session, &options.verbose))
         .args(preparation.arguments())
+        .args(needs_stacks.then_some("--stack-copy=16384"))
         .status()
         .with_context(|| format!("cannot run {program:?}"))?;
     ensure!(status.success(), "the daemon did not start");
@@ -85,18 +90,19 @@ pub fn daemon(
 
 /// Fails if the session's owner could plant tables that give away others' stacks, or profiles to
 /// send in root's name.
-fn check_owner(config: &SavedConfig, session: &SessionDir) -> Result<()> {
+fn check_owner(config: &SavedConfig, needs_stacks: bool, session: &SessionDir) -> Result<()> {
     let path = session.path();
-    for name in ["--stack-copy", "--send"]
+    let saved = ["--stack-copy", "--send"]
         .into_iter()
-        .filter(|name| config.has_daemon_option(name))
-    {
+        .filter(|name| config.has_daemon_option(name));
+    let implied = needs_stacks.then_some(("--callgraph", "0"));
+    for (name, off) in saved.map(|name| (name, "none")).chain(implied) {
         let made = session.tree().make_directory(path);
         made.with_context(|| format!("cannot make {path:?}"))?;
         ensure!(
             sudo::is_roots_alone(path)?,
             "{name} needs a session directory that only root can change, and {path:?} is \
-             none; choose another --session-dir, or give {name}=none"
+             none; choose another --session-dir, or give {name}={off}"
         );
     }
     Ok(())
