@@ -15,6 +15,7 @@ Release: 1
 Summary: System-wide profiler with the commands of OProfile
 License: MIT OR Apache-2.0
 Group: Development/Tools
+Packager: The hwsampler authors <hwsampler@example.org>
 Source: hwsampler-%{version}-%{tools_machine}.tar.gz
 Conflicts: oprofile
 AutoReqProv: no
