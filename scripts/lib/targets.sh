@@ -113,7 +113,9 @@ need_debian_kernel() {
 	step "$WORK/debian-kernel.stamp" "$(inputs scripts/steps/debian-kernel)" \
 		"Downloading Debian's s390x kernel" "20 s" fetch_debian_kernel
 	mkdir -p "$BUILD/stamps"
-	cp "$WORK/debian-kernel.stamp" "$BUILD/stamps/kernel-s390x-debian"
+	# A link, because a copy could be half written while another guest starts.
+	[[ $BUILD/stamps/kernel-s390x-debian -ef $WORK/debian-kernel.stamp ]] ||
+		ln -sf "$WORK/debian-kernel.stamp" "$BUILD/stamps/kernel-s390x-debian"
 }
 
 pack_initramfs() { in_root scripts/steps/initramfs "$1"; }
