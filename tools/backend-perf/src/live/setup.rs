@@ -45,11 +45,11 @@ const COUNTER_HZ: u64 = 4000;
 /// Whose samples are wanted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Scope {
-    /// Everybody's.
+    /// The samples of every task.
     Machine,
-    /// Those of these processes and their descendants.
+    /// The samples of these processes and their descendants.
     Processes(Vec<i32>),
-    /// Those of the next program that a child of this process's main thread runs, and of its descendants.
+    /// The samples of the next program that a child of this process's main thread runs, and of its descendants.
     CommandOf(i32),
 }
 
