@@ -3,8 +3,8 @@
 //! An image's ELF file: its functions at once, and its debug information when first asked for.
 
 use crate::{
-    compressed, debug_file::DebugLink, lines::LineTable, Architecture, DebugSearch, Debuginfod,
-    Elf, Error, InlineFrame, KeyBase, SourceLocation, Symbol, SymbolTable,
+    compressed, debug_file::DebugLink, go::GoLines, lines::LineTable, Architecture, DebugSearch,
+    Debuginfod, Elf, Error, InlineFrame, KeyBase, SourceLocation, Symbol, SymbolTable,
 };
 use object::{Object, ObjectKind, ReadRef};
 use std::{
@@ -39,6 +39,7 @@ pub struct Binary {
     /// The client to ask for lines, if neither the image nor a local debug file has any.
     debuginfod: Option<Rc<Debuginfod>>,
     lines: OnceCell<Option<LineTable>>,
+    go_lines: OnceCell<Option<GoLines>>,
 }
 
 impl Binary {
@@ -78,6 +79,7 @@ impl Binary {
             link,
             debug_file,
             lines: OnceCell::new(),
+            go_lines: OnceCell::new(),
         })
     }
 
@@ -113,14 +115,22 @@ impl Binary {
 
     /// The source line of the code at `address`.
     pub fn location(&self, address: u64) -> Option<SourceLocation> {
-        self.lines()?.find(address)
+        let found = self.lines().and_then(|lines| lines.find(address));
+        found.or_else(|| self.go_lines()?.find(address))
     }
 
     /// The functions that are inlined at `address` from the innermost on, and then the one that
     /// holds them.
     pub fn frames(&self, address: u64) -> Vec<InlineFrame> {
-        self.lines()
-            .map_or_else(Vec::new, |lines| lines.frames(address))
+        let found = self.lines().map(|lines| lines.frames(address));
+        (found.filter(|frames| !frames.is_empty()))
+            .or_else(|| self.go_lines()?.frames(address))
+            .unwrap_or_default()
+    }
+
+    fn go_lines(&self) -> Option<&GoLines> {
+        let load = || GoLines::read(&Elf::parse(&crate::open(&self.path).ok()?).ok()?);
+        self.go_lines.get_or_init(load).as_ref()
     }
 
     fn lines(&self) -> Option<&LineTable> {

@@ -35,6 +35,7 @@ mod debug_file;
 mod debuginfod;
 mod extents;
 pub mod frame_entries;
+pub mod go;
 pub mod handles;
 mod jit;
 mod kallsyms;

@@ -5,7 +5,9 @@
 use crate::{
     aliases::{self, Linker},
     extents::{ElfSymbol, SectionSymbols},
-    frame_entries, Elf, Error,
+    frame_entries,
+    go::GoTable,
+    Elf, Error,
 };
 use object::{
     elf::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, VERSYM_HIDDEN},
@@ -114,6 +116,11 @@ impl SymbolTable {
                 Elf::Elf64(elf) => collect(elf, &sections, &mut entries),
                 _ => false,
             };
+        }
+        let go = GoTable::read(image);
+        let go_functions = go.as_ref().map_or_else(Vec::new, GoTable::functions);
+        for (section, entries) in sections.iter().zip(&mut entries) {
+            prefer_go_names(&go_functions, section, entries);
         }
         let linker = files().map(Linker::of).fold(Linker::Unknown, Linker::max);
         // A static program that no compiler had a part in may have had no local symbols to lose.
@@ -263,6 +270,29 @@ fn collect<'a, Header: FileHeader, Data: ReadRef<'a>>(
         }
     }
     has_locals
+}
+
+/// Puts Go's own names in the place of its symbols, so that stripping a program changes no name.
+fn prefer_go_names<'a>(
+    functions: &[(Range<u64>, &'a [u8])],
+    section: &CodeSection,
+    entries: &mut Vec<ElfSymbol<'a>>,
+) {
+    let position = |address| functions.binary_search_by_key(&address, |(code, _)| code.start);
+    entries.retain(|entry| position(entry.address).is_err());
+    let Range { start, end } = section.addresses();
+    let [first, after] = [start, end].map(|address| position(address).unwrap_or_else(|it| it));
+    entries.extend(
+        functions[first..after]
+            .iter()
+            .map(|(code, name)| ElfSymbol {
+                name,
+                address: code.start,
+                size: code.end - code.start,
+                is_function: true,
+                ..ElfSymbol::default()
+            }),
+    );
 }
 
 /// Whether `name` is an assembler's local label, or a mark like `$x` that Arm and RISC-V put on
