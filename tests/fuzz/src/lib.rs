@@ -2,6 +2,7 @@
 
 //! For each parser, a function that panics if some input has made it go wrong.
 
+use object::{Object, ObjectSection};
 use oprofile_backend_oprofilefs::Decoder;
 use oprofile_backend_perf::{FileFinder, PerfData, RecordedFile, Summary};
 use oprofile_control::Daemonrc;
@@ -11,7 +12,10 @@ use oprofile_record::{Cause, Record, Records, SampleClass};
 use oprofile_report::{gaps, text::printable, Glob, ProfileRequest};
 use oprofile_stap::script::{analyse, excerpt, position, MessageTranslator};
 use oprofile_store::{Books, Event, Image, Manifest, SampleFile, SampleName, Stacks};
-use oprofile_symbols::{Binary, DebugSearch, DumpCursor, KeyBase, MapCursor, MapEntry, SymbolMap};
+use oprofile_symbols::{
+    debug_files_under, go::GoTable, plt::PltStubs, Binary, DebugSearch, DumpCursor, KeyBase,
+    MapCursor, MapEntry, SymbolMap,
+};
 use oprofile_unwind::FrameTable;
 use oprofile_upload::{parse_headers, Labels};
 use std::{
@@ -28,7 +32,7 @@ use std::{
 pub type Check = fn(&[u8]);
 
 /// Every check, with the name of its folder in `cases`.
-pub const ALL: [(&str, Check); 10] = [
+pub const ALL: [(&str, Check); 13] = [
     ("stream", stream),
     ("sample-file", sample_file),
     ("manifest", manifest),
@@ -38,6 +42,9 @@ pub const ALL: [(&str, Check); 10] = [
     ("jit", jit),
     ("script", script),
     ("elf", elf),
+    ("go", go),
+    ("plt", plt),
+    ("debug-links", debug_links),
     ("perf-data", perf_data),
 ];
 
@@ -218,6 +225,51 @@ fn elf(bytes: &[u8]) {
         for key in [symbol.keys.start, symbol.keys.end - 1] {
             assert_eq!(table.position(key), Some(index));
         }
+        std::hint::black_box(binary.frames(symbol.address.wrapping_add(8)));
+    }
+}
+
+/// The first addresses of each section of `file`.
+fn early_addresses(file: &object::File<'_>) -> Vec<u64> {
+    let starts = file.sections().take(64).map(|section| section.address());
+    Vec::from_iter(starts.flat_map(|start| start..start.saturating_add(128)))
+}
+
+/// A frame is that of a function which begins no later than its address.
+fn go(bytes: &[u8]) {
+    let Ok(file) = object::File::parse(bytes) else {
+        return;
+    };
+    if let Some(table) = GoTable::read(&file) {
+        for address in early_addresses(&file) {
+            assert!(table.frame(address).is_none_or(|it| it.entry <= address));
+        }
+        elf(bytes);
+    }
+}
+
+/// A stub pushes at most three words.
+fn plt(bytes: &[u8]) {
+    let Ok(file) = object::File::parse(bytes) else {
+        return;
+    };
+    let stubs = PltStubs::read(&file);
+    for address in early_addresses(&file) {
+        assert!(matches!(
+            stubs.pushed_at(address),
+            None | Some(0 | 8 | 16 | 24)
+        ));
+    }
+    elf(bytes);
+}
+
+/// Whatever a file links to, nothing but that file is found in a root that holds no other.
+fn debug_links(bytes: &[u8]) {
+    let root = tempfile::tempdir().unwrap();
+    std::fs::write(root.path().join("image"), bytes).unwrap();
+    let [root, image] = [root.path(), &root.path().join("image")].map(|it| File::open(it).unwrap());
+    for found in debug_files_under(&root, &image, Path::new("/image")) {
+        assert_eq!(found.path, Path::new("/image"));
     }
 }
 

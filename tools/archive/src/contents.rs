@@ -102,13 +102,16 @@ fn images(selection: &Selection) -> Vec<ArchiveMember> {
     by_name
         .values()
         .flat_map(|image| {
-            [
+            let files = [
                 own_file(image),
                 debug_file(image),
                 symbol_map(selection, image),
-            ]
+            ];
+            files
+                .into_iter()
+                .flatten()
+                .chain(further_debug_files(image))
         })
-        .flatten()
         .collect()
 }
 
@@ -137,4 +140,19 @@ fn debug_file(image: &LoadedImage) -> Option<ArchiveMember> {
             .with_file_name(".debug")
             .join(binary.debug_file_name()?),
     })
+}
+
+fn further_debug_files(image: &LoadedImage) -> Vec<ArchiveMember> {
+    let Some((found, binary)) = image.file.as_ref().zip(image.binary.as_ref()) else {
+        return Vec::new();
+    };
+    let member = |(path, beside)| ArchiveMember {
+        path,
+        archive_path: found.archive_path.with_file_name(beside),
+    };
+    binary
+        .further_debug_files()
+        .into_iter()
+        .map(member)
+        .collect()
 }

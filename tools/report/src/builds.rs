@@ -43,6 +43,15 @@ impl RecordedBuild {
             .collect()
     }
 
+    /// The sessions' image caches.
+    pub fn stores(&self) -> Vec<PathBuf> {
+        self.storage
+            .sessions
+            .iter()
+            .map(SessionDir::images)
+            .collect()
+    }
+
     /// The symbol map that the daemon has saved for the build, if there is one.
     pub fn symbol_map(&self) -> Option<PathBuf> {
         let (

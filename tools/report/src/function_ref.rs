@@ -11,7 +11,7 @@ use std::{
     rc::Rc,
 };
 
-/// One function of an image, or all of the image's unnamed code, as one application ran it.
+/// One function of an image, or all of its code that lies in no function, as one application ran it.
 ///
 /// The name and the source lines are looked up only when they are asked for.
 #[derive(Clone)]
@@ -20,7 +20,7 @@ pub struct FunctionRef {
     pub image: Rc<LoadedImage>,
     /// The program that the samples are charged to.
     pub application: ImageName,
-    /// The function's index among the image's symbols, or `None` for unnamed code.
+    /// The function's index among the image's symbols, or `None` for code in no function.
     pub symbol_index: Option<usize>,
 }
 
@@ -42,22 +42,24 @@ impl FunctionRef {
         }
     }
 
-    /// The function's symbol, or `None` for unnamed code.
+    /// The function's symbol, or `None` for code in no function.
     pub fn symbol(&self) -> Option<&Symbol> {
         self.image.symbols().get(self.symbol_index?)
     }
 
-    /// The name, demangled and safe to show. As in OProfile, an image without any symbols goes by
-    /// its own name.
+    /// The name, demangled and safe to show. As in OProfile, an image of which neither a file nor
+    /// any function is known goes by its own name.
     pub fn name(&self) -> Cow<'_, str> {
         match self.symbol_index {
             Some(index) => self.image.function_name(index).into(),
-            None if self.image.symbols().is_empty() => self.image.name.to_string().into(),
+            None if self.image.binary.is_none() && self.image.symbols().is_empty() => {
+                self.image.name.to_string().into()
+            }
             None => "(no symbols)".into(),
         }
     }
 
-    /// The function's address, or 0 for unnamed code.
+    /// The function's address, or 0 for code in no function.
     pub fn address(&self) -> u64 {
         self.symbol().map_or(0, |symbol| symbol.address)
     }

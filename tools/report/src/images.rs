@@ -5,7 +5,7 @@
 use crate::{text::printable, ImageFile, ImageLocator, ImageName, SelectedFile};
 use oprofile_demangle::Demangling;
 use oprofile_store::{BuildId, Image};
-use oprofile_symbols::{Binary, KeyBase, Symbol, SymbolMap, SymbolTable};
+use oprofile_symbols::{demangle, identify_path, Binary, KeyBase, Symbol, SymbolMap, SymbolTable};
 use std::{
     cell::{Cell, OnceCell},
     collections::HashMap,
@@ -49,6 +49,13 @@ impl LoadedImage {
         recorded.or(self.mtime).filter(|time| *time != 0)
     }
 
+    /// The id of the sampled build or, if that is not on record, of the file that was found.
+    pub(crate) fn build_id(&self) -> Option<String> {
+        let recorded = self.name.build_id().map(BuildId::to_string);
+        let file = self.file.as_ref().filter(|_| !self.has_changed());
+        recorded.or_else(|| identify_path(&file?.path).ok())
+    }
+
     /// Sets the address of key 0, for anonymous memory.
     pub(crate) fn set_start(&self, address: u64) {
         self.start.set(address);
@@ -64,7 +71,8 @@ impl LoadedImage {
     }
 
     pub(crate) fn function_name(&self, index: usize) -> &str {
-        let name = || printable(&self.symbols()[index].name(self.demangling));
+        let image = self.name.part(false).as_encoded_bytes();
+        let name = || printable(&self.symbols()[index].name_in(image, self.demangling));
         self.function_names[index].get_or_init(name)
     }
 
@@ -79,7 +87,7 @@ impl LoadedImage {
     }
 
     pub(crate) fn shown(&self, raw_name: &[u8]) -> String {
-        printable(&self.demangling.apply(raw_name))
+        printable(&demangle(raw_name, self.demangling))
     }
 }
 
@@ -217,7 +225,7 @@ impl ImageLoader {
                 false if name.is_generated_code() => KeyBase::Address,
                 false => KeyBase::File,
             };
-            Binary::open(&file.path, keys, self.locator.debug_search())
+            Binary::open(&file.path, keys, &self.locator.debug_search(name))
                 .inspect_err(|error| log::warn!("{name} gives no symbols: {error}"))
                 .ok()
         });

@@ -12,6 +12,7 @@ use std::{
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 use walkdir::WalkDir;
 
@@ -75,7 +76,7 @@ impl ImageLocator {
                 "invalid --image-path: {:?} is not a directory",
                 under(&search.roots[0], &absolute)
             );
-            add_files(&mut search.files, candidates);
+            add_files(Rc::make_mut(&mut search.files), candidates);
         }
         Ok(Self {
             archives,
@@ -89,8 +90,12 @@ impl ImageLocator {
         &self.archives
     }
 
-    pub(crate) fn debug_search(&self) -> &DebugSearch {
-        &self.search
+    /// Where to look for the debug files of `name`, which its sessions may have copies of.
+    pub(crate) fn debug_search(&self, name: &ImageName) -> DebugSearch {
+        DebugSearch {
+            stores: name.recorded().map_or_else(Vec::new, RecordedBuild::stores),
+            ..self.search.clone()
+        }
     }
 
     /// Where to read a source file: in an archive or under the root if it is there, and otherwise

@@ -53,12 +53,14 @@ impl SymbolFilter {
 
 /// The names that `function` has in the file and in reports.
 fn spellings(function: &FunctionRef) -> Vec<Vec<u8>> {
-    let Some(symbol) = function.symbol() else {
+    let Some(symbol) = function.symbol().filter(|symbol| symbol.is_named()) else {
         return vec![function.name().as_bytes().into()];
     };
     let mut names = Vec::from_iter(symbol.raw_names().map(Vec::from));
     for style in [Demangling::None, Demangling::Normal, Demangling::Smart] {
-        let shown = symbol.raw_names().map(|name| style.apply(name));
+        let shown = symbol
+            .raw_names()
+            .map(|name| oprofile_symbols::demangle(name, style));
         let shown = shown.chain((!symbol.folded.is_empty()).then(|| symbol.name(style)));
         names.extend(shown.map(|name| printable(&name).into_bytes()));
     }

@@ -108,23 +108,28 @@ fn is_alias(
     }
 }
 
+/// Orders the names of one function. The lowest is the one that a programmer is most likely to know.
+pub(crate) fn rank(entry: &ElfSymbol<'_>) -> impl Ord {
+    (
+        !entry.is_function,
+        entry.is_local,
+        entry.is_old_version,
+        entry.name.starts_with(b"_"),
+        entry.is_weak,
+        entry.name.len(),
+    )
+}
+
 /// One name for each function among `entries`, which share an address and have the longest first.
 ///
-/// The first name is the one that a programmer is most likely to know.
+/// The first name has the lowest [`rank`].
 pub(crate) fn function_names(entries: &[ElfSymbol<'_>], linker: Linker) -> Vec<Vec<u8>> {
     let longest = entries.iter().filter(|entry| entry.size == entries[0].size);
     let mut entries = Vec::from_iter(longest);
-    entries.sort_by_key(|entry| {
-        (
-            !entry.is_function,
-            entry.is_local,
-            entry.is_old_version,
-            entry.name.starts_with(b"_"),
-            entry.is_weak,
-            entry.name.len(),
-        )
-    });
-    let best = entries[0];
+    entries.sort_by_key(|entry| rank(entry));
+    let Some(&best) = entries.first() else {
+        return Vec::new();
+    };
     let mut names = vec![best.name.to_vec()];
     entries.retain(|entry| entry.is_function && entry.name != best.name);
     if entries.is_empty() {

@@ -3,15 +3,18 @@
 //! An image's ELF file: its functions at once, and its debug information when first asked for.
 
 use crate::{
-    compressed, debug_file::DebugLink, go::GoLines, lines::LineTable, Architecture, DebugSearch,
-    Debuginfod, Elf, Error, InlineFrame, KeyBase, SourceLocation, Symbol, SymbolTable,
+    compressed,
+    debug_file::{DebugLink, SharedLink},
+    go::{GoLines, GoTable},
+    lines::{LineTable, SplitUnits},
+    Architecture, DebugSearch, Elf, Error, InlineFrame, KeyBase, SourceLocation, Symbol,
+    SymbolTable,
 };
 use object::{Object, ObjectKind, ReadRef};
 use std::{
     cell::OnceCell,
     ffi::OsString,
     path::{Path, PathBuf},
-    rc::Rc,
 };
 use tempfile::NamedTempFile;
 
@@ -36,8 +39,11 @@ pub struct Binary {
     table: SymbolTable,
     link: DebugLink,
     debug_file: Option<PathBuf>,
-    /// The client to ask for lines, if neither the image nor a local debug file has any.
-    debuginfod: Option<Rc<Debuginfod>>,
+    search: DebugSearch,
+    has_debug_info: bool,
+    /// Whether debuginfod is still to be asked for lines, because no local file has any.
+    awaits_download: bool,
+    is_go: bool,
     lines: OnceCell<Option<LineTable>>,
     go_lines: OnceCell<Option<GoLines>>,
 }
@@ -57,30 +63,60 @@ impl Binary {
         let mut debug_file = (!elf.has_debug_symbols())
             .then(|| link.find(path, search))
             .flatten();
-        let mut debuginfod = (debug_file.is_none() && !elf.has_debug_symbols())
-            .then(|| Rc::clone(&search.debuginfod));
+        let lacks_dwarf = debug_file.is_none() && !elf.has_debug_symbols();
         // A download is long, so it waits until lines are wanted, unless names need it too.
-        if let Some(debuginfod) = debuginfod.take_if(|_| elf.symbol_table().is_none()) {
-            debug_file = link.download(&debuginfod);
+        let awaits_download = lacks_dwarf && elf.symbol_table().is_some();
+        if lacks_dwarf && !awaits_download {
+            debug_file = link.download(&search.debuginfod);
         }
+        let go = GoTable::read(&elf);
         let debug_data = debug_file.as_deref().map(crate::open).transpose()?;
         let debug = debug_data.as_ref().map(Elf::parse).transpose()?;
-        Ok(Self {
+        let mut table = SymbolTable::read(&elf, debug.as_ref(), go.as_ref(), keys)?;
+        let mut binary = Self {
             path: plain,
             _unpacked: unpacked,
-            debuginfod,
+            search: search.clone(),
+            has_debug_info: debug.is_some() || elf.has_debug_symbols(),
+            awaits_download,
+            is_go: go.is_some(),
             target: ElfTarget {
                 architecture: elf.architecture(),
                 is_64_bit: elf.is_64(),
                 is_little_endian: elf.is_little_endian(),
             },
             is_relocatable: elf.kind() == ObjectKind::Relocatable && keys != KeyBase::Address,
-            table: SymbolTable::read(&elf, debug.as_ref(), keys)?,
+            table: SymbolTable::default(),
             link,
             debug_file,
             lines: OnceCell::new(),
             go_lines: OnceCell::new(),
-        })
+        };
+        if binary.has_debug_info {
+            binary.name_by_dwarf(&mut table);
+        }
+        binary.table = table;
+        Ok(binary)
+    }
+
+    /// Names the functions that have lost their symbols, but not their debug information.
+    fn name_by_dwarf(&self, table: &mut SymbolTable) {
+        let mut last = None;
+        table.name_the_rest(|symbol| {
+            // The frame of glibc's signal return begins a byte early. That is no reason to read DWARF.
+            let lines = (symbol.keys.end - symbol.keys.start > 1).then(|| self.lines())??;
+            let name = lines.function(symbol.address)?;
+            // A discarded function is left at address 0, from where it may reach over others. So a
+            // function must begin here, unless it follows another part of itself.
+            let before = lines.function(symbol.address.wrapping_sub(1));
+            last = (before.as_ref() != Some(&name) || before == last).then_some(name);
+            last.clone()
+        });
+    }
+
+    /// Whether the image has DWARF, or a debug file was found for it.
+    pub fn has_debug_info(&self) -> bool {
+        self.has_debug_info
     }
 
     /// The path of the uncompressed contents, which is valid for as long as this value lives.
@@ -113,37 +149,52 @@ impl Binary {
         self.link.file_name()
     }
 
+    /// The further files that the debug information lies in: dwz's shared file, and a `.dwp`. Each
+    /// has the path, from the image's directory, at which it is found without a search.
+    pub fn further_debug_files(&self) -> Vec<(PathBuf, PathBuf)> {
+        let dwarf = self.debug_file().unwrap_or(&self.path);
+        let shared = SharedLink::at(dwarf).and_then(|link| {
+            Some((
+                link.find(dwarf, &self.path, &self.search)?,
+                link.path_beside_image(),
+            ))
+        });
+        let package = SplitUnits::new(&self.path, dwarf, &self.search).package_file();
+        shared.into_iter().chain(package).collect()
+    }
+
     /// The source line of the code at `address`.
     pub fn location(&self, address: u64) -> Option<SourceLocation> {
-        let found = self.lines().and_then(|lines| lines.find(address));
-        found.or_else(|| self.go_lines()?.find(address))
+        let found = self.go_lines().and_then(|lines| lines.find(address));
+        found.or_else(|| self.lines()?.find(address))
     }
 
     /// The functions that are inlined at `address` from the innermost on, and then the one that
     /// holds them.
     pub fn frames(&self, address: u64) -> Vec<InlineFrame> {
-        let found = self.lines().map(|lines| lines.frames(address));
-        (found.filter(|frames| !frames.is_empty()))
-            .or_else(|| self.go_lines()?.frames(address))
-            .unwrap_or_default()
+        let found = self.go_lines().and_then(|lines| lines.frames(address));
+        (found.or_else(|| Some(self.lines()?.frames(address)))).unwrap_or_default()
     }
 
     fn go_lines(&self) -> Option<&GoLines> {
         let load = || GoLines::read(&Elf::parse(&crate::open(&self.path).ok()?).ok()?);
-        self.go_lines.get_or_init(load).as_ref()
+        self.is_go
+            .then(|| self.go_lines.get_or_init(load))?
+            .as_ref()
     }
 
     fn lines(&self) -> Option<&LineTable> {
         let load = || {
-            let downloaded = self
-                .debuginfod
-                .as_ref()
-                .and_then(|servers| self.link.download(servers));
+            let download = || self.link.download(&self.search.debuginfod);
+            let downloaded = self.awaits_download.then(download).flatten();
             let path = downloaded
                 .as_deref()
                 .or(self.debug_file())
                 .unwrap_or(&self.path);
-            LineTable::load(path)
+            let shared =
+                SharedLink::at(path).and_then(|link| link.find(path, &self.path, &self.search));
+            let split = SplitUnits::new(&self.path, path, &self.search);
+            LineTable::load(path, shared.as_deref(), split)
                 .inspect_err(|error| log::warn!("{path:?} gives no source lines: {error}"))
                 .ok()
         };

@@ -17,7 +17,7 @@ use std::{
 // The daemon identifies whatever any user runs, and a sparse file can claim any size.
 const MAX_HEADERS: usize = 1 << 18;
 const MAX_NOTES_LENGTH: u64 = 64 << 10;
-const MAX_CHECKSUMMED_LENGTH: u64 = 1 << 30;
+pub(crate) const MAX_CHECKSUMMED_LENGTH: u64 = 1 << 30;
 
 pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()

@@ -13,6 +13,8 @@ pub(crate) struct ElfSymbol<'a> {
     pub size: u64,
     /// Whether the symbol's type says that it is a function.
     pub is_function: bool,
+    /// Whether the code picks the function that the name stands for, as with `STT_GNU_IFUNC`.
+    pub is_resolver: bool,
     pub is_local: bool,
     pub is_weak: bool,
     /// Whether only programs that were linked with an earlier version of the library use the
@@ -25,7 +27,7 @@ pub(crate) struct Extent<'a> {
     pub addresses: Range<u64>,
     /// Where the next known code begins.
     pub padded_end: u64,
-    /// The symbols at the function's start, the longest first.
+    /// The symbols at the function's start, the longest first. An unnamed function has none.
     pub entries: &'a [ElfSymbol<'a>],
 }
 
@@ -121,6 +123,27 @@ impl SectionSymbols<'_> {
     }
 }
 
+/// Adds a function for each of the sorted `frames` that begins outside all `extents`.
+pub(crate) fn add_unnamed(extents: &mut Vec<Extent<'_>>, frames: &[Range<u64>], section_end: u64) {
+    let mut unnamed = Vec::new();
+    for (index, frame) in frames.iter().enumerate() {
+        let named = extents.get(extents.partition_point(|it| it.addresses.end <= frame.start));
+        let next_named = named.map_or(section_end, |extent| extent.addresses.start);
+        let next_frame = frames.get(index + 1).map_or(section_end, |next| next.start);
+        let padded_end = next_named.min(next_frame);
+        // Linkers leave the frames of discarded functions at address 0.
+        if frame.start != 0 && frame.start < padded_end {
+            unnamed.push(Extent {
+                addresses: frame.start..frame.end.min(padded_end),
+                padded_end,
+                entries: &[],
+            });
+        }
+    }
+    extents.append(&mut unnamed);
+    extents.sort_by_key(|extent| extent.addresses.start);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -141,7 +164,8 @@ mod tests {
             let frames = Vec::from_iter(frames.into_iter().map(|(start, size)| start..start + size));
             let entries = symbols.iter().map(entry).collect();
             let mut code = SectionSymbols { addresses: 0..64, entries, frames: &frames, has_locals };
-            let extents = code.extents();
+            let mut extents = code.extents();
+            add_unnamed(&mut extents, &frames, 64);
             let mut free = 0;
             for Extent { addresses, padded_end, .. } in &extents {
                 prop_assert!(free <= addresses.start && addresses.start < addresses.end);
@@ -155,6 +179,8 @@ mod tests {
                     prop_assert_eq!(found.map(|extent| extent.entries[0].address), Some(outermost));
                 } else if !has_locals && !frames.iter().any(|frame| frame.contains(&address)) {
                     prop_assert!(found.is_none());
+                } else if address != 0 && frames.iter().any(|frame| frame.start == address) {
+                    prop_assert!(found.is_some());
                 }
             }
         }

@@ -2,12 +2,14 @@
 
 //! Walking the entries of `.eh_frame` and `.debug_frame`.
 
-use crate::Elf;
+use crate::{memory::Memory, Elf};
 use gimli::{
-    BaseAddresses, DebugFrame, EhFrame, EndianSlice, FrameDescriptionEntry, Reader, RunTimeEndian,
-    UnwindOffset, UnwindSection,
+    BaseAddresses, DebugFrame, EhFrame, EhFrameHdr, EndianSlice, FrameDescriptionEntry, Reader,
+    RunTimeEndian, UnwindOffset, UnwindSection,
 };
-use object::{Object, ObjectKind, ObjectSection};
+use object::{
+    elf::PT_GNU_EH_FRAME, read::elf::ProgramHeader, Object, ObjectKind, ObjectSection, ReadRef,
+};
 use std::{collections::HashMap, ops::Range};
 
 /// The largest unwinding table that is read, in bytes. Any user can make the daemon read a file,
@@ -83,6 +85,26 @@ pub fn remove_arm64_letters(table: &mut [u8], endian: RunTimeEndian) {
     }
 }
 
+/// The contents and the address of the `.eh_frame` of a 64-bit file without section headers.
+pub fn eh_frame_of_segments<'a, R: ReadRef<'a>>(
+    elf: &object::File<'a, R>,
+) -> Option<(&'a [u8], u64)> {
+    let (object::File::Elf64(file), None) = (elf, elf.sections().next()) else {
+        return None;
+    };
+    let mut segments = file.elf_program_headers().iter();
+    let index = segments.find(|segment| segment.p_type(file.endian()) == PT_GNU_EH_FRAME)?;
+    let (index, memory) = (index.p_vaddr(file.endian()), Memory::of(elf));
+    let endian = byte_order(elf.is_little_endian());
+    let header = EhFrameHdr::new(memory.rest(index, 32)?, endian);
+    let header = header.parse(&BaseAddresses::default().set_eh_frame_hdr(index), 8);
+    let address = header.ok()?.eh_frame_ptr().direct().ok()?;
+    // No header gives the table's length. An empty entry ends it.
+    let rest = memory.rest(address, LONGEST_TABLE)?;
+    let entries = entry_ranges(Bytes::new(rest, endian)).take_while(|entry| entry.len() > 4);
+    Some((&rest[..entries.last()?.end], address))
+}
+
 /// The addresses of each function that `elf` describes the frames of.
 pub(crate) fn function_ranges(elf: &Elf<'_>) -> Vec<Range<u64>> {
     let mut ranges = Vec::new();
@@ -101,7 +123,8 @@ pub(crate) fn function_ranges(elf: &Elf<'_>) -> Vec<Range<u64>> {
     let mut add = |entry: FrameDescriptionEntry<Bytes<'_>>| {
         ranges.push(entry.initial_address()..entry.initial_address().saturating_add(entry.len()));
     };
-    if let Some((mut bytes, address)) = contents(".eh_frame") {
+    let of_segments = || eh_frame_of_segments(elf).map(|(bytes, address)| (bytes.into(), address));
+    if let Some((mut bytes, address)) = contents(".eh_frame").or_else(of_segments) {
         if elf.architecture() == object::Architecture::Aarch64 {
             remove_arm64_letters(bytes.to_mut(), endian);
         }

@@ -10,7 +10,8 @@ mod runs;
 
 pub(crate) use lines::GoLines;
 
-use module::{GoModule, Memory};
+use crate::memory::Memory;
+use module::GoModule;
 use object::{Endian, Endianness, Object, ReadRef};
 use runs::Runs;
 use std::{ffi::CStr, ops::Range};

@@ -6,7 +6,9 @@
 //! functions, each a [`Symbol`]. A table comes from one of two sources:
 //!
 //! - A [`Binary`] is an ELF file. It also gives source lines, from the file itself or from a debug
-//!   file that a [`DebugSearch`] finds on disk or through [`Debuginfod`].
+//!   file that a [`DebugSearch`] finds on disk or through [`Debuginfod`]. Names come from symbols,
+//!   MiniDebugInfo, [`go`]'s table, the [`plt`] and DWARF. A function that only the unwinding tables
+//!   know has an extent, and no name.
 //! - A [`SymbolMap`] is a text list of functions. The daemon makes one for code without an ELF
 //!   file: from [`Kallsyms`] for the kernel, and with a [`MapCursor`] or a [`DumpCursor`] for the
 //!   code of a JIT compiler.
@@ -30,9 +32,12 @@
 mod aliases;
 mod binary;
 mod build_id;
+mod code_sections;
 mod compressed;
 mod debug_file;
 mod debuginfod;
+mod dynamic;
+mod elf_symbols;
 mod extents;
 pub mod frame_entries;
 pub mod go;
@@ -40,21 +45,25 @@ pub mod handles;
 mod jit;
 mod kallsyms;
 mod kernel;
+mod limited_reader;
 mod lines;
+mod memory;
+pub mod plt;
 mod symbol_map;
 mod table;
 
 pub use binary::{Binary, ElfTarget};
 pub use build_id::{identify, identify_notes, identify_path, meaningful_id, noted_build_id};
-pub use debug_file::{DebugSearch, FileIndex};
+pub use debug_file::{debug_files_under, DebugFile, DebugSearch, FileIndex, DEBUG_COPY};
 pub use debuginfod::{Artifact, Debuginfod};
 pub use jit::{DumpCursor, MapCursor};
 pub use kallsyms::Kallsyms;
 pub use kernel::{running_kernel_id, running_kernel_start, KernelText, LoadedModule};
+pub use limited_reader::LimitedReader;
 pub use lines::{InlineFrame, SourceLocation};
 pub use object::Architecture;
 pub use symbol_map::{MapEntry, SymbolMap};
-pub use table::{KeyBase, Symbol, SymbolTable};
+pub use table::{demangle, KeyBase, Symbol, SymbolTable};
 
 use object::ReadCache;
 use std::{fs::File, io, path::Path};

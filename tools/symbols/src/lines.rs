@@ -2,16 +2,15 @@
 
 //! Source lines, from DWARF.
 
-use crate::{Elf, Error};
-use gimli::{EndianRcSlice, RunTimeEndian, SectionId};
-use object::{
-    Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation, RelocationKind, RelocationTarget,
-    SectionKind,
-};
-use std::{path::Path, rc::Rc};
+mod sections;
+mod split;
 
-/// Where a module's other code sections are moved to, because they all begin at 0, as `.text` does.
-const OTHER_CODE: u64 = 1 << 30;
+pub(crate) use split::SplitUnits;
+
+use crate::Error;
+use addr2line::{LookupContinuation, LookupResult};
+use sections::{read_section, Section};
+use std::path::Path;
 
 /// A line of a source file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,26 +37,48 @@ fn owned(location: addr2line::Location<'_>) -> Option<SourceLocation> {
     })
 }
 
-pub(crate) struct LineTable(addr2line::Context<EndianRcSlice<RunTimeEndian>>);
+pub(crate) struct LineTable {
+    context: addr2line::Context<Section>,
+    split: SplitUnits,
+}
 
 impl LineTable {
-    pub fn load(path: &Path) -> Result<Self, Error> {
-        let dwarf = gimli::Dwarf::load(|id| read_section(path, id))?;
-        Ok(Self(addr2line::Context::from_dwarf(dwarf)?))
+    /// Reads the DWARF at `path`. `shared` is the file that dwz has moved a part of it to.
+    pub fn load(path: &Path, shared: Option<&Path>, split: SplitUnits) -> Result<Self, Error> {
+        let mut dwarf = gimli::Dwarf::load(|id| read_section(path, id, false))?;
+        if let Some(shared) = shared {
+            dwarf.load_sup(|id| read_section(shared, id, false))?;
+        }
+        let context = addr2line::Context::from_dwarf(dwarf)?;
+        Ok(Self { context, split })
+    }
+
+    /// The name of the function that holds `address`.
+    pub fn function(&self, address: u64) -> Option<Vec<u8>> {
+        self.frames(address).pop()?.raw_name
     }
 
     /// The source line of `address`. For inlined code, it is the line of the innermost function.
     pub fn find(&self, address: u64) -> Option<SourceLocation> {
         // addr2line adds 1 to the address.
         let address = (address < u64::MAX).then_some(address)?;
-        owned(self.0.find_location(address).ok()??)
+        owned(self.context.find_location(address).ok()??)
     }
 
     /// The inlined functions from the innermost on, and then the one that holds them.
     pub fn frames(&self, address: u64) -> Vec<InlineFrame> {
-        let found = (address < u64::MAX).then(|| self.0.find_frames(address).skip_all_loads());
-        let Some(Ok(mut frames)) = found else {
+        if address == u64::MAX {
             return Vec::new();
+        }
+        let mut lookup = self.context.find_frames(address);
+        let mut frames = loop {
+            lookup = match lookup {
+                LookupResult::Load { load, continuation } => {
+                    continuation.resume(self.split.load(&load))
+                }
+                LookupResult::Output(Ok(frames)) => break frames,
+                LookupResult::Output(Err(_)) => return Vec::new(),
+            };
         };
         let frames = std::iter::from_fn(|| frames.next().ok()?).map(|frame| InlineFrame {
             raw_name: frame.function.map(|function| function.name.bytes().into()),
@@ -65,68 +86,4 @@ impl LineTable {
         });
         frames.collect()
     }
-}
-
-/// Reads one DWARF section. The file is opened anew each time, so that its cache does not hold a
-/// second copy of every section.
-fn read_section(path: &Path, id: SectionId) -> Result<EndianRcSlice<RunTimeEndian>, Error> {
-    let data = crate::open(path)?;
-    let elf = Elf::parse(&data)?;
-    let is_about_variables = matches!(
-        id,
-        SectionId::DebugLoc | SectionId::DebugLocLists | SectionId::DebugTypes
-    );
-    let mut bytes = Vec::new();
-    if let Some(section) = elf
-        .section_by_name(id.name())
-        .filter(|_| !is_about_variables)
-    {
-        bytes = section.uncompressed_data()?.into_owned();
-        if elf.kind() == ObjectKind::Relocatable {
-            for (offset, relocation) in section.relocations() {
-                // A relocation that cannot be applied costs a source line at worst.
-                relocate(&elf, &mut bytes, offset, &relocation);
-            }
-        }
-    }
-    let endian = if elf.is_little_endian() {
-        RunTimeEndian::Little
-    } else {
-        RunTimeEndian::Big
-    };
-    Ok(EndianRcSlice::new(Rc::from(bytes), endian))
-}
-
-fn relocate(elf: &Elf<'_>, bytes: &mut [u8], offset: u64, relocation: &Relocation) -> Option<()> {
-    let (RelocationKind::Absolute, RelocationTarget::Symbol(index), 32 | 64) =
-        (relocation.kind(), relocation.target(), relocation.size())
-    else {
-        return None;
-    };
-    let symbol = elf.symbol_by_index(index).ok()?;
-    let section = elf.section_by_index(symbol.section_index()?).ok()?;
-    let is_other_code = section.kind() == SectionKind::Text && section.name() != Ok(".text");
-    let mut value = symbol
-        .address()
-        .wrapping_add(if is_other_code { OTHER_CODE } else { 0 })
-        .wrapping_add_signed(relocation.addend());
-
-    let width = usize::from(relocation.size() / 8);
-    let field = bytes
-        .get_mut(usize::try_from(offset).ok()?..)?
-        .get_mut(..width)?;
-    if elf.is_little_endian() {
-        field.reverse();
-    }
-    if relocation.has_implicit_addend() {
-        let addend = field
-            .iter()
-            .fold(0, |sum, &byte| sum << 8 | u64::from(byte));
-        value = value.wrapping_add(addend);
-    }
-    field.copy_from_slice(&value.to_be_bytes()[8 - width..]);
-    if elf.is_little_endian() {
-        field.reverse();
-    }
-    Some(())
 }

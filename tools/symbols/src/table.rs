@@ -4,19 +4,17 @@
 
 use crate::{
     aliases::{self, Linker},
-    extents::{ElfSymbol, SectionSymbols},
+    code_sections::{self, CodeSection},
+    compressed, elf_symbols,
+    extents::{self, ElfSymbol, SectionSymbols},
     frame_entries,
     go::GoTable,
+    plt::{self, PltStubs},
     Elf, Error,
 };
-use object::{
-    elf::{STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, VERSYM_HIDDEN},
-    read::elf::{ElfFile, FileHeader, Sym},
-    Object, ObjectKind, ObjectSection, ObjectSegment, ReadRef, SectionIndex, SectionKind,
-    StringTable,
-};
+use object::{Object, ObjectSegment};
 use oprofile_demangle::Demangling;
-use std::{collections::HashMap, ops::Range};
+use std::ops::Range;
 
 /// The name of folded code lists no more functions than this.
 const MOST_FOLDED: usize = 8;
@@ -41,23 +39,49 @@ pub struct Symbol {
     pub address: u64,
     /// The function's length, with the padding up to the next function.
     pub padded_size: u64,
-    /// The function's mangled name.
+    /// The function's mangled name. It is empty if the file says only where the function lies.
     pub raw_name: Vec<u8>,
     /// The names of the other functions that have been folded into this code.
     pub folded: Vec<Vec<u8>>,
 }
 
+/// Demangles the name of a function, or of the function that a PLT stub leads to.
+pub fn demangle(raw_name: &[u8], demangling: Demangling) -> Vec<u8> {
+    match raw_name.strip_suffix(plt::SUFFIX) {
+        Some(target) => [&demangling.apply(target), plt::SUFFIX].concat(),
+        None => demangling.apply(raw_name),
+    }
+}
+
 impl Symbol {
+    /// Whether the function has a true name. One without is the same only within one build.
+    pub fn is_named(&self) -> bool {
+        !self.raw_name.is_empty()
+    }
+
+    /// Whether this is a PLT stub, which keeps its name when the file is stripped.
+    pub fn is_stub(&self) -> bool {
+        self.raw_name.ends_with(plt::SUFFIX)
+    }
+
+    /// The name to show, which is `IMAGE+0xADDRESS` if the function has no true name.
+    pub fn name_in(&self, image: &[u8], demangling: Demangling) -> Vec<u8> {
+        match self.is_named() {
+            true => self.name(demangling),
+            false => [image, format!("+{:#x}", self.address).as_bytes()].concat(),
+        }
+    }
+
     /// The name in the file of each function that has this code.
     pub fn raw_names(&self) -> impl Iterator<Item = &[u8]> {
         let names = [&self.raw_name].into_iter().chain(&self.folded);
         names.map(Vec::as_slice)
     }
 
-    /// The name to show. Code that several functions share is `(folded: A | B)`.
+    /// The true name. Code that several functions share is `(folded: A | B)`.
     pub fn name(&self, demangling: Demangling) -> Vec<u8> {
         if self.folded.is_empty() {
-            return demangling.apply(&self.raw_name);
+            return demangle(&self.raw_name, demangling);
         }
         let mut names = Vec::from_iter(self.raw_names().map(|name| demangling.apply(name)));
         names.sort();
@@ -66,21 +90,6 @@ impl Symbol {
             names.push(format!("{rest} more").into());
         }
         [b"(folded: ", &*names.join(&b" | "[..]), b")"].concat()
-    }
-}
-
-/// A section of code.
-#[derive(Clone, Debug)]
-pub(crate) struct CodeSection {
-    name: Vec<u8>,
-    pub keys: Range<u64>,
-    pub address: u64,
-    pub file_offset: u64,
-}
-
-impl CodeSection {
-    fn addresses(&self) -> Range<u64> {
-        self.address..self.address.saturating_add(self.keys.end - self.keys.start)
     }
 }
 
@@ -105,29 +114,45 @@ impl SymbolTable {
     pub(crate) fn read(
         image: &Elf<'_>,
         debug: Option<&Elf<'_>>,
+        go: Option<&GoTable>,
         keys: KeyBase,
     ) -> Result<Self, Error> {
-        let sections = code_sections(image, keys)?;
+        let sections = code_sections::read(image, keys)?;
         let files = || debug.into_iter().chain([image]);
-        let (mut entries, mut has_locals) = (vec![Vec::new(); sections.len()], false);
+        let has_table = files().any(|file| file.symbol_table().is_some());
+        let mini = (!has_table)
+            .then(|| compressed::mini_debug_info(image))
+            .flatten();
+        let mini = mini
+            .as_deref()
+            .and_then(|bytes| object::File::parse(bytes).ok());
+
+        let mut entries = vec![Vec::new(); sections.len()];
+        let mut has_locals = false;
         for file in files() {
-            has_locals |= match file {
-                Elf::Elf32(elf) => collect(elf, &sections, &mut entries),
-                Elf::Elf64(elf) => collect(elf, &sections, &mut entries),
-                _ => false,
-            };
+            has_locals |= elf_symbols::collect(file, &sections, &mut entries);
         }
-        let go = GoTable::read(image);
-        let go_functions = go.as_ref().map_or_else(Vec::new, GoTable::functions);
-        for (section, entries) in sections.iter().zip(&mut entries) {
-            prefer_go_names(&go_functions, section, entries);
+        if let Some(mini) = &mini {
+            // It keeps only some symbols, so its local ones do not show that the table is complete.
+            elf_symbols::collect(mini, &sections, &mut entries);
         }
+        let stubs = PltStubs::read(image);
+        let stub_names = stubs.names(image, entries.iter().flatten());
+        let stub_names = stub_names
+            .iter()
+            .map(|(code, name)| (code.clone(), &name[..]));
+        prefer(&Vec::from_iter(stub_names), &sections, &mut entries);
+        // Go's own names are used even beside symbols, so that stripping changes no name.
+        let go_functions = go.map_or_else(Vec::new, GoTable::functions);
+        prefer(&go_functions, &sections, &mut entries);
+
         let linker = files().map(Linker::of).fold(Linker::Unknown, Linker::max);
         // A static program that no compiler had a part in may have had no local symbols to lose.
-        has_locals |= files().any(|file| file.symbol_table().is_some())
+        has_locals |= has_table
             && image.dynamic_symbol_table().is_none()
             && image.section_by_name(".comment").is_none();
         let mut frames = Vec::from_iter(files().flat_map(frame_entries::function_ranges));
+        frames.extend(stubs.ranges());
         frames.sort_unstable_by_key(|frame| (frame.start, frame.end));
 
         let mut symbols = Vec::new();
@@ -142,15 +167,17 @@ impl SymbolTable {
                 has_locals,
             };
             let key = |address: u64| section.keys.start + (address - section.address);
-            symbols.extend(code.extents().into_iter().map(|extent| {
+            let mut extents = code.extents();
+            extents::add_unnamed(&mut extents, &frames[first..after], section.addresses().end);
+            symbols.extend(extents.into_iter().map(|extent| {
                 let Range { start, end } = extent.addresses;
-                let mut names = aliases::function_names(extent.entries, linker);
+                let mut names = aliases::function_names(extent.entries, linker).into_iter();
                 Symbol {
                     keys: key(start)..key(end),
                     address: start,
                     padded_size: extent.padded_end - start,
-                    raw_name: names.remove(0),
-                    folded: names,
+                    raw_name: names.next().unwrap_or_default(),
+                    folded: names.collect(),
                 }
             }));
         }
@@ -168,6 +195,18 @@ impl SymbolTable {
             sections,
             segments: segments.collect(),
         })
+    }
+
+    /// Asks `name_of` for the name of each unnamed function, in order. PLT stubs are left out.
+    pub(crate) fn name_the_rest(&mut self, mut name_of: impl FnMut(&Symbol) -> Option<Vec<u8>>) {
+        for index in 0..self.symbols.len() {
+            let symbol = &self.symbols[index];
+            let is_stub =
+                || (self.section(symbol.keys.start)).is_some_and(|it| plt::is_section(&it.name));
+            if !symbol.is_named() && !is_stub() {
+                self.symbols[index].raw_name = name_of(symbol).unwrap_or_default();
+            }
+        }
     }
 
     /// The functions, in the order of their keys.
@@ -210,89 +249,34 @@ impl SymbolTable {
     }
 }
 
-/// Adds the symbols of `elf`, which is the image or its debug file, to those of each section.
-///
-/// Returns whether any of them is local.
-fn collect<'a, Header: FileHeader, Data: ReadRef<'a>>(
-    elf: &ElfFile<'a, Header, Data>,
-    sections: &[CodeSection],
-    found: &mut [Vec<ElfSymbol<'a>>],
-) -> bool {
-    // A debug file may number its sections differently.
-    let code: HashMap<SectionIndex, usize> = elf
-        .sections()
-        .filter_map(|own| {
-            let name = own.name_bytes().ok()?;
-            let is_same = |code: &CodeSection| code.name == name && code.address == own.address();
-            Some((own.index(), sections.iter().position(is_same)?))
-        })
-        .collect();
-
-    let (endian, is_linked) = (elf.endian(), elf.kind() != ObjectKind::Relocatable);
-    let versions = elf.elf_section_table().gnu_versym(endian, elf.data());
-    let versions = versions.ok().flatten().map_or(&[][..], |(list, _)| list);
-    let mut has_locals = false;
-    for (table, versions) in [
-        (elf.elf_symbol_table(), &[][..]),
-        (elf.elf_dynamic_symbol_table(), versions),
-    ] {
-        // Read all names at once, where the table's own look-up would make one read for each.
-        let strings = elf.section_by_index(table.string_section());
-        let strings = strings.and_then(|strings| strings.data()).unwrap_or(&[]);
-        let strings = StringTable::new(strings, 0, strings.len() as u64);
-
-        let entries = table.enumerate().filter_map(|(index, symbol)| {
-            let number = *code.get(&table.symbol_section(endian, symbol, index).ok()??)?;
-            let section = &sections[number];
-            let name = symbol.name(endian, strings).ok()?;
-            let is_function = matches!(symbol.st_type(), STT_FUNC | STT_GNU_IFUNC);
-            let is_label = symbol.st_type() == STT_NOTYPE && !is_assembler_mark(name);
-            let base = if is_linked { 0 } else { section.address };
-            let address = base.checked_add(symbol.st_value(endian).into())?;
-            let is_code = (is_function || is_label) && section.addresses().contains(&address);
-            // The dynamic table has a flag for an old version, and the other table a single `@`.
-            let version = versions.get(index.0).map_or(0, |it| it.0.get(endian));
-            let entry = ElfSymbol {
-                name,
-                address,
-                size: symbol.st_size(endian).into(),
-                is_function,
-                is_local: symbol.is_local(),
-                is_weak: symbol.is_weak(),
-                is_old_version: version & VERSYM_HIDDEN != 0
-                    || name.iter().filter(|&&byte| byte == b'@').count() == 1,
-            };
-            (is_code && !name.is_empty()).then_some((number, entry))
-        });
-        for (number, entry) in entries {
-            has_locals |= entry.is_local;
-            found[number].push(entry);
-        }
-    }
-    has_locals
-}
-
-/// Puts Go's own names in the place of its symbols, so that stripping a program changes no name.
-fn prefer_go_names<'a>(
+/// Puts `functions`, which are sorted, in the place of the symbols at their addresses.
+fn prefer<'a>(
     functions: &[(Range<u64>, &'a [u8])],
-    section: &CodeSection,
-    entries: &mut Vec<ElfSymbol<'a>>,
+    sections: &[CodeSection],
+    entries: &mut [Vec<ElfSymbol<'a>>],
 ) {
-    let position = |address| functions.binary_search_by_key(&address, |(code, _)| code.start);
-    entries.retain(|entry| position(entry.address).is_err());
-    let Range { start, end } = section.addresses();
-    let [first, after] = [start, end].map(|address| position(address).unwrap_or_else(|it| it));
-    entries.extend(
-        functions[first..after]
-            .iter()
-            .map(|(code, name)| ElfSymbol {
-                name,
-                address: code.start,
-                size: code.end - code.start,
-                is_function: true,
-                ..ElfSymbol::default()
-            }),
-    );
+    let position = |address| functions.partition_point(|(code, _)| code.start < address);
+    let mut taken = 0;
+    for (section, entries) in sections.iter().zip(entries) {
+        let own = &functions[position(section.address)..];
+        let own = &own[..own.partition_point(|(code, _)| code.start < section.addresses().end)];
+        // The sections of a damaged file can overlap, and each would get a copy.
+        taken += own.len();
+        if taken > functions.len() {
+            return;
+        }
+        entries.retain(|entry| {
+            own.binary_search_by_key(&entry.address, |(code, _)| code.start)
+                .is_err()
+        });
+        entries.extend(own.iter().map(|(code, name)| ElfSymbol {
+            name,
+            address: code.start,
+            size: code.end - code.start,
+            is_function: true,
+            ..ElfSymbol::default()
+        }));
+    }
 }
 
 /// Whether `name` is an assembler's local label, or a mark like `$x` that Arm and RISC-V put on
@@ -300,34 +284,4 @@ fn prefer_go_names<'a>(
 pub(crate) fn is_assembler_mark(name: &[u8]) -> bool {
     let prefixes: [&[u8]; 3] = [b"$", b".L", b"L0\x01"];
     prefixes.iter().any(|prefix| name.starts_with(prefix))
-}
-
-fn code_sections(elf: &Elf<'_>, keys: KeyBase) -> Result<Vec<CodeSection>, Error> {
-    let text = match keys {
-        KeyBase::File | KeyBase::Address => None,
-        KeyBase::Text => Some(elf.section_by_name(".text").ok_or(Error::NoText)?),
-    };
-    let is_linked = elf.kind() != ObjectKind::Relocatable;
-    let sections = elf
-        .sections()
-        .filter(|section| section.kind() == SectionKind::Text)
-        .filter_map(|section| {
-            let (file_offset, size) = section.file_range()?;
-            let start = match &text {
-                None if keys == KeyBase::Address => section.address(),
-                None => file_offset,
-                Some(text) if is_linked || text.index() == section.index() => {
-                    section.address().checked_sub(text.address())?
-                }
-                // Only the loader knows where it put a module's other sections.
-                Some(_) => return None,
-            };
-            Some(CodeSection {
-                name: section.name_bytes().ok()?.into(),
-                keys: start..start.saturating_add(size),
-                address: section.address(),
-                file_offset,
-            })
-        });
-    Ok(sections.collect())
 }

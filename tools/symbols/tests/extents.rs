@@ -30,7 +30,8 @@ typed \name
 const PROGRAM: &str = "ld -Ttext=0x1001000 -e 0 -o out a.out";
 const LIBRARY: &str = "ld -shared -Ttext=0x1000 -o out a.out";
 
-/// The name of each four bytes of the code, or `-`. `link` makes the file `out` of `a.out`.
+/// The name of each four bytes of the code: `?` in a function without one, and `-` in no function.
+/// `link` makes the file `out` of `a.out`.
 fn names(source: &str, link: &str) -> Vec<String> {
     let directory = tempfile::tempdir().unwrap();
     fs::write(
@@ -51,6 +52,7 @@ fn names(source: &str, link: &str) -> Vec<String> {
     let binary = Binary::open(&path, KeyBase::File, &DebugSearch::default()).unwrap();
     let table = binary.table();
     let name = |key| match table.find(key) {
+        Some(symbol) if !symbol.is_named() => "?".into(),
         Some(symbol) => String::from_utf8(symbol.name(Demangling::Normal)).unwrap(),
         None => "-".into(),
     };
@@ -66,7 +68,7 @@ fn a_symbol_without_a_size_ends_with_its_frame() {
         let source = format!(".cfi_sections {tables}; {source}");
         assert_eq!(names(&source, PROGRAM), ["_start", "-", "hidden"]);
         let stripped = format!("{LIBRARY} && strip --keep-section=.debug_frame out");
-        assert_eq!(names(&source, &stripped), ["_start", "-", "-"]);
+        assert_eq!(names(&source, &stripped), ["_start", "-", "?"]);
     }
 }
 
@@ -79,7 +81,7 @@ fn without_a_frame_it_reaches_the_next_function_only_in_a_complete_table() {
         assert_eq!(names(source, &link), ["-", "-", "-", "entry"], "{strip}");
     }
     let lacks_one = "export stub; .skip 8; framed; sized own, local; .skip 4";
-    assert_eq!(names(lacks_one, LIBRARY), ["-", "-", "-", "own"]);
+    assert_eq!(names(lacks_one, LIBRARY), ["-", "-", "?", "own"]);
     assert_eq!(names(".globl _start; _start: .skip 4", PROGRAM), ["_start"]);
 }
 

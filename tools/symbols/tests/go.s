@@ -26,7 +26,7 @@ inline:	.byte 0, 4, 2, 4, 1, 4, 0
 
 .macro record entry, name, sizes, flags, count
 	.long \entry, \name - names, 0, 0, \sizes - runs, file - runs, lines - runs, \count, 0
-	.skip 4 - 4 * OLD
+	.fill 1 - OLD, 4, 0
 	.byte 0, \flags, 0, \count + 1
 .endm
 

@@ -4,7 +4,7 @@
 
 use crate::lab::*;
 use oprofile_store::{Build, Image, Manifest, Profile};
-use oprofile_symbols::identify_path;
+use oprofile_symbols::{identify_path, DEBUG_COPY};
 use std::fs;
 
 const NAMED: [&str; 2] = ["60 66.6667 leaf", "30 33.3333 main"];
@@ -37,6 +37,12 @@ fn recorded() -> (Lab, String) {
 #[track_caller]
 fn assert_unnamed(outcome: &Outcome, warning: &str) {
     assert_eq!(rows(&outcome.out), ["90 100.000 DIR/program"]);
+    assert!(outcome.err.contains(warning), "{outcome:?}");
+}
+
+#[track_caller]
+fn assert_stripped(outcome: &Outcome, warning: &str) {
+    assert_eq!(rows(&outcome.out), ["90 100.000 (no symbols)"]);
     assert!(outcome.err.contains(warning), "{outcome:?}");
 }
 
@@ -81,7 +87,7 @@ fn a_debug_file_is_found_by_id_or_by_link_unless_it_is_of_another_build() {
             &id[2..]
         ),
     );
-    assert_unnamed(&lab.run("opreport -nl"), "");
+    assert_stripped(&lab.run("opreport -nl"), "");
     lab.write(
         &format!("root{}", lab.path("program").display()),
         fs::read(lab.path("program")).unwrap(),
@@ -89,10 +95,21 @@ fn a_debug_file_is_found_by_id_or_by_link_unless_it_is_of_another_build() {
     assert_eq!(lab.rows("opreport -nl --root root"), NAMED);
 
     lab.rename("other", "debug");
-    assert_unnamed(
+    assert_stripped(
         &lab.run("opreport -nl"),
         "is not the debug file of this build",
     );
+}
+
+#[test]
+fn the_session_has_a_debug_file_by_its_id_wherever_the_image_is() {
+    let (lab, id) = recorded();
+    lab.rename("stripped", "program");
+    lab.rename("debug", &format!("session/images/{id}/{DEBUG_COPY}"));
+    assert_eq!(lab.rows("opreport -nl"), NAMED);
+    assert_eq!(lab.run("oparchive -o archive").status, Some(0));
+    lab.rename("session/images", "gone");
+    assert_eq!(lab.rows("opreport -nl archive:archive"), NAMED);
 }
 
 #[test]
@@ -105,7 +122,7 @@ fn without_ids_a_link_goes_by_its_checksum() {
     lab.add("program", "program", ALL, &[(MAIN, 30), (LEAF, 60)]);
     assert_eq!(lab.rows("opreport -nl"), NAMED);
     lab.binutil("objcopy --redefine-sym=leaf=decoy debug");
-    assert_unnamed(
+    assert_stripped(
         &lab.run("opreport -nl"),
         "is not the debug file of this build",
     );
@@ -326,7 +343,7 @@ fn an_id_of_zeros_does_not_vouch_for_a_debug_file() {
     lab.add("program", "program", ALL, &[(MAIN, 30), (LEAF, 60)]);
     assert_eq!(lab.rows("opreport -nl"), NAMED);
     lab.binutil("objcopy --redefine-sym=leaf=decoy debug");
-    assert_unnamed(
+    assert_stripped(
         &lab.run("opreport -nl"),
         "is not the debug file of this build",
     );

@@ -7,6 +7,8 @@ use crate::{
     text::printable_os, Arrangement, ColumnCounts, FunctionProfile, FunctionRef, FunctionRow,
     ImageLoader, SymbolFilter,
 };
+use oprofile_demangle::Demangling;
+use oprofile_symbols::Symbol;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// One function in two profiles.
@@ -57,6 +59,7 @@ impl FunctionPairs {
         for (_, image, row) in &rows {
             names.join(*image, &row.function);
         }
+        let rebuilt = rebuilt_images(&rows);
 
         let (image_names, mut pairs) = (images.names(), BTreeMap::new());
         for &(side, image, row) in &rows {
@@ -64,6 +67,10 @@ impl FunctionPairs {
             // Compare such an image as a whole, or its functions would seem to have grown from
             // nothing.
             function.symbol_index = function.symbol_index.filter(|_| !unnamed.contains(&image));
+            // An address stands for a function only within one build.
+            if rebuilt.contains(&image) && function.symbol().is_some_and(|it| !it.is_named()) {
+                function.symbol_index = None;
+            }
             let application = by_application.then(|| images.number(side, &function.application));
             let key = (image, application, names.group(image, &function));
             let (pair, is_allowed) = pairs.entry(key).or_insert_with(|| {
@@ -95,6 +102,31 @@ fn folded(function: &FunctionRef) -> usize {
     function.symbol().map_or(0, |symbol| symbol.folded.len())
 }
 
+/// The images that have functions without names, and are not known to be one build throughout.
+fn rebuilt_images(rows: &[(usize, usize, &FunctionRow)]) -> BTreeSet<usize> {
+    let has_no_name = |row: &FunctionRow| row.function.symbol().is_some_and(|it| !it.is_named());
+    let wanted = rows.iter().filter(|(.., row)| has_no_name(row));
+    let mut wanted = BTreeSet::from_iter(wanted.map(|&(_, image, _)| image));
+    let mut builds = BTreeMap::<usize, BTreeMap<_, _>>::new();
+    for (side, image, row) in rows.iter().filter(|(_, image, _)| wanted.contains(image)) {
+        let loaded = &row.function.image;
+        let build = builds
+            .entry(*image)
+            .or_default()
+            .entry((side, &loaded.name));
+        build.or_insert_with(|| loaded.build_id());
+    }
+    wanted.retain(|image| BTreeSet::from_iter(builds[image].values()).len() > 1);
+    wanted
+}
+
+/// The symbol of `function`, if it has a name that stripping could take away.
+fn own_symbol(function: &FunctionRef) -> Option<&Symbol> {
+    function
+        .symbol()
+        .filter(|it| it.is_named() && !it.is_stub())
+}
+
 /// The images whose functions only one profile knows, as when a build is stripped or has gone.
 fn unnamed_images(rows: &[(usize, usize, &FunctionRow)]) -> BTreeSet<usize> {
     let mut functions = BTreeMap::<usize, [Vec<&FunctionRef>; 2]>::new();
@@ -102,7 +134,7 @@ fn unnamed_images(rows: &[(usize, usize, &FunctionRow)]) -> BTreeSet<usize> {
         functions.entry(image).or_default()[side].push(&row.function);
     }
     let lacks_names = |own: &[&FunctionRef], other: &[&FunctionRef]| {
-        let wanted = other.iter().filter_map(|function| function.symbol());
+        let wanted = other.iter().filter_map(|function| own_symbol(function));
         let wanted = BTreeSet::from_iter(wanted.map(|symbol| &symbol.raw_name));
         // A few samples can miss every function, although the image has them all.
         let knows_one = |function: &&FunctionRef| {
@@ -111,7 +143,7 @@ fn unnamed_images(rows: &[(usize, usize, &FunctionRow)]) -> BTreeSet<usize> {
         };
         !own.is_empty()
             && !wanted.is_empty()
-            && own.iter().all(|function| function.symbol_index.is_none())
+            && own.iter().all(|function| own_symbol(function).is_none())
             && !own.iter().any(knows_one)
     };
     functions.retain(|_, [before, after]| lacks_names(before, after) || lacks_names(after, before));
@@ -154,6 +186,13 @@ impl NameGroups {
     }
 
     fn group(&mut self, image: usize, function: &FunctionRef) -> Option<usize> {
-        Some(self.group_of_name(image, function, &function.symbol()?.raw_name))
+        // The image's own name is left out, since two copies of a build can differ in it.
+        let symbol = function.symbol()?;
+        let address = (!symbol.is_named()).then(|| symbol.name_in(b"", Demangling::None));
+        Some(self.group_of_name(
+            image,
+            function,
+            address.as_ref().unwrap_or(&symbol.raw_name),
+        ))
     }
 }

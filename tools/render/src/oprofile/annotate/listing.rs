@@ -53,6 +53,16 @@ impl LineKind {
     }
 }
 
+/// Whether objdump, for lack of a symbol, has named a label after a section or another function.
+fn is_borrowed_label(line: &[u8]) -> bool {
+    let line = String::from_utf8_lossy(line);
+    [" <.", "+0x", "-0x"].iter().any(|mark| line.contains(mark))
+}
+
+fn label_of(row: &FunctionRow) -> Vec<u8> {
+    format!("{:016x} <{}>:", row.function.address(), row.function.name()).into()
+}
+
 enum LineNote<'a> {
     None,
     Beginning(&'a FunctionRow),
@@ -84,21 +94,22 @@ impl<'a> AssemblyListing<'a> {
         }
     }
 
-    pub fn push(&mut self, line: Vec<u8>) {
+    pub fn push(&mut self, mut line: Vec<u8>) {
         let note = match LineKind::of(&line) {
             LineKind::Label(address) => {
                 self.label = address;
-                self.enter(address)
-                    .map_or(LineNote::None, LineNote::Beginning)
+                let row = self.enter(address);
+                if let Some(row) = row.filter(|_| is_borrowed_label(&line)) {
+                    line = label_of(row);
+                }
+                row.map_or(LineNote::None, LineNote::Beginning)
             }
             // A line whose address lies below the label is source that looks like an instruction,
             // such as `add:`.
             LineKind::Instruction(address) if address >= self.label => {
                 // objdump gives no label where only the debug file has the symbol.
                 if let Some(row) = self.enter(address) {
-                    let label =
-                        format!("{:016x} <{}>:", row.function.address(), row.function.name());
-                    self.lines.push((LineNote::Beginning(row), label.into()));
+                    self.lines.push((LineNote::Beginning(row), label_of(row)));
                 }
                 LineNote::Instruction(address)
             }
