@@ -22,7 +22,7 @@ pub use xml::XmlInvocation;
 use oprofile_demangle::Demangling;
 use oprofile_report::{
     comparison::FunctionPairs, Arrangement, Axis, CallGraph, FunctionProfile, ImageLoader,
-    RowOrder, SymbolFilter,
+    RowOrder, SymbolFilter, UnnamedCode,
 };
 use std::io::{self, Write};
 use table::FunctionTable;
@@ -134,6 +134,7 @@ impl Report<'_> {
         let [mut before, mut after] = [self.arrangement, later].map(|it| self.images(it));
         let profiles = [(self.arrangement, &mut before), (later, &mut after)];
         let pairs = FunctionPairs::new(profiles, &self.options.filter, true).pairs;
+        self.advise_on(later, &mut after);
         let (mut differences, total) =
             differences::of(pairs, later.columns.len(), self.options.threshold);
         self.options
@@ -146,6 +147,12 @@ impl Report<'_> {
         ImageLoader::new(&arrangement.selection.locator, self.options.demangling)
     }
 
+    fn advise_on(&self, arrangement: &Arrangement, images: &mut ImageLoader) {
+        if !self.options.no_header {
+            UnnamedCode::note(arrangement, images);
+        }
+    }
+
     fn sorted_functions(&self) -> FunctionProfile {
         let (options, mut images) = (self.options, self.images(self.arrangement));
         let mut functions = FunctionProfile::new(
@@ -154,6 +161,7 @@ impl Report<'_> {
             &options.filter,
             options.details,
         );
+        self.advise_on(self.arrangement, &mut images);
         functions.apply_threshold(options.threshold);
         options.order.sort(&mut functions.rows, |row| row);
         functions
@@ -167,6 +175,7 @@ impl Report<'_> {
             &options.filter,
             options.threshold,
         );
+        self.advise_on(self.arrangement, &mut images);
         options.order.sort(&mut graph.nodes, |node| &node.row);
         graph
     }

@@ -64,6 +64,7 @@ pub mod statistics;
 mod summary;
 mod symbol_filter;
 pub mod text;
+mod unnamed;
 
 pub use arrangement::{Arrangement, Axis, Column, ColumnId, Merge};
 pub use call_graph::{Call, CallGraph, CallGraphNode, CallList};
@@ -83,3 +84,4 @@ pub use specification::{ProfileRequest, Specification};
 pub use stacks::{CallStack, Caller};
 pub use summary::{ApplicationRow, ImageSummary};
 pub use symbol_filter::SymbolFilter;
+pub use unnamed::UnnamedCode;

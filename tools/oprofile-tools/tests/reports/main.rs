@@ -14,5 +14,6 @@ mod import;
 mod lab;
 mod names;
 mod selection;
+mod stripped;
 mod tables;
 mod xml;

@@ -8,7 +8,7 @@ use oprofile_render::formats::TableOptions;
 use oprofile_report::{
     comparison::{Comparison, FunctionPairs},
     document::Document,
-    Arrangement, ImageLoader,
+    Arrangement, ImageLoader, UnnamedCode,
 };
 use oprofile_tools::report_options::path_of;
 use std::{
@@ -60,6 +60,9 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
         let comparison =
             Comparison::of_profiles([first, later], pairs, options.compare, confidence);
         document.comparison = Some(comparison?);
+    }
+    if !options.no_header {
+        UnnamedCode::note(later, &mut images);
     }
     filter.warn_of_unknown_names();
     ensure!(
