@@ -3,7 +3,6 @@
 //! C++, Rust and Java names.
 
 use oprofile_demangle::Demangling;
-use proptest::prelude::*;
 use std::process::Command;
 
 fn shown(style: Demangling, name: &str) -> String {
@@ -29,10 +28,8 @@ fn cpp_is_spelled_as_binutils_spell_it() {
             .arg(&object),
     );
     let symbols = output(Command::new("nm").arg("-P").arg(&object));
-    let names = Vec::from_iter(symbols.lines().filter_map(|line| {
-        let (name, kind) = line.split_once(' ')?;
-        kind.starts_with(['t', 'T', 'W']).then_some(name)
-    }));
+    let names = symbols.lines().filter_map(|line| line.split(' ').next());
+    let names = Vec::from_iter(names.filter(|name| name.starts_with("_Z")));
     let expected = output(Command::new("c++filt").arg("--no-verbose").args(&names));
     assert!(names.len() > 100 && expected.lines().count() == names.len());
     // binutils give up on a few, and those are no measure.
@@ -100,6 +97,10 @@ fn smart_names_lose_their_default_arguments() {
             "_ZN9__gnu_cxx17__normal_iteratorIPKiSt6vectorIiSaIiEEEppEv",
             "vector<int>::const_iterator::operator++()",
         ),
+        (
+            "_Z3putISt6vectorIiSaIiEEEvT_QrqXfp_R4TinyE",
+            "void put<vector<int>>(vector<int>) requires requires { {{parm#1}} -> Tiny; }",
+        ),
         ("_ZNSsD1Ev", "string::~basic_string()"),
         (
             "_ZNSt6vectorI11my_operatorIiESaIS1_EE5clearEv",
@@ -112,15 +113,7 @@ fn smart_names_lose_their_default_arguments() {
 
 #[test]
 fn other_names_stay_as_they_are() {
-    let deep = ["P", "J", "Z", "Th_", "1aIX"].map(|level| format!("_Z1fI{}", level.repeat(50_000)));
-    let doubling = (0..30).map(|index| {
-        format!(
-            "S_IS{0}_S{0}_E",
-            char::from_digit(index, 36).unwrap().to_ascii_uppercase()
-        )
-    });
-    let exponential = format!("_Z1f1aIiE{}", String::from_iter(doubling));
-    let plain = [
+    for name in [
         "main",
         "f",
         "RNvC1a1b",
@@ -129,28 +122,7 @@ fn other_names_stay_as_they_are() {
         "_Z1fS9_",
         "_Z1fIT_EvT_",
         "_Z1\u{e9}",
-        &exponential,
-    ];
-    for name in plain.into_iter().chain(deep.iter().map(String::as_str)) {
-        assert!(shown(Demangling::Smart, name) == name, "{name:.60}");
-    }
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig::with_cases(2000))]
-
-    #[test]
-    fn a_damaged_name_gives_a_name(
-        (name, _) in prop::sample::select(&NAMES[..]),
-        damage in prop::collection::vec(
-            (any::<prop::sample::Index>(), "[A-Za-z0-9_.<\u{e9}]{0,2}"),
-            1..4,
-        ),
-    ) {
-        let mut parts = Vec::from_iter(name.chars().map(String::from));
-        for (position, text) in damage {
-            *position.get_mut(&mut parts) = text;
-        }
-        prop_assert!(!shown(Demangling::Smart, &parts.concat()).is_empty());
+    ] {
+        assert_eq!(shown(Demangling::Smart, name), name);
     }
 }

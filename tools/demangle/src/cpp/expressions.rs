@@ -15,11 +15,20 @@ enum ExpressionPart {
     Operand,
     /// Expressions up to `E`.
     List,
+    /// Template arguments up to `E`.
+    Arguments,
+    /// The name after `.` or `->`.
+    Member,
+    Identifier,
+    /// What follows a designator: another one, or `=` and a value.
+    Initializer,
 }
 
 /// The expressions that are a fixed series of parts.
 const FORMS: &[(&str, (&str, &[ExpressionPart]))] = {
-    use ExpressionPart::{Expression, List, Operand, Type};
+    use ExpressionPart::{
+        Arguments, Expression, Identifier, Initializer, List, Member, Operand, Type,
+    };
     &[
         ("sc", ("static_cast<#>(#)", &[Type, Expression])),
         ("dc", ("dynamic_cast<#>(#)", &[Type, Expression])),
@@ -43,6 +52,15 @@ const FORMS: &[(&str, (&str, &[ExpressionPart]))] = {
         ("gt", ("(#>#)", &[Operand, Operand])),
         ("tl", ("#{#}", &[Type, List])),
         ("il", ("{#}", &[List])),
+        ("di", (".##", &[Identifier, Initializer])),
+        ("dx", ("[#]#", &[Expression, Initializer])),
+        ("dX", ("[# ... #]#", &[Expression, Expression, Initializer])),
+        ("dt", ("#.#", &[Operand, Member])),
+        ("pt", ("#->#", &[Operand, Member])),
+        ("ti", ("typeid (#)", &[Type])),
+        ("te", ("typeid (#)", &[Expression])),
+        ("cp", ("(#)(#)", &[Expression, List])),
+        ("u", ("#(#)", &[Identifier, Arguments])),
     ]
 };
 
@@ -60,7 +78,8 @@ impl Parser<'_> {
     pub fn expression(&mut self) -> Option<NodeId> {
         self.nested(|parser| match parser.rest.as_bytes() {
             [b'T', ..] => parser.template_parameter(),
-            [b'0'..=b'9', ..] | [b'o', b'n', ..] => parser.member(None),
+            [b'0'..=b'9', ..] | [b'o' | b'd', b'n', ..] => parser.member(None),
+            [b's', b'y', ..] => parser.pack_element(),
             [b'L', ..] => parser.literal(),
             _ => parser.operation(),
         })
@@ -75,10 +94,29 @@ impl Parser<'_> {
         match code {
             "sr" => self.scoped_member(),
             "fp" => self.function_parameter(),
+            "fL" if self.peek()?.is_ascii_digit() => {
+                // The number of enclosing parameter lists is not shown.
+                self.digits();
+                self.expect("p")?;
+                self.function_parameter()
+            }
+            "rq" | "rQ" => self.requirements(code == "rQ"),
+            "so" => self.subobject(),
+            "mc" => {
+                let cast = self.form(
+                    "(#)(#)",
+                    &[ExpressionPart::Type, ExpressionPart::Expression],
+                )?;
+                self.offset();
+                self.expect("E").and(Some(cast))
+            }
+            "sP" => self
+                .until("E", Self::template_argument)
+                .map(|arguments| self.add(Node::ArgumentCount(arguments))),
             "cl" => self.call(),
             "cv" => self.conversion(),
             "nw" | "na" => self.allocation(),
-            "fl" | "fr" | "fL" | "fR" => self.fold(code),
+            "fl" | "fr" | "fL" | "fR" => self.fold(code).map(|fold| self.add(Node::Fold(fold))),
             "sp" => self
                 .expression()
                 .map(|pattern| self.add(Node::Expansion(pattern))),
@@ -103,8 +141,35 @@ impl Parser<'_> {
             ExpressionPart::Expression => return self.expression(),
             ExpressionPart::Operand => Node::Operand(self.expression()?),
             ExpressionPart::List => Node::List(self.until("E", Self::expression)?),
+            ExpressionPart::Arguments => Node::List(self.until("E", Self::template_argument)?),
+            ExpressionPart::Identifier => return self.word(),
+            ExpressionPart::Member => Node::Operand(match self.rest.as_bytes() {
+                [b'g', b's', ..] | [b's', b'r', ..] | [b'L', b'_' | b'Z', ..] => {
+                    self.expression()?
+                }
+                // Older compilers write a destructor as `~` applied to a type.
+                [b'c', b'o', b'T' | b'0'..=b'9', ..] => self.expression()?,
+                _ => self.member(None)?,
+            }),
+            ExpressionPart::Initializer => {
+                return match self.rest.as_bytes() {
+                    [b'd', b'i' | b'x' | b'X', ..] => self.expression(),
+                    _ => self.form("=#", &[ExpressionPart::Operand]),
+                }
+            }
         };
         Some(self.add(node))
+    }
+
+    /// Parses a template argument that points into an object.
+    fn subobject(&mut self) -> Option<NodeId> {
+        let (kind, object) = (self.any_type()?, self.expression()?);
+        let offset = Some(self.offset()).filter(|offset| !offset.is_empty());
+        let offset = self.text(offset.unwrap_or("0".into()));
+        // The choices among a union's members, and the mark of an array's end, are not shown.
+        self.take_while(|byte| matches!(byte, b'_' | b'0'..=b'9' | b'p'));
+        self.expect("E")?;
+        Some(self.fill("#.<# at offset #>", &[object, kind, offset]))
     }
 
     fn operator(&mut self) -> Option<NodeId> {
@@ -208,8 +273,17 @@ impl Parser<'_> {
     }
 
     fn member(&mut self, scope: Option<NodeId>) -> Option<NodeId> {
-        self.eat("on");
-        let name = self.unqualified_name()?;
+        let name = if self.eat("dn") {
+            let class = if self.peek()?.is_ascii_digit() {
+                self.word()?
+            } else {
+                self.any_type()?
+            };
+            self.fill("~#", &[class])
+        } else {
+            self.eat("on");
+            self.unqualified_name()?
+        };
         let name = scope.map_or(name, |scope| self.add(Node::Scoped(scope, name)));
         self.with_arguments(name)
     }
@@ -221,12 +295,17 @@ impl Parser<'_> {
         } else if let Some(truth) = self.choose(&[("b0", "false"), ("b1", "true")]) {
             self.fill(truth, &[])
         } else if let Some(suffix) = self.choose(&SUFFIXES) {
+            (self.peek()? != b'E').then_some(())?;
             let parts = [self.value(), self.text(suffix)];
             self.fill("##", &parts)
+        } else if self.peek()? == b'A' {
+            // A string's characters are not in the name.
+            self.form("\"<#>\"", &[ExpressionPart::Type])?
         } else {
             let form = match self.rest.as_bytes() {
                 [b'D', b'n', b'E', ..] => "##",
-                [b'f' | b'd' | b'e' | b'g', ..] => "(#)[#]",
+                [b'f' | b'd' | b'e' | b'g', ..] | [b'D', b'h' | b'F', ..] => "(#)[#]",
+                [b'U', b'l', ..] => "##",
                 _ => "(#)#",
             };
             let parts = [self.any_type()?, self.value()];

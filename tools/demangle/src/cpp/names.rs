@@ -5,7 +5,7 @@
 use super::{
     operators::OPERATORS,
     parser::Parser,
-    tree::{last_part, FunctionNode, Node, NodeId},
+    tree::{Node, NodeId},
 };
 
 /// Each standard abbreviation's short form, its form before a constructor or destructor, and the
@@ -50,78 +50,28 @@ const ABBREVIATIONS: [(&str, [&str; 3]); 6] = [
     ),
 ];
 
-/// Thunks and other generated helpers: the text of each, and how many offsets precede its target.
-const HELPERS: [(&str, (&str, usize)); 7] = [
-    ("Th", ("non-virtual thunk to #", 1)),
-    ("Tv", ("virtual thunk to #", 2)),
-    ("Tc", ("covariant return thunk to #", 0)),
-    ("TH", ("TLS init function for #", 0)),
-    ("TW", ("TLS wrapper function for #", 0)),
-    ("GTt", ("transaction clone for #", 0)),
-    ("GTn", ("non-transaction clone for #", 0)),
-];
+/// What the name of a member function says about its object.
+#[derive(Default)]
+pub struct Object {
+    /// Such as ` const &`.
+    pub qualifiers: String,
+    /// Whether the first parameter is declared with `this`.
+    pub is_explicit: bool,
+}
 
 impl<'a> Parser<'a> {
-    /// Parses a function or a variable.
-    pub fn encoding(&mut self) -> Option<NodeId> {
-        self.nested(|parser| match parser.peek()? {
-            b'T' | b'G' => parser.helper(),
-            _ => parser.entity(),
-        })
-    }
-
-    fn helper(&mut self) -> Option<NodeId> {
-        let adjustments = if self.rest.starts_with("Tc") { 2 } else { 0 };
-        let (form, offsets) = self.choose(&HELPERS)?;
-        self.skip_offsets(offsets)?;
-        for _ in 0..adjustments {
-            let offsets = self.choose(&[("h", 1), ("v", 2)])?;
-            self.skip_offsets(offsets)?;
-        }
-        let target = self.encoding()?;
-        Some(self.fill(form, &[target]))
-    }
-
-    fn skip_offsets(&mut self, count: usize) -> Option<()> {
-        (0..count).try_for_each(|_| {
-            self.eat("n");
-            self.digits();
-            self.expect("_")
-        })
-    }
-
-    fn entity(&mut self) -> Option<NodeId> {
-        let (name, qualifiers) = self.name()?;
-        if matches!(self.peek(), None | Some(b'E' | b'.')) {
-            return Some(name);
-        }
-        let has_result = match self.nodes[last_part(&self.nodes, name)] {
-            Node::Template(template, _) => !matches!(
-                self.nodes[last_part(&self.nodes, template)],
-                Node::Untyped(_)
-            ),
-            _ => false,
-        };
-        let result = if has_result {
-            Some(self.any_type()?)
-        } else {
-            None
-        };
-        let function = FunctionNode {
-            name: Some(name),
-            result,
-            parameters: self.parameters()?,
-            qualifiers: self.text(qualifiers),
-        };
-        Some(self.add(Node::Function(function)))
-    }
-
-    /// Parses a name, with its qualifiers if it names a member function.
-    pub fn name(&mut self) -> Option<(NodeId, String)> {
+    pub fn name(&mut self) -> Option<(NodeId, Object)> {
         if self.eat("N") {
+            let is_explicit = self.eat("H");
             let mut qualifiers = self.qualifiers().concat();
             qualifiers.extend(self.choose(&[("R", " &"), ("O", " &&")]));
-            return Some((self.path(true)?, qualifiers));
+            return Some((
+                self.path(true)?,
+                Object {
+                    qualifiers,
+                    is_explicit,
+                },
+            ));
         }
         if self.eat("Z") {
             return self.nested(Self::local_name);
@@ -129,9 +79,9 @@ impl<'a> Parser<'a> {
         let mut name = if self.eat("St") {
             let scoped = Node::Scoped(self.text("std"), self.unqualified_name()?);
             self.add(scoped)
-        } else if self.peek()? == b'S' {
+        } else if self.is_at_substitution() {
             let known = self.substitution()?;
-            return Some((self.with_arguments(known)?, String::new()));
+            return Some((self.with_arguments(known)?, Object::default()));
         } else {
             self.unqualified_name()?
         };
@@ -139,7 +89,7 @@ impl<'a> Parser<'a> {
             self.remember(name);
             name = self.with_arguments(name)?;
         }
-        Some((name, String::new()))
+        Some((name, Object::default()))
     }
 
     /// Parses scopes and a name, up to `E`. Each scope becomes a substitution if `is_remembered`.
@@ -147,7 +97,7 @@ impl<'a> Parser<'a> {
         let mut path = None;
         while !self.eat("E") {
             let next = match (self.rest.as_bytes(), path) {
-                ([b'S', ..], None) => {
+                ([b'S', ..], None) if self.is_at_substitution() => {
                     path = Some(if self.eat("St") {
                         self.text("std")
                     } else {
@@ -162,6 +112,7 @@ impl<'a> Parser<'a> {
                 }
                 ([b'T', ..], None) => self.template_parameter()?,
                 ([b'D', b't' | b'T', ..], None) => self.decltype()?,
+                ([b'D', b'y', ..], None) => self.pack_element()?,
                 ([b'I', ..], Some(template)) => self.with_arguments(template)?,
                 (_, None) => self.unqualified_name()?,
                 (_, Some(scope)) => {
@@ -177,7 +128,7 @@ impl<'a> Parser<'a> {
         path
     }
 
-    fn local_name(&mut self) -> Option<(NodeId, String)> {
+    fn local_name(&mut self) -> Option<(NodeId, Object)> {
         let mut scope = self.encoding()?;
         self.expect("E")?;
         // Drop the outer function's return type, which would read as the inner name's.
@@ -189,25 +140,32 @@ impl<'a> Parser<'a> {
             let argument = self.text(format!("{{default arg#{number}}}"));
             scope = self.add(Node::Scoped(scope, argument));
         }
-        let (name, qualifiers) = self.name()?;
-        self.skip_discriminator();
-        Some((self.add(Node::Scoped(scope, name)), qualifiers))
+        let (name, object) = if !self.rest.starts_with("ss") && self.eat("s") {
+            (self.text("string literal"), Object::default())
+        } else {
+            self.name()?
+        };
+        self.skip_discriminator()?;
+        Some((self.add(Node::Local(scope, name)), object))
     }
 
     /// Skips the number that tells local entities of one name apart. It is never shown.
-    fn skip_discriminator(&mut self) {
-        if self.eat("__") {
-            self.digits();
-            self.eat("_");
-        } else if self.eat("_") {
-            self.digits();
-        }
+    fn skip_discriminator(&mut self) -> Option<()> {
+        let is_long = match self.rest.as_bytes() {
+            [b'_', b'_', b'0'..=b'9', ..] => self.eat("__"),
+            [b'_', b'0'..=b'9', ..] => !self.eat("_"),
+            _ => return Some(()),
+        };
+        let has_terminator = self.digits().len() > 1 && is_long;
+        (!has_terminator || self.eat("_")).then_some(())
     }
 
     pub fn unqualified_name(&mut self) -> Option<NodeId> {
+        let module = self.module()?;
+        let is_friend = self.eat("F");
         let is_static = self.eat("L");
-        let mut name = match self.peek()? {
-            b'0'..=b'9' => {
+        let mut name = match self.rest.as_bytes() {
+            [b'0'..=b'9', ..] => {
                 self.class_name = self.identifier()?;
                 let is_anonymous = self.class_name.starts_with("_GLOBAL__N");
                 self.text(if is_anonymous {
@@ -216,23 +174,61 @@ impl<'a> Parser<'a> {
                     self.class_name
                 })
             }
-            b'C' | b'D' => self.constructor_or_destructor()?,
-            b'U' => self.unnamed_type()?,
-            _ => self.operator_name()?,
+            [b'D', b'C', ..] => self.structured_binding()?,
+            [b'C' | b'D', ..] => self.nested(Self::constructor_or_destructor)?,
+            [b'U', ..] => self.nested(Self::unnamed_type)?,
+            _ => self.nested(Self::operator_name)?,
         };
         if is_static {
-            self.skip_discriminator();
+            self.skip_discriminator()?;
         }
-        while self.eat("B") {
-            let tag = self.identifier()?;
-            let tag = self.text(tag);
-            let is_untyped = matches!(self.nodes[name], Node::Untyped(_));
-            name = self.fill("#[abi:#]", &[name, tag]);
-            if is_untyped {
-                name = self.add(Node::Untyped(name));
-            }
+        let bare = name;
+        if let Some(module) = module {
+            name = self.fill("#@#", &[name, module]);
+        }
+        name = self.with_tags(name)?;
+        if is_friend {
+            name = self.fill("#[friend]", &[name]);
+        }
+        if name != bare && matches!(self.nodes[bare], Node::Untyped(_)) {
+            name = self.add(Node::Untyped(name));
         }
         Some(name)
+    }
+
+    fn with_tags(&mut self, mut name: NodeId) -> Option<NodeId> {
+        while self.eat("B") {
+            let tag = self.word()?;
+            name = self.fill("#[abi:#]", &[name, tag]);
+        }
+        Some(name)
+    }
+
+    /// Parses the module that a name is attached to, if there is one.
+    pub fn module(&mut self) -> Option<Option<NodeId>> {
+        let mut module = None;
+        if self.is_at_module_substitution() {
+            module = Some(self.substitution()?);
+        }
+        while let Some(separator) = self.choose(&[("WP", "#:#"), ("W", "#.#")]) {
+            let part = self.word()?;
+            let name = module.map_or(part, |outer| self.fill(separator, &[outer, part]));
+            let name = self.add(Node::Module(name));
+            module = Some(self.remember(name));
+        }
+        Some(module)
+    }
+
+    fn structured_binding(&mut self) -> Option<NodeId> {
+        self.expect("DC")?;
+        let names = Node::List(self.until("E", Self::word)?);
+        let names = self.add(names);
+        Some(self.fill("[#]", &[names]))
+    }
+
+    /// Parses an identifier that no constructor repeats.
+    pub fn word(&mut self) -> Option<NodeId> {
+        self.identifier().map(|identifier| self.text(identifier))
     }
 
     pub fn identifier(&mut self) -> Option<&'a str> {
@@ -251,18 +247,18 @@ impl<'a> Parser<'a> {
         if is_inherited {
             self.any_type()?;
         }
-        let name = self.text(format!("{sign}{}", self.class_name));
+        let parts = [self.text(sign), self.text(self.class_name)];
+        let name = self.fill("##", &parts);
         Some(self.add(Node::Untyped(name)))
     }
 
     fn unnamed_type(&mut self) -> Option<NodeId> {
         let kind = if self.eat("Ut") {
             self.text("unnamed type")
+        } else if self.eat("Ub") {
+            self.text("block")
         } else {
-            self.expect("Ul")?;
-            let lambda = Node::Lambda(self.parameters()?);
-            self.expect("E")?;
-            self.add(lambda)
+            self.lambda()?
         };
         let number = self.index(10)? + 1;
         let number = self.text(format!("#{number}"));
@@ -279,6 +275,9 @@ impl<'a> Parser<'a> {
         }
         let name = if self.eat("li") {
             format!("operator\"\" {}", self.identifier()?)
+        } else if let [b'v', b'0'..=b'9', ..] = self.rest.as_bytes() {
+            self.rest = &self.rest[2..];
+            format!("operator {}", self.identifier()?)
         } else {
             let (sign, _) = self.choose(OPERATORS)?;
             let gap = if sign.starts_with(char::is_alphabetic) {
@@ -294,39 +293,36 @@ impl<'a> Parser<'a> {
         Some(self.add(Node::Sequence(vec![name])))
     }
 
+    /// Whether a substitution comes next that stands for a name or a type.
+    pub fn is_at_substitution(&mut self) -> bool {
+        self.peek() == Some(b'S') && !self.is_at_module_substitution()
+    }
+
+    fn is_at_module_substitution(&mut self) -> bool {
+        let start = self.rest;
+        let known = self.numbered_substitution();
+        self.rest = start;
+        known.is_some_and(|known| matches!(self.nodes[known], Node::Module(_)))
+    }
+
     pub fn substitution(&mut self) -> Option<NodeId> {
         if let Some([short, long, class]) = self.choose(&ABBREVIATIONS) {
             self.class_name = class;
             let is_long = matches!(self.rest.as_bytes(), [b'C' | b'D', b'0'..=b'5', ..]);
-            return Some(self.text(if is_long { long } else { short }));
+            let name = self.text(if is_long { long } else { short });
+            let tagged = self.with_tags(name)?;
+            return Some(if tagged == name {
+                name
+            } else {
+                self.remember(tagged)
+            });
         }
+        self.numbered_substitution()
+    }
+
+    fn numbered_substitution(&mut self) -> Option<NodeId> {
         self.expect("S")?;
         let index = self.index(36)?;
         self.substitutions.get(index).copied()
-    }
-
-    /// Adds to `name` the template arguments that follow it, if any do.
-    pub fn with_arguments(&mut self, name: NodeId) -> Option<NodeId> {
-        if !self.eat("I") {
-            return Some(name);
-        }
-        let outer = (self.class_name, std::mem::take(&mut self.is_in_conversion));
-        let arguments = self.until("E", Self::template_argument)?;
-        (self.class_name, self.is_in_conversion) = outer;
-        Some(self.add(Node::Template(name, arguments)))
-    }
-
-    fn template_argument(&mut self) -> Option<NodeId> {
-        if self.eat("X") {
-            let value = self.expression()?;
-            self.expect("E").and(Some(value))
-        } else if self.eat("J") || self.eat("I") {
-            let pack = self.nested(|parser| parser.until("E", Self::template_argument))?;
-            Some(self.add(Node::Pack(pack)))
-        } else if self.peek()? == b'L' {
-            self.expression()
-        } else {
-            self.any_type()
-        }
     }
 }

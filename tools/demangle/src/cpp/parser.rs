@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The state of a parse. The grammar is in `names`, `types` and `expressions`.
+//! The state of a parse. The modules named after parts of the grammar extend it.
 
 use super::tree::{Node, NodeId};
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashMap};
 
 /// The deepest nesting that is parsed, so that a profiled program's names cannot overflow our
 /// stack.
@@ -19,7 +19,13 @@ pub struct Parser<'a> {
     /// Whether template arguments here are a conversion operator's, and not its type's.
     pub is_in_conversion: bool,
     pub has_old_scopes: bool,
+    /// The `requires` clause that ends the arguments of each [`Node::Template`] that has one.
+    pub head_constraints: HashMap<NodeId, NodeId>,
+    /// The deepest level of any template parameter so far.
+    pub deepest_level: usize,
     depth: usize,
+    /// How many more bytes may be read for a second time.
+    rereading_budget: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -31,37 +37,52 @@ impl<'a> Parser<'a> {
             class_name: "",
             is_in_conversion: false,
             has_old_scopes,
+            head_constraints: HashMap::new(),
+            deepest_level: 0,
             depth: 0,
+            rereading_budget: 2 * mangled.len(),
         }
     }
 
-    /// Parses the whole name, with the suffixes of the compiler's copies, such as `.isra.0`.
-    pub fn symbol(mut self) -> Option<(Vec<Node<'a>>, NodeId)> {
-        let mut parts = vec![self.encoding()?];
-        while self.eat(".") {
-            let word = self.take_while(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
-            let mut suffix = String::from(Some(word).filter(|word| !word.is_empty())?);
-            while matches!(self.rest.as_bytes(), [b'.', b'0'..=b'9', ..]) {
-                self.eat(".");
-                suffix.extend([".", self.digits()]);
-            }
-            parts.push(self.text(format!(" [clone .{suffix}]")));
+    /// Parses ahead, and goes back unless that succeeds and `next` follows. Gives `None` once the
+    /// name has gone back too often, which could take exponential time.
+    pub fn if_followed_by(
+        &mut self,
+        next: &str,
+        parse: impl FnOnce(&mut Self) -> Option<NodeId>,
+    ) -> Option<Option<NodeId>> {
+        let (start, known) = (self.rest, self.substitutions.len());
+        let outer = (self.class_name, self.is_in_conversion);
+        if let Some(parsed) = parse(self).filter(|_| self.rest.starts_with(next)) {
+            return Some(Some(parsed));
         }
-        let root = self.add(Node::Sequence(parts));
-        self.rest.is_empty().then_some((self.nodes, root))
+        let length = start.len() - self.rest.len();
+        self.rereading_budget = self.rereading_budget.saturating_sub(length);
+        (self.rereading_budget > 0).then_some(())?;
+        (self.class_name, self.is_in_conversion) = outer;
+        self.rest = start;
+        self.substitutions.truncate(known);
+        Some(None)
     }
 
     /// Runs `parse` one level deeper. Every cycle of the grammar passes through here, which bounds
     /// the recursion.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        self.depth += 1;
-        let parsed = (self.depth < MAX_DEPTH).then(|| parse(self))?;
+        self.depth = Some(self.depth + 1).filter(|&depth| depth < MAX_DEPTH)?;
+        let parsed = parse(self);
         self.depth -= 1;
         parsed
     }
 
     pub fn peek(&self) -> Option<u8> {
         self.rest.bytes().next()
+    }
+
+    /// Whether the mangled name is over, though a suffix may follow.
+    pub fn is_at_end(&self) -> bool {
+        !self
+            .peek()
+            .is_some_and(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
     }
 
     pub fn eat(&mut self, prefix: &str) -> bool {
@@ -77,8 +98,9 @@ impl<'a> Parser<'a> {
     /// Consumes the first code of `table` that comes next, and returns its meaning.
     pub fn choose<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
         let mut entries = table.iter();
+        let first = self.peek()?;
         entries
-            .find(|(code, _)| self.eat(code))
+            .find(|(code, _)| code.as_bytes()[0] == first && self.eat(code))
             .map(|entry| entry.1)
     }
 
@@ -96,9 +118,16 @@ impl<'a> Parser<'a> {
         self.take_while(|byte| byte.is_ascii_digit())
     }
 
+    /// Parses an offset, which may be negative or absent.
+    pub fn offset(&mut self) -> String {
+        let sign = if self.eat("n") { "-" } else { "" };
+        format!("{sign}{}", self.digits())
+    }
+
     /// Parses an index: `_` is 0, `0_` is 1, and so on.
     pub fn index(&mut self, radix: u32) -> Option<usize> {
-        let digits = self.take_while(|byte| char::from(byte).is_digit(radix));
+        let digits =
+            self.take_while(|byte| char::from(byte).is_digit(radix) && !byte.is_ascii_lowercase());
         self.expect("_")?;
         match digits {
             "" => Some(0),
@@ -132,7 +161,9 @@ impl<'a> Parser<'a> {
     pub fn fill(&mut self, form: &'static str, parts: &[NodeId]) -> NodeId {
         let mut sequence = Vec::new();
         for (index, piece) in form.split('#').enumerate() {
-            sequence.push(self.text(piece));
+            if !piece.is_empty() {
+                sequence.push(self.text(piece));
+            }
             sequence.extend(parts.get(index));
         }
         self.add(Node::Sequence(sequence))

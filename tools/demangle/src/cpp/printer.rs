@@ -2,96 +2,194 @@
 
 //! Spelling a parsed name out.
 
-use super::tree::{last_part, FunctionNode, Node, NodeId};
+use super::tree::{Node, NodeId};
 use std::collections::HashMap;
 
 /// The deepest nesting that is printed. Substitutions let a short name stand for an endless one.
 const MAX_DEPTH: usize = 300;
-/// The most work for one name, which may expand exponentially. A node costs 1 plus the length of
-/// its text.
-const BUDGET: usize = 1 << 22;
+/// The most work for one name, which may expand exponentially. A node costs [`NODE_COST`] plus
+/// the length of its text.
+const BUDGET: usize = 1 << 23;
+const NODE_COST: usize = 16;
 
 /// What gives a template parameter its meaning.
 #[derive(Clone, Copy, Default)]
-struct PrintContext {
+pub struct PrintContext<'a> {
     /// The index of the innermost function template in [`Printer::templates`].
-    template: Option<usize>,
+    pub template: Option<usize>,
     /// Which element of a pack is being expanded.
     element: Option<usize>,
-    is_in_lambda: bool,
+    /// Within a lambda's signature, the names of the template parameters that it declares.
+    pub lambda: Option<&'a [NodeId]>,
+    /// Within a constraint, the level of the parameters of the template that it constrains.
+    pub constrained_level: Option<usize>,
 }
 
-struct Printer<'a> {
-    nodes: &'a [Node<'a>],
+pub struct Printer<'a> {
+    pub nodes: &'a [Node<'a>],
     /// The arguments of each function template, and the template that it was met in.
-    templates: Vec<(&'a [NodeId], Option<usize>)>,
-    /// For each parameter behind a reference, the template that it was first met in.
-    first_templates: HashMap<NodeId, Option<usize>>,
-    depth: usize,
+    pub templates: Vec<(&'a [NodeId], Option<usize>)>,
+    /// For each parameter behind a reference, the template that it was first met in. GNU's tools
+    /// go on reading it in that one.
+    pub first_templates: Option<HashMap<NodeId, Option<usize>>>,
+    /// The nodes that are being printed, outermost first.
+    pub open_nodes: Vec<NodeId>,
     budget: usize,
 }
 
 pub fn print(nodes: &[Node<'_>], root: NodeId) -> Option<String> {
-    let mut printer = Printer {
-        nodes,
-        templates: Vec::new(),
-        first_templates: HashMap::new(),
-        depth: 0,
-        budget: BUDGET,
-    };
-    printer.text(root, PrintContext::default())
+    let mut budget = BUDGET;
+    // GNU's reading of references fails on some valid names, which then get the ABI's.
+    [Some(HashMap::new()), None]
+        .into_iter()
+        .find_map(|first_templates| {
+            let mut printer = Printer {
+                nodes,
+                templates: Vec::new(),
+                first_templates,
+                open_nodes: Vec::new(),
+                budget,
+            };
+            let text = printer.text(root, PrintContext::default());
+            budget = printer.budget;
+            text
+        })
 }
 
 impl<'a> Printer<'a> {
-    fn text(&mut self, node: NodeId, context: PrintContext) -> Option<String> {
+    pub fn spend(&mut self, work: usize) -> Option<()> {
+        self.budget = self.budget.saturating_sub(work);
+        (self.budget > 0).then_some(())
+    }
+
+    pub fn text(&mut self, node: NodeId, context: PrintContext<'a>) -> Option<String> {
         self.declare(node, context, "")
     }
 
     /// Prints a type with `declarator`, which C puts after the type or, as in `int (*)()`, within
     /// it.
-    fn declare(&mut self, node: NodeId, context: PrintContext, declarator: &str) -> Option<String> {
-        self.depth = Some(self.depth + 1).filter(|&depth| depth < MAX_DEPTH)?;
+    pub fn declare(
+        &mut self,
+        node: NodeId,
+        context: PrintContext<'a>,
+        declarator: &str,
+    ) -> Option<String> {
+        (self.open_nodes.len() < MAX_DEPTH).then_some(())?;
+        self.spend(NODE_COST + declarator.len())?;
+        self.open_nodes.push(node);
         let (node, context) = self.resolve(node, context)?;
         let text = match self.nodes[node] {
-            Node::Pointer(target, sign) => self.pointer(target, sign, context, declarator)?,
-            Node::Qualified(inner, word) => self.qualified(inner, word, context, declarator)?,
-            Node::MemberPointer(class, member) => {
-                let declarator = format!(" {}::*{declarator}", self.text(class, context)?);
-                self.declare(member, context, &declarator)?
+            Node::Pointer(target, sign) => self.pointer(target, sign, context, declarator),
+            Node::Qualified(inner, word) => self.qualified(inner, word, context, declarator),
+            Node::VendorQualified(inner, word) => {
+                let word = format!(" {}", self.text(word, context)?);
+                self.qualified(inner, &word, context, declarator)
             }
-            Node::Array(..) => self.array(node, context, declarator)?,
-            Node::Function(function) => self.function(function, context, declarator)?,
-            _ => self.plain(node, context)? + declarator,
-        };
-        self.budget = self.budget.checked_sub(1 + text.len())?;
-        self.depth -= 1;
+            Node::MemberPointer(class, member) => {
+                self.member_pointer(class, member, context, declarator)
+            }
+            Node::Array(..) => self.array(node, context, declarator),
+            Node::Function(function) => self.function(function, context, declarator),
+            _ => self.plain(node, context).map(|text| text + declarator),
+        }?;
+        self.spend(text.len())?;
+        self.open_nodes.pop();
         Some(text)
     }
 
-    fn plain(&mut self, node: NodeId, context: PrintContext) -> Option<String> {
-        Some(match &self.nodes[node] {
+    fn plain(&mut self, node: NodeId, context: PrintContext<'a>) -> Option<String> {
+        let nodes = self.nodes;
+        Some(match &nodes[node] {
             Node::Text(text) => text.to_string(),
             Node::Sequence(parts) => self.texts(parts, context)?.concat(),
             Node::List(parts) | Node::Pack(parts) => join(&self.texts(parts, context)?),
-            &Node::Scoped(scope, name) => self.texts(&[scope, name], context)?.join("::"),
-            Node::Template(name, arguments) => self.template(*name, arguments, context)?,
-            &Node::Untyped(name) => self.text(name, context)?,
-            &Node::Lambda(parameters) => {
-                let context = PrintContext {
-                    is_in_lambda: true,
-                    ..context
-                };
-                format!("lambda({})", self.text(parameters, context)?)
+            &Node::Scoped(scope, name) | &Node::Local(scope, name) => {
+                self.texts(&[scope, name], context)?.join("::")
             }
-            Node::Parameter(position) => format!("auto:{}", position + 1),
+            Node::Template(name, arguments) => self.template(*name, arguments, context)?,
+            &Node::Untyped(name) | &Node::Module(name) => self.text(name, context)?,
+            Node::Lambda(signature, names) => {
+                let (lambda, constrained_level) = (Some(&names[..]), None);
+                self.text(
+                    *signature,
+                    PrintContext {
+                        lambda,
+                        constrained_level,
+                        ..context
+                    },
+                )?
+            }
+            &Node::Constraint(condition, level) => {
+                let constrained_level = Some(level);
+                self.text(
+                    condition,
+                    PrintContext {
+                        constrained_level,
+                        ..context
+                    },
+                )?
+            }
+            &Node::Fold(pattern) => self.text(
+                pattern,
+                PrintContext {
+                    element: None,
+                    ..context
+                },
+            )?,
+            &Node::Parameter { level, position } => {
+                self.parameter_name(level, position, context)?
+            }
             &Node::Expansion(pattern) => self.expansion(pattern, context)?,
-            &Node::PackLength(pack) => self.pack_length(pack, context)?.unwrap_or(0).to_string(),
+            &Node::PackLength(pack) => self.size_of_pack(pack, context)?,
+            Node::ArgumentCount(arguments) => self.argument_count(arguments, context)?.to_string(),
             &Node::Operand(inner) => self.operand(inner, context)?,
             _ => return None,
         })
     }
 
-    fn texts(&mut self, nodes: &[NodeId], context: PrintContext) -> Option<Vec<String>> {
+    /// Names a template parameter whose argument is unknown.
+    fn parameter_name(
+        &mut self,
+        level: usize,
+        position: usize,
+        context: PrintContext<'a>,
+    ) -> Option<String> {
+        let is_own = context.constrained_level.is_none_or(|own| own == level);
+        if let (Some(names), true) = (context.lambda, is_own) {
+            return match names.get(position) {
+                Some(&name) => self.text(name, context),
+                None => Some(format!("auto:{}", position + 1)),
+            };
+        }
+        // GNU's tools have no spelling for these, so this is LLVM's.
+        let level = level.checked_sub(1).map(|level| format!("L{level}_"));
+        let position = position.checked_sub(1).map(|position| position.to_string());
+        Some(format!(
+            "T{}{}",
+            level.unwrap_or_default(),
+            position.unwrap_or_default()
+        ))
+    }
+
+    fn size_of_pack(&mut self, pack: NodeId, context: PrintContext<'a>) -> Option<String> {
+        Some(
+            match (self.pack_length(pack, context)?, context.constrained_level) {
+                (None, Some(_)) => format!("sizeof...({})", self.text(pack, context)?),
+                (length, _) => length.unwrap_or(0).to_string(),
+            },
+        )
+    }
+
+    fn argument_count(&mut self, arguments: &[NodeId], context: PrintContext<'a>) -> Option<usize> {
+        self.spend(arguments.len())?;
+        let count = |&argument: &NodeId| match self.nodes[argument] {
+            Node::Expansion(pattern) => Some(self.pack_length(pattern, context)?.unwrap_or(0)),
+            _ => Some(1),
+        };
+        arguments.iter().map(count).sum()
+    }
+
+    fn texts(&mut self, nodes: &[NodeId], context: PrintContext<'a>) -> Option<Vec<String>> {
         nodes.iter().map(|&node| self.text(node, context)).collect()
     }
 
@@ -99,7 +197,7 @@ impl<'a> Printer<'a> {
         &mut self,
         name: NodeId,
         arguments: &[NodeId],
-        context: PrintContext,
+        context: PrintContext<'a>,
     ) -> Option<String> {
         let name = self.text(name, context)?;
         let mut texts = Vec::new();
@@ -122,7 +220,7 @@ impl<'a> Printer<'a> {
         ))
     }
 
-    fn operand(&mut self, node: NodeId, context: PrintContext) -> Option<String> {
+    fn operand(&mut self, node: NodeId, context: PrintContext<'a>) -> Option<String> {
         let text = self.text(node, context)?;
         let is_bare = match &self.nodes[node] {
             Node::Text(_) | Node::Scoped(..) => true,
@@ -135,14 +233,26 @@ impl<'a> Printer<'a> {
     }
 
     /// Follows template parameters to their arguments.
-    fn resolve(
-        &self,
+    pub fn resolve(
+        &mut self,
         mut node: NodeId,
-        mut context: PrintContext,
-    ) -> Option<(NodeId, PrintContext)> {
-        while let (&Node::Parameter(position), false) = (&self.nodes[node], context.is_in_lambda) {
-            let (arguments, outer) = self.templates[context.template?];
-            (node, context.template) = (*arguments.get(position)?, outer);
+        mut context: PrintContext<'a>,
+    ) -> Option<(NodeId, PrintContext<'a>)> {
+        while let Node::Parameter { level, position } = self.nodes[node] {
+            if context.lambda.is_some() || level != context.constrained_level.unwrap_or(0) {
+                break;
+            }
+            self.spend(1)?;
+            let template = context.template.map(|index| self.templates[index]);
+            let argument =
+                template.and_then(|(arguments, outer)| Some((*arguments.get(position)?, outer)));
+            // A constraint may name the parameters of a class, whose arguments are not known: it
+            // could be a partial specialization.
+            if argument.is_none() && context.constrained_level.is_some() {
+                break;
+            }
+            (node, context.template) = argument?;
+            context.constrained_level = None;
             if let (Node::Pack(elements), Some(index)) = (&self.nodes[node], context.element) {
                 node = *elements.get(index)?;
             }
@@ -150,7 +260,7 @@ impl<'a> Printer<'a> {
         Some((node, context))
     }
 
-    fn expansion(&mut self, pattern: NodeId, context: PrintContext) -> Option<String> {
+    fn expansion(&mut self, pattern: NodeId, context: PrintContext<'a>) -> Option<String> {
         let Some(length) = self.pack_length(pattern, context)? else {
             return Some(self.operand(pattern, context)? + "...");
         };
@@ -172,13 +282,13 @@ impl<'a> Printer<'a> {
     }
 
     /// The length of the first pack in `pattern`, if there is one.
-    fn pack_length(&mut self, pattern: NodeId, context: PrintContext) -> Option<Option<usize>> {
+    fn pack_length(&mut self, pattern: NodeId, context: PrintContext<'a>) -> Option<Option<usize>> {
         let mut pending = vec![pattern];
         while let Some(node) = pending.pop() {
             let parts = self.nodes[node].pattern_parts();
-            self.budget = self.budget.checked_sub(1 + parts.len())?;
+            self.spend(NODE_COST + parts.len())?;
             pending.extend(parts.into_iter().rev());
-            if let Node::Parameter(_) = self.nodes[node] {
+            if let Node::Parameter { .. } = self.nodes[node] {
                 let (argument, _) = self.resolve(
                     node,
                     PrintContext {
@@ -192,113 +302,6 @@ impl<'a> Printer<'a> {
             }
         }
         Some(None)
-    }
-
-    fn pointer(
-        &mut self,
-        target: NodeId,
-        sign: &str,
-        mut context: PrintContext,
-        declarator: &str,
-    ) -> Option<String> {
-        if sign != "*" {
-            if matches!(self.nodes[target], Node::Parameter(_)) && !context.is_in_lambda {
-                context.template = *self
-                    .first_templates
-                    .entry(target)
-                    .or_insert(context.template);
-            }
-            // A reference to a reference is one reference, and an rvalue only if both are.
-            let (argument, context) = self.resolve(target, context)?;
-            if let Node::Pointer(target, inner @ ("&" | "&&")) = self.nodes[argument] {
-                return self.declare(target, context, &format!("{}{declarator}", sign.min(inner)));
-            }
-        }
-        self.declare(target, context, &format!("{sign}{declarator}"))
-    }
-
-    fn qualified(
-        &mut self,
-        inner: NodeId,
-        word: &str,
-        context: PrintContext,
-        declarator: &str,
-    ) -> Option<String> {
-        let is_repeated = declarator.starts_with(word);
-        let word = if is_repeated { "" } else { word };
-        self.declare(inner, context, &format!("{word}{declarator}"))
-    }
-
-    fn array(
-        &mut self,
-        mut node: NodeId,
-        mut context: PrintContext,
-        declarator: &str,
-    ) -> Option<String> {
-        // The qualifiers of an array are those of its elements.
-        let rest = declarator
-            .trim_start_matches(" const")
-            .trim_start_matches(" volatile");
-        let mut text = String::from(&declarator[..declarator.len() - rest.len()]);
-        if !rest.is_empty() {
-            text += &format!(" ({})", rest.trim_start());
-        }
-        text.push(' ');
-        while let Node::Array(length, element) = self.nodes[node] {
-            text += &format!("[{}]", self.text(length, context)?);
-            (node, context) = self.resolve(element, context)?;
-        }
-        self.declare(node, context, &text)
-    }
-
-    fn function(
-        &mut self,
-        function: FunctionNode,
-        mut context: PrintContext,
-        declarator: &str,
-    ) -> Option<String> {
-        let nodes = self.nodes;
-        if let Some(Node::Template(_, arguments)) =
-            function.name.map(|name| &nodes[last_part(nodes, name)])
-        {
-            self.templates.push((arguments, context.template));
-            context.template = Some(self.templates.len() - 1);
-        }
-        // A return type is spelled first where it can be, which decides `first_templates`.
-        let (leading, enclosing) = match function.result {
-            Some(result) if self.encloses(result, context)? => (String::new(), Some(result)),
-            Some(result) => (self.text(result, context)? + " ", None),
-            None => (String::new(), None),
-        };
-        let name = match (function.name, declarator.trim_start()) {
-            (Some(name), _) => self.text(name, context)?,
-            (None, "") => String::new(),
-            (None, declarator) => format!("({declarator})"),
-        };
-        let parameters = self.text(function.parameters, context)?;
-        let text = format!(
-            "{leading}{name}({parameters}){}",
-            self.text(function.qualifiers, context)?
-        );
-        match enclosing {
-            Some(result) => self.declare(result, context, &text),
-            None => Some(text),
-        }
-    }
-
-    /// Whether a type puts its declarator within itself.
-    fn encloses(&mut self, mut node: NodeId, mut context: PrintContext) -> Option<bool> {
-        loop {
-            self.budget = self.budget.checked_sub(1)?;
-            (node, context) = self.resolve(node, context)?;
-            match self.nodes[node] {
-                Node::Pointer(inner, _)
-                | Node::Qualified(inner, _)
-                | Node::MemberPointer(_, inner) => node = inner,
-                Node::Array(..) | Node::Function(_) => return Some(true),
-                _ => return Some(false),
-            }
-        }
     }
 }
 

@@ -5,12 +5,16 @@
 /// Templates whose instances are the default arguments of containers and strings.
 const DEFAULTS: [&str; 3] = ["allocator<", "char_traits<", "less<"];
 
+/// The most bytes that are copied for one name. Each level of brackets copies what it encloses, and
+/// an identifier may hold any number of them.
+const BUDGET: usize = 1 << 23;
+
 /// Shortens a demangled name, from the innermost list of template arguments outwards.
 pub(crate) fn shorten(name: &str) -> String {
     let name = without_std(name).replace("(anonymous namespace)::", "");
     let mut text = String::new();
     let mut openings = Vec::new();
-    let mut rest = name.as_str();
+    let (mut rest, mut work) = (name.as_str(), 0);
     while let Some(character) = rest.chars().next() {
         let operator = operator_length(rest).filter(|_| !text.ends_with(is_in_word));
         let length = operator.unwrap_or(character.len_utf8());
@@ -18,11 +22,16 @@ pub(crate) fn shorten(name: &str) -> String {
         (token, rest) = rest.split_at(length);
         if token == "<" {
             openings.push(text.len());
-        } else if token == ">" {
+        } else if token == ">" && !text.ends_with("} -") && !text.ends_with("noexcept -") {
+            // The arrow of a requirement closes nothing.
             if let Some(opening) = openings.pop() {
                 let arguments = text.split_off(opening + 1);
                 text.pop();
                 let template = text.split_off(text.trim_end_matches(is_in_word).len());
+                work += template.len() + arguments.len();
+                if work > BUDGET {
+                    return name;
+                }
                 append_instance(&mut text, &template, split_arguments(&arguments));
                 continue;
             }

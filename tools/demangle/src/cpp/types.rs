@@ -16,9 +16,14 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("d", "double"), ("e", "long double"), ("g", "__float128"), ("z", "..."),
     ("Da", "auto"), ("Dc", "decltype(auto)"), ("Dd", "decimal64"), ("De", "decimal128"),
     ("Df", "decimal32"), ("Dh", "half"), ("Di", "char32_t"), ("Dn", "decltype(nullptr)"),
-    ("Ds", "char16_t"), ("Du", "char8_t"), ("DF16b", "std::bfloat16_t"), ("DF16_", "_Float16"),
-    ("DF32_", "_Float32"), ("DF32x", "_Float32x"), ("DF64_", "_Float64"), ("DF64x", "_Float64x"),
-    ("DF128_", "_Float128"),
+    ("Ds", "char16_t"), ("Du", "char8_t"), ("DF16b", "std::bfloat16_t"),
+];
+
+/// The sizes of the fixed-point types.
+#[rustfmt::skip]
+const FIXED_SIZES: &[(&str, &str)] = &[
+    ("s", "short "), ("t", "unsigned short "), ("i", ""), ("j", "unsigned "), ("l", "long "),
+    ("m", "unsigned long "),
 ];
 
 impl Parser<'_> {
@@ -26,7 +31,13 @@ impl Parser<'_> {
         if let Some(name) = self.choose(BUILT_IN) {
             return Some(self.text(name));
         }
-        if self.peek()? == b'S' && !self.rest.starts_with("St") {
+        if let [b'D', b'F' | b'A' | b'R' | b'S', ..] = self.rest.as_bytes() {
+            return self.sized_number().map(|name| self.text(name));
+        }
+        if let Some(form) = self.choose(&[("Dk", "# auto"), ("DK", "# decltype(auto)")]) {
+            return self.concept().map(|concept| self.fill(form, &[concept]));
+        }
+        if self.is_at_substitution() && !self.rest.starts_with("St") {
             let known = self.substitution()?;
             if self.peek() != Some(b'I') {
                 return Some(known);
@@ -38,9 +49,26 @@ impl Parser<'_> {
         Some(self.remember(new))
     }
 
+    /// Parses a type such as `_Float32x` or `long _Accum`.
+    fn sized_number(&mut self) -> Option<String> {
+        if self.eat("DF") {
+            let bits = Some(self.digits()).filter(|bits| !bits.is_empty())?;
+            return Some(format!(
+                "_Float{bits}{}",
+                self.choose(&[("_", ""), ("x", "x")])?
+            ));
+        }
+        let saturation = if self.eat("DS") { "_Sat " } else { "" };
+        let kind = self.choose(&[("DA", "_Accum"), ("DR", "_Fract")])?;
+        Some(format!("{saturation}{}{kind}", self.choose(FIXED_SIZES)?))
+    }
+
     fn new_type(&mut self) -> Option<NodeId> {
         let qualifiers = self.qualifiers();
-        if matches!(self.rest.as_bytes(), [b'F', ..] | [b'D', b'o' | b'O', ..]) {
+        if matches!(
+            self.rest.as_bytes(),
+            [b'F', ..] | [b'D', b'o' | b'O' | b'w' | b'x', ..]
+        ) {
             return self.function_type(qualifiers.concat());
         }
         if !qualifiers.is_empty() {
@@ -59,8 +87,11 @@ impl Parser<'_> {
             Node::Array(self.length()?, self.any_type()?)
         } else if self.eat("Dp") {
             Node::Expansion(self.any_type()?)
-        } else if self.eat("u") {
-            Node::Text(self.identifier()?.into())
+        } else if matches!(self.rest.as_bytes(), [b'U', b'0'..=b'9', ..]) {
+            self.eat("U");
+            let qualifier = self.word()?;
+            let qualifier = self.with_arguments(qualifier)?;
+            Node::VendorQualified(self.any_type()?, qualifier)
         } else {
             return self.named_type();
         };
@@ -69,27 +100,54 @@ impl Parser<'_> {
 
     fn named_type(&mut self) -> Option<NodeId> {
         if self.eat("Dv") {
+            // GCC puts `_` before a length that is an expression, and Clang does not.
+            self.eat("_");
             let (length, element) = (self.length()?, self.any_type()?);
             return Some(self.fill("# __vector(#)", &[element, length]));
         }
+        if let Some(form) = self.choose(&[("DB", "_BitInt(#)"), ("DU", "unsigned _BitInt(#)")]) {
+            return self.length().map(|bits| self.fill(form, &[bits]));
+        }
+        let keywords = [("Ts", "struct #"), ("Tu", "union #"), ("Te", "enum #")];
+        if let Some(form) = self.choose(&keywords) {
+            return self.name().map(|(name, _)| self.fill(form, &[name]));
+        }
         match self.rest.as_bytes() {
+            [b'D', b'y', ..] => self.pack_element(),
             [b'D', ..] => self.decltype(),
-            [b'U', b'0'..=b'9', ..] => {
-                self.eat("U");
-                let (qualifier, inner) = (self.unqualified_name()?, self.any_type()?);
-                Some(self.fill("# #", &[inner, qualifier]))
-            }
-            [b'T', ..] => {
-                let parameter = self.template_parameter()?;
-                if self.peek() != Some(b'I') || self.is_in_conversion {
-                    return Some(parameter);
-                }
-                self.remember(parameter);
-                self.with_arguments(parameter)
-            }
-            [b'N' | b'Z' | b'S' | b'0'..=b'9', ..] => Some(self.name()?.0),
+            [b'u', ..] => self.vendor_type(),
+            [b'T', ..] => self.parameter_type(),
+            [b'N' | b'Z' | b'S' | b'W' | b'U' | b'L' | b'0'..=b'9', ..] => Some(self.name()?.0),
             _ => None,
         }
+    }
+
+    /// Parses a compiler's own type, or its transformation of types, such as `__decay(T)`.
+    fn vendor_type(&mut self) -> Option<NodeId> {
+        self.expect("u")?;
+        let name = self.word()?;
+        if !self.eat("I") {
+            return Some(name);
+        }
+        let arguments = Node::List(self.until("E", Self::template_argument)?);
+        let arguments = self.add(arguments);
+        Some(self.fill("#(#)", &[name, arguments]))
+    }
+
+    fn parameter_type(&mut self) -> Option<NodeId> {
+        let parameter = self.template_parameter()?;
+        if self.peek() != Some(b'I') {
+            return Some(parameter);
+        }
+        let instance = |parser: &mut Self| {
+            parser.remember(parameter);
+            parser.with_arguments(parameter)
+        };
+        if !self.is_in_conversion {
+            return instance(self);
+        }
+        // The last list of arguments is the conversion operator's.
+        Some(self.if_followed_by("I", instance)?.unwrap_or(parameter))
     }
 
     /// Parses `restrict`, `volatile` and `const`, and returns them in the order in which C++ writes
@@ -116,9 +174,18 @@ impl Parser<'_> {
             let condition = self.expression()?;
             self.expect("E")?;
             self.fill(" noexcept(#)", &[condition])
+        } else if self.eat("Dw") {
+            let types = Node::List(self.until("E", Self::any_type)?);
+            let types = self.add(types);
+            self.fill(" throw(#)", &[types])
         } else {
             let word = self.choose(&[("Do", " noexcept")]);
             self.text(word.unwrap_or(""))
+        };
+        let form = if self.eat("Dx") {
+            " transaction_safe##"
+        } else {
+            "##"
         };
         self.expect("F")?;
         // `Y` marks C linkage, which is not shown.
@@ -130,32 +197,27 @@ impl Parser<'_> {
             name: None,
             result: Some(result),
             parameters,
-            qualifiers: self.fill("##", &[exceptions, qualifiers]),
+            qualifiers: self.fill(form, &[exceptions, qualifiers]),
+            constraints: None,
         };
         Some(self.add(Node::Function(function)))
     }
 
     pub fn parameters(&mut self) -> Option<NodeId> {
-        let is_at_end = |rest: &str| {
-            matches!(
-                rest.as_bytes(),
-                [] | [b'E' | b'.', ..] | [b'R' | b'O', b'E', ..]
+        let is_void = self.peek()? == b'v';
+        let mut types = vec![self.any_type()?];
+        while !self.is_at_end()
+            && !matches!(
+                self.rest.as_bytes(),
+                [b'E' | b'Q', ..] | [b'R' | b'O', b'E', ..]
             )
-        };
-        let mut types = Vec::new();
-        if !self.eat("v") {
+        {
             types.push(self.any_type()?);
-            while !is_at_end(self.rest) {
-                types.push(self.any_type()?);
-            }
+        }
+        if is_void && types.len() == 1 {
+            types.clear();
         }
         Some(self.add(Node::List(types)))
-    }
-
-    pub fn template_parameter(&mut self) -> Option<NodeId> {
-        self.expect("T")?;
-        let position = self.index(10)?;
-        Some(self.add(Node::Parameter(position)))
     }
 
     pub fn decltype(&mut self) -> Option<NodeId> {
