@@ -4,7 +4,7 @@
 
 use super::{
     operators::OPERATORS,
-    parser::Parser,
+    parser::{Dialect, Parser},
     tree::{FunctionNode, Node, NodeId},
 };
 
@@ -263,7 +263,7 @@ impl Parser<'_> {
     }
 
     fn scoped_member(&mut self) -> Option<NodeId> {
-        let is_path = self.peek()?.is_ascii_digit() && !self.has_old_scopes;
+        let is_path = self.peek()?.is_ascii_digit() && self.dialect != Dialect::OldScopes;
         let scope = if is_path {
             self.path(false)?
         } else {

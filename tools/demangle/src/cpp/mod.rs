@@ -19,6 +19,7 @@ mod templates;
 mod tree;
 mod types;
 
+use parser::{Dialect, Parser};
 pub(crate) use shorten::shorten;
 
 /// The longest name that is parsed. Its nodes take a hundred times as much memory.
@@ -49,15 +50,26 @@ pub(crate) fn demangle(name: &str) -> Option<(String, &str)> {
 }
 
 fn encoding(mangled: &str) -> Option<(String, &str)> {
-    // The ABI has changed the form of `sr`, and a name does not say which it has.
-    [false, true]
-        .into_iter()
-        .find_map(|has_old_scopes| {
-            let mut parser = parser::Parser::new(mangled, has_old_scopes);
-            let root = parser.encoding().filter(|_| parser.is_at_end())?;
-            Some((parser.nodes, root, parser.rest))
-        })
-        .and_then(|(nodes, root, suffix)| Some((printer::print(&nodes, root)?, suffix)))
+    let parse = |dialect| {
+        let mut parser = Parser::new(mangled, dialect);
+        let root = parser.encoding().filter(|_| parser.is_at_end())?;
+        Some((parser, root))
+    };
+    // GCC wins a tie, because its names never fail in Clang's dialect, but Clang's often do in its.
+    // Only Clang calls a lambda `$_0`, or mangles the template head of a `const` member.
+    let (likely, other) = match mangled.contains("$_") || mangled.starts_with("NK") {
+        true => (Dialect::Clang, Dialect::Gcc),
+        false => (Dialect::Gcc, Dialect::Clang),
+    };
+    let (parser, root) = match parse(likely) {
+        Some(clean) if clean.0.misfits == 0 => clean,
+        doubtful => {
+            let readings = doubtful.into_iter().chain(parse(other));
+            let best = readings.min_by_key(|(parser, _)| parser.misfits);
+            best.or_else(|| parse(Dialect::OldScopes))?
+        }
+    };
+    Some((printer::print(&parser.nodes, root)?, parser.rest))
 }
 
 /// Demangles the function that Clang makes of a block.

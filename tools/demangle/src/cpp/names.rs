@@ -76,20 +76,25 @@ impl<'a> Parser<'a> {
         if self.eat("Z") {
             return self.nested(Self::local_name);
         }
-        let mut name = if self.eat("St") {
-            let scoped = Node::Scoped(self.text("std"), self.unqualified_name()?);
-            self.add(scoped)
-        } else if self.is_at_substitution() {
+        if self.is_at_substitution() && !self.rest.starts_with("St") {
             let known = self.substitution()?;
             return Some((self.with_arguments(known)?, Object::default()));
-        } else {
-            self.unqualified_name()?
-        };
+        }
+        let mut name = self.unscoped_name()?;
         if self.peek() == Some(b'I') {
             self.remember(name);
             name = self.with_arguments(name)?;
         }
         Some((name, Object::default()))
+    }
+
+    /// Parses a name that is global or directly in `std`.
+    pub fn unscoped_name(&mut self) -> Option<NodeId> {
+        if !self.eat("St") {
+            return self.unqualified_name();
+        }
+        let scoped = Node::Scoped(self.text("std"), self.unqualified_name()?);
+        Some(self.add(scoped))
     }
 
     /// Parses scopes and a name, up to `E`. Each scope becomes a substitution if `is_remembered`.
@@ -317,7 +322,14 @@ impl<'a> Parser<'a> {
                 self.remember(tagged)
             });
         }
-        self.numbered_substitution()
+        let known = self.numbered_substitution()?;
+        let has_arguments = self.peek() == Some(b'I');
+        let is_misfit = match self.nodes[known] {
+            Node::Template(..) | Node::Pointer(..) | Node::Qualified(..) => has_arguments,
+            _ => !has_arguments && self.template_names.contains(&known),
+        };
+        self.misfits += usize::from(is_misfit);
+        Some(known)
     }
 
     fn numbered_substitution(&mut self) -> Option<NodeId> {

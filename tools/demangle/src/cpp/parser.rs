@@ -3,11 +3,24 @@
 //! The state of a parse. The modules named after parts of the grammar extend it.
 
 use super::tree::{Node, NodeId};
-use std::{borrow::Cow, collections::HashMap};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+};
 
 /// The deepest nesting that is parsed, so that a profiled program's names cannot overflow our
 /// stack.
 const MAX_DEPTH: usize = 200;
+
+/// Where compilers disagree. A name does not say whose rules it follows, so each is tried.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    /// GCC makes no substitution of a concept's name, and Clang does.
+    Gcc,
+    Clang,
+    /// The ABI once had another form of `sr`.
+    OldScopes,
+}
 
 pub struct Parser<'a> {
     pub rest: &'a str,
@@ -18,7 +31,11 @@ pub struct Parser<'a> {
     pub class_name: &'a str,
     /// Whether template arguments here are a conversion operator's, and not its type's.
     pub is_in_conversion: bool,
-    pub has_old_scopes: bool,
+    pub dialect: Dialect,
+    /// The names that have been given template arguments.
+    pub template_names: HashSet<NodeId>,
+    /// How many substitutions seem not to fit their places, as happens in the wrong dialect.
+    pub misfits: usize,
     /// The `requires` clause that ends the arguments of each [`Node::Template`] that has one.
     pub head_constraints: HashMap<NodeId, NodeId>,
     /// The deepest level of any template parameter so far.
@@ -29,14 +46,16 @@ pub struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(mangled: &'a str, has_old_scopes: bool) -> Self {
+    pub fn new(mangled: &'a str, dialect: Dialect) -> Self {
         Self {
             rest: mangled,
             nodes: Vec::new(),
             substitutions: Vec::new(),
             class_name: "",
             is_in_conversion: false,
-            has_old_scopes,
+            dialect,
+            template_names: HashSet::new(),
+            misfits: 0,
             head_constraints: HashMap::new(),
             deepest_level: 0,
             depth: 0,

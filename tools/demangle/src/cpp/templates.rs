@@ -3,7 +3,7 @@
 //! The grammar of template arguments and parameters, and of the constraints on them.
 
 use super::{
-    parser::Parser,
+    parser::{Dialect, Parser},
     tree::{Node, NodeId},
 };
 
@@ -21,6 +21,7 @@ impl Parser<'_> {
         if !self.eat("I") {
             return Some(name);
         }
+        self.template_names.insert(name);
         let outer = (self.class_name, std::mem::take(&mut self.is_in_conversion));
         let mut arguments = Vec::new();
         while !matches!(self.peek()?, b'E' | b'Q') {
@@ -113,7 +114,20 @@ impl Parser<'_> {
 
     /// Parses the concept that constrains a type, with its other arguments.
     pub fn concept(&mut self) -> Option<NodeId> {
-        self.nested(|parser| Some(parser.name()?.0))
+        self.nested(|parser| {
+            if parser.peek()? == b'N'
+                || parser.is_at_substitution() && !parser.rest.starts_with("St")
+            {
+                // GCC puts the arguments after the end of a nested name.
+                let (name, _) = parser.name()?;
+                return parser.with_arguments(name);
+            }
+            let name = parser.unscoped_name()?;
+            if parser.peek() == Some(b'I') && parser.dialect == Dialect::Clang {
+                parser.remember(name);
+            }
+            parser.with_arguments(name)
+        })
     }
 
     /// Parses a lambda's signature, from `Ul` to `E`.
