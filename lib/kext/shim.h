@@ -49,6 +49,7 @@ struct kext_user_state {
 	u64 address;
 	u64 stack;
 	u64 registers[32];	/* by their numbers in DWARF */
+	u64 thread_pointer;
 };
 
 struct kext_clocks {
@@ -103,6 +104,7 @@ void kext_visit_descendants(pid_t tgid, void (*visit)(void *data, pid_t tgid), v
 unsigned long kext_task_mm_address(struct task_struct *task);
 int kext_mm_map_count(struct mm_struct *mm);
 u64 kext_process_birth(struct task_struct *task);
+pid_t kext_forked_from(unsigned int generations, pid_t *tgid, u64 *birth);
 uid_t kext_current_fsuid(void);
 bool kext_current_is_vfork_child(void);
 bool kext_can_sleep(void);

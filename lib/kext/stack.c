@@ -12,6 +12,8 @@
 #include <asm/irq_regs.h>
 #ifdef CONFIG_S390
 #include <linux/fpu.h>
+#include <asm/access-regs.h>
+#include <asm/ctlreg.h>
 #endif
 
 #include "../kext_base/idle.h"
@@ -83,6 +85,10 @@ bool kext_get_user_state(struct pt_regs *interrupted, struct kext_user_state *ou
 	out->address = instruction_pointer(regs);
 	out->stack = user_stack_pointer(regs);
 #if defined(CONFIG_S390)
+	unsigned int access_registers[NUM_ACRS];
+
+	save_access_regs(access_registers);
+	out->thread_pointer = (u64)access_registers[0] << 32 | access_registers[1];
 	memcpy(out->registers, regs->gprs, sizeof(regs->gprs));
 	/* A leaf function may keep its return address in a floating-point register. */
 	save_user_fpu_regs();
@@ -95,6 +101,7 @@ bool kext_get_user_state(struct pt_regs *interrupted, struct kext_user_state *ou
 #elif defined(CONFIG_ARM64)
 	memcpy(out->registers, regs->regs, sizeof(regs->regs));
 	out->registers[31] = regs->sp;
+	out->thread_pointer = read_sysreg(tpidr_el0);
 	return !compat_user_mode(regs);
 #elif defined(CONFIG_X86_64)
 	u64 registers[] = {
@@ -103,6 +110,7 @@ bool kext_get_user_state(struct pt_regs *interrupted, struct kext_user_state *ou
 	};
 
 	memcpy(out->registers, registers, sizeof(registers));
+	out->thread_pointer = current->thread.fsbase;
 	return user_64bit_mode(regs);
 #else
 	return false;
@@ -121,8 +129,38 @@ static bool is_safe_to_read(const void *address)
 #endif
 }
 
+#ifdef CONFIG_S390
+/*
+ * A task switch lets interrupts in before it loads the next task's address space, and the timer's
+ * samples gather there. Only the page tables lead to the task's memory then.
+ */
+static bool is_switching_task(void)
+{
+	struct ctlreg loaded;
+
+	local_ctl_store(7, &loaded);
+	return current->mm && loaded.val != current->mm->context.asce;
+}
+
+static bool read_by_page_tables(void *to, u64 from, size_t size)
+{
+	struct page *page;
+	bool is_read;
+
+	if (offset_in_page(from) + size > PAGE_SIZE || !get_user_page_fast_only(from, 0, &page))
+		return false;
+	is_read = !copy_from_kernel_nofault(to, page_address(page) + offset_in_page(from), size);
+	put_page(page);
+	return is_read;
+}
+#endif
+
 bool kext_read_nofault(bool user, void *to, u64 from, size_t size)
 {
+#ifdef CONFIG_S390
+	if (user && is_switching_task())
+		return read_by_page_tables(to, from, size);
+#endif
 	if (user)
 		return !copy_from_user_nofault(to, u64_to_user_ptr(from), size);
 	return is_safe_to_read((void *)from) && !copy_from_kernel_nofault(to, (void *)from, size);

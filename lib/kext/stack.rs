@@ -96,6 +96,9 @@ const REGISTERS: usize = 32;
 pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut(&[u64])) {
     /// The bytes of one read. They divide a page, so that a copy reaches the very end of the stack.
     const CHUNK: u64 = 256;
+    const PAGE: u64 = kernel::page::PAGE_SIZE as u64;
+    /// The longest part of a frame that nothing has touched, such as an array for `epoll_wait`.
+    const LONGEST_HOLE: u64 = 16 << 10;
 
     let mut state = shim::kext_user_state::default();
     // SAFETY: The registers are valid, and `state` is valid for writes.
@@ -108,17 +111,28 @@ pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut(&[u64
         if Side::User.read(address, &mut [0; 8]) {
             break;
         }
-        address = (address | (kernel::page::PAGE_SIZE as u64 - 1)).saturating_add(1) & !15;
+        address = (address | (PAGE - 1)).saturating_add(1) & !15;
     }
-    let end = address.saturating_add(bytes as u64) & !15;
+    // A thread's own data lies just above its stack, and then come other mappings.
+    let top = Some(state.thread_pointer).filter(|top| *top > address);
+    let end = (address.saturating_add(bytes as u64)).min(top.unwrap_or(u64::MAX)) & !15;
     visit(&[state.address, address]);
     visit(&state.registers as &[u64; REGISTERS]);
     let mut chunk = [0u64; CHUNK as usize / 8];
+    let mut hole_end = 0;
     while address < end {
         let length = (CHUNK - address % CHUNK).min(end - address);
         let chunk = &mut chunk[..length as usize / 8];
-        if !Side::User.read(address, chunk.as_mut_bytes()) {
-            return;
+        if address >= hole_end && !Side::User.read(address, chunk.as_mut_bytes()) {
+            let pages = (1..=LONGEST_HOLE / PAGE).map(|count| address.saturating_add(count * PAGE));
+            let mut pages = pages.take_while(|page| *page < end);
+            let Some(next) = pages.find(|page| Side::User.read(*page, &mut [0; 8])) else {
+                return;
+            };
+            hole_end = next;
+        }
+        if address < hole_end {
+            chunk.fill(0);
         }
         visit(chunk);
         address += length;

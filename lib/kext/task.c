@@ -48,6 +48,27 @@ u64 kext_process_birth(struct task_struct *task)
 	return pid_alive(task) ? READ_ONCE(task->group_leader)->start_boottime : 0;
 }
 
+pid_t kext_forked_from(unsigned int generations, pid_t *tgid, u64 *birth)
+{
+	struct task_struct *elder = current;
+	bool is_same_program;
+
+	guard(rcu)();
+	while (generations--) {
+		if (!pid_alive(elder) || !(READ_ONCE(elder->group_leader)->flags & PF_FORKNOEXEC))
+			return 0;
+		elder = rcu_dereference(elder->real_parent);
+	}
+	/* An orphan's new parent has its stack elsewhere, as has one that has run another program. */
+	task_lock(elder);
+	is_same_program = elder->mm && current->mm && elder->mm != current->mm &&
+			  elder->mm->start_stack == current->mm->start_stack;
+	task_unlock(elder);
+	*tgid = elder->tgid;
+	*birth = kext_process_birth(elder);
+	return is_same_program ? task_tgid_vnr(elder) : 0;
+}
+
 uid_t kext_current_fsuid(void)
 {
 	return from_kuid_munged(&init_user_ns, current_fsuid());

@@ -84,6 +84,16 @@ impl Process {
     }
 }
 
+/// The ancestor so many `generations` back, if the current process is a fork of the program that it
+/// runs. It comes with the id that the current process knows it by.
+pub fn forked_from(generations: u32) -> Option<(Process, Pid)> {
+    let (mut tgid, mut birth) = (0, 0);
+    // SAFETY: Both pointers are valid for writes.
+    let own_id = unsafe { shim::kext_forked_from(generations, &mut tgid, &mut birth) };
+    let tgid = tgid as u32;
+    (own_id > 0).then_some((Process { tgid, birth }, own_id))
+}
+
 /// The owner of the files that the current task makes, in the initial user namespace.
 pub fn current_fsuid() -> u32 {
     // SAFETY: It only reads the current task.

@@ -18,6 +18,7 @@ static_assert!(STACK_HEAD == kext::stack::HEAD_WORDS);
 /// The most mappings that are sent with a stack. Those nearest to the sample come first, and the
 /// unwinding ends at one that is left out.
 const MAX_MAPPINGS: usize = 32;
+const KNOWN_GAPS: usize = 4;
 
 /// A buffer for the registers and the stack of one sample.
 pub(super) struct StackCopy(KVVec<u64>);
@@ -43,9 +44,23 @@ impl StackCopy {
         let (words, Some(space)) = (&self.0[..length], &context.space) else {
             return length == 0;
         };
-        // Any word may be a return address.
-        let mappings = (words.iter().filter(|word| **word != 0))
-            .filter_map(|word| space.mapping_at(without_signature(*word)));
+        // Any word may be a return address. Most lie in a few gaps between the mappings: those of
+        // small numbers, of the heap and of the stack.
+        let (mut gaps, mut oldest_gap) = ([const { 0..0 }; KNOWN_GAPS], 0);
+        let mappings = words.iter().filter(|word| **word != 0).filter_map(|word| {
+            let address = without_signature(*word).min(u64::MAX - 1);
+            if gaps.iter().any(|gap| gap.contains(&address)) {
+                return None;
+            }
+            let gap = space.gap_from(address);
+            if gap.is_empty() {
+                return space.mapping_at(address);
+            }
+            let slot = gaps.iter().position(|known| known.end == gap.end);
+            oldest_gap = (oldest_gap + usize::from(slot.is_none())) % KNOWN_GAPS;
+            gaps[slot.unwrap_or(oldest_gap)] = gap;
+            None
+        });
         let (mut told, mut count) = ([0; MAX_MAPPINGS], 0);
         for mapping in mappings {
             if count == MAX_MAPPINGS {

@@ -141,4 +141,13 @@ impl SpaceView {
             .find(|mapping| mapping.range.contains(&address));
         replaced.or_else(|| self.later.mapping_at(address))
     }
+
+    /// The addresses from `address` up to the next mapping. It is empty if `address` lies in one.
+    pub(crate) fn gap_from(&self, address: u64) -> Range<u64> {
+        let is_below = |mapping: &Mapping| mapping.range.end <= address;
+        let replaced = self.replaced.iter().filter(|mapping| !is_below(mapping));
+        let above = Iterator::chain(replaced, self.later.code.first_from(is_below));
+        let next = above.map(|mapping| mapping.range.start).min();
+        address..next.unwrap_or(u64::MAX).max(address)
+    }
 }

@@ -53,6 +53,11 @@ impl Sample {
         }
         if let Some((address, code)) = self.code {
             let mapping = space.and_then(|space| space.mapping_at(address));
+            if let Some(space) = space {
+                let gap = space.gap_from(address);
+                assert_eq!(gap.is_empty(), mapping.is_some());
+                assert!(gap.is_empty() || space.mapping_at(gap.end - 1).is_none());
+            }
             is_complete &= self.agrees("code", mapping.map(|it| code_at(it, address)), code);
         }
         is_complete
