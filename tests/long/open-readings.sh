@@ -28,7 +28,8 @@ profile() {
 	put hwsampling/hw_interval $CYCLES_250KHZ
 	model hold-alerts true
 	start_counted
-	sleep 0.3
+	# The daemon's own flush would empty the rings.
+	paused sleep 0.3
 	put dump 1
 	sleep 0.02
 	opcontrol --stop

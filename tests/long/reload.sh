@@ -8,7 +8,8 @@
 
 free_kib() {
 	echo 3 >/proc/sys/vm/drop_caches
-	awk '/^MemFree/ { print $2 }' /proc/meminfo
+	# MemFree leaves out the free pages that each CPU keeps at hand.
+	awk '/^MemFree/ { print $2 } /^ +count:/ { print 4 * $2 }' /proc/meminfo /proc/zoneinfo | sum
 }
 
 unreclaimable_kib() { awk '/^(SUnreclaim|VmallocUsed|Percpu):/ { print $2 }' /proc/meminfo | sum; }
@@ -36,7 +37,10 @@ round() {
 	rmmod hwsampler
 }
 
-round 1
+# The slab allocator's caches of each CPU fill up during the first few rounds.
+for hardware in 1 0 1 0; do
+	round $hardware
+done
 free_before=$(free_kib) before=$(unreclaimable_kib)
 for hardware in 0 1 0 1 1 0 1 1; do
 	round $hardware
