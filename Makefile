@@ -54,7 +54,7 @@ test:
 	@tests/run check native guest
 
 test-all:
-	@tests/run check native guest kernels arm64 systemtap faults packages long
+	@tests/run check native guest kernels arm64 systemtap faults packages long software
 
 test-stock:
 	@tests/run stock

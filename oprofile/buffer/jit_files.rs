@@ -32,11 +32,15 @@ use kext::{
 
 /// The most files that are held. The code of further processes keeps its samples but gets no names.
 const MAX_FILES: usize = 1024;
+/// The most ancestors whose maps name a forked process's code.
+const MAX_GENERATIONS: u32 = 4;
 
 struct JitFile {
     kind: u32,
     file: MappedFile,
     process: Process,
+    /// The process that has written an inherited map.
+    ancestor: Process,
     uid: u32,
 }
 
@@ -66,36 +70,46 @@ impl JitFiles {
         self.is_wanted.store(true, Relaxed);
     }
 
-    /// Keeps the current process's perf map, if it has one. Looks only among cached names.
-    pub(crate) fn keep_map(&self, seen: &SeenFiles) {
-        let mut name = [0; 32];
-        let name = self.name_for_current(&mut name, "perf", "map");
-        if let Some(map) = name.and_then(|name| MappedFile::find_cached(c"tmp", name)) {
-            seen.note_held(&map);
-            self.keep(OPROFILE_FILE_JIT_MAP, &map);
+    /// Keeps the perf maps of the current process and of those that it is a fork of, if they have
+    /// any. Looks only among cached names.
+    pub(crate) fn keep_maps(&self, seen: &SeenFiles) {
+        let own = (Process::default(), current!().tgid_nr_ns(None));
+        let inherited = (1..=MAX_GENERATIONS).map_while(task::forked_from);
+        let inherited = inherited.map(|writer| (OPROFILE_FILE_JIT_INHERITED, writer));
+        let own = core::iter::once((OPROFILE_FILE_JIT_MAP, own));
+        for (kind, (ancestor, id)) in Iterator::chain(own, inherited) {
+            let mut name = [0; 32];
+            let name = self.name_for(id, &mut name, "perf", "map");
+            if let Some(map) = name.and_then(|name| MappedFile::find_cached(c"tmp", name)) {
+                seen.note_held(&map);
+                self.keep(kind, &map, ancestor);
+            }
         }
     }
 
     /// Keeps a jitdump file, unless the current process has only inherited it. Does not sleep.
     pub(crate) fn keep_dump(&self, dump: &MappedFile) {
         let mut name = [0; 32];
-        let name = self.name_for_current(&mut name, "jit", "dump");
+        let name = self.name_for(current!().tgid_nr_ns(None), &mut name, "jit", "dump");
         if name.is_some_and(|name| dump.is_named(name, c"")) {
-            self.keep(OPROFILE_FILE_JIT_DUMP, dump);
+            self.keep(OPROFILE_FILE_JIT_DUMP, dump, Process::default());
         }
     }
 
-    /// The name `stem-PID.kind` for the current process, or `None` if no files are wanted.
-    fn name_for_current<'a>(&self, name: &'a mut [u8], stem: &str, kind: &str) -> Option<&'a CStr> {
-        let tgid = self
-            .is_wanted
-            .load(Relaxed)
-            .then(|| current!().tgid_nr_ns(None))?;
-        write!(Formatter::new(name), "{stem}-{tgid}.{kind}").ok()?;
+    /// The name `stem-ID.kind`, or `None` if no files are wanted.
+    fn name_for<'a>(
+        &self,
+        id: i32,
+        name: &'a mut [u8],
+        stem: &str,
+        kind: &str,
+    ) -> Option<&'a CStr> {
+        self.is_wanted.load(Relaxed).then_some(())?;
+        write!(Formatter::new(name), "{stem}-{id}.{kind}").ok()?;
         CStr::from_bytes_until_nul(name).ok()
     }
 
-    fn keep(&self, kind: u32, file: &MappedFile) {
+    fn keep(&self, kind: u32, file: &MappedFile, ancestor: Process) {
         let process = Process::of(current!());
         let mut files = self.files.lock();
         let is_same = |kept: &JitFile| kept.process == process && kept.file.has_path_of(file);
@@ -104,6 +118,7 @@ impl JitFiles {
                 kind,
                 file: file.clone(),
                 process,
+                ancestor,
                 uid: task::current_fsuid(),
             };
             // The capacity is `MAX_FILES`, so this cannot fail.
@@ -130,6 +145,8 @@ impl JitFiles {
             tgid: kept.process.tgid.into(),
             birth: kept.process.birth,
             uid: kept.uid.into(),
+            cookie: kept.ancestor.tgid.into(),
+            ctime: kept.ancestor.birth,
             ..Default::default()
         };
         Some(PendingFile {

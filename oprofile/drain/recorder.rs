@@ -94,7 +94,7 @@ impl TaskObserver for Recorder {
         let task = current!();
         let space = history.record_departure(task.pid() as u32, Process::of(task), task.mm(), last);
         if space.is_some() {
-            buffer.jit_files.keep_map(&history.files);
+            buffer.jit_files.keep_maps(&history.files);
         }
         self.recorded(Recorded::of(space));
     }

@@ -238,10 +238,25 @@ need_samply() {
 	step "$WORK/samply.stamp" "$(key scripts/steps/samply)" "Building samply" "5 min" build_samply
 }
 
+need_peers() { need_root peers "Debian's perf and some programs"; }
+
+build_programs() { in_root --peers scripts/steps/programs "$1"; }
+# need_test_programs s390x|host
+need_test_programs() {
+	need_peers
+	step "$BUILD/stamps/programs-$1" "$(key scripts/steps/programs scripts/config/peers.packages tests/programs)" \
+		"Building the tests' Java and Go programs for $1" "1 min" build_programs "$1"
+}
+
+need_software() {
+	need_native
+	need_test_programs s390x
+}
+
 need_native() {
 	need_tools host
 	need_workloads host
-	need_root peers "Debian's perf and some programs"
+	need_test_programs host
 }
 need_on_debian() { need_guest s390x-debian; }
 need_builtin() { need_guest s390x-builtin; }

@@ -17,7 +17,7 @@ before=$(settings | md5sum)
 # A part is 80 million cycles.
 operf --callgraph --events=CPU_CYCLES:2000003 workloads/ordinary 20
 check_unwinding 40
-within "stacks cut short" "$(booked backtrace_cut_short) + $(booked backtrace_aborted)" \
+within "stacks cut short" "$(booked backtrace_cut_short) + $(booked backtrace_unknown_frame) + $(booked backtrace_aborted)" \
 	0 "$(reported 'lib-image:*vdso*') + 8"
 equal "samples in NMI" "$(stat_of sample_in_nmi)" "$(stat_of sample_received)"
 contains "$(operf ./program 20 2>&1)" '^operf: [0-9]+ samples of CPU_CYCLES, 0 lost$'

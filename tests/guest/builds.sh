@@ -169,3 +169,16 @@ contained
 expect 0 0 'prog has no names, because no file of its build'
 counts_kept 300
 equal copies "$(find /var/lib/oprofile/images -type f ! -name CACHEDIR.TAG)" ''
+
+echo "== a container's own debug file, after the container has gone"
+opcontrol --shutdown
+in_container() {
+	operf unshare -m sh -ec "mkdir -p /srv /usr/lib/debug; mount -t tmpfs none /srv; cp $W/stripped /srv/server
+		mount -t tmpfs none /usr/lib/debug; $1; exec /srv/server alone 100"
+}
+in_container true
+equal "samples named without it" "$(samples_in work_a)" 0
+id=$(echo oprofile_data/images/*/srv | cut -d/ -f3)
+folder=/usr/lib/debug/.build-id/${id:0:2}
+in_container "mkdir -p $folder; cp $W/lives-a $folder/${id:2}.debug"
+named work_a 1194

@@ -54,5 +54,5 @@ equal "the timer's losses" "$(lost)" 0
 echo '== Call graphs'
 contains "$(operf -g $W/ordinary 40 2>&1)" '^operf: Sampling the CPU clock at [0-9]+ Hz'
 # perf cannot have the floating-point registers.
-check_unwinding 40 ''
-about "stacks cut short" "$(booked backtrace_cut_short)" 120 8
+check_unwinding 40 '.cut: unknown frame.;'
+about "stacks cut short" "$(booked backtrace_unknown_frame)" 120 8

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=busybox source=tests/lib/guest.sh
 #
-# Generated code gets its names from map and jitdump files: live, after exit, and in containers.
+# Generated code gets its names from map and jitdump files: live, after exit, in containers, and after a fork.
 # vm: --icount --cpus 1
 
 . /share/guest.sh
@@ -28,9 +28,9 @@ stay() {
 	exec 4>&-
 	wait
 }
-opcontrol --no-vmlinux --rate=10000 --start
+opcontrol --rate=10000 --start
 
-for kind in map dump shared; do
+for kind in forked map dump shared; do
 	opcontrol --reset
 	paused $JIT $kind Ended
 	paused contained $JIT $kind Gone

@@ -37,7 +37,7 @@ within "twirler's" "$(in_module session:first twirler)" "$spun * 0.98" "$spun * 
 oparchive -o /tmp/archive session:first
 equal "in an archive" "$(opreport -l -n archive:/tmp/archive session:first | md5sum)" \
 	"$(opreport -l -n session:first | md5sum)"
-lacks "$(opreport -d session:first no-vmlinux spinner && cat $S/symbols/* $S/samples/first/stats/*.json)" \
+lacks "$(opreport -d session:first no-vmlinux spinner && zcat $S/symbols/* && cat $S/samples/first/stats/*.json)" \
 	"$(awk '$3 == "_stext" { print substr($1, 6, 6) }' /proc/kallsyms)[0-9a-f]{5}"
 
 # A compressed file gives names too, but only if it is the build that ran.

@@ -15,7 +15,6 @@ rmdir $FS
 opcontrol --shutdown
 equal "hardware by default" "$(cat $FS/hwsampling/hwsampler)" 1
 
-refused 'give --vmlinux=FILE or --no-vmlinux' opcontrol --start
 refused 'no daemon is running' opcontrol --dump
 refused 'No sample file found' opreport
 refused 'only root' su nobody -c 'opcontrol --init'

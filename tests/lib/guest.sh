@@ -341,14 +341,14 @@ check_fallback() {
 all_knobs() { find $FS/ -type f -perm -200 ! -name buffer ! -name dump -exec grep -H '' {} +; }
 
 # stacks PATTERN: the samples of the stacks in /tmp/stacks that match, outermost frame first.
-stacks() { awk -v pattern="$1" '$1 ~ pattern { print $NF }' /tmp/stacks | sum; }
+stacks() { awk -v pattern="$1" '{ count = $NF; sub(/ [0-9]+$/, "") } $0 ~ pattern { print count }' /tmp/stacks | sum; }
 
 # check_unwinding SAMPLES [CALLERS]: operf has the calls of "ordinary", with so many samples for a
 # part. CALLERS are those of the function that keeps its return address in a floating-point register.
 check_unwinding() {
 	opreport --format=folded >/tmp/stacks
 	while read -r parts calls; do
-		# The clock runs on while a stack is copied, a thread's copy has the full length, and the
+		# The clock runs on while a stack is copied, and the
 		# timer's period varies.
 		within "$calls" "$(stacks "$calls")" "$parts * $1 * 0.95 - 1" "$parts * $1 * 1.1 + 3"
 	done <<-END

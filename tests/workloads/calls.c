@@ -37,12 +37,19 @@ static KEEP void recurse(int depth, long part)
 		leaf(part);
 }
 
-/* Never touches the lowest pages of its frame. */
+static KEEP void shallow(long part)
+{
+	leaf(part);
+	asm volatile("");
+}
+
+/* At first nothing touches the lowest pages of its frame, and then nothing the middle ones. */
 static KEEP void roomy(long part)
 {
 	char room[3 * 4096];
 
 	leaf(part);
+	shallow(part);
 	asm volatile("" : : "r" (room));
 }
 

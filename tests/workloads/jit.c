@@ -2,18 +2,20 @@
 /*
  * Generates code, and names it as a JIT compiler does.
  *
- * Usage: jit map|dump|shared|silent NAME
+ * Usage: jit map|dump|shared|forked|silent NAME
  *
  * NAME::hot takes 20 million instructions. NAME::old and NAME::new take 5 million each, at one
  * address. The program then waits for the end of its input, and cleans up. "shared" has a map
- * file, and its code in shared memory.
+ * file, and its code in shared memory. "forked" has a map file, and a child runs the code.
  */
 
 #include <err.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define PAGE 4096
@@ -22,6 +24,7 @@
 static const uint16_t count_down[] = { 0xa727, 0, 0x07fe }; /* brctg %r2,.; br %r14 */
 static const char *class;
 static FILE *map, *dump;
+static bool is_forked;
 
 static void generate(char *code, const char *method, long instructions)
 {
@@ -48,7 +51,13 @@ static void generate(char *code, const char *method, long instructions)
 		fwrite(count_down, sizeof(count_down), 1, dump);
 	}
 	fflush(NULL);
+	if (is_forked && fork()) {
+		wait(NULL);
+		return;
+	}
 	((void (*)(long))code)(instructions);
+	if (is_forked)
+		_exit(0);
 }
 
 static FILE *create(const char *format)
@@ -70,8 +79,9 @@ int main(int argc, char **argv)
 	char *code;
 
 	if (argc != 3)
-		errx(2, "usage: jit map|dump|shared|silent NAME");
+		errx(2, "usage: jit map|dump|shared|forked|silent NAME");
 	class = argv[2];
+	is_forked = !strcmp(argv[1], "forked");
 	if (!strcmp(argv[1], "dump")) {
 		uint32_t header[10] = { 0x4a695444, 1, sizeof(header), 22, 0, getpid() };
 

@@ -83,6 +83,8 @@
 #define OPROFILE_FILE_IMAGE		0
 #define OPROFILE_FILE_JIT_MAP		1
 #define OPROFILE_FILE_JIT_DUMP		2
+/* The map of an ancestor whose code the process has. Its id is in cookie, and its birth in ctime. */
+#define OPROFILE_FILE_JIT_INHERITED	3
 
 /* In place of both descriptors, if the file's file system has been unmounted before it was taken */
 #define OPROFILE_NO_DESCRIPTOR		0xffffffff

@@ -2,10 +2,13 @@
 
 //! For each parser, a function that panics if some input has made it go wrong.
 
+mod processes;
+
 use object::{Object, ObjectSection};
 use oprofile_backend_oprofilefs::Decoder;
 use oprofile_backend_perf::{FileFinder, PerfData, RecordedFile, Summary};
 use oprofile_control::Daemonrc;
+use oprofile_demangle::{java_method, Demangling};
 use oprofile_events::Catalogue;
 use oprofile_plan::{CounterChoice, CounterSpec, EventSpec, GroupSpec};
 use oprofile_record::{Cause, Record, Records, SampleClass};
@@ -32,7 +35,7 @@ use std::{
 pub type Check = fn(&[u8]);
 
 /// Every check, with the name of its folder in `cases`.
-pub const ALL: [(&str, Check); 13] = [
+pub const ALL: [(&str, Check); 16] = [
     ("stream", stream),
     ("sample-file", sample_file),
     ("manifest", manifest),
@@ -46,6 +49,9 @@ pub const ALL: [(&str, Check); 13] = [
     ("plt", plt),
     ("debug-links", debug_links),
     ("perf-data", perf_data),
+    ("name", name),
+    ("jvm", processes::jvm),
+    ("stack", processes::stack),
 ];
 
 thread_local! {
@@ -194,6 +200,14 @@ fn jit(bytes: &[u8]) {
     let table = SymbolMap::parse(&whole.0).table(0..u64::MAX);
     let keys = Vec::from_iter(table.symbols().iter().map(|symbol| &symbol.keys));
     assert!(keys.windows(2).all(|pair| pair[0].end <= pair[1].start));
+}
+
+/// No name comes out empty, and a Java method's never grows.
+fn name(bytes: &[u8]) {
+    for demangling in [Demangling::Normal, Demangling::Smart] {
+        assert_eq!(demangling.apply(bytes).is_empty(), bytes.is_empty());
+    }
+    assert!(java_method(bytes).is_none_or(|short| short.len() <= bytes.len()));
 }
 
 /// Each line of a script stays where it is, and a message can point anywhere.

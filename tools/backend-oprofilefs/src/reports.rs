@@ -69,12 +69,20 @@ pub fn gap_of(cause: u64, time_ns: u64) -> Option<Gap> {
 }
 
 pub fn file_kind(file: &oprofile_file) -> FileKind {
+    let process = ProcessId {
+        tgid: file.tgid,
+        birth: file.birth,
+    };
+    if file.kind == u64::from(OPROFILE_FILE_JIT_INHERITED) {
+        let ancestor = ProcessId {
+            tgid: file.cookie,
+            birth: file.ctime,
+        };
+        return FileKind::InheritedNames { process, ancestor };
+    }
     if file.kind != u64::from(OPROFILE_FILE_IMAGE) {
         return FileKind::JitNames {
-            process: ProcessId {
-                tgid: file.tgid,
-                birth: file.birth,
-            },
+            process,
             uid: file.uid,
             is_dump: file.kind == u64::from(OPROFILE_FILE_JIT_DUMP),
         };

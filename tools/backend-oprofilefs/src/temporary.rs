@@ -12,8 +12,8 @@ use anyhow::{anyhow, Context, Result};
 use oprofile_plan::{Capabilities, Plan, Platform, SourceKind};
 
 const SIZES: [Knob; 3] = [Knob::BufferSize, Knob::Watershed, Knob::QueueSize];
-/// Room for some hundred stacks on each CPU, and for 500 in the event buffer.
-const SIZES_WITH_STACKS: [u64; 3] = [1 << 20, 3 << 18, 1 << 17];
+/// Room for 50 of the longest stacks on each CPU, and for 250 in the event buffer.
+const SIZES_WITH_STACKS: [u64; 3] = [1 << 21, 7 << 18, 1 << 18];
 
 /// Changes to the knobs, which dropping it undoes.
 #[derive(Default)]

@@ -6,9 +6,10 @@ use crate::{
     aggregator::Aggregator,
     config::Config,
     counts::{ProfileUpdate, Totals},
+    flushes::Flushes,
     images::ImageId,
     live::Watchers,
-    sources,
+    names, sources,
     writing::WriterThread,
 };
 use anyhow::{Context, Result};
@@ -36,6 +37,7 @@ pub struct Collector<B> {
     config: Arc<Config>,
     aggregator: Aggregator,
     watchers: Arc<Watchers>,
+    flushes: Flushes,
     /// The images that have been identified since the last write.
     new_images: usize,
     last_write: Instant,
@@ -61,6 +63,7 @@ impl<B: Backend> Collector<B> {
             backend,
             config,
             watchers,
+            flushes: Flushes::new(),
             new_images: 0,
             last_write: Instant::now(),
             dumps_counted: 0,
@@ -74,7 +77,10 @@ impl<B: Backend> Collector<B> {
     }
 
     /// Counts the samples of a batch. The files of generated code go to `writer`.
-    pub fn add(&mut self, batch: &B::Batch, writer: &WriterThread) {
+    pub fn add(&mut self, batch: &B::Batch, read_at: Instant, writer: &WriterThread) {
+        let (window, before) = (self.flushes.window_of_batch(read_at), self.totals().samples);
+        self.aggregator.jvms.begin_batch(window);
+        self.aggregator.images.bpf.begin_batch(window);
         if let Err(error) = self.take_files(writer) {
             log::info!("cannot take a file: {error}");
         }
@@ -86,6 +92,29 @@ impl<B: Backend> Collector<B> {
             modules.end_batch(|| has_module_gone(&*this.backend, unloaded));
         });
         self.dumps_counted = batch.progress().dumps;
+        // Some names can be placed only while their process lives.
+        let newcomers = &mut self.aggregator.jvms.newcomers;
+        if writer.update_jit_names(newcomers.clone()) {
+            newcomers.clear();
+        }
+        if self.totals().samples > before {
+            self.flushes.note_sample();
+        }
+    }
+
+    /// When to call [`Collector::flush`], if ever.
+    pub fn next_flush(&self) -> Option<Instant> {
+        Some(self.flushes.due(self.aggregator.jvms.wanted_wait()?))
+    }
+
+    /// Asks for the samples that the back end holds, while their JVMs are as they were.
+    pub fn flush(&mut self) {
+        self.aggregator.jvms.survey();
+        let began = Instant::now();
+        if let Err(error) = self.backend.flush() {
+            log::info!("cannot flush: {error}");
+        }
+        self.flushes.note(began);
     }
 
     /// Runs `count`. If anybody is watching, they get what it has counted, and the CPUs' reports.
@@ -104,6 +133,11 @@ impl<B: Backend> Collector<B> {
                 .filter_map(ImageId::generating_process)
                 .collect(),
         );
+        writer.save_own_names(names::needed_by(
+            &recent,
+            &self.aggregator.jvms,
+            &self.aggregator.images,
+        ));
         self.watchers.add(&self.config, &recent, &identities);
         self.aggregator.counts.add(recent);
     }
@@ -120,7 +154,7 @@ impl<B: Backend> Collector<B> {
                     self.aggregator.images.files.add(number, &file, &mapped);
                     self.new_images += 1;
                 }
-                FileKind::JitNames { .. } => {
+                FileKind::JitNames { .. } | FileKind::InheritedNames { .. } => {
                     writer.save_jit_names(file);
                     jit_files += 1;
                 }
@@ -178,9 +212,12 @@ impl<B: Backend> Collector<B> {
             counts,
             stacks,
             images,
+            jvms,
             ..
         } = &mut self.aggregator;
         let identities = counts.identities(images);
+        let names = names::needed_by(counts, jvms, images);
+        jvms.forget_ended();
         images.files.forget_old();
         images.modules.forget_unloaded();
         (self.new_images, self.last_write) = (0, Instant::now());
@@ -189,6 +226,7 @@ impl<B: Backend> Collector<B> {
             counts: mem::take(counts),
             stacks: mem::take(stacks),
             identities,
+            names,
         }
     }
 }

@@ -25,6 +25,10 @@ pub struct Config {
     pub kernel_range: Option<Range<u64>>,
     /// The most callers of one sample.
     pub most_callers: usize,
+    /// Whether each sample that can have callers should come with a copy of its stack.
+    pub has_stack_copies: bool,
+    /// The running processes that samples are wanted of, if those are not all.
+    pub followed: Vec<u32>,
     /// The names of the counters' events. A counter that is missing is named by its code.
     pub counter_events: HashMap<CounterId, CounterEvent>,
     /// What the catalogue of events calls the CPU, for the manifest. It may be empty.
@@ -39,6 +43,9 @@ pub struct Config {
     pub recorded: Option<RecordedMachine>,
     /// Whether the back end delivers only the samples of one command, from its start on.
     pub is_of_command: bool,
+    /// Whether a user waits for the profile. Such a one can afford frequent flushes, for the sake of
+    /// JVMs that do not live long.
+    pub is_brief: bool,
     /// When the profile is closed as a period, if ever.
     pub rotation: Option<Rotation>,
     /// How many periods are kept.
@@ -48,6 +55,8 @@ pub struct Config {
 impl Config {
     /// The default of the room for copies of images.
     pub const IMAGE_CACHE_MIB: u64 = 1024;
+    /// The most callers that a copy of a stack can hold.
+    pub const MOST_UNWOUND: usize = 4096;
 
     /// Keeps all samples in one profile, with a sample file for each image.
     pub fn new(session: SessionDir) -> Self {
@@ -58,7 +67,9 @@ impl Config {
             image_cache_bytes: Self::IMAGE_CACHE_MIB << 20,
             vmlinux: None,
             kernel_range: None,
-            most_callers: 256,
+            most_callers: Self::MOST_UNWOUND,
+            has_stack_copies: false,
+            followed: Vec::new(),
             counter_events: HashMap::new(),
             processor: String::new(),
             hardware_obstacle: None,
@@ -66,6 +77,7 @@ impl Config {
             has_kernel_samples: true,
             recorded: None,
             is_of_command: false,
+            is_brief: false,
             rotation: None,
             kept_periods: Rotation::KEPT_WHEN_FULL,
         }
@@ -77,6 +89,8 @@ impl Config {
 pub struct RecordedMachine {
     /// The machine's description.
     pub description: Machine,
+    /// What `uname -m` has said there.
+    pub architecture: String,
     /// The kernel's build.
     pub kernel_id: Option<BuildId>,
     /// Where the kernel's code lay. Its names come from [`Config::vmlinux`], or from the session.

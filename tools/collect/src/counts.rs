@@ -4,6 +4,7 @@
 
 use crate::{
     images::RunningImages,
+    names::ImageNames,
     naming::{Identities, SampleFileId},
     stacks::StackCounts,
 };
@@ -61,6 +62,7 @@ pub struct ProfileUpdate {
     pub counts: PendingCounts,
     pub stacks: StackCounts,
     pub identities: Identities,
+    pub names: Vec<ImageNames>,
 }
 
 /// What a pipeline has seen since its start.

@@ -2,6 +2,7 @@
 
 //! Which build of which image each sampled address lies in, on the running machine.
 
+mod bpf;
 mod cache;
 mod files;
 mod guests;

@@ -67,9 +67,11 @@ impl SampleFileId {
             // A kernel thread has no program.
             let program = (task.executable != 0).then_some(ImageId::File(task.executable));
             let application = match image {
-                ImageId::Anonymous { .. } | ImageId::Vdso | ImageId::Guest { .. } => {
-                    program.unwrap_or(ImageId::UnknownKernel)
-                }
+                ImageId::Anonymous { .. }
+                | ImageId::Vdso
+                | ImageId::Guest { .. }
+                | ImageId::Java(_)
+                | ImageId::Cut => program.unwrap_or(ImageId::UnknownKernel),
                 ImageId::File(_) => program.filter(|_| separate.library).unwrap_or(image),
                 _ => program.filter(|_| separate.kernel).unwrap_or(image),
             };

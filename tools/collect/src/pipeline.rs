@@ -26,6 +26,7 @@ enum Message<B: Backend> {
     Batch(io::Result<QueuedBatch<B::Batch>>),
     WriteHasEnded,
     PeriodIsOver,
+    FlushIsDue,
     AskTotals(Sender<Totals>),
     Finish,
 }
@@ -120,9 +121,10 @@ impl<B: Backend> Pipeline<B> {
         loop {
             match self.next_message(after_write.closes_period || is_ending)? {
                 Message::Batch(queued) => {
-                    self.collector
-                        .add(&queued.context("cannot read samples")?.batch, &self.writer);
+                    let queued = queued.context("cannot read samples")?;
+                    (self.collector).add(&queued.batch, queued.read_at, &self.writer);
                 }
+                Message::FlushIsDue => self.collector.flush(),
                 Message::WriteHasEnded => {}
                 Message::PeriodIsOver => {
                     after_write.closes_period = true;
@@ -156,16 +158,21 @@ impl<B: Backend> Pipeline<B> {
 
     /// While a period `is_closing`, no other ends, so that slow dumps cannot crowd the batches out.
     fn next_message(&mut self, is_closing: bool) -> Result<Message<B>> {
-        let Some((end, length)) = self.period.as_mut().filter(|_| !is_closing) else {
+        let period = self.period.as_mut().filter(|_| !is_closing);
+        let flush = self.collector.next_flush().filter(|_| !is_closing);
+        let Some(due) = period.iter().map(|(end, _)| *end).chain(flush).min() else {
             return Ok(self.messages.recv()?);
         };
         // The time comes first, so that a stream of batches cannot put the period's end off.
-        if let Some(left) = end.checked_duration_since(Instant::now()) {
+        if let Some(left) = due.checked_duration_since(Instant::now()) {
             match self.messages.recv_timeout(left) {
                 Err(RecvTimeoutError::Timeout) => {}
                 message => return Ok(message?),
             }
         }
+        let Some((end, length)) = period.filter(|(end, _)| *end == due) else {
+            return Ok(Message::FlushIsDue);
+        };
         // Periods that have been missed are not made up for.
         while *end <= Instant::now() {
             *end += *length;

@@ -5,6 +5,9 @@
 use procfs::{process::Process, FromRead};
 use std::io::Read;
 
+/// The unit of times in `/proc`.
+pub const TICK_NS: u64 = 10_000_000;
+
 /// The text of one file. The process chooses the names in it, so they need not be UTF-8.
 pub fn text(process: &Process, file: &str) -> Option<String> {
     let mut bytes = Vec::new();

@@ -8,6 +8,7 @@ use std::{
     io,
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
     thread,
+    time::Instant,
 };
 
 /// Beyond a backlog of so many bytes the reader waits, and the back end counts what is lost.
@@ -18,6 +19,7 @@ const BYTES_BESIDE_A_BATCH: usize = 1024;
 /// A batch that waits for the collector. Dropping it makes room for more.
 pub struct QueuedBatch<T> {
     pub batch: T,
+    pub read_at: Instant,
     bytes: usize,
     backlog: Arc<Backlog>,
 }
@@ -51,6 +53,7 @@ impl Backlog {
         *self.bytes() += bytes;
         Ok(QueuedBatch {
             batch,
+            read_at: Instant::now(),
             bytes,
             backlog: Arc::clone(self),
         })

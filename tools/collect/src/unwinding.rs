@@ -4,97 +4,175 @@
 
 use crate::{
     config::Config,
-    images::{ImageId, RunningImages},
+    cuts::Cut,
+    frame_tables::FrameTables,
+    images::RunningImages,
+    java::{Jvms, WatchedJvm},
+    trace::Trace,
 };
-use foldhash::HashMap;
-use oprofile_record::{Code, Sample, Site, StackCopy};
-use oprofile_store::{Image, SessionDir};
-use oprofile_symbols::open_regular;
-use oprofile_unwind::{FrameTable, Snapshot};
-use std::rc::Rc;
+use oprofile_record::{Code as Place, Sample, Site, StackCopy};
+use oprofile_unwind::{AddressSpace, Code, End, Frame, Machine, Snapshot, Unwound};
 
-/// Beyond so many bytes, all tables are dropped, and read again as they are needed.
-const MOST_BYTES: usize = 256 << 20;
-const BYTES_BESIDE_A_TABLE: usize = 1024;
+/// A chain of frame pointers passes over the callers of functions that have no frame.
+const MOST_PASSED_OVER: usize = 2;
 
 pub struct Unwinder {
-    session: SessionDir,
+    machine: Option<Machine>,
     depth: usize,
-    tables: HashMap<ImageId, Option<Rc<FrameTable>>>,
-    bytes: usize,
+    tables: FrameTables,
+}
+
+/// The process of one sample, as the unwinder sees it.
+struct SampledProcess<'a> {
+    sample: Sample,
+    stack: &'a StackCopy,
+    tables: &'a mut FrameTables,
+    images: &'a mut RunningImages,
+    jvms: &'a mut Jvms,
+    /// The last site that has been found in a JVM's code.
+    in_jvm: Option<Site>,
+}
+
+impl SampledProcess<'_> {
+    fn jvm_at(&mut self, site: Site) -> Option<&mut WatchedJvm> {
+        self.jvms
+            .at(site, self.sample.task.tgid, self.sample.source)
+    }
+
+    fn code_of(&mut self, site: Site) -> Option<Code> {
+        if matches!(site.code, Place::Anonymous(region) if !region.vdso) {
+            self.in_jvm = Some(site);
+            let java = self.jvm_at(site).map(|jvm| jvm.code_at(site.address));
+            return Some(match java {
+                Some(code) => code.map_or(Code::Unreadable, Code::Java),
+                None => Code::Generated,
+            });
+        }
+        let (image, key) = self.images.find(site, self.sample.task)?;
+        let table = self.tables.of(image, self.images);
+        Some(table.map_or(Code::Unreadable, |table| Code::File(table, key)))
+    }
+
+    fn is_outermost(&mut self, site: Site) -> bool {
+        matches!(self.code_of(site), Some(Code::File(table, key)) if table.is_outermost(key))
+    }
+}
+
+impl AddressSpace for SampledProcess<'_> {
+    fn code_at(&mut self, address: u64) -> Option<Code> {
+        self.code_of(self.stack.locate(address)?)
+    }
+
+    fn is_method(&mut self, method: u64, bytecode: Option<u64>) -> bool {
+        let jvm = self.in_jvm.and_then(|site| self.jvm_at(site));
+        jvm.is_some_and(|jvm| jvm.is_method(method, bytecode))
+    }
+
+    fn opcode_at(&mut self, address: u64) -> Option<u8> {
+        self.jvm_at(self.stack.locate(address)?)?.opcode_at(address)
+    }
 }
 
 impl Unwinder {
     pub fn new(config: &Config) -> Self {
+        let recorded = config.recorded.as_ref().map(|it| &*it.architecture);
         Self {
-            session: config.session.clone(),
+            machine: Machine::named(recorded.unwrap_or(std::env::consts::ARCH)),
             depth: config.most_callers,
-            tables: HashMap::default(),
-            bytes: 0,
+            tables: FrameTables::new(config.session.clone()),
         }
     }
 
-    /// Improves on the `callers` that the back end has found. Returns whether they are then complete.
-    pub fn complete(
+    /// Replaces the callers that the back end has found in the program by those of `stack`.
+    pub fn unwind(
         &mut self,
-        sample: &Sample,
+        trace: &mut Trace,
         stack: &StackCopy,
-        callers: &mut Vec<Site>,
         images: &mut RunningImages,
-    ) -> bool {
-        let in_kernel = callers
-            .iter()
-            .take_while(|site| site.code == Code::Kernel)
-            .count();
+        jvms: &mut Jvms,
+    ) {
+        let Some(machine) = self.machine else { return };
+        let is_kernel = |site: &Site| site.code == Place::Kernel;
+        let in_kernel = trace.callers.iter().take_while(|it| is_kernel(it)).count();
+        // A sample of the kernel has the program's instruction as a caller.
+        let own = usize::from(is_kernel(&trace.sample.site));
+        trace.is_unwound = true;
         // Only a trace that has reached the entry into the kernel can go on from there.
-        let kept = in_kernel + usize::from(sample.site.code == Code::Kernel);
-        if callers.len() < kept {
-            return false;
+        if trace.callers.len() < in_kernel + own {
+            trace.cut = Some(match in_kernel >= self.depth {
+                true => Cut::TooDeep,
+                false => Cut::UnknownFrame,
+            });
+            return;
         }
+        let mut process = SampledProcess {
+            sample: trace.sample,
+            stack,
+            tables: &mut self.tables,
+            images,
+            jvms,
+            in_jvm: None,
+        };
         let snapshot = Snapshot {
+            machine,
             address: stack.address,
             registers: stack.registers,
             start: stack.start,
             stack: &stack.bytes,
         };
-        let unwound =
-            oprofile_unwind::unwind(&snapshot, self.depth.saturating_sub(kept), |address| {
-                let (image, key) = images.find(stack.locate(address)?, sample.task)?;
-                Some((self.table(image, images)?, key))
-            });
-        let found = Vec::from_iter(unwound.calls.iter().map_while(|call| stack.locate(*call)));
-        // Generated code has no table, but often has frame pointers.
-        if unwound.is_whole || kept + found.len() >= callers.len() {
-            callers.splice(kept.., found);
-        }
-        unwound.is_whole
-    }
+        let most = self.depth.saturating_sub(in_kernel + own);
+        let Unwound { frames, mut end } = oprofile_unwind::unwind(&snapshot, most, &mut process);
+        let chain = trace.callers.split_off(in_kernel + own);
+        let mut calls = Vec::from_iter(
+            frames
+                .iter()
+                .skip(1)
+                .map_while(|it| stack.locate(it.address)),
+        );
 
-    fn table(&mut self, image: ImageId, images: &mut RunningImages) -> Option<Rc<FrameTable>> {
-        if let Some(known) = self.tables.get(&image) {
-            return known.clone();
+        // The kernel has followed frame pointers through all of the stack, and from one of Go's to
+        // the next. Only on arm64 does all code keep them.
+        let rest = rest_of(&chain, &calls).filter(|_| end != End::Whole && end != End::TooDeep);
+        if let Some(rest @ [.., last]) = rest {
+            let is_whole = process.is_outermost(*last);
+            if is_whole || machine == Machine::Arm64 && end != End::OtherStack {
+                calls.extend(rest);
+                end = if is_whole { End::Whole } else { end };
+            }
         }
-        if self.bytes > MOST_BYTES {
-            (self.tables, self.bytes) = Default::default();
-        }
-        let table = self.load(image, images).map(Rc::new);
-        self.bytes += BYTES_BESIDE_A_TABLE + table.as_ref().map_or(0, |table| table.size());
-        self.tables.insert(image, table.clone());
-        table
-    }
+        trace.cut = Cut::at(end).map(|cut| match stack.bytes.is_empty() {
+            true => Cut::Unreadable,
+            false => cut,
+        });
 
-    fn load(&self, image: ImageId, images: &mut RunningImages) -> Option<FrameTable> {
-        let identity = images.identify(image)?;
-        let (Image::File(origin), Some(id)) = (&identity.origin, &identity.id) else {
-            return None;
+        let frame = |index: usize, site: Site| Frame {
+            address: site.address,
+            method: frames.get(index).and_then(|frame| frame.method),
         };
-        let load = |file| FrameTable::load(file, |found| found == id.as_str()).ok();
-        // The copy comes first, because to open the original could keep it from being unmounted.
-        let copy = self
-            .session
-            .tree()
-            .open(&self.session.cached_image(id, origin));
-        let original = || identity.is_at_origin.then(|| open_regular(origin).ok())?;
-        copy.ok().and_then(load).or_else(|| load(original()?))
+        let running = match own {
+            0 => Some(&mut trace.sample.site)
+                .filter(|it| !trace.is_counted && it.address == stack.address),
+            _ => trace.callers.last_mut(),
+        };
+        if let Some((jvm, site)) = running.and_then(|site| Some((process.jvm_at(*site)?, site))) {
+            *site = jvm.site_of(frame(0, *site));
+        }
+        for (index, site) in (1..).zip(calls) {
+            match process.jvm_at(site) {
+                Some(jvm) => jvm.add_callers(frame(index, site), &mut trace.callers),
+                None => trace.callers.push(site),
+            }
+        }
     }
+}
+
+/// What a chain of frame pointers has beyond `calls`, if it agrees with them.
+fn rest_of<'a>(chain: &'a [Site], calls: &[Site]) -> Option<&'a [Site]> {
+    let passed_over = 0..=MOST_PASSED_OVER.min(calls.len());
+    let mut shared = passed_over.map(|count| &calls[count..]);
+    shared.find_map(|shared| {
+        chain
+            .strip_prefix(shared)
+            .filter(|_| !shared.is_empty() || calls.len() <= 1)
+    })
 }

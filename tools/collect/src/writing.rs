@@ -2,7 +2,10 @@
 
 //! Everything that changes the profile on disk. It all runs on the writer's thread.
 
+mod builtins;
+mod heirs;
 mod jit_names;
+mod own_names;
 mod periods;
 mod profile_writer;
 mod thread;

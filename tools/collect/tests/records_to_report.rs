@@ -8,8 +8,8 @@ use oprofile_collect::{
 use oprofile_demangle::Demangling;
 use oprofile_record::*;
 use oprofile_report::{
-    Arrangement, FileScope, FunctionProfile, ImageLoader, Merge, SearchPaths, Selection,
-    Specification, SymbolFilter,
+    document::Document, Arrangement, FileScope, FunctionProfile, ImageLoader, Merge, SearchPaths,
+    Selection, Specification, SymbolFilter,
 };
 use oprofile_store::{CpuStats, SessionDir};
 use procfs::process::Process;
@@ -156,8 +156,7 @@ impl Rig {
             .total()
     }
 
-    /// The samples of each function, as opreport would show them.
-    fn report(&self, words: &[&str]) -> BTreeMap<String, u64> {
+    fn arranged(&self, words: &[&str], arcs: bool) -> (Arrangement, ImageLoader) {
         let paths = SearchPaths {
             session_dir: self.config.session.path().into(),
             ..SearchPaths::default()
@@ -165,12 +164,18 @@ impl Rig {
         let specification =
             Specification::parse(&Vec::from_iter(words.iter().map(Into::into))).unwrap();
         let scope = FileScope {
-            arcs: false,
+            arcs,
             dependents: true,
         };
         let selection = Selection::load(&specification, &paths, scope).unwrap();
         let arrangement = Arrangement::new(selection, &[Merge::Lib, Merge::Cpu, Merge::Tgid]);
-        let mut images = ImageLoader::new(&arrangement.selection.locator, Demangling::Smart);
+        let images = ImageLoader::new(&arrangement.selection.locator, Demangling::Smart);
+        (arrangement, images)
+    }
+
+    /// The samples of each function, as opreport would show them.
+    fn report(&self, words: &[&str]) -> BTreeMap<String, u64> {
+        let (arrangement, mut images) = self.arranged(words, false);
         let functions =
             FunctionProfile::new(&arrangement, &mut images, &SymbolFilter::default(), false);
         functions
@@ -195,6 +200,52 @@ fn samples_get_their_names_even_when_the_program_has_gone() {
     assert_eq!(
         rig.report(&[]),
         rows([("sampled_leaf", 30), ("sampled_parent", 10)])
+    );
+}
+
+#[test]
+fn a_stack_that_is_cut_hangs_under_a_root_that_says_why() {
+    let mut rig = Rig::new();
+    (rig.config.most_callers, rig.config.has_stack_copies) = (2, true);
+    let (leaf, caller) = (
+        site_in(sampled_leaf),
+        Record::Caller(site_in(sampled_parent)),
+    );
+    let bytes = vec![0; 64];
+    let unknown = Record::Stack(
+        StackCopy {
+            bytes,
+            ..StackCopy::default()
+        }
+        .into(),
+    );
+    rig.backend.push_file(held(&rig.program, false));
+    rig.backend
+        .push_records(vec![sample(leaf, 0, 1), caller.clone(), caller]);
+    rig.backend
+        .push_records(vec![sample(leaf, 0, 1), unknown, sample(leaf, 0, 1)]);
+    rig.collect();
+    let causes = [
+        Cause::STACK_TOO_DEEP,
+        Cause::STACK_UNKNOWN_FRAME,
+        Cause::STACK_CUT_SHORT,
+    ];
+    assert_eq!(causes.map(|cause| rig.books().get(cause)), [1, 1, 0]);
+
+    let (arrangement, mut images) = rig.arranged(&[], true);
+    let document = Document::new(&arrangement, &mut images, &SymbolFilter::default(), 0);
+    let name = |location: &usize| &*document.functions[document.locations[*location].function].name;
+    let stacks = document
+        .samples
+        .iter()
+        .map(|it| Vec::from_iter(it.stack.iter().map(name)).join(" "));
+    assert_eq!(
+        BTreeSet::from_iter(stacks),
+        BTreeSet::from([
+            "sampled_leaf sampled_parent sampled_parent [cut: too deep]".into(),
+            "sampled_leaf [cut: unknown frame]".into(),
+            "sampled_leaf [cut: no copy]".into(),
+        ])
     );
 }
 

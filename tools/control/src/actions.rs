@@ -104,9 +104,13 @@ pub fn reset(session: &SessionDir, say: Say) -> Result<()> {
 /// Gives the current profile a name, so that the next samples begin another.
 pub fn save(session: &SessionDir, name: &OsStr, say: Say) -> Result<()> {
     let is_plain = Path::new(name).file_name() == Some(name) && name != "current";
+    // `session:` takes a comma for a separator, and a name with a dot in front for a path.
+    let bytes = name.as_encoded_bytes();
+    let is_plain = is_plain && !bytes.starts_with(b".") && !bytes.contains(&b',');
     ensure!(
         is_plain,
-        "{name:?} cannot name a saved session; use a plain name other than \"current\""
+        "{name:?} cannot name a saved session; use a plain name other than \"current\", without \
+         a comma or a dot in front"
     );
     let saved = session.profile(name);
     ensure!(

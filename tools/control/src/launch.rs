@@ -74,7 +74,7 @@ pub fn daemon(
     let status = command
         .args(daemon_arguments(config, session, &options.verbose))
         .args(preparation.arguments())
-        .args(needs_stacks.then_some("--stack-copy=16384"))
+        .args(needs_stacks.then_some("--stack-copy=65536"))
         .status()
         .with_context(|| format!("cannot run {program:?}"))?;
     ensure!(status.success(), "the daemon did not start");

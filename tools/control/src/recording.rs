@@ -173,6 +173,11 @@ impl Recording {
         Ok(recording)
     }
 
+    /// The daemon's process id.
+    pub fn daemon_id(&self) -> u32 {
+        self.daemon.id()
+    }
+
     /// Returns once every sample is in its file.
     pub fn stop(mut self) -> Result<()> {
         self.end_daemon()?;

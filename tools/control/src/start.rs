@@ -3,7 +3,6 @@
 //! Setting up and starting opcontrol's daemon.
 
 use crate::{
-    config::KernelChoice,
     daemon::Daemon,
     launch::{self, StartOptions},
     orders::Order,
@@ -11,7 +10,7 @@ use crate::{
     settings::Settings,
     Say,
 };
-use anyhow::{bail, Context, Result};
+use anyhow::{Context, Result};
 use oprofile_backend_oprofilefs::sampling;
 
 /// Checks the settings, and saves them.
@@ -56,9 +55,6 @@ fn new_daemon(
 ) -> Result<(Daemon, Preparation)> {
     let config = settings.next_config()?;
     let preparation = Preparation::new(&config, settings)?;
-    if matches!(config.kernel, KernelChoice::NotChosen) {
-        bail!("No vmlinux file specified; give --vmlinux=FILE or --no-vmlinux");
-    }
     preparation.check_start()?;
     // Saved first, so that a daemon never runs where the next call would not look for it.
     preparation.commit(settings)?;

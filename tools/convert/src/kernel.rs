@@ -36,6 +36,7 @@ pub fn describe(
             backend: "perf record".into(),
             ..Machine::default()
         },
+        architecture: summary.machine.clone(),
         modules: modules
             .into_iter()
             .map(|mapping| module(mapping, summary))
@@ -78,7 +79,7 @@ pub fn describe(
     {
         machine.kernel_text = text;
         if let Some(id) = &machine.kernel_id {
-            session.write(&session.symbols_file(id), &functions)?;
+            session.save_symbols(id, &functions)?;
         }
         return Ok((machine, None));
     }

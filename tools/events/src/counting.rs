@@ -16,7 +16,7 @@ use crate::perf::{Attributes, Flag, PerfCounter, Reading};
 use anyhow::{ensure, Context, Result};
 use refusals::{counter_sets, explain, is_absent};
 use rustix::io::Errno;
-use std::{collections::BTreeSet, mem};
+use std::{collections::BTreeSet, io::ErrorKind, mem};
 
 const IS_Z: bool = cfg!(target_arch = "s390x");
 
@@ -46,9 +46,10 @@ pub struct OpenCounters {
 
 impl OpenCounters {
     /// Opens a counter for each event in each target. With `inherit`, a thread's new threads and
-    /// children count too.
+    /// children count too. Where the user may not count the kernel, programs alone are counted, and
+    /// each event's label says so.
     pub fn open(
-        events: Vec<CountedEvent>,
+        mut events: Vec<CountedEvent>,
         targets: &BTreeSet<CountTarget>,
         inherit: bool,
     ) -> Result<Self> {
@@ -59,16 +60,27 @@ impl OpenCounters {
                 CountTarget::Cpu(cpu) => (-1, cpu),
                 CountTarget::Thread(thread) => (thread, -1),
             };
-            for (event, wanted) in events.iter().enumerate() {
+            let is_first = open.is_empty();
+            for (event, wanted) in events.iter_mut().enumerate() {
                 // For children, the counter starts at their exec, and so never counts in this
                 // process.
-                let attributes =
-                    Attributes::new(wanted.event.encoding, 0, wanted.kernel, wanted.user)
-                        .with(Flag::Disabled, target == CountTarget::Children)
-                        .with(Flag::EnableOnExec, target == CountTarget::Children)
-                        .with(Flag::Inherit, inherit && task >= 0);
-                let last = Reading::default();
-                match PerfCounter::open(&attributes, task, cpu, None) {
+                let try_to_open = |wanted: &CountedEvent| {
+                    let attributes =
+                        Attributes::new(wanted.event.encoding, 0, wanted.kernel, wanted.user)
+                            .with(Flag::Disabled, target == CountTarget::Children)
+                            .with(Flag::EnableOnExec, target == CountTarget::Children)
+                            .with(Flag::Inherit, inherit && task >= 0);
+                    PerfCounter::open(&attributes, task, cpu, None)
+                };
+                let (last, mut opened) = (Reading::default(), try_to_open(wanted));
+                let is_refused =
+                    matches!(&opened, Err(it) if it.kind() == ErrorKind::PermissionDenied);
+                if let Some(narrower) = wanted.without_kernel().filter(|_| is_refused && is_first) {
+                    if let Ok(counter) = try_to_open(&narrower) {
+                        (*wanted, opened) = (narrower, Ok(counter));
+                    }
+                }
+                match opened {
                     Ok(counter) => open.push(OpenCounter {
                         event,
                         target,

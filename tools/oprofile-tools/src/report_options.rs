@@ -111,7 +111,9 @@ impl ProfileOptions {
     /// that.
     pub fn search_paths(&self, purpose: &str) -> SearchPaths {
         let paths = self.quiet_search_paths();
-        if path_of(&self.session_dir).is_none() && self.converted.borrow().is_empty() {
+        let is_archive = |word: &OsString| word.as_encoded_bytes().starts_with(b"archive:");
+        let is_elsewhere = self.words.iter().any(is_archive) || !self.converted.borrow().is_empty();
+        if path_of(&self.session_dir).is_none() && !is_elsewhere {
             let shown = printable_os(&paths.session_dir);
             log::info!("Using {shown}/samples/ {purpose}");
         }

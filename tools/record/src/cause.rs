@@ -103,14 +103,14 @@ declare!(Cause {
         "sample_lost_overflow",
         SampleClass::Lost,
         "to a full CPU buffer",
-        "samples were lost to a full CPU buffer; raise hw_sdbt_blocks or cpu_buffer_size",
+        "samples were lost to a full CPU buffer; lower the rate or, under opcontrol, raise hw_sdbt_blocks or cpu_buffer_size",
     );
     /// Samples for which the event buffer had no room.
     BUFFER_FULL = cause(
         "event_lost_overflow",
         SampleClass::Lost,
         "to a full event buffer",
-        "samples were lost to a full event buffer; raise buffer_size",
+        "samples were lost to a full event buffer; lower the rate or, under opcontrol, raise buffer_size",
     );
     /// Samples for which one of perf's rings had no room.
     PERF_RING_FULL = cause(
@@ -196,23 +196,35 @@ declare!(Cause {
         "not stored",
         "samples could not be stored; oprofiled.log says why",
     );
-    /// Stacks that could not be unwound to their end.
+    /// Stacks that are longer than their copy.
     STACK_CUT_SHORT = stack_cause(
         "backtrace_cut_short",
-        "traces cut short",
-        "stacks were cut short by the depth, the size of the copy or code without .eh_frame",
+        "traces longer than their copy",
+        "stacks were cut short where their copy ends; a --stack-copy below 65536, or a low ulimit -l, shortens that",
+    );
+    /// Stacks with more callers than are wanted.
+    STACK_TOO_DEEP = stack_cause(
+        "backtrace_too_deep",
+        "traces cut by the depth",
+        "stacks were cut short by the depth; opcontrol --callgraph=256 and operf -g keep the most callers",
+    );
+    /// Stacks with a frame that nothing describes.
+    STACK_UNKNOWN_FRAME = stack_cause(
+        "backtrace_unknown_frame",
+        "traces cut by an unknown frame",
+        "stacks were cut short in code without unwinding rules; if the function below the cut is yours, compile it with -fasynchronous-unwind-tables",
     );
     /// Stacks for which a buffer had no room, or which could not be read.
     STACK_DROPPED = stack_cause(
         "backtrace_aborted",
         "traces cut by a full buffer",
-        "call chains were lost to a full buffer or a stack that could not be read",
+        "stacks were cut short by a full buffer, which a lower rate avoids, or because the kernel could not read them at that moment",
     );
     /// Stacks with a caller in no executable mapping.
     STACK_LEFT_CODE = stack_cause(
         "bt_lost_no_mapping",
         "traces cut by a missing mapping",
-        "call chains were cut short at an address that lies in no mapping",
+        "stacks were cut short at an address that lies in no mapping; --stack-copy=65536 finds callers without frame pointers",
     );
 });
 

@@ -28,6 +28,17 @@ pub struct HeldFile {
 impl HeldFile {
     /// A back end no longer names an image by a number once it has given out so many later ones.
     pub const MOST_IN_USE: usize = 65536;
+
+    /// Says that `process` has generated code of `ancestor`.
+    pub fn inherited_names(process: ProcessId, ancestor: ProcessId) -> Self {
+        Self {
+            kind: FileKind::InheritedNames { process, ancestor },
+            handles: None,
+            path: None,
+            recorded_id: None,
+            guard: None,
+        }
+    }
 }
 
 /// What a [`HeldFile`] is needed for.
@@ -48,6 +59,14 @@ pub enum FileKind {
         uid: u64,
         /// Whether the file is a jitdump, and not a perf map.
         is_dump: bool,
+    },
+    /// The names that a forked process shares with an ancestor. The file is not needed, as it
+    /// comes at that ancestor's end.
+    InheritedNames {
+        /// The forked process.
+        process: ProcessId,
+        /// The process that has generated the code.
+        ancestor: ProcessId,
     },
 }
 

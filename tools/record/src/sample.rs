@@ -109,6 +109,12 @@ pub enum Code {
         /// Whether the guest was in user mode.
         user: bool,
     },
+    /// The Java methods of the process with this [`AnonymousRegion::birth`]. The address stands for a
+    /// method's name. No back end delivers this: the collector puts it in place of a region.
+    Java(u64),
+    /// The missing callers of a stack that is cut. The address stands for the cause. Only the
+    /// collector makes this.
+    Cut,
 }
 
 /// A mapping without a file, such as a JIT compiler's.

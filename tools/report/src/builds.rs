@@ -4,8 +4,10 @@
 
 use crate::{ImageLocator, ImageName};
 use oprofile_store::{Build, BuildId, Image, Manifest, Profile, SessionDir};
+use oprofile_symbols::SymbolMap;
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
+    fs, io,
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -17,6 +19,8 @@ pub(crate) struct ProfileStorage {
     /// The session that the user has named, and the session that the profile lies in.
     sessions: Vec<SessionDir>,
     pub kernel_release: String,
+    /// Whether the profile was taken on another machine, whose files are not expected here.
+    is_from_elsewhere: bool,
 }
 
 /// A build that a manifest has on record.
@@ -60,10 +64,36 @@ impl RecordedBuild {
                 profile, sessions, ..
             },
         ) = (&self.build.id, &*self.storage);
-        let shared = sessions.iter().map(|session| session.symbols_file(id));
+        let shared = sessions
+            .iter()
+            .flat_map(|it| [it.packed_symbols_file(id), it.symbols_file(id)]);
         shared
             .chain([profile.symbols_file(id)])
             .find(|path| path.is_file())
+    }
+
+    /// The text of the map at `path`, of those that `profiles` have for this build, and of what
+    /// those inherit.
+    pub fn read_symbol_maps(&self, path: &Path, profiles: &[Profile]) -> io::Result<Vec<u8>> {
+        let profiles = || profiles.iter().chain([&self.storage.profile]);
+        let (mut text, mut paths) = (
+            oprofile_store::read_symbols(path, fs::File::open(path)?)?,
+            BTreeSet::from([path.to_owned()]),
+        );
+        let mut add = |id: &BuildId, text: &mut Vec<u8>| {
+            for path in profiles().map(|profile| profile.symbols_file(id)) {
+                if paths.insert(path.clone()) {
+                    text.push(b'\n');
+                    text.extend(fs::read(path).unwrap_or_default());
+                }
+            }
+        };
+        add(&self.build.id, &mut text);
+        let ids = SymbolMap::inherited_ids(&text).map(|id| BuildId::try_from(id.to_owned()));
+        for id in BTreeSet::from_iter(ids.flatten()) {
+            add(&id, &mut text);
+        }
+        Ok(text)
     }
 
     pub fn is_in(&self, file: &Path) -> bool {
@@ -81,6 +111,8 @@ impl ProfileImageNames {
             profile: profile.clone(),
             sessions: [session.clone()].into_iter().chain(around).collect(),
             kernel_release: manifest.machine.kernel.clone(),
+            is_from_elsewhere: fs::read_to_string("/proc/sys/kernel/hostname")
+                .is_ok_and(|here| !["", here.trim_end()].contains(&&*manifest.machine.host)),
         });
         let record = |(filed, build)| {
             let storage = Rc::clone(&storage);
@@ -160,6 +192,7 @@ pub(crate) fn warn_of_changes<'a>(
                 "changed"
             };
             let consequence = match recorded.copies().iter().any(|copy| copy.is_file()) {
+                true if recorded.storage.is_from_elsewhere => continue,
                 true => "The session's copy gives its names",
                 false => "It keeps its counts",
             };

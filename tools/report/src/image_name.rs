@@ -55,13 +55,11 @@ impl From<&Image> for ImageName {
             Image::File(path) => path.clone(),
             Image::Module(name) => Path::new("/").join(name),
             Image::UnknownKernel => Path::new("/").join(Image::NO_VMLINUX),
-            // A virtual machine has no range.
+            Image::Anonymous { label, .. } if label == Image::CUT => label.into(),
+            // A virtual machine has no range, and Java's methods have no addresses.
             Image::Anonymous {
-                label,
-                tgid,
-                end: 0,
-                ..
-            } => format!("{label} (tgid:{tgid})").into(),
+                label, tgid, end, ..
+            } if *end == 0 || label == Image::JAVA => format!("{label} (tgid:{tgid})").into(),
             Image::Anonymous {
                 label,
                 tgid,
@@ -131,10 +129,22 @@ impl ImageName {
             && directory.as_encoded_bytes().starts_with(b"{anon:")
     }
 
-    /// The whole name if `is_long`, and otherwise only its last component.
+    /// The whole name if `is_long`, and otherwise only its last component, or the label of a process's memory.
     pub fn part(&self, is_long: bool) -> &OsStr {
         let short = self.as_path().file_name().filter(|_| !is_long);
-        short.unwrap_or(&self.0)
+        let region = self.0.to_str().filter(|_| !is_long && !self.has_file());
+        let process = region.and_then(|name| Some(&name[..name.find(" (tgid:")?]));
+        // A range would fill the row of each function. Without names, it is all that a row has.
+        let has_names = || {
+            self.recorded()
+                .and_then(RecordedBuild::symbol_map)
+                .is_some()
+        };
+        process
+            .filter(|_| has_names())
+            .map(OsStr::new)
+            .or(short)
+            .unwrap_or(&self.0)
     }
 }
 

@@ -9,7 +9,6 @@ use oprofile_symbols::{demangle, identify_path, Binary, KeyBase, Symbol, SymbolM
 use std::{
     cell::{Cell, OnceCell},
     collections::HashMap,
-    fs,
     os::unix::fs::MetadataExt,
     path::PathBuf,
     rc::Rc,
@@ -35,6 +34,8 @@ pub struct LoadedImage {
     demangling: Demangling,
     /// For each function, the name to show.
     function_names: Vec<OnceCell<String>>,
+    /// For each function of generated code, the first with its name. A JIT compiler makes several.
+    first_namesakes: Vec<usize>,
 }
 
 impl LoadedImage {
@@ -102,10 +103,9 @@ pub struct SampledImage {
 impl SampledImage {
     /// The index of the symbol that covers `key`.
     pub(crate) fn symbol_index(&self, key: u64) -> Option<usize> {
-        self.image
-            .table()
-            .filter(|_| self.is_sampled_build)?
-            .position(key)
+        let table = self.image.table().filter(|_| self.is_sampled_build)?;
+        let index = table.position(key)?;
+        Some(*self.image.first_namesakes.get(index).unwrap_or(&index))
     }
 }
 
@@ -189,7 +189,7 @@ impl ImageLoader {
         let recorded = name.recorded()?;
         let path = recorded.symbol_map()?;
         let symbol_map = self.symbol_maps.entry(path.clone()).or_insert_with(|| {
-            let text = fs::read(&path);
+            let text = recorded.read_symbol_maps(&path, &self.locator.profiles);
             let text =
                 text.inspect_err(|error| log::warn!("{name} has no names: {path:?}: {error}"));
             SymbolMap::parse(&text.unwrap_or_default())
@@ -218,7 +218,7 @@ impl ImageLoader {
             }
             found => found.and_then(Result::ok),
         };
-        let binary = file.as_ref().and_then(|file| {
+        let mut binary = file.as_ref().and_then(|file| {
             log::debug!(target: "bfd", "{name} is {:?}", file.path);
             let keys = match is_kernel {
                 true => KeyBase::Text,
@@ -229,6 +229,9 @@ impl ImageLoader {
                 .inspect_err(|error| log::warn!("{name} gives no symbols: {error}"))
                 .ok()
         });
+        if let (Some(binary), Some((_, listed)), false) = (&mut binary, &symbol_map, is_kernel) {
+            binary.fill_gaps(listed);
+        }
         let metadata = file.as_ref().and_then(|file| file.path.metadata().ok());
         let mut image = LoadedImage {
             name: name.clone(),
@@ -241,7 +244,14 @@ impl ImageLoader {
             start: Cell::new(0),
             demangling: self.demangling,
             function_names: Vec::new(),
+            first_namesakes: Vec::new(),
         };
+        if !name.origin().has_file() && !is_kernel {
+            let mut first = HashMap::new();
+            let symbols = image.symbols().iter().enumerate();
+            let namesakes = symbols.map(|(index, it)| *first.entry(&it.raw_name).or_insert(index));
+            image.first_namesakes = namesakes.collect();
+        }
         image.function_names = vec![OnceCell::new(); image.symbols().len()];
         Rc::clone(self.loaded.entry(name.clone()).or_insert(Rc::new(image)))
     }

@@ -40,6 +40,8 @@ pub struct ImageFile {
 #[derive(Debug)]
 pub struct ImageLocator {
     archives: Vec<PathBuf>,
+    /// The profiles of the report. Each may have saved other names of one process.
+    pub(crate) profiles: Vec<oprofile_store::Profile>,
     /// Where to look. Its roots are the archives and the user's root or, without either, `/`.
     search: DebugSearch,
     /// The installed modules of each kernel release that has been asked about.
@@ -80,6 +82,7 @@ impl ImageLocator {
         }
         Ok(Self {
             archives,
+            profiles: Vec::new(),
             search,
             modules: RefCell::default(),
         })
@@ -93,7 +96,9 @@ impl ImageLocator {
     /// Where to look for the debug files of `name`, which its sessions may have copies of.
     pub(crate) fn debug_search(&self, name: &ImageName) -> DebugSearch {
         DebugSearch {
-            stores: name.recorded().map_or_else(Vec::new, RecordedBuild::stores),
+            // A container can claim any build id, so its debug files never name the machine's own images.
+            stores: (name.recorded().filter(|it| it.build.is_foreign))
+                .map_or_else(Vec::new, RecordedBuild::stores),
             ..self.search.clone()
         }
     }

@@ -154,15 +154,16 @@ impl Selection {
         paths: &SearchPaths,
         scope: FileScope,
     ) -> Result<Self> {
-        let locator = Rc::new(ImageLocator::new(&specification.archives(), paths)?);
+        let mut locator = ImageLocator::new(&specification.archives(), paths)?;
         let found = sessions::profiles(specification, locator.archives(), &paths.session_dir)?;
-        let (sessions, profiles): (Vec<_>, _) = found.into_iter().unzip();
+        let (sessions, profiles): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        locator.profiles = profiles.clone();
         let mut selection = Self {
             files: Vec::new(),
             profiles,
             session: sessions[0].clone(),
             callers: HashMap::new(),
-            locator,
+            locator: Rc::new(locator),
             counters: Books::default(),
             processor: String::new(),
             machines: BTreeMap::new(),

@@ -73,7 +73,8 @@ pub(crate) fn profiles(
     Ok(found.into_iter().map(pair).collect())
 }
 
-fn only_session(archive: &Path) -> Option<PathBuf> {
+/// The session directory in `archive`, if there is just one.
+pub fn only_session(archive: &Path) -> Option<PathBuf> {
     let entries = WalkDir::new(archive).into_iter().flatten();
     let mut sessions = entries
         .filter(|entry| entry.file_name() == "samples")

@@ -43,9 +43,7 @@ impl ProfileRequest {
         let with_common = |own: &[OsString]| Specification::parse(&[&common, own].concat());
         let (first, second) = match &groups[..] {
             [] => (with_common(&[])?, None),
-            [first, second] if !first.is_empty() || second.is_empty() => {
-                (with_common(first)?, Some(with_common(second)?))
-            }
+            [first, second] => (with_common(first)?, Some(with_common(second)?)),
             _ => bail!(FORM),
         };
         Ok(Self { first, second })

@@ -52,9 +52,16 @@ impl UnnamedCode {
     }
 
     /// Logs the advice for `arrangement`, if it needs any.
+    pub fn note(arrangement: &Arrangement, images: &mut ImageLoader) {
+        for line in Self::all_advice(arrangement, images) {
+            log::info!("{line}");
+        }
+    }
+
+    /// The lines that say how to get the names that `arrangement` lacks, of files and of runtimes.
     ///
     /// The distribution is that of the archive or the root, if it tells, and otherwise this machine's.
-    pub fn note(arrangement: &Arrangement, images: &mut ImageLoader) {
+    pub fn all_advice(arrangement: &Arrangement, images: &mut ImageLoader) -> Vec<String> {
         let path = arrangement
             .selection
             .locator
@@ -65,9 +72,12 @@ impl UnnamedCode {
                 .take(LONGEST_OS_RELEASE)
                 .read_to_string(&mut os_release);
         }
-        if let Some(advice) = Self::new(arrangement, images).advice(&os_release) {
-            log::info!("{advice}");
-        }
+        let of_files = Self::new(arrangement, images).advice(&os_release);
+        let of_runtimes = crate::runtimes::advice(arrangement, images);
+        of_files
+            .into_iter()
+            .chain(of_runtimes.into_iter().map(String::from))
+            .collect()
     }
 
     /// One line of advice, if a tenth or more is unnamed. `os_release` is the text of that file.

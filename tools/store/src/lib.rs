@@ -36,6 +36,7 @@ mod profile;
 mod sample_file;
 mod session;
 mod stacks;
+mod symbol_maps;
 mod tree;
 
 pub use abi::{describe_abi, Abi, AbiError};
@@ -50,4 +51,5 @@ pub use profile::Profile;
 pub use sample_file::{arc_ends, arc_key, FormatError, SampleFile};
 pub use session::{write_atomically, SessionDir, DEFAULT_SESSION_DIR, LOCAL_SESSION_DIR};
 pub use stacks::{Chain, StackImage, Stacks};
+pub use symbol_maps::read_symbols;
 pub use tree::Tree;

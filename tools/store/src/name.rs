@@ -64,6 +64,12 @@ pub enum Image {
 impl Image {
     /// What OProfile calls [`Image::UnknownKernel`].
     pub const NO_VMLINUX: &str = "no-vmlinux";
+    /// The label of a process's Java methods. Their keys stand for names, and are no addresses.
+    pub const JAVA: &str = "[java]";
+    /// The label of the roots of stacks that are cut. Their keys, too, stand for names.
+    pub const CUT: &str = "[cut]";
+    /// The end of the range of those two.
+    pub const KEYS_OF_NAMES: u64 = 1 << 32;
 
     /// Whether sample files can have its own name. If not, they need another, and a manifest.
     pub fn is_fileable(&self) -> bool {

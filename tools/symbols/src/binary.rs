@@ -134,6 +134,11 @@ impl Binary {
         self.is_relocatable
     }
 
+    /// Adds the functions of `listed` for code that the file says nothing about.
+    pub fn fill_gaps(&mut self, listed: &SymbolTable) {
+        self.table.fill_gaps(listed);
+    }
+
     /// The image's functions.
     pub fn table(&self) -> &SymbolTable {
         &self.table

@@ -71,6 +71,11 @@ impl Kallsyms {
         Some(self.kernel.iter().find(|(_, name)| name == wanted)?.0)
     }
 
+    /// The functions of BPF programs, with their addresses.
+    pub fn bpf_functions(&self) -> &[(u64, Vec<u8>)] {
+        self.modules.get("bpf").map_or(&[], |functions| functions)
+    }
+
     /// Where the kernel's own code lies.
     pub fn code(&self) -> Option<Range<u64>> {
         Some(self.address_of(b"_stext")?..self.address_of(b"_etext")?)

@@ -7,6 +7,8 @@ use std::{collections::BTreeMap, ops::Range};
 
 /// An ambiguous stretch shows no more names than this.
 const MOST_NAMES: usize = 4;
+/// The start of a line that names the saved map of a process's ancestor.
+const INHERITS: &str = "inherits ";
 
 /// One line of a symbol map: a function and its addresses.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,7 +61,12 @@ impl SymbolMap {
     /// because a sample has no time.
     pub fn parse(text: &[u8]) -> Self {
         let lines = text.split(|&byte| byte == b'\n');
-        let lines: Vec<MapEntry> = lines.filter_map(MapEntry::parse).collect();
+        let mut lines: Vec<MapEntry> = lines.filter_map(MapEntry::parse).collect();
+        for MapEntry { name, .. } in &mut lines {
+            if let Some(method) = oprofile_demangle::java_method(name) {
+                *name = method;
+            }
+        }
         let mut edges: Vec<(u64, isize, &[u8])> = Vec::new();
         for MapEntry { code, name } in &lines {
             edges.extend([(code.start, 1, &**name), (code.end, -1, &**name)]);
@@ -90,6 +97,17 @@ impl SymbolMap {
             }
         }
         Self(stretches)
+    }
+
+    /// The line that makes the saved map `id` a part of another.
+    pub fn line_that_inherits(id: &str) -> Vec<u8> {
+        format!("{INHERITS}{id}\n").into()
+    }
+
+    /// The ids of the saved maps that are parts of `text`.
+    pub fn inherited_ids(text: &[u8]) -> impl Iterator<Item = &str> {
+        let lines = text.split(|&byte| byte == b'\n');
+        lines.filter_map(|line| str::from_utf8(line.strip_prefix(INHERITS.as_bytes())?).ok())
     }
 
     /// The address after the last function.

@@ -209,6 +209,25 @@ impl SymbolTable {
         }
     }
 
+    /// Adds those functions of `listed` that lie in code, and overlap no other.
+    pub(crate) fn fill_gaps(&mut self, listed: &Self) {
+        let in_gap = |symbol: &Symbol| {
+            let next = self
+                .symbols
+                .partition_point(|it| it.keys.end <= symbol.keys.start);
+            let is_free =
+                (self.symbols.get(next)).is_none_or(|it| it.keys.start >= symbol.keys.end);
+            let address = self.address(symbol.keys.start).filter(|_| is_free)?;
+            Some(Symbol {
+                address,
+                ..symbol.clone()
+            })
+        };
+        let new = Vec::from_iter(listed.symbols.iter().filter_map(in_gap));
+        self.symbols.extend(new);
+        self.symbols.sort_by_key(|symbol| symbol.keys.start);
+    }
+
     /// The functions, in the order of their keys.
     pub fn symbols(&self) -> &[Symbol] {
         &self.symbols

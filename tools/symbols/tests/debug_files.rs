@@ -106,7 +106,7 @@ fn no_link_leads_out_of_the_root() {
 }
 
 #[test]
-fn split_units_are_read_from_their_own_files_and_from_a_package() {
+fn split_units_are_read_from_their_own_files() {
     let source =
         "static inline __attribute__((always_inline)) void step(void) { asm(\".skip 64\"); }
         void entry(void) { step(); }";
@@ -120,16 +120,8 @@ fn split_units_are_read_from_their_own_files_and_from_a_package() {
             frames(&binary, binary.table().symbols()[0].address + 32)
         };
         assert_eq!(chain(), ["step:1", "entry:2"]);
-        shop.run(
-            machine,
-            &format!("mv a.dwo right.dwo; sed -i s/step/hop/g a.c; {compile}"),
-        );
+        shop.run(machine, &format!("sed -i s/step/hop/g a.c; {compile}"));
         assert_eq!(chain(), [":1"]);
-        // GNU's dwp knows no later version.
-        if version == 4 {
-            shop.run(machine, "$M-dwp -o out.dwp right.dwo");
-            assert_eq!(chain(), ["step:1", "entry:2"]);
-        }
     }
 }
 

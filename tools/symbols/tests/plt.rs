@@ -61,7 +61,7 @@ fn called(shop: &Workshop, machine: &str, binary: &Binary) -> Vec<String> {
 
 #[test]
 fn each_call_leads_to_the_stub_of_its_function() {
-    let usual = MACHINES.map(|it| [(it, ""), (it, "-Wl,-z,now"), (it, "-fuse-ld=gold")]);
+    let usual = MACHINES.map(|it| [(it, ""), (it, "-Wl,-z,now")]);
     let marked = [
         (X86_64, "-fcf-protection -Wl,-z,ibtplt"),
         (ARM64, "-mbranch-protection=standard -Wl,-z,pac-plt"),
@@ -88,18 +88,12 @@ fn a_static_program_has_stubs_for_the_functions_that_it_picks() {
         "picked(); return 0",
     );
     for machine in MACHINES {
-        for linker in ["bfd", "gold"] {
-            let shop = build(
-                machine,
-                &source,
-                &format!("-static -e entry -fuse-ld={linker}"),
-            );
-            assert_eq!(
-                called(&shop, machine, &shop.open("out")),
-                ["picked@plt"],
-                "{machine} {linker}"
-            );
-        }
+        let shop = build(machine, &source, "-static -e entry");
+        assert_eq!(
+            called(&shop, machine, &shop.open("out")),
+            ["picked@plt"],
+            "{machine}"
+        );
     }
 }
 

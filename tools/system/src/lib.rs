@@ -14,7 +14,9 @@
 //! # anyhow::Ok(())
 //! ```
 
+pub mod bpf;
 pub mod child;
+mod orphans;
 mod process_handle;
 pub mod signals;
 pub mod sudo;

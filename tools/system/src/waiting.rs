@@ -2,7 +2,10 @@
 
 //! Waiting for the end of an interval, or of a measurement.
 
-use crate::signals::{catch, is_ignored};
+use crate::{
+    orphans::Orphans,
+    signals::{catch, is_ignored},
+};
 use anyhow::{Context, Result};
 use rustix::process::{kill_process, Pid, Signal};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -21,6 +24,7 @@ const LOOK_FOR_TASKS: Duration = Duration::from_millis(100);
 pub struct Waiter {
     signals: Receiver<i32>,
     child: Option<Child>,
+    orphans: Option<Orphans>,
     /// The measurement ends with the last of these, if there are any.
     tasks: Vec<i32>,
 }
@@ -39,14 +43,31 @@ impl Waiter {
         Ok(Self {
             signals,
             child: None,
+            orphans: None,
             tasks,
         })
+    }
+
+    /// Keeps track of the command's descendants from now on. `own` is this process's only other child.
+    pub fn adopt_orphans(&mut self, own: u32) -> Result<()> {
+        self.orphans = Some(Orphans::adopt(vec![own as i32])?);
+        Ok(())
+    }
+
+    /// The ids of the command's descendants that have lost their parents, and still run.
+    pub fn survivors(&self) -> Vec<i32> {
+        self.orphans.as_ref().map_or_else(Vec::new, Orphans::reap)
     }
 
     /// Starts the command.
     pub fn run(&mut self, program: &OsString, arguments: &[OsString]) -> Result<()> {
         let child = Command::new(program).args(arguments).spawn();
-        self.child = Some(child.with_context(|| format!("cannot run {program:?}"))?);
+        let child = self
+            .child
+            .insert(child.with_context(|| format!("cannot run {program:?}"))?);
+        if let Some(orphans) = &mut self.orphans {
+            orphans.add_own(child.id() as i32);
+        }
         Ok(())
     }
 
@@ -71,6 +92,9 @@ impl Waiter {
                 (None, Some(SIGHUP | SIGINT | SIGQUIT | SIGTERM)) => true,
                 (None, _) => !self.tasks.is_empty() && !self.tasks.iter().any(is_alive),
             };
+            if signal == Some(SIGCHLD) && !is_over {
+                self.survivors();
+            }
             if is_over || until.is_some_and(|until| Instant::now() >= until) {
                 return Ok(!is_over);
             }

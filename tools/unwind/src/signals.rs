@@ -2,7 +2,10 @@
 
 //! Passing through a signal's frame, which the vDSOs of s390x and arm64 do not describe.
 
-use crate::{FrameState, REGISTERS};
+use crate::{
+    state::{FrameState, Stack},
+    REGISTERS,
+};
 use object::{Architecture, Object, ObjectSymbol};
 use std::ops::Range;
 
@@ -14,7 +17,7 @@ pub(super) struct Trampoline {
     pub addresses: Range<u64>,
     architecture: Architecture,
     /// How far above the stack pointer the kernel has saved the registers.
-    distance: u64,
+    distance: i64,
 }
 
 impl Trampoline {
@@ -41,13 +44,9 @@ impl Trampoline {
     }
 
     /// The registers of the code that the signal has interrupted.
-    pub fn interrupted(
-        &self,
-        stack_pointer: u64,
-        read: impl Fn(u64) -> Option<u64>,
-    ) -> Option<FrameState> {
-        let word =
-            |index: usize| read(stack_pointer.checked_add(self.distance + 8 * index as u64)?);
+    pub fn interrupted(&self, state: &FrameState, stack: &Stack<'_>) -> Option<FrameState> {
+        let pointer = stack.pointer_of(state)?;
+        let word = |index: usize| stack.read(pointer, self.distance + 8 * index as i64);
         let (address, registers): (_, [_; REGISTERS]) = match self.architecture {
             // s390x saves the status word, the general registers, nine other words, and the
             // floating-point registers.
@@ -60,10 +59,6 @@ impl Trampoline {
             ),
             _ => (word(REGISTERS), std::array::from_fn(word)),
         };
-        Some(FrameState {
-            address: address?,
-            registers,
-            is_interrupted: true,
-        })
+        Some(FrameState::interrupted(address?, registers))
     }
 }

@@ -2,7 +2,7 @@
 
 //! Unwinding made-up stacks of an s390x program.
 
-use oprofile_unwind::{unwind, FrameTable, Snapshot, Unwound};
+use oprofile_unwind::{unwind, AddressSpace, Code, End, FrameTable, Machine, Snapshot};
 use proptest::prelude::*;
 use std::{fs, io::Write, process::Command, rc::Rc, sync::LazyLock};
 
@@ -37,6 +37,21 @@ fn load(bytes: &[u8]) -> Option<Rc<FrameTable>> {
         .map(Rc::new)
 }
 
+struct OneFile(Rc<FrameTable>);
+
+impl AddressSpace for OneFile {
+    fn code_at(&mut self, address: u64) -> Option<Code> {
+        (START..BARE + 16)
+            .contains(&address)
+            .then(|| Code::File(self.0.clone(), address))
+    }
+}
+
+struct Unwound {
+    calls: Vec<u64>,
+    end: End,
+}
+
 /// `saved` has the return address that each frame of `framed` has saved.
 fn run(
     table: &Rc<FrameTable>,
@@ -52,20 +67,25 @@ fn run(
     let mut registers = [0; 32];
     (registers[15], registers[link.0]) = (STACK, link.1);
     let snapshot = Snapshot {
+        machine: Machine::S390x,
         address,
         registers,
         start: STACK,
         stack: &stack,
     };
-    unwind(&snapshot, most, |address| Some((Rc::clone(table), address)))
+    let unwound = unwind(&snapshot, most, &mut OneFile(table.clone()));
+    Unwound {
+        calls: unwound.frames[1..].iter().map(|it| it.address).collect(),
+        end: unwound.end,
+    }
 }
 
 #[test]
 fn a_stack_is_whole_only_if_it_reaches_a_function_without_a_caller() {
     let table = load(&PROGRAM).unwrap();
     let found = |address, link, saved: &[u64], most| {
-        let Unwound { calls, is_whole } = run(&table, address, link, saved, most);
-        (calls, is_whole)
+        let Unwound { calls, end } = run(&table, address, link, saved, most);
+        (calls, end)
     };
     // The first return address lies just beyond its function.
     let (link, saved, calls) = (
@@ -73,17 +93,30 @@ fn a_stack_is_whole_only_if_it_reaches_a_function_without_a_caller() {
         [FRAMED + 4, START + 6],
         vec![LEAF - 1, FRAMED + 3, START + 5],
     );
-    assert_eq!(found(LEAF, link, &saved, 3), (calls.clone(), true));
+    assert_eq!(found(LEAF, link, &saved, 3), (calls.clone(), End::Whole));
     assert_eq!(
         found(LEAF + 8, (16, LEAF), &saved, 3),
-        (calls.clone(), true)
+        (calls.clone(), End::Whole)
     );
-    assert_eq!(found(LEAF, link, &saved, 2), (calls[..2].into(), false));
+    assert_eq!(
+        found(LEAF, link, &saved, 2),
+        (calls[..2].into(), End::TooDeep)
+    );
     assert_eq!(
         found(LEAF, link, &saved[..1], 9),
-        (calls[..2].into(), false)
+        (calls[..2].into(), End::BeyondCopy)
     );
-    assert_eq!(found(BARE, link, &saved, 9), (vec![], false));
+    // Code without rules is taken for a leaf only if the rest of the stack bears that out.
+    assert_eq!(found(BARE, link, &saved, 9), (calls, End::Whole));
+    assert_eq!(found(BARE, link, &[7], 9), (vec![], End::UnknownFrame));
+}
+
+#[test]
+fn debug_frame_serves_as_eh_frame_does() {
+    let program = assemble(&format!(".cfi_sections .debug_frame\n{SOURCE}"));
+    assert!(!program.windows(9).any(|name| name == b".eh_frame"));
+    let Unwound { calls, end } = run(&load(&program).unwrap(), LEAF, (14, LEAF), &[START + 6], 9);
+    assert_eq!((calls, end), (vec![LEAF - 1, START + 5], End::Whole));
 }
 
 #[test]
@@ -137,8 +170,8 @@ fn an_endless_entry_is_not_run() {
         ".rept 70000\n.cfi_escape 0\n.endr\n.cfi_offset",
     );
     let table = load(&assemble(&padded)).unwrap();
-    let Unwound { calls, is_whole } = run(&table, LEAF, (14, LEAF), &[START + 6], 9);
-    assert_eq!((calls, is_whole), (vec![LEAF - 1], false));
+    let Unwound { calls, end } = run(&table, LEAF, (14, LEAF), &[START + 6], 9);
+    assert_eq!((calls, end), (vec![LEAF - 1], End::UnknownFrame));
 }
 
 proptest! {

@@ -3,6 +3,7 @@
 //! What the converter needs to know beside perf's records.
 
 use super::spaces::{FileId, Mapping};
+use oprofile_record::ProcessId;
 use std::path::PathBuf;
 
 /// What a record says of the file that it maps.
@@ -36,6 +37,9 @@ pub trait Host {
 
     /// Notes that a process has generated code, and returns its birth.
     fn add_generator(&mut self, pid: i32, forked: u64) -> u64;
+
+    /// Notes that a process has got generated code from an ancestor, by a fork.
+    fn add_heir(&mut self, _process: ProcessId, _ancestor: ProcessId) {}
 
     /// Notes the jitdump file of a process that generates code.
     fn add_jit_dump(&mut self, pid: i32, file: FileId, mapping: &Mapping);

@@ -136,6 +136,8 @@ pub struct Process {
     pub ended: Option<u64>,
     /// What the host has said of its birth, if it has generated code.
     pub birth: Option<u64>,
+    /// The ancestors whose generated code it has got by forks, the nearest first.
+    pub generators: Vec<oprofile_record::ProcessId>,
     /// A mapping of its program.
     pub program: Option<Mapping>,
     /// The present code. A child shares it until either changes it.
@@ -153,6 +155,7 @@ impl Process {
             threads: HashSet::from_iter([pid]),
             ended: None,
             birth: None,
+            generators: Vec::new(),
             program: None,
             space: Arc::default(),
             replaced: VecDeque::new(),
@@ -163,6 +166,10 @@ impl Process {
         let mut child = Self::new(pid, time);
         child.lineage[1..].copy_from_slice(&self.lineage[..ANCESTORS]);
         (child.program, child.space) = (self.program, Arc::clone(&self.space));
+        let tgid = self.lineage[0] as u64;
+        let own = (self.birth).map(|birth| oprofile_record::ProcessId { tgid, birth });
+        let generators = own.into_iter().chain(self.generators.iter().copied());
+        child.generators = generators.take(ANCESTORS).collect();
         child
     }
 
@@ -174,6 +181,7 @@ impl Process {
             program,
             space,
         }));
+        self.generators.clear();
         (self.threads, self.ended, self.birth) =
             (HashSet::from_iter([self.lineage[0]]), None, None);
     }

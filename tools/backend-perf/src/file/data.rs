@@ -24,7 +24,7 @@ const PART: usize = 1024;
 /// No IBM Z is faster, so the facility's samples lie at least so far apart.
 const MOST_CYCLES_PER_NS: u64 = 6;
 /// perf's own limit on a chain can be raised, but the collector keeps no more.
-const MOST_CALLERS: usize = 256;
+const MOST_CALLERS: usize = 4096;
 
 /// A program or a library, as a recording knows it.
 pub struct RecordedFile<'a> {
@@ -111,6 +111,10 @@ impl Host for RecordedHost<'_> {
         0
     }
 
+    fn add_heir(&mut self, process: ProcessId, ancestor: ProcessId) {
+        (self.handed).push(HeldFile::inherited_names(process, ancestor));
+    }
+
     fn add_jit_dump(&mut self, _: i32, _: FileId, _: &Mapping) {}
 
     fn end_generator(&mut self, pid: i32) {
@@ -163,7 +167,7 @@ impl<'a> PerfData<'a> {
             _ => None,
         });
         let rules = Rules {
-            architecture: summary.architecture,
+            architecture: crate::convert::Architecture::named(&summary.machine),
             depth: MOST_CALLERS,
             hardware_interval_ns,
             has_own_vdso: false,

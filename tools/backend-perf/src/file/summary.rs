@@ -84,7 +84,8 @@ pub struct Summary {
     pub is_incomplete: bool,
     /// The time from the first sample to the last.
     pub(super) time: Option<Range<u64>>,
-    pub(super) architecture: Option<Architecture>,
+    /// What `uname -m` has said on the machine.
+    pub machine: String,
     pub(super) layout: Layout,
 }
 
@@ -167,7 +168,7 @@ impl Summary {
             is_incomplete: layout.is_cut_off,
             time: None,
             // A file that has lost its end no longer says, and is most likely of such a machine as this.
-            architecture: Architecture::named(
+            machine: String::from(
                 Some(&*text(MACHINE))
                     .filter(|name| !name.is_empty())
                     .unwrap_or(match layout.order {
@@ -187,7 +188,7 @@ impl Summary {
             summary.time.is_some(),
             "it has no samples; record for longer, with an event that samples"
         );
-        let is_z = summary.architecture == Some(Architecture::S390x);
+        let is_z = Architecture::named(&summary.machine) == Some(Architecture::S390x);
         for (number, (event, fields)) in summary.events.iter_mut().zip(&fields).enumerate() {
             event.classify(fields, number as u16, is_z);
         }

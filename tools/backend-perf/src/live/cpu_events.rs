@@ -26,7 +26,7 @@ pub const LONGEST_TRACKER_RECORD: usize = 4096 + 128;
 #[derive(Clone, Copy)]
 pub struct RingSizes {
     tracker: u64,
-    samples: u64,
+    pub samples: u64,
 }
 
 impl RingSizes {
@@ -34,7 +34,7 @@ impl RingSizes {
         let fit = |bytes: u64| bytes.next_power_of_two().max(page_size() as u64);
         Self {
             tracker: fit(2 * LONGEST_TRACKER_RECORD as u64),
-            samples: fit(3 * setup.sample_bytes()),
+            samples: fit(3 * setup.fitted_to(0).sample_bytes()),
         }
     }
 

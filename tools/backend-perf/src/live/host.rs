@@ -85,6 +85,10 @@ impl Host for RunningHost {
         birth
     }
 
+    fn add_heir(&mut self, process: ProcessId, ancestor: ProcessId) {
+        (self.files.handed).push_back(HeldFile::inherited_names(process, ancestor));
+    }
+
     fn add_jit_dump(&mut self, pid: i32, file: FileId, mapping: &Mapping) {
         if let Some(generator) = self.generators.get_mut(&pid) {
             generator.dump = self.files.handle(file, mapping, pid);

@@ -50,9 +50,10 @@ pub struct Run {
 impl Run {
     pub fn start(setup: &Setup, converter: &mut LiveConverter, poller: &OwnedFd) -> Result<Self> {
         let online = online_cpus()?;
+        let sizes = RingSizes::wanted(setup, online.len());
         let mut run = Self {
-            setup: setup.clone(),
-            sizes: RingSizes::wanted(setup, online.len()),
+            setup: setup.fitted_to(sizes.samples),
+            sizes,
             cpus: BTreeMap::new(),
             online: online.clone(),
             has_records: false,
@@ -69,6 +70,7 @@ impl Run {
                     ))
                 }
             };
+            run.setup = setup.fitted_to(run.sizes.samples);
         }
         ensure!(!run.cpus.is_empty(), "the process has ended");
         // A change after this has its record, and no sample comes before it.

@@ -35,6 +35,8 @@ pub(super) const FACILITY: Encoding = Encoding {
 };
 /// A record has at most 64 KiB, with its registers and its call chain.
 const MOST_STACK_BYTES: u64 = 63 << 10;
+const LEAST_SAMPLES_IN_A_RING: u64 = 32;
+const SHORTEST_FITTED_COPY: u64 = 16 << 10;
 /// The bytes of a sample without callers.
 const SAMPLE_BYTES: u64 = 32;
 /// The usual bytes of a call chain, and those of the registers.
@@ -210,7 +212,20 @@ impl Setup {
         let usual = self.events.iter().map(hertz).max().unwrap_or(0) / 4 * self.sample_bytes();
         match self.ring_samples {
             Some(samples) => samples.saturating_mul(self.sample_bytes()),
-            None => usual.clamp(256 << 10, 4 << 20),
+            None => usual.clamp(256 << 10, 16 << 20),
+        }
+    }
+
+    /// This setup, with copies so short that a ring of `bytes` holds enough of them. A stack that is
+    /// cut costs less than a sample that is lost.
+    pub(super) fn fitted_to(&self, bytes: u64) -> Self {
+        let fitting = (bytes / LEAST_SAMPLES_IN_A_RING).max(SHORTEST_FITTED_COPY);
+        Self {
+            stack_bytes: match self.ring_samples {
+                Some(_) => self.stack_bytes,
+                None => self.stack_bytes.min(fitting),
+            },
+            ..self.clone()
         }
     }
 

@@ -6,14 +6,15 @@ use super::{cache::ImageCache, identity::ImageIdentity, vdso};
 use oprofile_record::{FileHandles, HeldFile, MappedState};
 use oprofile_store::{BuildId, Image, SessionDir};
 use oprofile_symbols::{
+    debug_files_under,
     handles::{handle_of, handle_under, link_to, reopen_regular},
-    open_regular,
+    open_regular, DEBUG_COPY,
 };
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ffi::OsStr,
     fs::{self, File, Metadata},
-    io,
+    io::{self, Seek},
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Component, Path, PathBuf},
 };
@@ -28,6 +29,8 @@ pub struct Files {
     session: SessionDir,
     cache: ImageCache,
     by_number: BTreeMap<u64, ImageIdentity>,
+    /// The files of containers whose roots have not been searched for debug files.
+    unsearched: BTreeSet<u64>,
     vdso: Option<ImageIdentity>,
 }
 
@@ -37,6 +40,7 @@ impl Files {
             session: session.clone(),
             cache: ImageCache::open(session.tree().clone(), session.images(), cache_limit),
             by_number: BTreeMap::new(),
+            unsearched: BTreeSet::new(),
             vdso: None,
         }
     }
@@ -44,13 +48,57 @@ impl Files {
     /// Identifies an image, and keeps a copy of it.
     pub fn add(&mut self, number: u64, file: &HeldFile, mapped: &MappedState) {
         let identity = self.identify(file, mapped);
+        self.unsearched
+            .extend((identity.is_foreign && file.handles.is_some()).then_some(number));
         self.by_number.insert(number, identity);
+    }
+
+    /// Notes that the process `tgid` runs a file. If that is a container's, its debug files are copied
+    /// from the process's root.
+    #[inline]
+    pub fn note_use(&mut self, number: u64, tgid: u64) {
+        if self.unsearched.contains(&number) {
+            // A later process may live for long enough.
+            if let Ok(root) = handle_of(format!("/proc/{tgid}/root").as_ref()) {
+                self.unsearched.remove(&number);
+                self.keep_debug_files_under(&root, number);
+            }
+        }
+    }
+
+    fn keep_debug_files_under(&mut self, root: &File, number: u64) -> Option<()> {
+        let identity = self.by_number.get(&number)?;
+        let (Some(id), Image::File(origin)) = (&identity.id, &identity.origin) else {
+            return None;
+        };
+        let image = self
+            .session
+            .tree()
+            .open(&self.session.cached_image(id, origin));
+        for mut found in debug_files_under(root, &image.ok()?, origin) {
+            let id = BuildId::try_from(found.id).ok()?;
+            let path = self.session.images().join(id.as_str()).join(DEBUG_COPY);
+            found.file.rewind().ok()?;
+            self.is_small(&found.file).then_some(())?;
+            if let Err(error) = self.cache.keep(&path, &found.file, false, || true) {
+                log::info!("no copy of {:?} is kept: {error}", found.path);
+            }
+        }
+        Some(())
+    }
+
+    /// One debug file must not push all the images out.
+    fn is_small(&self, file: &File) -> bool {
+        file.metadata()
+            .is_ok_and(|it| it.len() <= self.cache.limit() / 8)
     }
 
     /// Drops the numbers that the back end no longer uses. Call it only when no count refers to them.
     pub fn forget_old(&mut self) {
         while self.by_number.len() > MOST_FILES {
-            self.by_number.pop_first();
+            if let Some((number, _)) = self.by_number.pop_first() {
+                self.unsearched.remove(&number);
+            }
         }
     }
 
@@ -59,6 +107,7 @@ impl Files {
         if let (Some(id), Image::File(origin)) = (&identity.id, &identity.origin) {
             let copy = self.session.cached_image(id, origin);
             self.cache.touch(&debug_file_beside(&copy, id));
+            (self.cache).touch(&self.session.images().join(id.as_str()).join(DEBUG_COPY));
             self.cache.touch(&copy);
         }
         Some(identity.clone())
@@ -149,12 +198,7 @@ impl Files {
         let path = Path::new(DEBUG_FILES)
             .join(first)
             .join(format!("{rest}.debug"));
-        // One debug file must not push all the images out.
-        let is_small = |file: &File| {
-            file.metadata()
-                .is_ok_and(|it| it.len() <= self.cache.limit() / 8)
-        };
-        if let Some(file) = open_regular(&path).ok().filter(is_small) {
+        if let Some(file) = open_regular(&path).ok().filter(|it| self.is_small(it)) {
             let beside = debug_file_beside(copy, id);
             if let Err(error) = self.cache.keep(&beside, &file, is_public(&path), || true) {
                 log::info!("no copy of {path:?} is kept: {error}");

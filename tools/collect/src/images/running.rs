@@ -3,6 +3,7 @@
 //! From the site of a sample to its image, and to its key in that image's sample file.
 
 use super::{
+    bpf::BpfPrograms,
     files::Files,
     guests::Guests,
     identity::{build_id_of_process, ImageIdentity},
@@ -12,7 +13,7 @@ use super::{
 use crate::config::Config;
 use anyhow::Result;
 use oprofile_record::{AnonymousRegion, Code, ProcessId, Site, Task};
-use oprofile_store::Image;
+use oprofile_store::{BuildId, Image};
 use std::ops::Range;
 
 /// The key of kernel code that has no name. Its address would tell where the kernel lies.
@@ -24,7 +25,9 @@ pub enum ImageId {
     Kernel,
     /// One load of a module, by its serial number.
     Module(u64),
-    /// Kernel code outside the kernel's text and all modules.
+    /// The BPF programs.
+    Bpf,
+    /// Any other kernel code outside the kernel's text.
     UnknownKernel,
     /// A file, by the back end's number for it.
     File(u64),
@@ -38,11 +41,18 @@ pub enum ImageId {
         tid: u64,
         user: bool,
     },
+    /// The Java methods of one process.
+    Java(ProcessId),
+    /// The roots of stacks that are cut.
+    Cut,
 }
 
 impl ImageId {
     pub fn is_kernel(&self) -> bool {
-        matches!(self, Self::Kernel | Self::Module(_) | Self::UnknownKernel)
+        matches!(
+            self,
+            Self::Kernel | Self::Module(_) | Self::Bpf | Self::UnknownKernel
+        )
     }
 
     /// The process whose generated code this is.
@@ -54,6 +64,18 @@ impl ImageId {
             }),
             _ => None,
         }
+    }
+
+    /// The id of the symbol map, if only the collector knows this image's names.
+    pub fn id_of_names(&self) -> Option<BuildId> {
+        match *self {
+            Self::Java(process) => format!("{}-java", build_id_of_process(process)),
+            Self::Cut => "cut".into(),
+            Self::Bpf => "bpf".into(),
+            _ => return None,
+        }
+        .try_into()
+        .ok()
     }
 
     pub fn anonymous_start(&self) -> u64 {
@@ -68,6 +90,7 @@ impl ImageId {
 pub struct RunningImages {
     kernel: Kernel,
     pub modules: Modules,
+    pub bpf: BpfPrograms,
     pub files: Files,
     guests: Guests,
 }
@@ -93,6 +116,7 @@ impl RunningImages {
         Ok(Self {
             kernel,
             modules,
+            bpf: BpfPrograms::new(config.recorded.is_none()),
             files: Files::new(session, config.image_cache_bytes),
             guests: Guests::new(config.recorded.is_none()),
         })
@@ -112,12 +136,17 @@ impl RunningImages {
                 (image, address.checked_sub(region.start)?)
             }
             Code::Guest { user } => (ImageId::Guest { tgid, tid, user }, address),
+            Code::Java(birth) => (ImageId::Java(ProcessId { tgid, birth }), address),
+            Code::Cut => (ImageId::Cut, address),
             Code::Kernel if self.kernel.text.contains(&address) => {
                 (ImageId::Kernel, address - self.kernel.text.start)
             }
             Code::Kernel => match self.modules.find(address) {
                 Some((serial, offset)) => (ImageId::Module(serial), offset.unwrap_or(UNNAMED)),
-                None => (ImageId::UnknownKernel, UNNAMED),
+                None => match self.bpf.find(address) {
+                    Some(key) => (ImageId::Bpf, key),
+                    None => (ImageId::UnknownKernel, UNNAMED),
+                },
             },
         })
     }
@@ -128,7 +157,7 @@ impl RunningImages {
             Code::File(_) | Code::Guest { .. } => 0..u64::MAX,
             Code::Anonymous(region) => region.start..region.end,
             Code::Kernel if self.kernel.text.contains(&address) => self.kernel.text.clone(),
-            Code::Kernel => 0..0,
+            Code::Kernel | Code::Java(_) | Code::Cut => 0..0,
         }
     }
 
@@ -153,6 +182,17 @@ impl RunningImages {
                     image.generating_process().map(build_id_of_process),
                 )
             }
+            ImageId::Java(ProcessId { tgid, .. }) => ImageIdentity::at_origin(
+                memory(Image::JAVA.into(), tgid, 0, Image::KEYS_OF_NAMES),
+                image.id_of_names(),
+            ),
+            ImageId::Bpf => {
+                ImageIdentity::at_origin(Image::Module("[bpf]".into()), image.id_of_names())
+            }
+            ImageId::Cut => ImageIdentity::at_origin(
+                memory(Image::CUT.into(), 0, 0, Image::KEYS_OF_NAMES),
+                image.id_of_names(),
+            ),
             ImageId::Guest { tgid, tid, user } => ImageIdentity::at_origin(
                 memory(self.guests.label(tgid, tid, user), tgid, 0, 0),
                 None,

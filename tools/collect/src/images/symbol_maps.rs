@@ -2,7 +2,7 @@
 
 //! The functions of the kernel and its modules, which are saved with the session.
 
-use oprofile_store::{BuildId, SessionDir};
+use oprofile_store::{read_symbols, BuildId, SessionDir};
 use oprofile_symbols::{Kallsyms, SymbolMap};
 use std::{fs::File, io::BufReader};
 
@@ -16,13 +16,9 @@ pub fn read_kallsyms(with_kernel: bool) -> Kallsyms {
 
 /// The length of the code of a build whose functions have been saved.
 pub fn saved_length(session: &SessionDir, id: &BuildId) -> Option<u64> {
-    Some(length_of(
-        &session
-            .tree()
-            .read(&session.symbols_file(id), 1 << 30)
-            .ok()?,
-    ))
-    .filter(|&length| length > 0)
+    let path = session.packed_symbols_file(id);
+    let text = read_symbols(&path, session.tree().open(&path).ok()?).ok()?;
+    Some(length_of(&text)).filter(|&length| length > 0)
 }
 
 /// The length of the code that a symbol map covers.
@@ -36,7 +32,7 @@ pub fn length_of(symbol_map: &[u8]) -> u64 {
 
 /// Saves a symbol map. It holds offsets, and so tells nobody where the kernel lies.
 pub fn save(session: &SessionDir, id: &BuildId, symbol_map: &[u8]) {
-    if let Err(error) = session.write(&session.symbols_file(id), symbol_map) {
+    if let Err(error) = session.save_symbols(id, symbol_map) {
         log::info!("kernel code will lack its names: {error}");
     }
 }

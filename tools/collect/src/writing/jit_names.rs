@@ -5,7 +5,15 @@
 //! A living process's files are reached through `/proc`. The back end hands over those of one that
 //! has ended.
 
-use crate::{images::build_id_of_process, proc_files};
+use super::{
+    builtins::{self, NodeFile},
+    heirs::{self, Heirs},
+    own_names,
+};
+use crate::{
+    images::build_id_of_process,
+    proc_files::{self, TICK_NS},
+};
 use anyhow::{ensure, Context, Result};
 use oprofile_record::{FileKind, HeldFile, ProcessId};
 use oprofile_store::Profile;
@@ -24,6 +32,7 @@ use std::{
     io::{self, BufWriter, Write},
     os::unix::fs::MetadataExt,
     path::Path,
+    rc::Rc,
 };
 
 /// Beyond this many living processes, a process gets its names only when it ends.
@@ -32,8 +41,6 @@ const MAX_PROCESSES: usize = 4096;
 const MAX_SAVED_LENGTH: u64 = 256 << 20;
 /// The line that ends a list of names which is too long. Once names are missed, any address may have had another.
 const GIVING_UP: &[u8] = b"0 ffffffffffffffff (too many names)\n";
-/// The unit of times in `/proc`.
-const TICK_NS: u64 = 10_000_000;
 const HANDLE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
 
 /// The map or the jitdump file of a process.
@@ -43,6 +50,7 @@ struct JitFile {
     is_complete: bool,
     /// The process's user.
     uid: u64,
+    node_files: Rc<[NodeFile]>,
 }
 
 /// How far each of a process's files has been read, by its device and inode.
@@ -55,11 +63,19 @@ struct Cursors {
 }
 
 #[derive(Default)]
-pub struct JitNames(HashMap<ProcessId, Cursors>);
+pub struct JitNames {
+    processes: HashMap<ProcessId, Cursors>,
+    heirs: Heirs,
+}
 
 impl JitNames {
     /// Saves the names in a file that the back end has handed over.
     pub fn take(&mut self, file: &HeldFile, profile: &Profile) {
+        if let FileKind::InheritedNames { process, ancestor } = file.kind {
+            if self.heirs.add(process, ancestor) {
+                self.inherit(process, ancestor, profile);
+            }
+        }
         let (
             FileKind::JitNames {
                 process,
@@ -81,23 +97,46 @@ impl JitNames {
             handle,
             is_dump,
             is_complete: true,
+            node_files: Rc::default(),
             uid,
         };
-        self.0
+        self.processes
             .entry(process)
             .or_default()
             .save_new(process, &source, profile);
     }
 
+    fn follow(&mut self, process: ProcessId) {
+        if self.processes.len() < MAX_PROCESSES {
+            self.processes.entry(process).or_default();
+        }
+    }
+
+    /// Gives `process` the names of `ancestor`, if that has any.
+    fn inherit(&mut self, process: ProcessId, ancestor: ProcessId, profile: &Profile) {
+        let saved = profile.symbols_file(&build_id_of_process(ancestor));
+        let has_names = ancestor.birth == 0
+            || profile.tree().open(&saved).is_ok()
+            || files_of(ancestor).is_none_or(|files| !files.is_empty());
+        if has_names {
+            self.follow(ancestor);
+            if let Err(error) = heirs::link(process, ancestor, profile) {
+                log::info!("process {} lacks its parent's names: {error}", process.tgid);
+            }
+        }
+    }
+
     /// Saves what living processes have added, and forgets the others. `sampled` are those that
     /// have just had samples in anonymous memory.
     pub fn catch_up(&mut self, sampled: impl IntoIterator<Item = ProcessId>, profile: &Profile) {
-        for process in sampled {
-            if self.0.len() < MAX_PROCESSES {
-                self.0.entry(process).or_default();
+        for process in HashSet::<_>::from_iter(sampled) {
+            self.heirs.note_sampled(process);
+            self.follow(process);
+            for ancestor in self.heirs.ancestors_of(process) {
+                self.inherit(process, ancestor, profile);
             }
         }
-        self.0.retain(|&process, cursors| {
+        self.processes.retain(|&process, cursors| {
             let sources = files_of(process);
             for source in sources.iter().flatten() {
                 cursors.save_new(process, source, profile);
@@ -156,7 +195,9 @@ impl Cursors {
         let mut room = Some(MAX_SAVED_LENGTH.saturating_sub(length).min(free / 4));
 
         let (mut out, mut written) = (BufWriter::new(&saved), Ok(()));
+        let mut builtins = Vec::new();
         let found = |entry: MapEntry| {
+            builtins::note(&entry, &source.node_files, &mut builtins);
             let mut line = Vec::new();
             entry.write_to(&mut line);
             room = room.and_then(|room| room.checked_sub(line.len() as u64));
@@ -173,6 +214,9 @@ impl Cursors {
                 .or_default()
                 .advance(file, source.is_complete, found),
         };
+        builtins
+            .iter()
+            .for_each(|names| own_names::save(names, profile));
         let is_too_long = |error: &io::Error| error.kind() == io::ErrorKind::FileTooLarge;
         self.has_given_up = room.is_none() || read.as_ref().is_err_and(is_too_long);
         let ending = if self.has_given_up { GIVING_UP } else { b"" };
@@ -243,23 +287,24 @@ fn files_of(id: ProcessId) -> Option<Vec<JitFile>> {
             .ends_with(&name),
         _ => false,
     };
-    let maps = proc_files::parse::<MemoryMaps>(&process, "maps");
-    let dump = maps
-        .and_then(|maps| maps.into_iter().find(is_dump))
-        .and_then(|map| {
-            let (start, end) = map.address;
-            // Only root can follow the links in `map_files`.
-            open(&format!("map_files/{start:x}-{end:x}")).or_else(|| match &map.pathname {
-                MMapPath::Path(path) => handle_under(root.as_ref()?, path).ok(),
-                _ => None,
-            })
-        });
+    let maps = proc_files::parse::<MemoryMaps>(&process, "maps").map_or_else(Vec::new, |it| it.0);
+    let node_files = root.iter().flat_map(|root| NodeFile::all(&maps, root));
+    let node_files = Rc::from_iter(node_files);
+    let dump = maps.into_iter().find(is_dump).and_then(|map| {
+        let (start, end) = map.address;
+        // Only root can follow the links in `map_files`.
+        open(&format!("map_files/{start:x}-{end:x}")).or_else(|| match &map.pathname {
+            MMapPath::Path(path) => handle_under(root.as_ref()?, path).ok(),
+            _ => None,
+        })
+    });
 
     let source = |(handle, is_dump): (Option<File>, bool)| {
         handle.map(|handle| JitFile {
             handle,
             is_dump,
             is_complete: false,
+            node_files: Rc::clone(&node_files),
             uid,
         })
     };

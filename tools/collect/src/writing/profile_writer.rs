@@ -2,12 +2,13 @@
 
 //! Storing samples in their files, and in the books.
 
-use super::jit_names::JitNames;
+use super::{jit_names::JitNames, own_names};
 use crate::{
     config::Config,
     counts::{FileCounts, ProfileUpdate},
     images::ImageId,
     machine,
+    names::ImageNames,
     naming::{FileNamer, Identities, SampleFileId},
     sources,
     stacks::StackCounts,
@@ -86,6 +87,14 @@ impl ProfileWriter {
             .catch_up(processes, &self.session().current());
     }
 
+    /// Saves names that a watcher needs before the next write.
+    pub fn save_own_names(&self, names: &[ImageNames]) {
+        let (_lock, profile) = (self.lock(), self.session().current());
+        names
+            .iter()
+            .for_each(|names| own_names::save(names, &profile));
+    }
+
     /// Adds to the profile. What cannot be stored is counted and logged.
     pub fn write(
         &mut self,
@@ -93,6 +102,7 @@ impl ProfileWriter {
             counts,
             stacks,
             identities,
+            names,
         }: ProfileUpdate,
     ) -> WriteSummary {
         let (_lock, profile) = (self.lock(), self.session().current());
@@ -110,6 +120,9 @@ impl ProfileWriter {
         let mut manifest = manifest.ok().map(Option::unwrap_or_default);
         let (files, mut books) = (Vec::from_iter(counts.files), counts.books);
         let count = files.len();
+        names
+            .iter()
+            .for_each(|names| own_names::save(names, &profile));
         let described = self.describe(&files, &identities, &profile, manifest.as_mut());
         self.store(files, described, stacks, &profile, &mut books);
         let total = books.total();

@@ -6,7 +6,7 @@ use super::{
     periods::Periods,
     profile_writer::{ProfileWriter, WriteSummary},
 };
-use crate::{counts::ProfileUpdate, session_setup};
+use crate::{counts::ProfileUpdate, names::ImageNames, session_setup};
 use anyhow::{anyhow, Result};
 use oprofile_record::{HeldFile, ProcessId};
 use std::{
@@ -40,6 +40,7 @@ enum Job {
     SaveJitNames(HeldFile),
     /// The job holds a clone of [`WriterThread::jit_update`] for as long as it waits or runs.
     UpdateJitNames(Vec<ProcessId>, Arc<()>),
+    SaveOwnNames(Vec<ImageNames>),
     Write(Box<ProfileUpdate>, AfterWrite),
 }
 
@@ -66,6 +67,7 @@ impl WriterThread {
                 match job {
                     Job::SaveJitNames(file) => writer.save_jit_names(&file),
                     Job::UpdateJitNames(processes, _pending) => writer.update_jit_names(processes),
+                    Job::SaveOwnNames(names) => writer.save_own_names(&names),
                     Job::Write(update, after) => {
                         // Nobody listens once the collector has failed.
                         let _ = answers.send(write(&mut writer, &mut periods, *update, after));
@@ -91,11 +93,17 @@ impl WriterThread {
     }
 
     /// Asks for the latest names of living processes' generated code, unless the writer is busy.
-    pub fn update_jit_names(&self, processes: Vec<ProcessId>) {
-        if !processes.is_empty() && !self.is_writing && Arc::strong_count(&self.jit_update) == 1 {
-            let _ = self
-                .jobs
-                .try_send(Job::UpdateJitNames(processes, self.jit_update.clone()));
+    /// Returns whether it has asked.
+    pub fn update_jit_names(&self, processes: Vec<ProcessId>) -> bool {
+        let is_free = !self.is_writing && Arc::strong_count(&self.jit_update) == 1;
+        let job = || Job::UpdateJitNames(processes.clone(), self.jit_update.clone());
+        is_free && !processes.is_empty() && self.jobs.try_send(job()).is_ok()
+    }
+
+    /// Passes on names for the watchers, unless the queue is full. The next write has them too.
+    pub fn save_own_names(&self, names: Vec<ImageNames>) {
+        if !names.is_empty() {
+            let _ = self.jobs.try_send(Job::SaveOwnNames(names));
         }
     }
 

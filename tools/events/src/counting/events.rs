@@ -40,6 +40,7 @@ pub struct CountedEvent {
     pub user: bool,
     /// Whether only a metric needs the event, so that the machine may lack it.
     pub(super) is_optional: bool,
+    pub(super) has_chosen_modes: bool,
 }
 
 impl CountedEvent {
@@ -60,6 +61,18 @@ impl CountedEvent {
             kernel,
             user,
             is_optional,
+            has_chosen_modes: spec.modes.is_some(),
+        })
+    }
+
+    /// This event in programs alone, unless the user has chosen its modes.
+    pub(super) fn without_kernel(&self) -> Option<Self> {
+        let mask = if self.label.contains(':') { "" } else { ":0" };
+        (!self.has_chosen_modes).then(|| Self {
+            label: format!("{}{mask}:0:1", self.label),
+            kernel: false,
+            has_chosen_modes: true,
+            ..self.clone()
         })
     }
 

@@ -56,7 +56,9 @@ fn run(options: &Options) -> Result<()> {
     if let Some(directory) = directory {
         oprofile_archive::copy_into(directory, &members)?;
         let session = oprofile_archive::archived_session(&selection);
-        if session != Path::new(DEFAULT_SESSION_DIR) {
+        if session != Path::new(DEFAULT_SESSION_DIR)
+            && oprofile_report::only_session(directory).is_none()
+        {
             log::info!(
                 "To read this archive, give --session-dir={}",
                 printable_os(session)

@@ -28,10 +28,7 @@ fn an_archive_gives_the_same_reports_when_all_else_has_gone() {
 
     let outcome = lab.run("oparchive -p modules -o first");
     assert_eq!(outcome.status, Some(0));
-    assert!(
-        outcome.err.contains("--session-dir=DIR/session\n"),
-        "{outcome:?}"
-    );
+    assert!(!outcome.err.contains("--session-dir"), "{outcome:?}");
     for name in ["session", "program", "lib.so", "lib.debug", "modules"] {
         lab.rename(name, &format!("gone/{name}"));
     }

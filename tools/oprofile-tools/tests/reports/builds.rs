@@ -102,10 +102,18 @@ fn a_debug_file_is_found_by_id_or_by_link_unless_it_is_of_another_build() {
 }
 
 #[test]
-fn the_session_has_a_debug_file_by_its_id_wherever_the_image_is() {
+fn a_containers_debug_file_names_only_a_containers_image() {
     let (lab, id) = recorded();
     lab.rename("stripped", "program");
     lab.rename("debug", &format!("session/images/{id}/{DEBUG_COPY}"));
+    assert_ne!(lab.rows("opreport -nl"), NAMED);
+    let profile = Profile::new(lab.path("session/samples/current"));
+    let mut manifest = profile.manifest().unwrap().unwrap();
+    manifest
+        .builds
+        .values_mut()
+        .for_each(|build| build.is_foreign = true);
+    profile.set_manifest(&manifest).unwrap();
     assert_eq!(lab.rows("opreport -nl"), NAMED);
     assert_eq!(lab.run("oparchive -o archive").status, Some(0));
     lab.rename("session/images", "gone");

@@ -120,6 +120,33 @@ fn sample(sample: &StackSample, document: &Document, strings: &mut StringTable) 
     }
 }
 
+/// pprof takes its title from the first mapping, so that is to be the program with the most samples.
+fn put_program_first(
+    mappings: &mut Vec<PprofMapping>,
+    document: &Document,
+    strings: &mut StringTable,
+) {
+    let mut counts = vec![0u64; document.processes.len()];
+    for sample in &document.samples {
+        counts[sample.process] = counts[sample.process].saturating_add(sample.count);
+    }
+    let busiest = counts.iter().zip(&document.processes).max();
+    let Some((_, program)) = busiest.filter(|_| !mappings.is_empty()) else {
+        return;
+    };
+    let file_name = strings.index(program);
+    let first = match mappings.iter().position(|it| it.file_name == file_name) {
+        Some(index) => mappings.remove(index),
+        None => PprofMapping {
+            id: mappings.len() as u64 + 1,
+            file_name,
+            build_name: 0,
+            ..mappings[0].clone()
+        },
+    };
+    mappings.insert(0, first);
+}
+
 impl From<&Document> for PprofProfile {
     fn from(document: &Document) -> Self {
         let (mut strings, mut functions, mut profile) =
@@ -144,6 +171,7 @@ impl From<&Document> for PprofProfile {
                 has_inlines: true,
             });
         }
+        put_program_first(&mut profile.mappings, document, &mut strings);
         for (location, id) in document.locations.iter().zip(1..) {
             let lines = location.frames.iter().map(|frame| {
                 let source = frame.source.as_ref();

@@ -43,6 +43,17 @@ pub(super) fn of_largest(
     let (mut sources, mut objdumps) = (HashMap::new(), HashMap::new());
     let listing = |(index, lines): (usize, BTreeSet<&SourceLine>)| {
         let (function, mut notes) = (&rows[index].function, BTreeSet::new());
+        if !function.image.name.origin().has_file() && !function.image.is_kernel {
+            notes.insert(
+                "Generated code has no source lines or instructions in a profile.".to_owned(),
+            );
+            return FunctionListing {
+                function: index,
+                source: Vec::new(),
+                assembly: Vec::new(),
+                notes: notes.into_iter().collect(),
+            };
+        }
         if lines.is_empty() {
             notes.insert(
                 "There are no source lines; build it with -g, or set DEBUGINFOD_URLS.".to_owned(),

@@ -30,6 +30,8 @@ impl SharedLink {
 
     pub fn of(file: &File) -> Option<Self> {
         inspect(file, |elf| {
+            // Debian strips a file of its debug information, and leaves this link in it.
+            object::Object::has_debug_symbols(elf).then_some(())?;
             let gnu = || {
                 let link = small_section(elf, ".gnu_debugaltlink")?;
                 let end = link.iter().position(|&byte| byte == 0)?;

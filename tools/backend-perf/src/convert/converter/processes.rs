@@ -12,6 +12,7 @@ use linux_perf_event_reader::{
     constants::{PERF_RECORD_MISC_FORK_EXEC, PERF_RECORD_MISC_MMAP_BUILD_ID},
     CpuMode, EventRecord, ForkOrExitRecord, Mmap2FileId, RawEventRecord, RecordType,
 };
+use oprofile_record::ProcessId;
 use std::{ffi::OsStr, io, os::unix::ffi::OsStrExt};
 
 /// Where an `MMAP2` record has the length of its build id.
@@ -176,6 +177,10 @@ impl<H: Host> Converter<H> {
         };
         *process.birth.get_or_insert_with(|| {
             let birth = self.host.add_generator(pid, process.forked);
+            let tgid = pid as u64;
+            for &ancestor in &process.generators {
+                self.host.add_heir(ProcessId { tgid, birth }, ancestor);
+            }
             // A late sample in code that a child has inherited can come after the child's end.
             if process.ended.is_some() {
                 self.host.end_generator(pid);

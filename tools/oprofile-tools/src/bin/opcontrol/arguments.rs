@@ -83,7 +83,7 @@ pub struct Arguments {
     #[arg(long, group = "action")]
     pub list_sources: bool,
 
-    /// Take --no-vmlinux unless a choice is saved, as the service does
+    /// Keep the profile within bounds unless --rotate is set, as the service does
     #[arg(long, requires = "starting")]
     pub unattended: bool,
     /// Where to keep samples [default: /var/lib/oprofile]

@@ -86,7 +86,8 @@ fn run(arguments: &Arguments) -> Result<()> {
 fn run_with_backend(arguments: &Arguments, mut settings: Settings) -> Result<()> {
     changes::record(&arguments.changes, &mut settings)?;
     settings.backend()?;
-    if arguments.unattended && matches!(settings.next_config()?.kernel, KernelChoice::NotChosen) {
+    let is_starting = arguments.start || arguments.start_daemon;
+    if is_starting && matches!(settings.next_config()?.kernel, KernelChoice::NotChosen) {
         settings.set(keys::VMLINUX, "none")?;
     }
     let options = StartOptions {

@@ -37,11 +37,11 @@ pub struct Arguments {
     /// Samples a second on each CPU [default: 4000, or 1000 with --callgraph]
     #[arg(short, long, value_name = "HZ", value_parser = parse_rate)]
     rate: Option<u64>,
-    /// Record who has called, in any program that has .eh_frame
+    /// Record who has called, with no need for frame pointers
     #[arg(short = 'g', long)]
     pub callgraph: bool,
     /// Unwind so much of each stack
-    #[arg(long, value_name = "BYTES", default_value = "16384", requires = "callgraph", value_parser = parse_number)]
+    #[arg(long, value_name = "BYTES", default_value = "65536", requires = "callgraph", value_parser = parse_number)]
     stack_copy: u64,
     /// The running kernel's image, for its lines and instructions
     #[arg(short = 'k', long, value_name = "FILE")]

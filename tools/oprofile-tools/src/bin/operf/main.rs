@@ -52,6 +52,9 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
     };
     let recording = Recording::start(&plan, &session, &arguments.for_the_daemon(), make_room)?;
     tell!("operf: Sampling {}.", plan.describe()?);
+    if arguments.is_of_command() {
+        waiter.adopt_orphans(recording.daemon_id())?;
+    }
     let started = Instant::now();
     match arguments.command.split_first() {
         // A Ctrl-C during the start has not reached the command.
@@ -65,6 +68,7 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
     }
     earlier.note_beginning();
     waiter.wait(arguments.duration.map(|length| started + length))?;
+    let survivors = waiter.survivors();
     let times = summary::Times::since(started, arguments);
     let stopped = recording.stop();
     drop(earlier);
@@ -74,6 +78,12 @@ fn run(arguments: &Arguments) -> Result<ExitCode> {
         tell!("operf: Appended to a profile of {before} samples, which these figures include.");
     }
     tell!("{}", summary::text(&session, arguments, times).trim_end());
+    if let (Some(first), Some(_)) = (survivors.first(), status) {
+        tell!(
+            "operf: The profile has ended with the command, whose descendant {first} runs on. To \
+             follow that, use operf --pid={first}."
+        );
+    }
     match (stopped, status) {
         (Err(error), Some(status)) if !status.success() => log::warn!("{error:#}"),
         (stopped, _) => stopped?,

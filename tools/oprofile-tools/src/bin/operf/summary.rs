@@ -9,7 +9,7 @@ use oprofile_record::{Cause, SampleClass};
 use oprofile_report::{
     text::{base_name, printable, printable_os},
     Arrangement, FileScope, FunctionProfile, FunctionRow, ImageLoader, Merge, SearchPaths,
-    Selection, Specification, SymbolFilter,
+    Selection, Specification, SymbolFilter, UnnamedCode,
 };
 use oprofile_store::{Books, SessionDir, SourceStats, LOCAL_SESSION_DIR};
 use oprofile_symbols::SourceLocation;
@@ -113,7 +113,8 @@ fn write(
         );
         write!(out, "operf: {recorded} samples of {event}, {lost} lost")?;
         if arguments.callgraph {
-            let cut = cpu_stats.get(Cause::STACK_CUT_SHORT);
+            let causes = Cause::ALL.iter().filter(|cause| cause.is_about_stacks);
+            let cut: u64 = causes.map(|cause| cpu_stats.get(cause)).sum();
             write!(out, ", {cut} stacks cut short")?;
         }
         writeln!(out)?;
@@ -140,6 +141,9 @@ fn write(
         write_largest(out, &functions, index)?;
     }
 
+    for line in UnnamedCode::all_advice(&arrangement, &mut images) {
+        writeln!(out, "{line}")?;
+    }
     let option = match arguments.session_dir.as_os_str() == LOCAL_SESSION_DIR {
         true => String::new(),
         false => format!(" --session-dir={:?}", arguments.session_dir),

@@ -204,7 +204,13 @@ impl Arguments {
                 capabilities()?.hardware.obstacle().map(String::from),
             ),
         };
-        let depth = Some(depth.min(MOST_CALLERS)).filter(|depth| *depth > 0);
+        let has_stack_copies = depth > 0 && self.stack_copy.is_some_and(|bytes| bytes > 0);
+        let most_callers = match depth {
+            0 => Config::MOST_UNWOUND,
+            // The limit is that of the kernel's own chains. A copy can hold more.
+            MOST_CALLERS.. if has_stack_copies => Config::MOST_UNWOUND,
+            depth => depth.min(MOST_CALLERS).try_into()?,
+        };
         let mut config = Config {
             separation: Separation {
                 library: self.separate_lib,
@@ -216,9 +222,12 @@ impl Arguments {
             image_cache_bytes: self.image_cache.saturating_mul(1 << 20),
             vmlinux: self.vmlinux.clone(),
             kernel_range: self.kernel_range()?,
-            most_callers: depth.unwrap_or(MOST_CALLERS).try_into()?,
+            most_callers,
+            has_stack_copies,
+            followed: self.follow.clone(),
             hardware_obstacle,
             is_of_command: self.follow_command_of.is_some(),
+            is_brief: self.tied,
             rotation,
             kept_periods: self.keep.map_or(Ok(kept_periods), usize::try_from)?,
             ..Config::new(session.clone())

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Giving the samples in a JVM's generated code the names of their methods.
+
+mod discovery;
+mod watched;
+
+pub use watched::WatchedJvm;
+
+use crate::{config::Config, flushes::SHORTEST_WAIT};
+use foldhash::HashMap;
+use oprofile_hotspot::Window;
+use oprofile_record::{Code, ProcessId, Site, Source};
+use std::time::{Duration, Instant};
+
+/// Each JVM takes a descriptor. Further ones are like any program that generates code.
+const MOST_JVMS: usize = 256;
+/// For how long a process is known to be no JVM. It may load one later.
+const OTHERS_STAY: Duration = Duration::from_secs(5);
+/// How long the start may take to read the JVMs that are running already.
+const LONGEST_START: Duration = Duration::from_secs(2);
+/// The longest waits between two flushes. The usual one is that between the hardware's own alerts.
+const WAIT_WITH_A_JVM: Duration = Duration::from_millis(400);
+const USUAL_WAIT: Duration = Duration::from_secs(8);
+/// perf gets the sampling facility's samples only once a block of them is full.
+const SAMPLES_OF_TWO_BLOCKS: u64 = 256;
+
+/// A process's id, and its birth in the unit of `/proc`.
+type Process = (u64, u64);
+
+fn process_of(ProcessId { tgid, birth }: ProcessId) -> Process {
+    (tgid, birth / crate::proc_files::TICK_NS)
+}
+
+/// The JVMs that have been sampled.
+pub struct Jvms {
+    /// Whether the samples are of the running machine.
+    is_live: bool,
+    is_brief: bool,
+    started: Instant,
+    watched: HashMap<Process, WatchedJvm>,
+    /// The processes that generate code and are no JVM, and when that was found.
+    others: HashMap<Process, Instant>,
+    /// Those of them that the writer has not been told of.
+    pub newcomers: Vec<ProcessId>,
+    window: Window,
+    /// No survey begins before this, so that all together take a small part of the time.
+    next_survey: Instant,
+}
+
+impl Jvms {
+    /// Reads the JVMs that are running already, so that their first samples have names too.
+    pub fn new(config: &Config) -> Self {
+        let started = Instant::now();
+        let is_live = config.recorded.is_none();
+        let running = (is_live && !config.is_of_command).then(|| discovery::candidates(config));
+        let in_time =
+            (running.into_iter().flatten()).take_while(|_| started.elapsed() < LONGEST_START);
+        let watched = in_time.filter_map(|it| Some((it, WatchedJvm::open(it, None)?)));
+        Self {
+            is_live,
+            is_brief: config.is_brief,
+            watched: watched.take(MOST_JVMS).collect(),
+            started: Instant::now(),
+            others: HashMap::default(),
+            newcomers: Vec::new(),
+            window: Window {
+                from: started,
+                to: started,
+            },
+            next_survey: started,
+        }
+    }
+
+    /// Sets the times between which the samples of the next batch were taken.
+    pub fn begin_batch(&mut self, window: Window) {
+        self.window = window;
+    }
+
+    /// The JVM whose code cache a site of the process `tgid` lies in.
+    pub fn at(&mut self, site: Site, tgid: u64, source: Source) -> Option<&mut WatchedJvm> {
+        let Code::Anonymous(region) = site.code else {
+            return None;
+        };
+        (self.is_live && !region.vdso).then_some(())?;
+        let id = ProcessId {
+            tgid,
+            birth: region.birth,
+        };
+        let process = process_of(id);
+        if !self.watched.contains_key(&process) {
+            self.discover(id)?;
+        }
+        let mut window = self.window;
+        if let Source::Hardware {
+            cycles,
+            cycles_per_us: speed @ 1..,
+        } = source
+        {
+            let delay = Duration::from_micros(cycles.saturating_mul(SAMPLES_OF_TWO_BLOCKS) / speed);
+            window.from = window.from.checked_sub(delay)?.max(self.started);
+        }
+        let jvm = self.watched.get_mut(&process)?;
+        jvm.begin_sample(site.address, region.birth, window)
+            .then_some(jvm)
+    }
+
+    fn discover(&mut self, id: ProcessId) -> Option<()> {
+        let process = process_of(id);
+        let is_due = |found: &Instant| *found + OTHERS_STAY < self.window.to;
+        (self.others.get(&process).is_none_or(is_due) && self.watched.len() < MOST_JVMS)
+            .then_some(())?;
+        let Some(jvm) = WatchedJvm::open(process, Some(self.window.from)) else {
+            let is_new = self.others.insert(process, Instant::now()).is_none();
+            self.newcomers
+                .extend((is_new && self.newcomers.len() < MOST_JVMS).then_some(id));
+            return None;
+        };
+        self.watched.insert(process, jvm);
+        Some(())
+    }
+
+    pub fn of(&self, process: ProcessId) -> Option<&WatchedJvm> {
+        self.watched.get(&process_of(process))
+    }
+
+    /// How soon the back end should be flushed again, or `None` if it need not be.
+    ///
+    /// A JVM can be read only while it runs, and one that has just begun may soon end.
+    pub fn wanted_wait(&self) -> Option<Duration> {
+        let changes = self.watched.values().filter_map(WatchedJvm::last_upheaval);
+        let wait = match (changes.max(), self.is_brief) {
+            (Some(time), _) => (time.elapsed() / 8).min(WAIT_WITH_A_JVM),
+            (None, true) => self.started.elapsed().min(WAIT_WITH_A_JVM),
+            (None, false) => USUAL_WAIT,
+        };
+        self.is_live.then_some(wait.max(SHORTEST_WAIT))
+    }
+
+    /// Surveys the JVM that has waited longest, if there is time for that.
+    pub fn survey(&mut self) {
+        self.others
+            .retain(|_, found| found.elapsed() < 4 * OTHERS_STAY);
+        let began = Instant::now();
+        if began < self.next_survey {
+            return;
+        }
+        let active = self.watched.values_mut().filter(|jvm| jvm.is_active());
+        if let Some(jvm) = active.min_by_key(|jvm| jvm.last_survey()) {
+            jvm.survey();
+            // So surveys take 2 % of one CPU at most.
+            self.next_survey = began + 50 * began.elapsed();
+        }
+    }
+
+    /// Drops the JVMs that can have no more samples. Call it only when no count refers to them.
+    pub fn forget_ended(&mut self) {
+        let counted_until = self.window.from;
+        self.watched
+            .retain(|_, jvm| !jvm.has_ended_by(counted_until));
+    }
+}
