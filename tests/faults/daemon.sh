@@ -9,10 +9,12 @@
 scenario E1 the daemon is killed
 opcontrol --rate=250000
 start_counted
-./program 10
+elapsed=$(./program 10)
 opcontrol --dump
 dumped=$(reported program)
-about "samples dumped" "$dumped" "$(hardware_samples 30e6 $CYCLES_250KHZ)" 25
+# The CPUs share one clock, so the program's time also has what the other does meanwhile.
+within "samples dumped" "$dumped" "$(hardware_samples 30e6 $CYCLES_250KHZ) * 0.95" \
+	"$(hardware_samples "${elapsed% ns}" $CYCLES_250KHZ)"
 kill_daemon
 equal "samplers enabled" "$(model enabled | sort -u)" false
 contains "$(opcontrol --status)" 'the daemon has died'

@@ -2,7 +2,7 @@
 # shellcheck shell=busybox source=tests/lib/faults.sh
 #
 # CPUs come and go freely, and keep their samples.
-# vm: --debug-kernel --icount --cpus 4 --memory 512 --monitor --append maxcpus=2
+# vm: --debug-kernel --icount --cpus 4 --memory 768 --monitor --append maxcpus=2
 
 . /share/faults.sh
 
