@@ -20,7 +20,8 @@ check() {
 # A fixed interval covers the period evenly. The timer's random one has five standard deviations.
 check 200 12
 # At the rate of the work itself, half a second takes the samples over it only two or three times.
-check 50 13 --rate=1000
+# They move on by 4.9 µs each, so each time gives 20 to 22, and 50 is only the mean.
+check 53 13 --rate=1000
 check 200 55 -e TIMER
 check 100 45 -g --rate=2000
 
