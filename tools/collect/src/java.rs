@@ -41,7 +41,7 @@ pub struct Jvms {
     watched: HashMap<Process, WatchedJvm>,
     /// The processes that generate code and are no JVM, and when that was found.
     others: HashMap<Process, Instant>,
-    /// Those of them that the writer has not been told of.
+    /// The processes that generate code, are no JVM, and are not yet known to the writer.
     pub newcomers: Vec<ProcessId>,
     window: Window,
     /// No survey begins before this, so that all together take a small part of the time.
