@@ -3,7 +3,10 @@
 //! Being told when a module is loaded or unloaded.
 
 use crate::shim;
-use core::ops::Range;
+use core::{
+    iter,
+    ops::Range, //
+};
 use kernel::{
     bindings,
     container_of,
@@ -25,13 +28,38 @@ pub enum Change {
 }
 
 /// A module's name and place.
+///
+/// # Invariants
+///
+/// `raw` points to a module, and the current task is in a call of that module's notifiers.
 pub struct Module {
+    raw: *const c_void,
     /// The address of the `struct module`, which serves only to tell modules apart.
     pub address: usize,
     /// The module's name, padded with zero bytes.
     pub name: [u8; 56],
     /// The module's code, without what it needs only while it loads.
     pub code: Range<u64>,
+    /// The code that is freed once the init function has returned.
+    pub init_code: Range<u64>,
+}
+
+impl Module {
+    /// The addresses and the name of each function in [`Module::init_code`].
+    pub fn init_functions(&self) -> impl Iterator<Item = (Range<u64>, &[u8])> {
+        let mut index = 0;
+        let functions = iter::from_fn(move || {
+            let mut found = shim::kext_function::default();
+            // SAFETY: By the type invariants, the module is valid and its symbols stay.
+            if !unsafe { shim::kext_module_next_function(self.raw, &mut index, &mut found) } {
+                return None;
+            }
+            // SAFETY: The name is a string in the module's table, which outlives `self`.
+            let name = unsafe { CStr::from_char_ptr(found.name) };
+            Some((found.start..found.end, name.to_bytes()))
+        });
+        functions.filter(|(code, _)| self.init_code.contains(&code.start))
+    }
 }
 
 /// Watches the loading of modules.
@@ -102,10 +130,13 @@ impl<T: ModuleObserver> Notifier<T> {
             shim::kext_module_describe(module, &mut found);
             &*container_of!(Opaque::cast_from(block), Self, block)
         };
+        // INVARIANT: This is such a call, and the observer only borrows the value.
         let module = Module {
+            raw: module,
             address: module.addr(),
             name: found.name,
             code: found.start..found.end,
+            init_code: found.init_start..found.init_end,
         };
         this.observer.module_changes(change, &module);
         bindings::NOTIFY_DONE as c_int

@@ -76,6 +76,30 @@ void kext_module_describe(const void *module, struct kext_module *out)
 
 	out->start = (unsigned long)mod->mem[MOD_TEXT].base;
 	out->end = out->start + mod->mem[MOD_TEXT].size;
+	out->init_start = (unsigned long)mod->mem[MOD_INIT_TEXT].base;
+	out->init_end = out->init_start + mod->mem[MOD_INIT_TEXT].size;
 	strscpy_pad(out->name, mod->name);
 #endif
+}
+
+/* Finds the first function from the symbol @index on. Only a module notifier may call it. */
+bool kext_module_next_function(const void *module, u32 *index, struct kext_function *out)
+{
+#if defined(CONFIG_MODULES) && defined(CONFIG_KALLSYMS)
+	const struct module *mod = module;
+	/* The table is replaced only by the task that calls the notifiers. */
+	const struct mod_kallsyms *symbols = rcu_dereference_protected(mod->kallsyms, true);
+
+	while (*index < symbols->num_symtab) {
+		const Elf_Sym *symbol = &symbols->symtab[(*index)++];
+
+		if (ELF_ST_TYPE(symbol->st_info) != STT_FUNC)
+			continue;
+		out->start = kallsyms_symbol_value(symbol);
+		out->end = out->start + symbol->st_size;
+		out->name = symbols->strtab + symbol->st_name;
+		return true;
+	}
+#endif
+	return false;
 }

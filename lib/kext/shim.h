@@ -73,7 +73,15 @@ struct kext_stamp {
 struct kext_module {
 	u64 start;
 	u64 end;
+	u64 init_start;
+	u64 init_end;
 	char name[MODULE_NAME_LEN];
+};
+
+struct kext_function {
+	u64 start;
+	u64 end;
+	const char *name;
 };
 
 void kext_cpu_clocks(unsigned int cpu, struct kext_clocks *out);
@@ -143,6 +151,7 @@ void kext_dcookie_unregister(void);
 int kext_module_notifier_register(struct notifier_block *block);
 void kext_module_notifier_unregister(struct notifier_block *block);
 void kext_module_describe(const void *module, struct kext_module *out);
+bool kext_module_next_function(const void *module, u32 *index, struct kext_function *out);
 
 /* A file system whose tree is made by @populate. @depopulate is told before that goes. */
 struct kext_fs_type {

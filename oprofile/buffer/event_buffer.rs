@@ -258,8 +258,8 @@ impl EventBuffer {
         Ok(outgoing)
     }
 
-    pub(crate) fn extend_stream(&self) {
-        self.state.lock().encoder.extend();
+    pub(crate) fn extend_stream(&self, version: u32) {
+        self.state.lock().encoder.extend(version);
         self.jit_files.collect();
     }
 
@@ -298,11 +298,20 @@ impl ModuleObserver for EventBuffer {
             ..
         } = &mut *writer.state;
         match change {
-            Change::Coming => encoder.add_module(words, module.code.clone(), &module.name),
-            // The reader has to ask about the module while it is there.
-            Change::Live => *ready |= encoder.is_extended(),
+            Change::Coming => {
+                encoder.add_module(words, module.code.clone(), &module.name);
+                for (code, name) in module.init_functions() {
+                    encoder.add_init_function(words, code, name);
+                }
+            }
+            Change::Live => {
+                encoder.remove_init_code(words, module.init_code.clone());
+                // The reader has to ask about the module while it is there.
+                *ready |= encoder.is_extended();
+            }
             Change::Going => {
                 now.modules_gone += 1;
+                encoder.remove_init_code(words, module.init_code.clone());
                 encoder.remove_module(words, module.code.start)
             }
         }

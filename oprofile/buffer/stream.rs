@@ -16,6 +16,8 @@ pub(crate) const ESCAPE: u64 = u64::MAX;
 /// cookie, region and itself.
 pub(crate) const LONGEST_RECORD: usize = 2 + 2 + 5 + 3 + 3 + 6 + 2 + 7 + 3 + 6 + 2;
 
+const _: () = assert!(2 + 4 + OPROFILE_FUNCTION_NAME_WORDS as usize <= LONGEST_RECORD);
+
 /// The words of a stack's record that come before the copy.
 pub(crate) const STACK_HEAD: usize = 2 + OPROFILE_STACK_REGISTERS as usize;
 
@@ -125,6 +127,7 @@ struct Stated {
 #[derive(Default)]
 pub(crate) struct Encoder {
     extended: bool,
+    tells_of_init_code: bool,
     stated: Stated,
     /// The reader has to look for itself which modules there are.
     modules_are_untold: bool,
@@ -133,8 +136,9 @@ pub(crate) struct Encoder {
 
 impl Encoder {
     /// Turns on the records that OProfile's own daemon does not know.
-    pub(crate) fn extend(&mut self) {
+    pub(crate) fn extend(&mut self, version: u32) {
         self.extended = true;
+        self.tells_of_init_code = version >= 2;
         let tracing = self.stated.tracing;
         self.stated = Stated::default();
         self.stated.tracing = tracing;
@@ -148,10 +152,26 @@ impl Encoder {
     pub(crate) fn add_module(&mut self, buffer: &mut [u64], code: Range<u64>, name: &ModuleName) {
         let mut words = [0; 2 + OPROFILE_MODULE_NAME_WORDS as usize];
         (words[0], words[1]) = (code.start, code.end);
-        for (word, bytes) in words[2..].iter_mut().zip(name.chunks_exact(8)) {
-            *word = bytes.try_into().map_or(0, u64::from_ne_bytes);
-        }
+        put_name(&mut words[2..], name);
         self.module_record(buffer, OPROFILE_CODE_MODULE_IN, &words);
+    }
+
+    /// Tells the reader of an init function of the module that has just been added.
+    pub(crate) fn add_init_function(&mut self, buffer: &mut [u64], code: Range<u64>, name: &[u8]) {
+        let mut words = [0; 2 + OPROFILE_FUNCTION_NAME_WORDS as usize];
+        // A part of a name would be a wrong name.
+        if self.tells_of_init_code && name.len() <= size_of_val(&words[2..]) {
+            (words[0], words[1]) = (code.start, code.end);
+            put_name(&mut words[2..], name);
+            self.module_record(buffer, OPROFILE_CODE_INIT_IN, &words);
+        }
+    }
+
+    /// Tells the reader that no further sample lies in the init functions within `code`.
+    pub(crate) fn remove_init_code(&mut self, buffer: &mut [u64], code: Range<u64>) {
+        if self.tells_of_init_code && !code.is_empty() {
+            self.module_record(buffer, OPROFILE_CODE_INIT_OUT, &[code.start, code.end]);
+        }
     }
 
     /// Tells the reader that no further sample lies in the module at `start`.
@@ -393,6 +413,14 @@ impl Encoder {
     fn put(&mut self, buffer: &mut [u64], words: &[u64]) {
         buffer[self.length..][..words.len()].copy_from_slice(words);
         self.length += words.len();
+    }
+}
+
+fn put_name(words: &mut [u64], name: &[u8]) {
+    for (word, part) in words.iter_mut().zip(name.chunks(8)) {
+        let mut bytes = [0; 8];
+        bytes[..part.len()].copy_from_slice(part);
+        *word = u64::from_ne_bytes(bytes);
     }
 }
 

@@ -151,8 +151,8 @@ impl modules::ModuleObserver for Pipeline {
     // The samples so far have to be in the stream before the event buffer tells of the change.
     const PRIORITY: i32 = 1;
 
-    fn module_changes(&self, change: modules::Change, _: &modules::Module) {
-        if !matches!(change, modules::Change::Live) {
+    fn module_changes(&self, change: modules::Change, module: &modules::Module) {
+        if !matches!(change, modules::Change::Live) || !module.init_code.is_empty() {
             self.drain_everything();
         }
     }

@@ -56,10 +56,11 @@ pub(super) fn serve(session: &Session, command: u32, argument: UserPtr) -> Resul
             Ok(())
         }
         EXTEND => {
-            if read_argument::<u64>(argument)? != u64::from(OPROFILE_EXTENSION_VERSION) {
+            let version = u32::try_from(read_argument::<u64>(argument)?)?;
+            if !(1..=OPROFILE_EXTENSION_VERSION).contains(&version) {
                 return Err(EINVAL);
             }
-            buffer.extend_stream();
+            buffer.extend_stream(version);
             Ok(())
         }
         FOLLOW => {

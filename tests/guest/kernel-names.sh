@@ -57,6 +57,17 @@ for module in spinner twirler; do
 done
 equal "names for them" "$(in_module -p /share/external || true)" 0
 
+# Init code has names, though it has gone before the daemon can look, and even if the load fails.
+opcontrol --reset
+opcontrol --start
+paused sh -ec 'insmod /share/external/slow_init.ko; rmmod slow_init; ! insmod /share/external/slow_init.ko error=-19'
+take_turns true
+opcontrol --shutdown
+# Each turn of its loop takes one or two instructions, and busybox tries a failed load twice.
+within "the init function's" "$(opreport -l -n | grep -F '[init:slow_init]' | grep ' slow_init_spin$' | sum)" \
+	"$(hardware_samples 39e6 123457)" "$(hardware_samples 121e6 123457)"
+lacks "$(opreport -l -n)" 'no-vmlinux +\(no symbols\)'
+
 # Hidden addresses cost names, not counts.
 echo 2 >/proc/sys/kernel/kptr_restrict
 opcontrol --reset

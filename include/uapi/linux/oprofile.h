@@ -59,7 +59,13 @@
 #define OPROFILE_CODE_STACK_CODE	0x107	/* start, end, cookie, offset or kind, birth */
 #define OPROFILE_CODE_STACK		0x108	/* number of words, and those words */
 
-#define OPROFILE_MODULE_NAME_WORDS	7	/* padded with zero bytes */
+/* Sent only from version 2 of the extensions on. */
+#define OPROFILE_CODE_INIT_IN		0x109	/* start, end and name of an init function */
+#define OPROFILE_CODE_INIT_OUT		0x10a	/* start and end of init code that is freed */
+
+/* Names are padded with zero bytes. */
+#define OPROFILE_MODULE_NAME_WORDS	7
+#define OPROFILE_FUNCTION_NAME_WORDS	32
 
 /* A stack's words are the next instruction, the copy's address, these registers, and the copy. */
 #define OPROFILE_STACK_REGISTERS	32	/* by their numbers in DWARF */
@@ -75,7 +81,7 @@
 /* In the extended stream, these upper bits of a counter number count further, equal samples. */
 #define OPROFILE_REPEAT_SHIFT		32
 
-#define OPROFILE_EXTENSION_VERSION	1
+#define OPROFILE_EXTENSION_VERSION	2
 
 /* A cookie's number is dropped once this many later ones have been made. */
 #define OPROFILE_MAX_COOKIES		65536

@@ -160,7 +160,7 @@ fn the_plain_stream_is_oprofiles_word_for_word() {
 #[test]
 fn a_group_switch_stands_between_two_turns_and_is_repeated_after_a_read() {
     let (mut encoder, mut words) = (Encoder::default(), [0; 99]);
-    encoder.extend();
+    encoder.extend(2);
     let second = SourceInfo {
         group: 2,
         ..COUNTER
@@ -204,7 +204,7 @@ fn after_one_trace_each_sample_of_the_read_begins_another() {
 #[test]
 fn the_longest_record_is_as_long_as_it_is_said_to_be() {
     let (mut encoder, mut words) = (Encoder::default(), [0; LONGEST_RECORD]);
-    encoder.extend();
+    encoder.extend(2);
     encoder.remove_module(&mut [], 1);
     let image = Image::Anonymous {
         start: 0,
@@ -225,7 +225,7 @@ fn the_longest_record_is_as_long_as_it_is_said_to_be() {
 fn modules_come_and_go_in_order_and_one_that_has_not_fitted_is_admitted() {
     let (mut encoder, mut words, mut name) = (Encoder::default(), [0; 64], [0; 56]);
     name[..9].copy_from_slice(b"long_name");
-    encoder.extend();
+    encoder.extend(2);
     encoder.add_module(&mut [], 1..2, &name);
     encoder.add_module(&mut words, 3..4, &name);
     encoder.remove_module(&mut words, 3);
@@ -240,6 +240,28 @@ fn modules_come_and_go_in_order_and_one_that_has_not_fitted_is_admitted() {
     );
 }
 
+#[test]
+fn init_functions_are_told_whole_and_only_from_version_2_on() {
+    let told = |version| {
+        let (mut encoder, mut words) = (Encoder::default(), [0; 256]);
+        encoder.extend(version);
+        encoder.add_init_function(&mut words, 1..2, b"nine_long");
+        encoder.add_init_function(&mut words, 2..3, &[b'x'; 257]);
+        encoder.remove_init_code(&mut words, 0..0);
+        encoder.remove_init_code(&mut words, 1..3);
+        decode(&words[..encoder.length()])
+    };
+    let name = b"nine_long"[..].into();
+    assert_eq!(
+        told(2),
+        [
+            Record::InitFunctionLoaded { name, code: 1..2 },
+            Record::InitCodeFreed(1..3)
+        ]
+    );
+    assert_eq!(told(1), []);
+}
+
 proptest! {
     #[test]
     fn a_stack_arrives_whole_or_not_at_all(
@@ -247,7 +269,7 @@ proptest! {
         room in 100..400usize,
     ) {
         let (mut encoder, mut words) = (Encoder::default(), vec![0; room]);
-        encoder.extend();
+        encoder.extend(2);
         let vdso = Image::Anonymous { start: 50, end: 60, vdso: true, birth: 7 };
         prop_assert!(encoder.begin_trace(&mut words, &FILE_SAMPLE));
         prop_assert!(encoder.add_stack_code(&mut words, 10..20, Image::File(3), 1000));
@@ -302,7 +324,7 @@ proptest! {
     ) {
         let (mut encoder, mut words) = (Encoder::default(), vec![0; size]);
         if extended {
-            encoder.extend();
+            encoder.extend(2);
         }
         prop_assert_eq!(encoder.is_extended(), extended);
         for read in reads {

@@ -173,6 +173,14 @@ impl<'a> Decoder<'a> {
             OPROFILE_CODE_MODULE => return Ok(Some(Record::ModulesChanged)),
             OPROFILE_CODE_MODULE_IN => return self.new_module().map(Some),
             OPROFILE_CODE_MODULE_OUT => return Ok(Some(Record::ModuleUnloaded(self.word()?))),
+            OPROFILE_CODE_INIT_IN => {
+                let code = self.word()?..self.word()?;
+                let name = self.name(OPROFILE_FUNCTION_NAME_WORDS)?.into();
+                return Ok(Some(Record::InitFunctionLoaded { name, code }));
+            }
+            OPROFILE_CODE_INIT_OUT => {
+                return Ok(Some(Record::InitCodeFreed(self.word()?..self.word()?)))
+            }
             OPROFILE_CODE_TRACE => {
                 (self.tracing, self.has_sample) = (true, false);
                 self.stack_code.clear();
@@ -262,13 +270,17 @@ impl<'a> Decoder<'a> {
 
     fn new_module(&mut self) -> Result<Record, DecodeError> {
         let code = self.word()?..self.word()?;
+        let name = String::from_utf8_lossy(&self.name(OPROFILE_MODULE_NAME_WORDS)?).into();
+        Ok(Record::ModuleLoaded { name, code })
+    }
+
+    fn name(&mut self, words: u32) -> Result<Vec<u8>, DecodeError> {
         let mut name = Vec::new();
-        for _ in 0..OPROFILE_MODULE_NAME_WORDS {
+        for _ in 0..words {
             name.extend(self.word()?.to_ne_bytes());
         }
         name.retain(|&byte| byte != 0);
-        let name = String::from_utf8_lossy(&name).into();
-        Ok(Record::ModuleLoaded { name, code })
+        Ok(name)
     }
 }
 

@@ -78,11 +78,19 @@ impl Aggregator {
 
     fn change_modules(&mut self, change: Record) {
         debug!(target: "module", "{change:x?}");
-        let modules = &mut self.images.modules;
+        let (modules, init_code) = (&mut self.images.modules, &mut self.images.init_code);
         match change {
-            Record::ModuleLoaded { name, code } => modules.add(LoadedModule { name, code }),
+            Record::ModuleLoaded { name, code } => {
+                init_code.begin_module(&name);
+                modules.add(LoadedModule { name, code });
+            }
             Record::ModuleUnloaded(start) => modules.remove(start),
-            _ => modules.doubt_all(),
+            Record::InitFunctionLoaded { name, code } => init_code.add(&name, code),
+            Record::InitCodeFreed(code) => init_code.remove(code),
+            _ => {
+                init_code.remove(0..u64::MAX);
+                modules.doubt_all();
+            }
         }
     }
 

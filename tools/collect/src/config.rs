@@ -58,6 +58,12 @@ impl Config {
     /// The most callers that a copy of a stack can hold.
     pub const MOST_UNWOUND: usize = 4096;
 
+    /// What `uname -m` calls the sampled machine.
+    pub(crate) fn architecture(&self) -> &str {
+        let recorded = self.recorded.as_ref();
+        recorded.map_or(std::env::consts::ARCH, |it| &it.architecture)
+    }
+
     /// Keeps all samples in one profile, with a sample file for each image.
     pub fn new(session: SessionDir) -> Self {
         Self {

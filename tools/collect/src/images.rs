@@ -7,6 +7,7 @@ mod cache;
 mod files;
 mod guests;
 mod identity;
+mod init_code;
 mod kernel;
 mod modules;
 mod running;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The keys that stand for the names of Java methods and BPF programs in sample files.
+//! The keys that stand for the names of Java methods, BPF programs and init functions in sample files.
 
 use foldhash::HashMap;
 use oprofile_hotspot::Name;

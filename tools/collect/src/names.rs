@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! The names that only the collector knows: of Java methods, BPF programs and the roots of cut stacks.
+//! The names that only the collector knows: of Java methods, BPF programs, init functions, the
+//! lowcore and the roots of cut stacks.
 
 use crate::{
     counts::PendingCounts,
@@ -24,7 +25,7 @@ pub struct ImageNames {
 pub fn needed_by(counts: &PendingCounts, jvms: &Jvms, images: &RunningImages) -> Vec<ImageNames> {
     let mut keys = HashMap::<_, HashSet<u64>>::default();
     for (file, counts) in &counts.files {
-        if matches!(file.image(), ImageId::Java(_) | ImageId::Bpf | ImageId::Cut) {
+        if file.image().id_of_names().is_some() {
             // Each callee is a sample or a caller too.
             let own = |key: &u64| {
                 if file.has_arcs() {
@@ -41,6 +42,8 @@ pub fn needed_by(counts: &PendingCounts, jvms: &Jvms, images: &RunningImages) ->
         let name = |key| match image {
             ImageId::Java(process) => Some(jvms.of(process)?.name_of(key)?.to_vec()),
             ImageId::Bpf => Some(images.bpf.name_of(key)?.to_vec()),
+            ImageId::InitCode(_) => Some(images.init_code.name_of(key)?.to_vec()),
+            ImageId::Lowcore => Some(b"[kernel exit]".into()),
             _ => Some(
                 Cut::ALL
                     .iter()

@@ -3,7 +3,7 @@
 //! From a back end's records to a report's rows, with this test's own program as the image.
 
 use oprofile_collect::{
-    Config, LiveWatcher, PeriodConsumer, Pipeline, Replay, Rotation, Separation,
+    Config, LiveWatcher, PeriodConsumer, Pipeline, RecordedMachine, Replay, Rotation, Separation,
 };
 use oprofile_demangle::Demangling;
 use oprofile_record::*;
@@ -200,6 +200,66 @@ fn samples_get_their_names_even_when_the_program_has_gone() {
     assert_eq!(
         rig.report(&[]),
         rows([("sampled_leaf", 30), ("sampled_parent", 10)])
+    );
+}
+
+/// The rows of kernel records that were taken on such a machine.
+fn kernel_rows(architecture: &str, records: Vec<Record>) -> BTreeMap<String, u64> {
+    let mut rig = Rig::new();
+    rig.config.recorded = Some(RecordedMachine {
+        architecture: architecture.into(),
+        ..RecordedMachine::default()
+    });
+    rig.backend.push_records(records);
+    rig.collect();
+    let mut rows = rig.report(&[]);
+    rows.retain(|name, _| !name.contains("no-vmlinux") && name != "(no symbols)");
+    rows
+}
+
+fn in_kernel(address: u64, count: u64) -> Record {
+    let code = Code::Kernel;
+    sample(Site { code, address }, 0, count)
+}
+
+#[test]
+fn only_ibm_z_has_code_in_its_lowcore() {
+    let records = || vec![in_kernel(0x400, 3), in_kernel(0x2000, 5)];
+    assert_eq!(
+        kernel_rows("s390x", records()),
+        rows([("[kernel exit]", 3)])
+    );
+    assert_eq!(kernel_rows("x86_64", records()), rows([]));
+}
+
+#[test]
+fn an_init_function_names_only_the_samples_from_while_it_was_there() {
+    let loaded = |name: &str| Record::InitFunctionLoaded {
+        name: name.as_bytes().into(),
+        code: 0x9000..0x9010,
+    };
+    let module = Record::ModuleLoaded {
+        name: "driver".into(),
+        code: 0x5000..0x6000,
+    };
+    let records = vec![
+        in_kernel(0x9000, 1),
+        module.clone(),
+        loaded("first"),
+        loaded("init_module"),
+        in_kernel(0x9000, 2),
+        in_kernel(0x9010, 4),
+        Record::InitCodeFreed(0x9000..0xa000),
+        in_kernel(0x9000, 8),
+        module,
+        loaded("second"),
+        in_kernel(0x9008, 16),
+        Record::ModulesChanged,
+        in_kernel(0x9008, 32),
+    ];
+    assert_eq!(
+        kernel_rows("s390x", records),
+        rows([("first", 2), ("second", 16)])
     );
 }
 

@@ -22,6 +22,15 @@ pub enum Record {
     },
     /// No later sample lies in the module whose code began at this address.
     ModuleUnloaded(u64),
+    /// Later samples may lie in this init function of the module that was loaded last.
+    InitFunctionLoaded {
+        /// The function's mangled name.
+        name: Arc<[u8]>,
+        /// The addresses of its code.
+        code: Range<u64>,
+    },
+    /// No later sample lies in the init functions at these addresses.
+    InitCodeFreed(Range<u64>),
     /// Modules have come or gone, and the back end cannot say which.
     ModulesChanged,
 }

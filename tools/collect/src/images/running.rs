@@ -7,6 +7,7 @@ use super::{
     files::Files,
     guests::Guests,
     identity::{build_id_of_process, ImageIdentity},
+    init_code::InitCode,
     kernel::Kernel,
     modules::Modules,
 };
@@ -14,10 +15,15 @@ use crate::config::Config;
 use anyhow::Result;
 use oprofile_record::{AnonymousRegion, Code, ProcessId, Site, Task};
 use oprofile_store::{BuildId, Image};
+use oprofile_unwind::Machine;
 use std::ops::Range;
 
 /// The key of kernel code that has no name. Its address would tell where the kernel lies.
 const UNNAMED: u64 = u32::MAX as u64;
+
+/// Where IBM Z's lowcore can have code. Before the z16, Linux leaves the kernel through one
+/// instruction there, which has no symbol.
+const LOWCORE_CODE: Range<u64> = 0x200..0x2000;
 
 /// An image, in a form that is cheap to compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,8 +31,12 @@ pub enum ImageId {
     Kernel,
     /// One load of a module, by its serial number.
     Module(u64),
+    /// A module's init functions, by the key of its name.
+    InitCode(u64),
     /// The BPF programs.
     Bpf,
+    /// IBM Z's lowcore.
+    Lowcore,
     /// Any other kernel code outside the kernel's text.
     UnknownKernel,
     /// A file, by the back end's number for it.
@@ -51,7 +61,12 @@ impl ImageId {
     pub fn is_kernel(&self) -> bool {
         matches!(
             self,
-            Self::Kernel | Self::Module(_) | Self::Bpf | Self::UnknownKernel
+            Self::Kernel
+                | Self::Module(_)
+                | Self::InitCode(_)
+                | Self::Bpf
+                | Self::Lowcore
+                | Self::UnknownKernel
         )
     }
 
@@ -72,6 +87,8 @@ impl ImageId {
             Self::Java(process) => format!("{}-java", build_id_of_process(process)),
             Self::Cut => "cut".into(),
             Self::Bpf => "bpf".into(),
+            Self::Lowcore => "lowcore".into(),
+            Self::InitCode(module) => format!("init-{module:x}"),
             _ => return None,
         }
         .try_into()
@@ -89,7 +106,9 @@ impl ImageId {
 /// All the code on the machine.
 pub struct RunningImages {
     kernel: Kernel,
+    has_lowcore: bool,
     pub modules: Modules,
+    pub init_code: InitCode,
     pub bpf: BpfPrograms,
     pub files: Files,
     guests: Guests,
@@ -115,7 +134,9 @@ impl RunningImages {
         };
         Ok(Self {
             kernel,
+            has_lowcore: Machine::named(config.architecture()) == Some(Machine::S390x),
             modules,
+            init_code: InitCode::default(),
             bpf: BpfPrograms::new(config.recorded.is_none()),
             files: Files::new(session, config.image_cache_bytes),
             guests: Guests::new(config.recorded.is_none()),
@@ -141,14 +162,22 @@ impl RunningImages {
             Code::Kernel if self.kernel.text.contains(&address) => {
                 (ImageId::Kernel, address - self.kernel.text.start)
             }
-            Code::Kernel => match self.modules.find(address) {
-                Some((serial, offset)) => (ImageId::Module(serial), offset.unwrap_or(UNNAMED)),
-                None => match self.bpf.find(address) {
-                    Some(key) => (ImageId::Bpf, key),
-                    None => (ImageId::UnknownKernel, UNNAMED),
-                },
-            },
+            Code::Kernel => self.find_beside_kernel(address),
         })
+    }
+
+    fn find_beside_kernel(&self, address: u64) -> (ImageId, u64) {
+        if self.has_lowcore && LOWCORE_CODE.contains(&address) {
+            (ImageId::Lowcore, 0)
+        } else if let Some((module, key)) = self.init_code.find(address) {
+            (ImageId::InitCode(module), key)
+        } else if let Some((serial, offset)) = self.modules.find(address) {
+            (ImageId::Module(serial), offset.unwrap_or(UNNAMED))
+        } else if let Some(key) = self.bpf.find(address) {
+            (ImageId::Bpf, key)
+        } else {
+            (ImageId::UnknownKernel, UNNAMED)
+        }
     }
 
     /// The addresses around a site that lie in the same image, with keys at the same distances.
@@ -186,6 +215,14 @@ impl RunningImages {
                 memory(Image::JAVA.into(), tgid, 0, Image::KEYS_OF_NAMES),
                 image.id_of_names(),
             ),
+            ImageId::InitCode(module) => {
+                let module = String::from_utf8_lossy(self.init_code.name_of(module)?);
+                let origin = Image::Module(format!("[init:{module}]").into());
+                ImageIdentity::at_origin(origin, image.id_of_names())
+            }
+            ImageId::Lowcore => {
+                ImageIdentity::at_origin(Image::Module("[lowcore]".into()), image.id_of_names())
+            }
             ImageId::Bpf => {
                 ImageIdentity::at_origin(Image::Module("[bpf]".into()), image.id_of_names())
             }
