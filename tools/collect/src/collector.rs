@@ -97,14 +97,14 @@ impl<B: Backend> Collector<B> {
         if writer.update_jit_names(newcomers.clone()) {
             newcomers.clear();
         }
-        if self.totals().samples > before {
-            self.flushes.note_sample();
-        }
+        let samples = self.totals().samples - before;
+        self.flushes.note_samples(samples);
     }
 
     /// When to call [`Collector::flush`], if ever.
     pub fn next_flush(&self) -> Option<Instant> {
-        Some(self.flushes.due(self.aggregator.jvms.wanted_wait()?))
+        let is_live = self.config.recorded.is_none();
+        is_live.then(|| self.flushes.due(self.aggregator.jvms.wanted_wait()))
     }
 
     /// Asks for the samples that the back end holds, while their JVMs are as they were.

@@ -8,9 +8,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub const SHORTEST_WAIT: Duration = Duration::from_millis(40);
-/// The wait while no sample has come.
-const WAIT_WHILE_IDLE: Duration = Duration::from_secs(16);
+const SHORTEST_WAIT: Duration = Duration::from_millis(40);
+/// The wait of an always-on daemon, which is that between the hardware's own alerts.
+const USUAL_WAIT: Duration = Duration::from_secs(8);
+/// The wait while no work has been sampled for long.
+const WAIT_WHILE_IDLE: Duration = Duration::from_secs(32);
+/// A flush and the write after it give fewer samples than this, so they do not call for the next.
+const SAMPLES_OF_WORK: u64 = 32;
 /// A read may have been under way during a flush, so only the one after it is sure to have all.
 const BATCHES_THAT_ANSWER: u8 = 2;
 
@@ -27,6 +31,7 @@ pub struct Flushes {
     counted_until: Instant,
     last: Instant,
     last_sample: Instant,
+    last_work: Instant,
 }
 
 impl Flushes {
@@ -38,13 +43,18 @@ impl Flushes {
             counted_until: now,
             last: now,
             last_sample: now,
+            last_work: now,
         }
     }
 
-    /// When the next flush is due, if one is `wanted` after so much time.
-    pub fn due(&self, wanted: Duration) -> Instant {
-        let idle = self.last.saturating_duration_since(self.last_sample) / 8;
-        self.last + wanted.max(idle.min(WAIT_WHILE_IDLE))
+    /// When the next flush is due. It may be `wanted` sooner than usual.
+    pub fn due(&self, wanted: Option<Duration>) -> Instant {
+        let idle = |since| self.last.saturating_duration_since(since);
+        let (wait, idle) = match wanted {
+            Some(wait) => (wait.max(SHORTEST_WAIT), idle(self.last_sample) / 8),
+            None => (USUAL_WAIT, idle(self.last_work)),
+        };
+        self.last + wait.max(idle.min(WAIT_WHILE_IDLE))
     }
 
     pub fn note(&mut self, began: Instant) {
@@ -56,8 +66,13 @@ impl Flushes {
         });
     }
 
-    pub fn note_sample(&mut self) {
-        self.last_sample = Instant::now();
+    pub fn note_samples(&mut self, count: u64) {
+        if count > 0 {
+            self.last_sample = Instant::now();
+        }
+        if count >= SAMPLES_OF_WORK {
+            self.last_work = self.last_sample;
+        }
     }
 
     /// The window of the next batch, which was read at `time`.
@@ -73,5 +88,24 @@ impl Flushes {
             self.unanswered.pop_front();
         }
         Window { from, to: time }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_work_keeps_an_always_on_daemon_flushing() {
+        let mut flushes = Flushes::new();
+        flushes.last_work -= WAIT_WHILE_IDLE;
+        let mut waits_after = |samples| {
+            flushes.note_samples(samples);
+            flushes.note(Instant::now());
+            [None, Some(Duration::from_secs(1))]
+                .map(|it| (flushes.due(it) - flushes.last).as_secs())
+        };
+        assert_eq!(waits_after(5), [32, 1]);
+        assert_eq!(waits_after(500), [8, 1]);
     }
 }

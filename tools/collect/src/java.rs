@@ -7,7 +7,7 @@ mod watched;
 
 pub use watched::WatchedJvm;
 
-use crate::{config::Config, flushes::SHORTEST_WAIT};
+use crate::config::Config;
 use foldhash::HashMap;
 use oprofile_hotspot::Window;
 use oprofile_record::{Code, ProcessId, Site, Source};
@@ -19,9 +19,8 @@ const MOST_JVMS: usize = 256;
 const OTHERS_STAY: Duration = Duration::from_secs(5);
 /// How long the start may take to read the JVMs that are running already.
 const LONGEST_START: Duration = Duration::from_secs(2);
-/// The longest waits between two flushes. The usual one is that between the hardware's own alerts.
+/// The longest wait between two flushes while a JVM is sampled.
 const WAIT_WITH_A_JVM: Duration = Duration::from_millis(400);
-const USUAL_WAIT: Duration = Duration::from_secs(8);
 /// perf gets the sampling facility's samples only once a block of them is full.
 const SAMPLES_OF_TWO_BLOCKS: u64 = 256;
 
@@ -124,17 +123,16 @@ impl Jvms {
         self.watched.get(&process_of(process))
     }
 
-    /// How soon the back end should be flushed again, or `None` if it need not be.
+    /// How soon the back end should be flushed again, or `None` if there is no hurry.
     ///
     /// A JVM can be read only while it runs, and one that has just begun may soon end.
     pub fn wanted_wait(&self) -> Option<Duration> {
         let changes = self.watched.values().filter_map(WatchedJvm::last_upheaval);
-        let wait = match (changes.max(), self.is_brief) {
-            (Some(time), _) => (time.elapsed() / 8).min(WAIT_WITH_A_JVM),
-            (None, true) => self.started.elapsed().min(WAIT_WITH_A_JVM),
-            (None, false) => USUAL_WAIT,
+        let wait = match changes.max() {
+            Some(time) => time.elapsed() / 8,
+            None => self.is_brief.then(|| self.started.elapsed())?,
         };
-        self.is_live.then_some(wait.max(SHORTEST_WAIT))
+        Some(wait.min(WAIT_WITH_A_JVM))
     }
 
     /// Surveys the JVM that has waited longest, if there is time for that.

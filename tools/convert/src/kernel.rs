@@ -77,10 +77,10 @@ pub fn describe(
     if let Some((functions, text)) =
         kallsyms.and_then(|it| Some((it.kernel()?, relocated(&it, symbol, kernel.reference)?)))
     {
-        machine.kernel_text = text;
         if let Some(id) = &machine.kernel_id {
-            session.save_symbols(id, &functions)?;
+            session.save_symbols(id, &functions, text.end - text.start)?;
         }
+        machine.kernel_text = text;
         return Ok((machine, None));
     }
     let vmlinux = id.and_then(|id| find_vmlinux(finder, &id, &summary.release));
@@ -97,7 +97,8 @@ fn relocated(kallsyms: &Kallsyms, symbol: &[u8], address: u64) -> Option<Range<u
         address.wrapping_sub(kallsyms.address_of(symbol)?),
         kallsyms.code()?,
     );
-    Some(code.start.wrapping_add(shift)..code.end.wrapping_add(shift))
+    let start = code.start.wrapping_add(shift);
+    Some(start..start.checked_add(code.end.checked_sub(code.start)?)?)
 }
 
 fn find_vmlinux(finder: &Finder, id: &str, release: &str) -> Option<PathBuf> {

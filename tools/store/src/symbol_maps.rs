@@ -3,7 +3,7 @@
 //! The saved functions of kernels and modules. They are most of a short profile, and so are compressed.
 
 use crate::{error::at, BuildId, Error, SessionDir};
-use flate2::{read::GzDecoder, write::GzEncoder, Compression};
+use flate2::{read::GzDecoder, Compression, GzBuilder};
 use std::{
     io::{self, Read, Write},
     path::{Path, PathBuf},
@@ -18,12 +18,19 @@ impl SessionDir {
         self.symbols_file(id).with_extension(EXTENSION)
     }
 
-    /// Saves the text of a symbol map.
-    pub fn save_symbols(&self, id: &BuildId, text: &[u8]) -> Result<(), Error> {
+    /// Saves the text of a symbol map, which covers `length` bytes of code.
+    pub fn save_symbols(&self, id: &BuildId, text: &[u8], length: u64) -> Result<(), Error> {
         let path = self.packed_symbols_file(id);
-        let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
+        let header = GzBuilder::new().comment(format!("{length:x}"));
+        let mut packer = header.write(Vec::new(), Compression::fast());
         let packed = packer.write_all(text).and_then(|()| packer.finish());
         self.write(&path, &packed.map_err(at(&path))?)
+    }
+
+    /// The length that a build's functions were saved with. Each start asks, so nothing is unpacked.
+    pub fn saved_code_length(&self, id: &BuildId) -> Option<u64> {
+        let file = GzDecoder::new(self.tree().open(&self.packed_symbols_file(id)).ok()?);
+        u64::from_str_radix(str::from_utf8(file.header()?.comment()?).ok()?, 16).ok()
     }
 }
 

@@ -3,7 +3,7 @@
 //! Functions as lines of `START SIZE NAME`, which is the format of perf's map files.
 
 use crate::{Symbol, SymbolTable};
-use std::{collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, mem, ops::Range};
 
 /// An ambiguous stretch shows no more names than this.
 const MOST_NAMES: usize = 4;
@@ -67,27 +67,43 @@ impl SymbolMap {
                 *name = method;
             }
         }
+        lines.sort_by_key(|line| line.code.start);
+
+        let (mut map, mut end) = (Self(Vec::with_capacity(lines.len())), 0);
+        let overlaps = |earlier: &MapEntry, next: &MapEntry| {
+            end = end.max(earlier.code.end);
+            next.code.start < end
+        };
+        for group in lines.chunk_by_mut(overlaps) {
+            match group {
+                [only] => map.push(only.code.clone(), mem::take(&mut only.name)),
+                _ => map.push_overlapping(group),
+            }
+        }
+        map
+    }
+
+    fn push(&mut self, code: Range<u64>, name: Vec<u8>) {
+        match self.0.last_mut() {
+            Some(last) if last.code.end == code.start && last.name == name => {
+                last.code.end = code.end
+            }
+            _ => self.0.push(MapEntry { code, name }),
+        }
+    }
+
+    fn push_overlapping(&mut self, lines: &[MapEntry]) {
         let mut edges: Vec<(u64, isize, &[u8])> = Vec::new();
-        for MapEntry { code, name } in &lines {
+        for MapEntry { code, name } in lines {
             edges.extend([(code.start, 1, &**name), (code.end, -1, &**name)]);
         }
         edges.sort_unstable();
 
-        let mut stretches: Vec<MapEntry> = Vec::new();
         let mut holders: BTreeMap<&[u8], isize> = BTreeMap::new();
         let mut since = 0;
         for (address, step, name) in edges {
             if address > since && !holders.is_empty() {
-                let name = name_for(&holders);
-                match stretches.last_mut() {
-                    Some(last) if last.code.end == since && last.name == name => {
-                        last.code.end = address
-                    }
-                    _ => stretches.push(MapEntry {
-                        code: since..address,
-                        name,
-                    }),
-                }
+                self.push(since..address, name_for(&holders));
             }
             since = address;
             let holds = holders.entry(name).or_default();
@@ -96,7 +112,6 @@ impl SymbolMap {
                 holders.remove(name);
             }
         }
-        Self(stretches)
     }
 
     /// The line that makes the saved map `id` a part of another.

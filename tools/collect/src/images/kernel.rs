@@ -4,7 +4,7 @@
 
 use super::{
     identity::ImageIdentity,
-    symbol_maps::{length_of, read_kallsyms, save, saved_length},
+    symbol_maps::{read_kallsyms, save},
 };
 use anyhow::{ensure, Context, Result};
 use oprofile_store::{BuildId, Image, SessionDir};
@@ -83,10 +83,8 @@ fn from_vmlinux(path: &Path, id: Option<BuildId>) -> Result<(Option<Range<u64>>,
 /// Saves the kernel's functions with the session, once for each build, and returns where they lie.
 fn from_kallsyms(session: &SessionDir, id: &BuildId) -> Option<Range<u64>> {
     let start = running_kernel_start()?;
-    let length = saved_length(session, id).or_else(|| {
-        let symbol_map = read_kallsyms(true).kernel()?;
-        save(session, id, &symbol_map);
-        Some(length_of(&symbol_map))
-    })?;
+    let length = session
+        .saved_code_length(id)
+        .or_else(|| Some(save(session, id, &read_kallsyms(true).kernel()?)))?;
     Some(start..start.checked_add(length)?)
 }

@@ -176,13 +176,12 @@ impl Modules {
             let Some((id, text)) = &module.build else {
                 continue;
             };
-            let length = symbol_maps::saved_length(&self.session, id).or_else(|| {
+            let length = self.session.saved_code_length(id).or_else(|| {
                 let kallsyms = kallsyms.get_or_insert_with(|| symbol_maps::read_kallsyms(false));
                 let symbol_map =
                     kallsyms.module(&module.loaded.name, *text..module.loaded.code.end);
                 let symbol_map = symbol_map.filter(|_| module.ask_sysfs() == module.build)?;
-                symbol_maps::save(&self.session, id, &symbol_map);
-                Some(symbol_maps::length_of(&symbol_map))
+                Some(symbol_maps::save(&self.session, id, &symbol_map))
             });
             // What `/proc/modules` gives reaches into code that is no module's.
             let end = &mut module.loaded.code.end;

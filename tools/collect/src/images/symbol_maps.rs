@@ -2,7 +2,7 @@
 
 //! The functions of the kernel and its modules, which are saved with the session.
 
-use oprofile_store::{read_symbols, BuildId, SessionDir};
+use oprofile_store::{BuildId, SessionDir};
 use oprofile_symbols::{Kallsyms, SymbolMap};
 use std::{fs::File, io::BufReader};
 
@@ -14,15 +14,8 @@ pub fn read_kallsyms(with_kernel: bool) -> Kallsyms {
         .unwrap_or_default()
 }
 
-/// The length of the code of a build whose functions have been saved.
-pub fn saved_length(session: &SessionDir, id: &BuildId) -> Option<u64> {
-    let path = session.packed_symbols_file(id);
-    let text = read_symbols(&path, session.tree().open(&path).ok()?).ok()?;
-    Some(length_of(&text)).filter(|&length| length > 0)
-}
-
 /// The length of the code that a symbol map covers.
-pub fn length_of(symbol_map: &[u8]) -> u64 {
+fn length_of(symbol_map: &[u8]) -> u64 {
     let last = symbol_map
         .trim_ascii_end()
         .rsplit(|&byte| byte == b'\n')
@@ -30,9 +23,12 @@ pub fn length_of(symbol_map: &[u8]) -> u64 {
     SymbolMap::parse(last.unwrap_or_default()).end()
 }
 
-/// Saves a symbol map. It holds offsets, and so tells nobody where the kernel lies.
-pub fn save(session: &SessionDir, id: &BuildId, symbol_map: &[u8]) {
-    if let Err(error) = session.save_symbols(id, symbol_map) {
+/// Saves a symbol map, and returns the length of its code. The map holds offsets, and so tells
+/// nobody where the kernel lies.
+pub fn save(session: &SessionDir, id: &BuildId, symbol_map: &[u8]) -> u64 {
+    let length = length_of(symbol_map);
+    if let Err(error) = session.save_symbols(id, symbol_map, length) {
         log::info!("kernel code will lack its names: {error}");
     }
+    length
 }
