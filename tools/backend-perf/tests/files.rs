@@ -99,6 +99,16 @@ impl Writer {
         .concat()
     }
 
+    /// Such a frame, cut into records of `length` bytes that say how long they are.
+    fn compressed_in_pieces(&self, length: usize) -> Vec<u8> {
+        let record = |piece: &[u8]| {
+            let length = self.numbers(&[(piece.len() as u64, 8)]);
+            self.record(83, 0, &[&length, piece, &[0; 3]].concat())
+        };
+        let whole = self.compressed();
+        whole[8..].chunks(length).flat_map(record).collect()
+    }
+
     /// A zstd frame that never ends, with one block that is stored as it is.
     fn compressed(&self) -> Vec<u8> {
         let records = self.records();
@@ -163,6 +173,8 @@ fn every_kind_of_file_gives_the_same_samples() {
             writer.file(length),
             writer.piped(&records),
             writer.piped(&writer.compressed()),
+            writer.piped(&writer.compressed_in_pieces(1)),
+            writer.piped(&writer.compressed_in_pieces(50)),
         ] {
             assert_eq!(
                 read(&bytes).unwrap(),
@@ -197,6 +209,20 @@ fn a_file_that_is_cut_off_gives_what_it_has() {
             );
         }
     }
+}
+
+#[test]
+fn a_round_that_unpacks_to_too_much_is_not_read_to_its_end() {
+    let writer = &WRITERS[0];
+    // Each block repeats a byte 65,535 times, which reads as a record of an unknown type.
+    let blocks = |count| {
+        let block = [&(0xffff_u32 << 3 | 2).to_le_bytes()[..3], &[0xff]].concat();
+        writer.record(81, 0, &block.repeat(count))
+    };
+    let with = |filler: Vec<u8>| read(&writer.piped(&[writer.compressed(), filler].concat()));
+    let all = ALL.map(String::from).to_vec();
+    assert_eq!(with(blocks(100)).unwrap(), (all.clone(), false));
+    assert_eq!(with(blocks(16_000).repeat(1000)).unwrap(), (all, true));
 }
 
 #[test]

@@ -27,7 +27,8 @@ pub const BUILD_ID: u32 = 67;
 pub const END_OF_ROUND: u32 = 68;
 const AUXILIARY_TRACE: u32 = 71;
 const FEATURE: u32 = 80;
-pub const COMPRESSED: [u32; 2] = [81, 83];
+pub const COMPRESSED: u32 = 81;
+pub const COMPRESSED_WITH_LENGTH: u32 = 83;
 
 /// Reads numbers and texts in a file's byte order. Each method gives `None` past the end.
 #[derive(Clone, Copy)]
@@ -37,6 +38,10 @@ pub struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
+    pub fn new(rest: &'a [u8], order: Endianness) -> Self {
+        Self { rest, order }
+    }
+
     pub fn bytes(&mut self, length: u64) -> Option<&'a [u8]> {
         self.rest.split_off(..usize::try_from(length).ok()?)
     }
@@ -182,10 +187,7 @@ impl Layout {
     }
 
     pub fn fields<'a>(&self, rest: &'a [u8]) -> Fields<'a> {
-        Fields {
-            rest,
-            order: self.order,
-        }
+        Fields::new(rest, self.order)
     }
 
     /// One of the header's optional parts. It is empty if it is missing.
@@ -226,27 +228,23 @@ impl Frames<'_> {
         kind
     }
 
+    /// The type and the whole length of the record that `frame` begins with.
+    pub fn header(frame: &[u8], order: Endianness) -> Option<(u32, usize)> {
+        let mut fields = Fields::new(frame, order);
+        let [kind, _flags, length] = [4, 2, 2].map(|width| fields.number(width));
+        Some((kind? as u32, length? as usize)).filter(|(_, length)| *length >= Self::HEADER_BYTES)
+    }
+
     fn read(&mut self, frame: &mut Vec<u8>) -> Option<u32> {
         frame.resize(Self::HEADER_BYTES, 0);
         self.reader.read_exact(frame).ok()?;
-        let mut fields = Fields {
-            rest: frame,
-            order: self.order,
-        };
-        let (kind, _flags, length) = (
-            fields.number(4)? as u32,
-            fields.number(2)?,
-            fields.number(2)?,
-        );
-        frame.resize(length as usize, 0);
-        let body = frame.get_mut(Self::HEADER_BYTES..)?;
+        let (kind, length) = Self::header(frame, self.order)?;
+        frame.resize(length, 0);
+        let body = &mut frame[Self::HEADER_BYTES..];
         self.reader.read_exact(body).ok()?;
 
         // Two kinds of record are followed by data that their length leaves out.
-        let mut fields = Fields {
-            rest: body,
-            order: self.order,
-        };
+        let mut fields = Fields::new(body, self.order);
         let more = match kind {
             TRACING_DATA => fields.number(4)?,
             AUXILIARY_TRACE => fields.number(8)?,

@@ -2,7 +2,13 @@
 
 //! A file's records in the order of their times.
 
-use super::layout::{Frames, Layout, RawEvent, ATTRIBUTES, BUILD_ID, COMPRESSED, END_OF_ROUND};
+use super::{
+    layout::{
+        Frames, Layout, RawEvent, ATTRIBUTES, BUILD_ID, COMPRESSED, COMPRESSED_WITH_LENGTH,
+        END_OF_ROUND,
+    },
+    unpack::{Damaged, Unpacker},
+};
 use anyhow::{Context, Result};
 use linux_perf_data::{PerfFileReader, PerfFileRecord};
 use linux_perf_event_reader::{constants::PERF_TYPE_RAW, AttrFlags, Endianness, SampleFormat};
@@ -18,6 +24,10 @@ const USED_ATTRIBUTES: usize = 104;
 const FLAGS_AT: usize = 40;
 /// The ids that fit into one record beside those.
 const IDS_IN_A_RECORD: usize = 8000;
+/// The memory that the unpacked records of one round may take. The library holds two to sort them.
+const LONGEST_ROUND: usize = 2 << 30;
+/// What the library needs for a record, beside its bytes.
+const BYTES_BESIDE_A_RECORD: usize = 128;
 
 /// The fields of an event's attributes that are needed.
 pub struct EventFields {
@@ -93,7 +103,7 @@ fn pipe_header(layout: &Layout) -> Option<(Vec<u8>, Vec<usize>)> {
             indices.push(index);
         }
     }
-    // The library would not unpack the record that ends the header.
+    // The library would not sort the record that ends the header.
     bytes.extend([encode(END_OF_ROUND.into(), 4), encode(0, 2), encode(8, 2)].concat());
     Some((bytes, indices))
 }
@@ -102,25 +112,44 @@ fn pipe_header(layout: &Layout) -> Option<(Vec<u8>, Vec<usize>)> {
 struct Pipe<'a> {
     pending: Cursor<Vec<u8>>,
     frames: Frames<'a>,
+    unpacker: Unpacker,
+    /// The memory that the records of this round take, as far as they were compressed.
+    round: usize,
     is_damaged: Rc<Cell<bool>>,
+}
+
+impl Pipe<'_> {
+    /// Makes the next record the pending one, and returns its type.
+    fn next(&mut self) -> Result<Option<u32>, Damaged> {
+        let frame = self.pending.get_mut();
+        while !self.is_damaged.get() && self.round <= LONGEST_ROUND {
+            if let Some(kind) = self.unpacker.next(frame)? {
+                self.round += frame.len() + BYTES_BESIDE_A_RECORD;
+                return Ok(Some(kind));
+            }
+            match self.frames.next(frame) {
+                Some(kind @ (COMPRESSED | COMPRESSED_WITH_LENGTH)) => {
+                    self.unpacker.add(kind, frame)?
+                }
+                None if self.frames.is_damaged => break,
+                kind => return Ok(kind),
+            }
+        }
+        Err(Damaged)
+    }
 }
 
 impl Read for Pipe<'_> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         while self.pending.position() == self.pending.get_ref().len() as u64 {
             self.pending.set_position(0);
-            let kind = self
-                .frames
-                .next(self.pending.get_mut())
-                .filter(|_| !self.is_damaged.get());
-            match kind {
-                Some(..ATTRIBUTES | BUILD_ID | END_OF_ROUND) => {}
-                Some(kind) if COMPRESSED.contains(&kind) => {}
-                Some(_) => self.pending.get_mut().clear(),
-                None => {
+            match self.next() {
+                Ok(Some(END_OF_ROUND)) => self.round = 0,
+                Ok(Some(..ATTRIBUTES | BUILD_ID)) => {}
+                Ok(Some(_)) => self.pending.get_mut().clear(),
+                end => {
                     self.pending.get_mut().clear();
-                    self.is_damaged
-                        .set(self.is_damaged.get() || self.frames.is_damaged);
+                    self.is_damaged.set(end.is_err());
                     return Ok(0);
                 }
             }
@@ -142,6 +171,8 @@ impl<'a> Stream<'a> {
         let pipe = Pipe {
             pending: Cursor::new(header),
             frames: layout.frames(file)?,
+            unpacker: Unpacker::new(layout.order),
+            round: 0,
             is_damaged: Rc::clone(&is_damaged),
         };
         let reader = PerfFileReader::parse_pipe(pipe)
