@@ -132,7 +132,8 @@ pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut(&[u64
             hole_end = next;
         }
         if address < hole_end {
-            chunk.fill(0);
+            // The page may be swapped out, and a return address of 0 would make the stack seem whole.
+            chunk.fill(1);
         }
         visit(chunk);
         address += length;

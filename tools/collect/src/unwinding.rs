@@ -75,9 +75,8 @@ impl AddressSpace for SampledProcess<'_> {
 
 impl Unwinder {
     pub fn new(config: &Config) -> Self {
-        let recorded = config.recorded.as_ref().map(|it| &*it.architecture);
         Self {
-            machine: Machine::named(recorded.unwrap_or(std::env::consts::ARCH)),
+            machine: Machine::named(config.architecture()),
             depth: config.most_callers,
             tables: FrameTables::new(config.session.clone()),
         }
@@ -132,7 +131,9 @@ impl Unwinder {
 
         // The kernel has followed frame pointers through all of the stack, and from one of Go's to
         // the next. Only on arm64 does all code keep them.
-        let rest = rest_of(&chain, &calls).filter(|_| end != End::Whole && end != End::TooDeep);
+        let is_trusted = end == End::OtherStack || machine == Machine::Arm64;
+        let rest = rest_of(&chain, &calls, is_trusted);
+        let rest = rest.filter(|_| end != End::Whole && end != End::TooDeep);
         if let Some(rest @ [.., last]) = rest {
             let is_whole = process.is_outermost(*last);
             if is_whole || machine == Machine::Arm64 && end != End::OtherStack {
@@ -167,12 +168,28 @@ impl Unwinder {
 }
 
 /// What a chain of frame pointers has beyond `calls`, if it agrees with them.
-fn rest_of<'a>(chain: &'a [Site], calls: &[Site]) -> Option<&'a [Site]> {
+///
+/// Unless it `is_trusted`, it must share a call with them, since it may begin at any ancestor.
+fn rest_of<'a>(chain: &'a [Site], calls: &[Site], is_trusted: bool) -> Option<&'a [Site]> {
     let passed_over = 0..=MOST_PASSED_OVER.min(calls.len());
     let mut shared = passed_over.map(|count| &calls[count..]);
     shared.find_map(|shared| {
         chain
             .strip_prefix(shared)
-            .filter(|_| !shared.is_empty() || calls.len() <= 1)
+            .filter(|_| !shared.is_empty() || is_trusted && calls.len() <= 1)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chain_that_shares_no_call_counts_only_where_all_code_keeps_it() {
+        let code = Place::File(1);
+        let chain = [1, 2, 3].map(|address| Site { code, address });
+        assert_eq!(rest_of(&chain, &chain[..1], false), Some(&chain[1..]));
+        assert_eq!(rest_of(&chain, &[], false), None);
+        assert_eq!(rest_of(&chain, &[], true), Some(&chain[..]));
+    }
 }

@@ -16,8 +16,6 @@ use oprofile_symbols::frame_entries::{self, Bytes, LONGEST_TABLE};
 use std::{cell::RefCell, rc::Rc};
 
 const MOST_OPERATIONS: u32 = 100;
-/// Beyond so many addresses of one file, the rules that have been worked out are dropped.
-const MOST_RULES: usize = 16 << 10;
 const BYTES_OF_A_RULE: usize = 256;
 
 #[derive(Clone, Copy)]
@@ -113,8 +111,13 @@ impl DwarfFrames {
 
     /// The bytes of memory that the table can come to take.
     pub fn size(&self) -> usize {
-        let rules = (4 * self.entries.len()).min(MOST_RULES) * BYTES_OF_A_RULE;
+        let rules = self.most_rules() * BYTES_OF_A_RULE;
         self.eh_frame.len() + self.debug_frame.len() + size_of_val(&self.entries[..]) + rules
+    }
+
+    /// Beyond so many addresses, the rules that have been worked out are dropped.
+    fn most_rules(&self) -> usize {
+        (4 * self.entries.len()).clamp(256, 16 << 10)
     }
 
     fn bytes(&self, section: Section) -> Bytes<'_> {
@@ -174,7 +177,7 @@ impl DwarfFrames {
 
     pub fn rule_at(&self, address: u64) -> Option<Rc<Rule>> {
         let mut rules = self.rules.borrow_mut();
-        if rules.len() >= MOST_RULES {
+        if rules.len() >= self.most_rules() {
             rules.clear();
         }
         let work_out = || {
@@ -198,13 +201,16 @@ impl DwarfFrames {
         let function = function.ok()?;
         let row = function.unwind_info_for_address(table, &self.bases, &mut context, address);
         let row = row.ok()?;
+        let link = function.cie().return_address_register();
+        // Only these registers are copied with a stack.
         let registers = row.registers().cloned();
+        let registers = registers.filter(|(it, _)| it.0 < 32 || *it == link);
         Some(Rc::new(Rule {
             section: entry.section,
             encoding: function.cie().encoding(),
             frame: row.cfa().clone(),
             registers: Vec::from_iter(registers.filter(|(_, it)| *it != RegisterRule::Undefined)),
-            link: function.cie().return_address_register(),
+            link,
             is_of_signal: function.is_signal_trampoline(),
         }))
     }

@@ -102,6 +102,8 @@ fn interpreted_method(
 mod s390x {
     use super::*;
 
+    /// The interpreter's expression stack. It stays in the caller's frame until after the callee's is made.
+    const OPERANDS: usize = 7;
     const LINK: usize = 14;
     const STACK_POINTER: usize = 15;
 
@@ -130,6 +132,8 @@ mod s390x {
         }
 
         let (leaf, framed) = (stack.caller_of_leaf(state), caller_at(chain));
+        let link = state.get(LINK)?;
+        let linked = space.code_at(link.wrapping_sub(1));
         let JavaCode::Blob {
             start,
             frame_size: size @ 1..,
@@ -137,29 +141,36 @@ mod s390x {
         } = code
         else {
             // A function that has made its frame has saved the link register in its caller's.
-            let is_saved = framed.as_ref().map(|it| it.address) == state.get(LINK);
-            let is_entry = matches!(code, JavaCode::Interpreter(_));
-            return Some(match is_saved && !is_entry {
+            let is_saved = framed.as_ref().is_some_and(|it| it.address == link);
+            let has_frame = match code {
+                _ if !is_saved => false,
+                JavaCode::Interpreter(InterpreterPart::Entry) => state.get(OPERANDS)? >= chain,
+                JavaCode::Interpreter(_) => false,
+                // The interpreter's calls share return addresses, so this frame may be the caller's.
+                _ if matches!(linked, Some(Code::Java(JavaCode::Interpreter(_))))
+                    && interpreted_method(InterpreterPart::Body, state, stack, space).is_some() =>
+                {
+                    return None
+                }
+                _ => true,
+            };
+            return Some(match has_frame {
                 true => Step::guesses([framed, leaf]),
                 false => Step::guesses([leaf, framed, of_c()]),
             });
         };
-        let sized = caller_at(pointer.checked_add(size)?);
-        if !is_past_prologue {
-            let is_pushed = sized.as_ref().map(|it| it.address) == state.get(LINK);
-            return Some(Step::guesses([sized.filter(|_| is_pushed), leaf]));
-        }
-        // After the epilogue, the link register holds what the caller's frame has saved.
-        let popped = caller_at(pointer);
-        let has_returned = popped.as_ref().is_some_and(|popped| {
-            let is_elsewhere =
-                |other| !matches!(other, JavaCode::Blob { start: it, .. } if it == start);
-            Some(popped.address) == state.get(LINK)
-                && matches!(space.code_at(popped.site()), Some(Code::Java(it)) if is_elsewhere(it))
-        });
-        Some(match chain == pointer + size && !has_returned {
-            true => Step::guesses([framed, popped]),
-            false => Step::guesses([popped, leaf, framed]),
+        let sized = caller_at(pointer.checked_add(size)?).filter(|it| it.address == link);
+        // OpenJDK 17 does not say where C2's prologues end, and none says where an epilogue begins.
+        // Within a frame, the link register has what the prologue has saved, or the return from a call.
+        let is_outside_frame = !is_past_prologue
+            || match linked {
+                Some(Code::Java(JavaCode::Blob { start: other, .. })) => other != start,
+                Some(Code::Java(_) | Code::Unreadable) => true,
+                _ => false,
+            };
+        Some(match is_outside_frame {
+            true => Step::guesses([sized, leaf]),
+            false => Step::guesses([framed]),
         })
     }
 }

@@ -41,6 +41,10 @@ pub fn unwind(snapshot: &Snapshot<'_>, most: usize, space: &mut impl AddressSpac
             (certain, has_missed) = (None, false);
             pending.clear();
         }
+        // This guess may be right, and then the next would leave a caller out.
+        if matches!(code, Code::Unreadable) {
+            pending.clear();
+        }
         // Even a stack that is too deep needs its guesses confirmed.
         if depth > most && certain.is_none_or(|certain| certain > most) {
             return end_with(frames, most, End::TooDeep);

@@ -12,6 +12,8 @@ const CALL_FROM_C: u64 = 0x3000;
 const GENERATED: u64 = 0x4000;
 /// A file that cannot be read, and so the end of each stack here.
 const C: u64 = 0x5000;
+/// Another method like `COMPILED`, whose JVM does not say where its prologue ends.
+const OPTIMIZED: u64 = 0x6000;
 const METHOD: u64 = 0x9990;
 const BYTECODE: u64 = 0x9999;
 
@@ -25,6 +27,11 @@ impl AddressSpace for Space {
                 start: COMPILED,
                 frame_size: 32,
                 is_past_prologue: address >= COMPILED + 8,
+            }),
+            OPTIMIZED => Code::Java(JavaCode::Blob {
+                start: OPTIMIZED,
+                frame_size: 32,
+                is_past_prologue: true,
             }),
             CALL_FROM_C => Code::Java(JavaCode::CallFromC),
             GENERATED => Code::Generated,
@@ -90,6 +97,8 @@ fn hotspots_frames_on_s390x_lead_back_to_c() {
         (408, CALL_FROM_C + 2),
         (400, STACK + 600),
         (600 + 80, C + 2),
+        // An earlier call has left this return address behind.
+        (8, OPTIMIZED + 50),
     ]);
     let found = |address, pointer, link| {
         kinds(&run(
@@ -103,6 +112,12 @@ fn hotspots_frames_on_s390x_lead_back_to_c() {
     // Before its prologue, a method's caller is in the link register.
     assert_eq!(found(COMPILED, 0, COMPILED + 70), java(9));
     assert_eq!(found(INTERPRETER, 256, 0), java(0));
+    let optimized = |callers| [vec![OPTIMIZED], java(callers)].concat();
+    assert_eq!(found(OPTIMIZED, 0, COMPILED + 70), optimized(8));
+    assert_eq!(found(OPTIMIZED + 90, 0, OPTIMIZED + 80), optimized(7));
+    // A caller that cannot be read is not left out.
+    assert_eq!(found(OPTIMIZED, 0, C + 2), [OPTIMIZED]);
+    assert_eq!(found(GENERATED, 0, C + 2), [GENERATED]);
 }
 
 #[test]
