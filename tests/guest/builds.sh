@@ -81,7 +81,7 @@ overwrite() {
 truncate -s 100000 $W/lives-a $W/lives-b
 touch -r $W/lives-a $W/lives-b
 paused overwrite
-expect 0 300 'prog@unknown had changed or gone before the daemon could identify it'
+expect 0 300 'prog@unknown had changed or gone before it could be identified'
 counts_kept 600
 
 begin "given other times, rights and an owner before the daemon looks"

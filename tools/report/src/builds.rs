@@ -4,13 +4,17 @@
 
 use crate::{ImageLocator, ImageName};
 use oprofile_store::{Build, BuildId, Image, Manifest, Profile, SessionDir};
-use oprofile_symbols::SymbolMap;
+use oprofile_symbols::{open_regular, SymbolMap};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    fs, io,
+    fs,
+    io::{self, Read},
     path::{Path, PathBuf},
     rc::Rc,
 };
+
+/// The most bytes of all the symbol maps of one build.
+const LONGEST_MAPS: u64 = 1 << 30;
 
 /// Where the daemon has saved images and symbol maps for one profile.
 #[derive(Debug)]
@@ -75,6 +79,12 @@ impl RecordedBuild {
     /// The text of the map at `path`, of those that `profiles` have for this build, and of what
     /// those inherit.
     pub fn read_symbol_maps(&self, path: &Path, profiles: &[Profile]) -> io::Result<Vec<u8>> {
+        // A process of a perf.data file has no birth, so its id means nothing in another profile.
+        let profiles = if self.build.id.as_str().starts_with("0-") {
+            &[]
+        } else {
+            profiles
+        };
         let profiles = || profiles.iter().chain([&self.storage.profile]);
         let (mut text, mut paths) = (
             oprofile_store::read_symbols(path, fs::File::open(path)?)?,
@@ -82,9 +92,19 @@ impl RecordedBuild {
         );
         let mut add = |id: &BuildId, text: &mut Vec<u8>| {
             for path in profiles().map(|profile| profile.symbols_file(id)) {
-                if paths.insert(path.clone()) {
+                let is_new = paths.insert(path.clone());
+                if let Some(file) = is_new.then(|| open_regular(&path).ok()).flatten() {
                     text.push(b'\n');
-                    text.extend(fs::read(path).unwrap_or_default());
+                    let room = LONGEST_MAPS.saturating_sub(text.len() as u64);
+                    let mut more = Vec::new();
+                    // A part of a map could end in a part of a name.
+                    if file
+                        .take(room)
+                        .read_to_end(&mut more)
+                        .is_ok_and(|read| (read as u64) < room)
+                    {
+                        text.append(&mut more);
+                    }
                 }
             }
         };
@@ -182,7 +202,7 @@ pub(crate) fn warn_of_changes<'a>(
         let is_file = matches!(build.origin, Image::File(_));
         if build.id == BuildId::unknown() {
             log::warn!(
-                "{name} had changed or gone before the daemon could identify it. It keeps its \
+                "{name} had changed or gone before it could be identified. It keeps its \
                  counts, but has no names."
             );
         } else if is_file && !build.is_foreign && locator.find_namesake(name).is_none() {

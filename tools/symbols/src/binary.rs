@@ -101,16 +101,12 @@ impl Binary {
 
     /// Names the functions that have lost their symbols, but not their debug information.
     fn name_by_dwarf(&self, table: &mut SymbolTable) {
-        let mut last = None;
+        let is_linked = !self.is_relocatable;
         table.name_the_rest(|symbol| {
             // The frame of glibc's signal return begins a byte early. That is no reason to read DWARF.
             let lines = (symbol.keys.end - symbol.keys.start > 1).then(|| self.lines())??;
             let name = lines.function(symbol.address)?;
-            // A discarded function is left at address 0, from where it may reach over others. So a
-            // function must begin here, unless it follows another part of itself.
-            let before = lines.function(symbol.address.wrapping_sub(1));
-            last = (before.as_ref() != Some(&name) || before == last).then_some(name);
-            last.clone()
+            (!is_linked || !lines.is_discarded(symbol.address)).then_some(name)
         });
     }
 

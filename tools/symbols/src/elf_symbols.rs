@@ -4,17 +4,14 @@
 
 use crate::{
     code_sections::CodeSection, dynamic::DynamicSymbols, extents::ElfSymbol, memory::Memory,
-    table::is_assembler_mark,
+    strings::Strings, table::is_assembler_mark,
 };
 use object::{
     elf::{Versym, STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, VERSYM_HIDDEN},
     read::elf::{ElfFile, FileHeader, Sym},
-    Object, ObjectKind, ObjectSection, ReadRef, SectionIndex, StringTable,
+    Object, ObjectKind, ObjectSection, ReadRef, SectionIndex,
 };
 use std::collections::HashMap;
-
-/// Names can share their bytes, so a small file could ask for any number of copies.
-const MOST_NAME_BYTES: usize = 1 << 30;
 
 /// Adds the symbols of `file`, which is the image or describes it, to those of each section.
 ///
@@ -24,14 +21,12 @@ pub(crate) fn collect<'a, Data: ReadRef<'a>>(
     sections: &[CodeSection],
     found: &mut [Vec<ElfSymbol<'a>>],
 ) -> bool {
-    let (mut has_locals, mut name_bytes) = (false, 0);
+    let mut has_locals = false;
     let mut add = |number: usize, entry: ElfSymbol<'a>| {
         if sections[number].addresses().contains(&entry.address) {
             has_locals |= entry.is_local;
-            name_bytes += entry.name.len();
             found[number].push(entry);
         }
-        (name_bytes < MOST_NAME_BYTES).then_some(())
     };
     let memory = Memory::of(file);
     match file {
@@ -42,12 +37,12 @@ pub(crate) fn collect<'a, Data: ReadRef<'a>>(
     has_locals
 }
 
-/// Hands `add` each symbol with the number of its section, until that returns `None`.
+/// Hands `add` each symbol with the number of its section.
 fn each_symbol<'a, Header: FileHeader, Data: ReadRef<'a>>(
     elf: &ElfFile<'a, Header, Data>,
     memory: &Memory<'a, '_, Data>,
     sections: &[CodeSection],
-    add: &mut dyn FnMut(usize, ElfSymbol<'a>) -> Option<()>,
+    add: &mut dyn FnMut(usize, ElfSymbol<'a>),
 ) -> Option<()> {
     let endian = elf.endian();
     if elf.elf_section_table().is_empty() {
@@ -56,8 +51,9 @@ fn each_symbol<'a, Header: FileHeader, Data: ReadRef<'a>>(
             strings,
             versions,
         } = DynamicSymbols::read(elf, memory)?;
+        let mut strings = Strings::new(strings);
         for (index, symbol) in symbols.iter().enumerate() {
-            let entry = code_symbol::<Header>(symbol, endian, strings, versions.get(index));
+            let entry = code_symbol::<Header>(symbol, endian, &mut strings, versions.get(index));
             // Without sections, a label cannot be told from one of data.
             let entry = entry.filter(|entry| entry.is_function && !symbol.is_undefined(endian));
             let Some(entry) = entry else { continue };
@@ -65,7 +61,7 @@ fn each_symbol<'a, Header: FileHeader, Data: ReadRef<'a>>(
                 .iter()
                 .position(|code| code.addresses().contains(&entry.address))
             {
-                add(number, entry)?;
+                add(number, entry);
             }
         }
         return Some(());
@@ -89,10 +85,11 @@ fn each_symbol<'a, Header: FileHeader, Data: ReadRef<'a>>(
     ] {
         // Read all names at once, where the table's own look-up would make one read for each.
         let strings = elf.section_by_index(table.string_section());
-        let strings = strings.and_then(|strings| strings.data()).unwrap_or(&[]);
-        let mut entries = table.enumerate().filter_map(|(index, symbol)| {
+        let mut strings = Strings::new(strings.and_then(|strings| strings.data()).unwrap_or(&[]));
+        let entries = table.enumerate().filter_map(|(index, symbol)| {
             let number = *code.get(&table.symbol_section(endian, symbol, index).ok()??)?;
-            let mut entry = code_symbol::<Header>(symbol, endian, strings, versions.get(index.0))?;
+            let mut entry =
+                code_symbol::<Header>(symbol, endian, &mut strings, versions.get(index.0))?;
             let base = if is_linked {
                 0
             } else {
@@ -101,7 +98,7 @@ fn each_symbol<'a, Header: FileHeader, Data: ReadRef<'a>>(
             entry.address = base.checked_add(entry.address)?;
             Some((number, entry))
         });
-        entries.try_for_each(|(number, entry)| add(number, entry))?;
+        entries.for_each(|(number, entry)| add(number, entry));
     }
     Some(())
 }
@@ -110,11 +107,10 @@ fn each_symbol<'a, Header: FileHeader, Data: ReadRef<'a>>(
 fn code_symbol<'a, Header: FileHeader>(
     symbol: &Header::Sym,
     endian: Header::Endian,
-    strings: &'a [u8],
+    strings: &mut Strings<'a>,
     version: Option<&Versym<Header::Endian>>,
 ) -> Option<ElfSymbol<'a>> {
-    let strings = StringTable::new(strings, 0, strings.len() as u64);
-    let name = symbol.name(endian, strings).ok()?;
+    let name = strings.get(symbol.st_name(endian))?;
     let is_function = matches!(symbol.st_type(), STT_FUNC | STT_GNU_IFUNC);
     let is_label = symbol.st_type() == STT_NOTYPE && !is_assembler_mark(name);
     // The dynamic table has a flag for an old version, and the other table a single `@`.

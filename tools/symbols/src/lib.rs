@@ -49,6 +49,7 @@ mod limited_reader;
 mod lines;
 mod memory;
 pub mod plt;
+mod strings;
 mod symbol_map;
 mod table;
 

@@ -58,6 +58,34 @@ impl LineTable {
         self.frames(address).pop()?.raw_name
     }
 
+    /// Whether the function that seems to hold `address` has been discarded by the linker, which
+    /// leaves it at address 0.
+    pub fn is_discarded(&self, address: u64) -> bool {
+        let start = || {
+            let unit = self.finish(self.context.find_dwarf_and_unit(address))?;
+            let mut frames = self.finish(self.context.find_frames(address)).ok()?;
+            let function = std::iter::from_fn(|| frames.next().ok()?).last()?;
+            let entry = unit.entry(function.dw_die_offset?).ok()?;
+            Some(unit.die_ranges(&entry).ok()?.next().ok()??.begin)
+        };
+        address < u64::MAX && start() == Some(0)
+    }
+
+    /// Loads the split units that `lookup` needs.
+    fn finish<Lookup: LookupContinuation<Buf = Section>>(
+        &self,
+        mut lookup: LookupResult<Lookup>,
+    ) -> Lookup::Output {
+        loop {
+            lookup = match lookup {
+                LookupResult::Load { load, continuation } => {
+                    continuation.resume(self.split.load(&load))
+                }
+                LookupResult::Output(output) => return output,
+            };
+        }
+    }
+
     /// The source line of `address`. For inlined code, it is the line of the innermost function.
     pub fn find(&self, address: u64) -> Option<SourceLocation> {
         // addr2line adds 1 to the address.
@@ -70,15 +98,8 @@ impl LineTable {
         if address == u64::MAX {
             return Vec::new();
         }
-        let mut lookup = self.context.find_frames(address);
-        let mut frames = loop {
-            lookup = match lookup {
-                LookupResult::Load { load, continuation } => {
-                    continuation.resume(self.split.load(&load))
-                }
-                LookupResult::Output(Ok(frames)) => break frames,
-                LookupResult::Output(Err(_)) => return Vec::new(),
-            };
+        let Ok(mut frames) = self.finish(self.context.find_frames(address)) else {
+            return Vec::new();
         };
         let frames = std::iter::from_fn(|| frames.next().ok()?).map(|frame| InlineFrame {
             raw_name: frame.function.map(|function| function.name.bytes().into()),

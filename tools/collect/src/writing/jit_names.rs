@@ -66,9 +66,18 @@ struct Cursors {
 pub struct JitNames {
     processes: HashMap<ProcessId, Cursors>,
     heirs: Heirs,
+    /// Whether the user has chosen the processes, and so takes their word for Node's own files.
+    trusts_all: bool,
 }
 
 impl JitNames {
+    pub fn new(trusts_all: bool) -> Self {
+        Self {
+            trusts_all,
+            ..Self::default()
+        }
+    }
+
     /// Saves the names in a file that the back end has handed over.
     pub fn take(&mut self, file: &HeldFile, profile: &Profile) {
         if let FileKind::InheritedNames { process, ancestor } = file.kind {
@@ -120,6 +129,10 @@ impl JitNames {
             || files_of(ancestor).is_none_or(|files| !files.is_empty());
         if has_names {
             self.follow(ancestor);
+            // The link makes the file, whose absence says that the profile has begun afresh.
+            if let Some(cursors) = self.processes.get_mut(&process) {
+                cursors.forget_if_unsaved(process, profile);
+            }
             if let Err(error) = heirs::link(process, ancestor, profile) {
                 log::info!("process {} lacks its parent's names: {error}", process.tgid);
             }
@@ -136,8 +149,16 @@ impl JitNames {
                 self.inherit(process, ancestor, profile);
             }
         }
+        let own_uid = u64::from(rustix::process::geteuid().as_raw());
         self.processes.retain(|&process, cursors| {
-            let sources = files_of(process);
+            let mut sources = files_of(process);
+            // The names of built-in functions count for every process that runs the same build.
+            let is_trusted = |uid| self.trusts_all || uid == 0 || uid == own_uid;
+            for source in sources.iter_mut().flatten() {
+                if !is_trusted(source.uid) {
+                    source.node_files = Rc::default();
+                }
+            }
             for source in sources.iter().flatten() {
                 cursors.save_new(process, source, profile);
             }
@@ -180,10 +201,7 @@ impl Cursors {
         );
 
         let path = profile.symbols_file(&build_id_of_process(process));
-        if profile.tree().open(&path).is_err() {
-            // The profile has begun afresh.
-            self.forget();
-        }
+        self.forget_if_unsaved(process, profile);
         if self.has_given_up {
             return Ok(());
         }
@@ -232,6 +250,13 @@ impl Cursors {
         written.with_context(|| format!("cannot write {path:?}"))?;
         ensure!(room.is_some(), "there is no room for all its names");
         Ok(read?)
+    }
+
+    fn forget_if_unsaved(&mut self, process: ProcessId, profile: &Profile) {
+        let path = profile.symbols_file(&build_id_of_process(process));
+        if profile.tree().open(&path).is_err() {
+            self.forget();
+        }
     }
 
     fn forget(&mut self) {
@@ -314,4 +339,33 @@ fn files_of(id: ProcessId) -> Option<Vec<JitFile>> {
             .filter_map(source)
             .collect(),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_forked_process_keeps_its_own_names_in_a_new_profile() {
+        let folder = tempfile::tempdir().unwrap();
+        let map = folder.path().join("map");
+        fs::write(&map, "1000 10 own\n").unwrap();
+        let source = JitFile {
+            handle: File::open(&map).unwrap(),
+            is_dump: false,
+            is_complete: false,
+            uid: map.metadata().unwrap().uid().into(),
+            node_files: Rc::default(),
+        };
+        let [process, ancestor] = [2, 1].map(|tgid| ProcessId { tgid, birth: 0 });
+        let mut names = JitNames::default();
+        for period in ["first", "second"] {
+            let profile = oprofile_store::SessionDir::new(folder.path()).profile(period.as_ref());
+            names.inherit(process, ancestor, &profile);
+            let cursors = names.processes.entry(process).or_default();
+            cursors.save_new(process, &source, &profile);
+            let saved = fs::read_to_string(profile.symbols_file(&build_id_of_process(process)));
+            assert_eq!(saved.unwrap(), "inherits 0-1\n1000 10 own\n");
+        }
+    }
 }

@@ -4,7 +4,10 @@
 
 use crate::names::ImageNames;
 use oprofile_store::Profile;
-use std::{collections::HashSet, io::Write};
+use std::{
+    collections::HashSet,
+    io::{self, Write},
+};
 
 const LONGEST_MAP: u64 = 256 << 20;
 
@@ -25,6 +28,9 @@ pub fn save(names: &ImageNames, profile: &Profile) {
         let mode = if names.is_public { 0o644 } else { 0o600 };
         let mut file = profile.tree().append(&path, mode)?;
         let length = file.metadata()?.len();
+        if length + new.len() as u64 > LONGEST_MAP {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
         // Half a line would be a wrong name.
         file.write_all(&new)
             .or_else(|error| file.set_len(length).and(Err(error)))

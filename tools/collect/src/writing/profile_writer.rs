@@ -53,8 +53,8 @@ impl ProfileWriter {
         manifest.context("cannot add to this profile; run opcontrol --save=NAME or --reset")?;
         Ok(Self {
             machine: machine::describe(&config),
+            jit_names: JitNames::new(config.is_of_command || !config.followed.is_empty()),
             config,
-            jit_names: JitNames::default(),
             unbooked: Books::default(),
             had_manifest: false,
         })

@@ -2,7 +2,7 @@
 
 //! Which function the loader puts into each slot of the global offset table.
 
-use crate::{aliases, extents::ElfSymbol};
+use crate::{aliases, extents::ElfSymbol, strings::Strings};
 use object::{
     elf::{
         R_390_GLOB_DAT, R_390_IRELATIVE, R_390_JMP_SLOT, R_AARCH64_GLOB_DAT, R_AARCH64_IRELATIVE,
@@ -10,7 +10,7 @@ use object::{
         SHT_RELA,
     },
     read::elf::{ElfFile64, Rela, SectionHeader, Sym},
-    Architecture, Endianness, Object, ObjectSection, ReadRef, StringTable, SymbolIndex,
+    Architecture, Endianness, Object, ObjectSection, ReadRef, SymbolIndex,
 };
 use std::collections::{HashMap, HashSet};
 
@@ -38,8 +38,7 @@ pub(super) fn targets<'a: 'b, 'b, R: ReadRef<'a>>(
 
     let (endian, imports) = (elf.endian(), elf.elf_dynamic_symbol_table());
     let strings = elf.section_by_index(imports.string_section());
-    let strings = strings.and_then(|strings| strings.data()).unwrap_or(&[]);
-    let strings = StringTable::new(strings, 0, strings.len() as u64);
+    let mut strings = Strings::new(strings.and_then(|strings| strings.data()).unwrap_or(&[]));
 
     let tables = elf.elf_section_table().iter().filter(|table| {
         let is_loaded = table.sh_flags(endian) & u64::from(SHF_ALLOC) != 0;
@@ -63,7 +62,9 @@ pub(super) fn targets<'a: 'b, 'b, R: ReadRef<'a>>(
             && !targets.contains_key(&slot)
         {
             let symbol = imports.symbol(SymbolIndex(relocation.r_sym(endian, false) as usize));
-            symbol.and_then(|symbol| symbol.name(endian, strings)).ok()
+            symbol
+                .ok()
+                .and_then(|symbol| strings.get(symbol.st_name(endian)))
         } else {
             None
         };
