@@ -18,9 +18,13 @@ use std::{
     os::{fd::FromRawFd, unix::ffi::OsStrExt},
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    thread,
+    time::Duration,
 };
 
 type PathBytes = [u8; OPROFILE_MAX_PATH as usize];
+
+const RETRIES_FOR_MEMORY: usize = 100;
 
 const MAGIC: u8 = OPROFILE_IOC_MAGIC as u8;
 const EXTEND: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_EXTEND as u8);
@@ -177,7 +181,16 @@ impl Backend for EventBuffer {
     fn take_file(&self) -> io::Result<Option<HeldFile>> {
         let mut taken = lock(&self.0.taken);
         // SAFETY: This ioctl fills in that structure.
-        let next = unsafe { ioctl(&self.0.file, Getter::<TAKE_FILE, oprofile_file>::new()) };
+        let take = || unsafe { ioctl(&self.0.file, Getter::<TAKE_FILE, oprofile_file>::new()) };
+        let mut next = take();
+        // Without its file, the samples of this batch could not be stored.
+        for _ in 0..RETRIES_FOR_MEMORY {
+            if !matches!(next, Err(Errno::NOMEM)) {
+                break;
+            }
+            thread::sleep(Duration::from_millis(1));
+            next = take();
+        }
         let Some(file) = unless_exhausted(next)? else {
             return Ok(None);
         };
