@@ -51,6 +51,11 @@ done
 # A sleeper has counted nothing, and is ended with the last interval.
 equal "a sleeper's interval" "$(ocount -b -e $mine -i 100:3 sleep 1000 | tail -n 1)" "$mine,0,100.00"
 
+# Whoever may not count the kernel gets user mode, under a label that says so.
+cp -r workloads /tmp
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+exact "a user's instructions" "$(as_user 'ocount -b -e INSTRUCTIONS workloads/calls 50' | counted $mine)" $loop
+
 refused 'nearest names are INSTRUCTIONS' ocount -e INSTRUCTONS true
 refused 'no process' ocount -p 99999
 refused 'CPU 5 is not online' ocount -C 5

@@ -36,7 +36,9 @@ equal "old samples in the new profile" "$(reported before || true)" 0
 contains "$(opreport)" ' af\\nter\\u\{1b\}$'
 within "saved samples" "$(reported session:first before)" 78 84
 refused exists opcontrol --save=first
-refused 'plain name' opcontrol --save=../out
+for name in ../out a,b .x; do
+	refused 'plain name' opcontrol --save=$name
+done
 opcontrol --reset
 lacks "$(opreport 2>&1 || true)" 'af.nter'
 

@@ -83,6 +83,20 @@ fn traces(profile: &pprof::PprofProfile) -> Vec<(Vec<String>, Vec<i64>)> {
     profile.samples.iter().map(trace).collect()
 }
 
+#[test]
+fn the_title_of_a_pprof_is_the_program_with_the_most_samples() {
+    let mut document = document(&["a", "b", "c"].map(String::from));
+    document.processes.insert(0, "/bin/rare".into());
+    document.samples[1].process = 1;
+    document.samples[2].process = 1;
+    let profile = pprof::PprofProfile::from(&document);
+    assert_eq!(
+        profile.strings[profile.mappings[0].file_name as usize],
+        "/bin/p"
+    );
+    assert_eq!(traces(&profile).len(), 3);
+}
+
 proptest! {
     #[test]
     fn no_cell_is_a_formula(names in names()) {

@@ -74,6 +74,27 @@ fn the_id_counts_and_not_the_time() {
 }
 
 #[test]
+fn a_missing_file_of_another_machine_needs_no_warning_if_there_is_a_copy() {
+    let (lab, id) = recorded();
+    lab.rename(
+        "program",
+        &format!("session/images/{id}{}", lab.path("program").display()),
+    );
+    assert!(lab
+        .run("opreport -nl")
+        .err
+        .contains("has gone since it was sampled"));
+
+    let profile = Profile::new(lab.path("session/samples/current"));
+    let mut manifest = profile.manifest().unwrap().unwrap();
+    manifest.machine.host = "another machine".into();
+    profile.set_manifest(&manifest).unwrap();
+    let outcome = lab.run("opreport -nl");
+    assert_eq!(rows(&outcome.out), NAMED);
+    assert_eq!(outcome.err, "");
+}
+
+#[test]
 fn a_debug_file_is_found_by_id_or_by_link_unless_it_is_of_another_build() {
     let (lab, id) = recorded();
     lab.rename("stripped", "program");

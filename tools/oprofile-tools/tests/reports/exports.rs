@@ -185,6 +185,20 @@ fn shares_get_bounds_and_changes_a_verdict() {
 }
 
 #[test]
+fn empty_braces_stand_for_the_current_profile_on_either_side() {
+    let lab = two_profiles();
+    let samples = |words| {
+        let events = &json(&lab, words)["comparison"]["changes"];
+        let is_leaf = |change: &&serde_json::Value| {
+            change["samples"].as_array().unwrap().contains(&json!(400))
+        };
+        events.as_array().unwrap().iter().find(is_leaf).unwrap()["samples"].clone()
+    };
+    assert_eq!(samples("{ session:before } { }"), json!([400, 1000]));
+    assert_eq!(samples("{ } { session:before }"), json!([1000, 400]));
+}
+
+#[test]
 fn only_real_growth_past_the_threshold_fails_a_job() {
     let lab = two_profiles();
     lab.output(&format!("opreport --fail-on-growth=10.5 {BOTH}"));
