@@ -23,11 +23,15 @@ put cpu_buffer_size 8192
 scenario C2 CPUs come and go, with and without memory
 start_groups
 for _ in 1 2 3 4 5; do set_cpu 1 0 && set_cpu 1 1; done
-before=$(cat $FS/stats/cpu1/sample_received)
-taskset -c 1 ./program 5
+read -r began _ </proc/uptime
 opcontrol --dump
-# The three events overflow no more than once in 180,000 cycles, and the dump takes as long again.
-within "samples of the CPU that came back" "$(cat $FS/stats/cpu1/sample_received) - $before" 10 1000
+before=$(cat $FS/stats/cpu1/sample_received)
+nanoseconds=$(taskset -c 1 ./program 5 | sum)
+opcontrol --dump
+read -r ended _ </proc/uptime
+# A cycle is a nanosecond. The groups overflow once in 333,000 and in 700,000, and the CPUs share a clock.
+within "samples of the CPU that came back" "$(cat $FS/stats/cpu1/sample_received) - $before" \
+	"$nanoseconds / 2 / 700001" "($ended - $began) * 1e9 / 333000"
 equal gaps "$(stat_of sampling_gaps)" 0
 set_cpu 1 0
 fail_allocations 100

@@ -91,7 +91,7 @@ for knob in $(writable | grep -vxE 'enable|cpu_type|pointer_size|0/event|0/unit_
 done
 equal "enable in the second mount" "$(cat /tmp/second/enable)" 1
 about "the hardware's interval" "$(model interval | sort -u)" 5508000 0.5
-contains "$(opcontrol --status)" '^Rate: 1000 Hz'
+contains "$(opcontrol --status)" '^Rate: 995 Hz'
 ./program 20
 opcontrol --stop
 check_books

@@ -14,7 +14,7 @@ fail_allocations 20
 cd workloads
 ./lives-a crowd 60 ./lives-b
 ./lives-a libraries 30 ./lives-b
-opcontrol --dump
+opcontrol --dump || fail "$(cat $S/samples/oprofiled.log)"
 fail_allocations 0
 opcontrol --stop
 at_least "failed allocations" "$(failed_allocations)" 20
@@ -63,9 +63,11 @@ equal "samples lost" "$(sheet lost all)" 0
 about "the twins' samples" "$(($(samples_in work_a) + $(samples_in work_b)))" 1800 15
 check_books
 
-scenario M4 more mappings than one allocation can describe
+scenario M4 very many mappings
 while_spinning mappings 40000
-within "samples counted as lost" "$(booked sample_lost_no_mm)" "$(sheet taken all) / 2" "$(sheet taken all)"
+# It has the CPU to itself for 0.6 s, at 1334 Hz.
+within "samples in its loop" "$(samples_in main odd)" 760 "$(sheet taken all)"
+equal "samples without an address space" "$(booked sample_lost_no_mm)" 0
 
 scenario M5 an mmap lock that is always taken
 while_spinning contention 4

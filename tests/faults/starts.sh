@@ -72,7 +72,8 @@ equal "pages kept for it" "$(ring_pages)" 9
 refused 'in use' opcontrol --start
 model stuck false
 model authorized false && model authorized true
-# That ring is lost on purpose.
+# That ring is lost on purpose. Until the driver is unloaded, a stale pointer of its own may hide it.
+unload
 sleep 6
 echo scan >/sys/kernel/debug/kmemleak && echo scan >/sys/kernel/debug/kmemleak
 contains "$(cat /sys/kernel/debug/kmemleak)" 'unreferenced object'

@@ -53,7 +53,10 @@ SYNTAX='$(touch /tmp/canary/x);`touch /tmp/canary/x`'
 for option in vmlinux image event group separate mode rate callgraph buffer-size kernel-range verbose; do
 	opcontrol "--$option=$SYNTAX" 2>/dev/null || true
 done
-for key in VMLINUX CHOSEN_EVENTS_0 BUF_SIZE OTHER "$SYNTAX"; do
+echo "OTHER=$SYNTAX" >/root/.oprofile/daemonrc
+contains "$(opcontrol --start 2>&1)" 'OTHER is no setting'
+opcontrol --shutdown
+for key in VMLINUX CHOSEN_EVENTS_0 BUF_SIZE "$SYNTAX"; do
 	echo "$key=$SYNTAX" >/root/.oprofile/daemonrc
 	refused . opcontrol --start
 done
