@@ -61,12 +61,14 @@ scenario A3 a broken ring
 for alert in 0x80000000 0x40000000; do
 	start_counted
 	model --cpu 1 alert $((alert))
-	taskset -c 0 ./program 20
+	nanoseconds=$(taskset -c 0 ./program 20 | sum)
 	equal "samplers enabled" "$(model enabled | xargs)" 'true false'
 	opcontrol --stop
 	equal "log lines" "$(dmesg -c | grep -c 'CPU 1: .*rejected its buffer')" 1
 	contains "$(opreport 2>&1)" "$WHEN on CPU 1: .*rejected its buffer"
-	about "samples of the other" "$(samples_in sixty_percent)" "$PROGRAM_20 * 0.6" 15
+	# The CPUs share one clock, so what the other does beyond the program's 60 ms adds samples.
+	within "samples of the other" "$(samples_in sixty_percent)" "$PROGRAM_20 * 0.6 * 0.85" \
+		"$PROGRAM_20 * (0.6 * 1.15 + $nanoseconds / 60e6 - 1)"
 	check_books
 done
 
