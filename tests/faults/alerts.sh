@@ -77,8 +77,9 @@ alerts() { awk '$1 == "CMS:" { print $2 + $3 }' /proc/interrupts; }
 model alert $((0xe0c00000))
 start_counted
 before=$(alerts)
-model --cpu 0 --times 10000 alert $((0x20000000))
-within "stray alerts" "$(alerts) - $before" 9000 10100
+# Pending alerts merge, so the CPU that sends them must be the one that takes them.
+taskset -c 0 model --cpu 0 --times 10000 alert $((0x20000000))
+within "stray alerts" "$(alerts) - $before" 10000 10100
 equal gaps "$(stat_of sampling_gaps)" 0
 model --cpu 0 --times 100 alert $((0x400000))
 model --cpu 1 alert $((0xa0400000))
