@@ -8,7 +8,7 @@ endif
 
 base-objects := lib/kext_base/kext_base.o lib/kext_base/shim.o
 base-objects += $(if $(CONFIG_S390),lib/kext_base/s390/sampling.o)
-kext-objects := kext.o dcookie.o fs.o inode.o mm.o mount.o path.o shim.o stack.o task.o
+kext-objects := kext.o cgroup.o dcookie.o fs.o inode.o mm.o mount.o path.o shim.o stack.o task.o
 kext-objects += $(if $(CONFIG_PERF_EVENTS),perf.o) $(if $(CONFIG_S390),stack/s390.o,thread.o)
 hwsampler-exported := hwsampler/hwsampler.o $(base-objects)
 glue-exported := oprofile_glue/oprofile_glue.o lib/source/sample_source.o

@@ -16,7 +16,8 @@ use kext_base::s390::page::{
     WORDS, //
 };
 
-/// The index of the trailer's first word. Its second is the overflow count.
+/// The index of the trailer's first word. Its second is the overflow count, and the timestamp
+/// takes the next two.
 const TRAILER: usize = ENTRIES_PER_BLOCK * Entry::WORDS;
 static_assert!(TRAILER + 8 == WORDS);
 
@@ -27,6 +28,8 @@ bitfield! {
         63:63 full => bool;
         /// Whether the hardware is to raise an alert when the block becomes full.
         62:62 alert => bool;
+        /// Whether the timestamp has a byte for the epoch before the time-of-day clock.
+        61:61 has_epoch => bool;
     }
 }
 
@@ -55,12 +58,27 @@ impl Block {
         Entry::is_stored(self.0.read(entry * Entry::WORDS))
     }
 
+    /// The time-of-day clock at which a full block became so.
+    pub(crate) fn timestamp(&self) -> u64 {
+        let first = self.0.read(TRAILER + 2);
+        match TrailerFlags::from(self.0.read(TRAILER)).has_epoch() {
+            true => first << 8 | self.0.read(TRAILER + 3) >> 56,
+            false => first,
+        }
+    }
+
     /// The given entries, of which the first is at `position`.
-    pub(crate) fn batch(&self, entries: Range<usize>, position: u64) -> Batch<'_> {
+    pub(crate) fn batch(
+        &self,
+        entries: Range<usize>,
+        position: u64,
+        time: Range<u64>,
+    ) -> Batch<'_> {
         Batch {
             page: &self.0,
             entries,
             position,
+            time,
         }
     }
 
@@ -81,6 +99,7 @@ pub struct Batch<'a> {
     page: &'a SharedPage,
     entries: Range<usize>,
     position: u64,
+    time: Range<u64>,
 }
 
 impl Batch<'_> {
@@ -90,6 +109,17 @@ impl Batch<'_> {
     #[inline]
     pub fn start(&self) -> u64 {
         self.position
+    }
+
+    /// The earliest and the latest time of the batch's samples, in nanoseconds by `CLOCK_MONOTONIC`.
+    ///
+    /// They are about 4 ms apart, and more by as long as the CPU may have taken no samples around
+    /// then. [`Sampler::mark`] narrows that.
+    ///
+    /// [`Sampler::mark`]: crate::Sampler::mark
+    #[inline]
+    pub fn time(&self) -> Range<u64> {
+        self.time.clone()
     }
 }
 

@@ -36,6 +36,7 @@ mod ring;
 mod sampler;
 mod sampling;
 mod table;
+mod timing;
 mod visibility;
 
 pub use block::Batch;

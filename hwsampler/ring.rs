@@ -18,7 +18,12 @@ use crate::{
         RingMemory,
         ENTRIES_PER_BLOCK, //
     },
-    table::Tables, //
+    table::Tables,
+    timing::{
+        Mark,
+        Now,
+        Timing, //
+    }, //
 };
 use kernel::{
     prelude::*,
@@ -40,6 +45,11 @@ use kernel::{
     }, //
 };
 
+use kext_base::s390::clock;
+
+/// The marks that can wait for a drain.
+const MARKS: usize = 128;
+
 #[pin_data]
 pub(crate) struct Ring {
     blocks: KVVec<Block>,
@@ -53,6 +63,8 @@ pub(crate) struct Ring {
     /// The position of the first entry not handed out.
     #[pin]
     unread: Mutex<u64>,
+    #[pin]
+    timing: SpinLock<Timing<KVec<Mark>>>,
 }
 
 impl Ring {
@@ -62,6 +74,7 @@ impl Ring {
             blocks.push(Block::new(alerts.is_due_at(index))?, GFP_KERNEL)?;
         }
         let tables = Tables::new(&blocks)?;
+        let marks = KVec::from_elem(Mark::default(), MARKS, GFP_KERNEL)?;
         let init = pin_init!(Self {
             blocks,
             tables,
@@ -69,6 +82,7 @@ impl Ring {
             oldest_hint: Atomic::new(0),
             oldest <- new_spinlock!(0),
             unread <- new_mutex!(0),
+            timing <- new_spinlock!(Timing::new(marks, clock::now_ns())),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }
@@ -84,6 +98,23 @@ impl Ring {
             ring: self,
             oldest: *oldest,
         })
+    }
+
+    /// Notes the time of the position that `read` returns, and returns that position.
+    pub(crate) fn mark(&self, read: impl FnOnce() -> u64) -> u64 {
+        let (left, position) = (clock::now_ns(), read());
+        let reached = clock::now_ns();
+        self.timing.lock().note(Mark {
+            position,
+            reached,
+            left,
+        });
+        position
+    }
+
+    /// Notes the time at which a sampler that is off stands still.
+    pub(crate) fn mark_stopped(&self) {
+        self.mark(|| self.with_view(|view| view.position()));
     }
 
     /// Whether so little is full that an idle CPU need not call the reader. Takes no lock.
@@ -153,7 +184,23 @@ impl RingReader<'_> {
     }
 
     /// Hands out the entries before position `end`, and returns how many samples were lost.
-    pub(crate) fn read_to(&mut self, end: u64, consume: &mut dyn FnMut(Batch<'_>)) -> u64 {
+    ///
+    /// The samples are at least `spacing` nanoseconds apart.
+    pub(crate) fn read_to(
+        &mut self,
+        end: u64,
+        spacing: u64,
+        consume: &mut dyn FnMut(Batch<'_>),
+    ) -> u64 {
+        let now = Now {
+            time_of_day: clock::time_of_day(),
+            ns: clock::now_ns(),
+        };
+        let at_end = Mark {
+            position: end,
+            reached: now.ns,
+            left: 0,
+        };
         // Entries are read after whatever showed that they had been stored.
         dma_mb(Read);
         let mut overflow = 0u64;
@@ -162,14 +209,22 @@ impl RingReader<'_> {
             let block = &self.ring.blocks[index];
             let start = block_start(self.oldest);
             let stop = end.min(start + ENTRIES_PER_BLOCK as u64);
-            if *self.unread < stop {
-                let entries = (*self.unread - start) as usize..(stop - start) as usize;
-                consume(block.batch(entries, *self.unread));
-                *self.unread = stop;
-            }
-
             // A block may have all its entries some time before it is marked full.
-            if stop < block_start(self.oldest + 1) || !block.is_full() {
+            let is_done = stop == block_start(self.oldest + 1) && block.is_full();
+            // The timestamp is read after the flag that says so.
+            dma_mb(Read);
+            let filled = is_done.then(|| now.ns_of(block.timestamp())).flatten();
+            while *self.unread < stop {
+                let (next, time) = {
+                    let mut timing = self.ring.timing.lock();
+                    let limit = timing.of_block(stop, filled).unwrap_or(at_end);
+                    timing.next_run(*self.unread..stop, limit, spacing)
+                };
+                let entries = (*self.unread - start) as usize..(next - start) as usize;
+                consume(block.batch(entries, *self.unread, time));
+                *self.unread = next;
+            }
+            if !is_done {
                 break;
             }
             let mut oldest = self.ring.oldest.lock();

@@ -40,9 +40,12 @@ use kernel::{
     },
     time::Delta, //
 };
-use kext_base::cpu::{
-    self,
-    PerCpu, //
+use kext_base::{
+    cpu::{
+        self,
+        PerCpu, //
+    },
+    s390::clock, //
 };
 
 /// The blocks that one CPU's ring may have: up to 2 GiB.
@@ -91,6 +94,8 @@ struct CpuState {
     logged: SharedFaults,
     /// The position at its last pause.
     paused_at: Atomic<u64>,
+    /// When a mark has last needed a pause.
+    last_marking_pause: Atomic<u64>,
 }
 
 /// A ring for each CPU. It keeps its samples after sampling has stopped.
@@ -100,6 +105,8 @@ pub struct Sampler {
     cpus: PerCpu<CpuState>,
     pub(crate) capabilities: Capabilities,
     pub(crate) interval: Atomic<u64>,
+    /// The shortest of all intervals so far.
+    pub(crate) shortest_interval: Atomic<u64>,
     blocks: usize,
     /// The [`Evidence`] of all CPUs.
     evidence: Atomic<i32>,
@@ -125,12 +132,14 @@ impl Sampler {
                 unreported: SharedFaults::new(),
                 logged: SharedFaults::new(),
                 paused_at: Atomic::new(0),
+                last_marking_pause: Atomic::new(0),
             })
         })?;
         let sampler = Self {
             cpus,
             capabilities,
             interval: Atomic::new(config.interval),
+            shortest_interval: Atomic::new(config.interval),
             blocks: config.blocks,
             evidence: Atomic::new(Evidence::default().0),
         };
@@ -187,6 +196,24 @@ impl Sampler {
         })
     }
 
+    /// Notes where `cpu` stands now, so that [`Batch::time`] can tell its samples so far from
+    /// later ones. Only a CPU that is not sampled all the time, as a shared one, needs that.
+    ///
+    /// It has the demands of [`Sampler::position`]. Where that would pause the sampler, this does
+    /// so only once in 20 intervals.
+    pub fn mark(&self, cpu: CpuId) {
+        if !Evidence(self.evidence.load(Relaxed)).entries_are_prompt() {
+            let (last, now) = (&self.cpus[cpu].last_marking_pause, clock::now_ns());
+            if now < last.load(Relaxed) + self.time_between_pauses().as_nanos() as u64 {
+                return;
+            }
+            last.store(now, Relaxed);
+        }
+        if let Some(control) = self.control(cpu) {
+            control.ring().mark(|| self.position(cpu));
+        }
+    }
+
     /// Pauses `cpu`'s sampler, which makes all its entries visible, and learns from that.
     fn position_in_pause(&self, cpu: CpuId, control: &Control, view: RingView<'_>) -> u64 {
         let state = &self.cpus[cpu];
@@ -229,10 +256,12 @@ impl Sampler {
                 Reach::FullBlocks => reader.end_of_full_blocks(),
                 Reach::Everything => {
                     control.wait_after_last_pause(self.time_between_pauses());
-                    self.position_in_pause(cpu, control, reader.view())
+                    (control.ring()).mark(|| self.position_in_pause(cpu, control, reader.view()))
                 }
             };
-            reader.read_to(end, consume)
+            let cycles = self.shortest_interval.load(Relaxed).saturating_mul(1000);
+            let spacing = cycles.checked_div(self.capabilities.cycles_per_us);
+            reader.read_to(end, spacing.unwrap_or(0), consume)
         });
 
         let faults = state.unreported.take();

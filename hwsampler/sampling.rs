@@ -112,6 +112,8 @@ impl Sampling {
         if sampler.capabilities.clamp(interval) != interval {
             return Err(EINVAL);
         }
+        let shortest = sampler.shortest_interval.load(Relaxed).min(interval);
+        sampler.shortest_interval.store(shortest, Relaxed);
         sampler.interval.store(interval, Relaxed);
         for cpu in cpu::online() {
             // A CPU that is offline, or not started yet, reads the interval when it starts.
@@ -151,6 +153,7 @@ impl Hotplug for CpuHandler {
             if self.has_started.load(Relaxed) && !self.samples_somewhere() {
                 return Err(EBUSY);
             }
+            control.ring().mark_stopped();
             cpu::run_on(cpu, |here| {
                 control.start(here, sampler.interval.load(Relaxed))
             })?
@@ -184,6 +187,7 @@ impl Hotplug for CpuHandler {
             let faults = self.sampler.faults(cpu);
             // This cannot fail, since we are running on that CPU.
             let _ = cpu::run_on(cpu, |here| control.stop(here, faults));
+            control.ring().mark_stopped();
         }
     }
 }

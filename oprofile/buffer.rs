@@ -17,6 +17,7 @@ mod unread_stats;
 
 pub(crate) use event_buffer::{
     EventBuffer,
+    ReaderConfig,
     Writer, //
 };
 pub(crate) use legacy_dcookie::DcookieRegistration;

@@ -8,6 +8,7 @@
 
 mod image;
 mod merge;
+mod moves;
 mod pipeline;
 mod recorder;
 mod run;

@@ -8,9 +8,9 @@
 //! *cut*: the position that every CPU's queue has reached. [`History::context`] finds the first
 //! records whose cuts lie after a sample. If there are none, it asks the live thread.
 //!
-//! There are two kinds of record. A *version* of an address space is a whole [`Snapshot`] of its
-//! code, or one mapping. A *departure* is a thread's exit or exec. A record that cannot be kept
-//! leaves a *hole*.
+//! There are three kinds of record. A *version* of an address space is a whole [`Snapshot`] of its
+//! code, or one mapping. A *departure* is a thread's exit or exec. A *rename* has a thread's old
+//! name. A record that cannot be kept leaves a *hole*.
 //!
 //! # Invariants
 //!
@@ -68,6 +68,7 @@ pub(crate) use recording::{
 };
 pub(crate) use records::{
     Fill,
+    Thread,
     ThreadIds, //
 };
 pub(crate) use snapshot::Snapshot;

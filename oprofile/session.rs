@@ -187,7 +187,7 @@ impl Session {
                         .map(|set| -> Arc<dyn ProcessFilter> { set.members() }),
                 })?;
                 let (buffer, stats) = (reader.buffer.clone(), self.stats.clone());
-                Run::start(queues, followed, config.stack_bytes, buffer, stats)?
+                Run::start(queues, followed, config, buffer, stats)?
             }
         };
         if let SessionState::Stopped(reader) = mem::replace(&mut inner.state, SessionState::Closed)

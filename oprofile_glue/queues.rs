@@ -66,6 +66,10 @@ impl Queues for Rings {
         self.sampler.position(cpu)
     }
 
+    fn mark(&self, cpu: CpuId) {
+        self.sampler.mark(cpu);
+    }
+
     fn drain(&self, cpu: CpuId, reach: Reach, sink: &mut dyn Sink) {
         let reach = match reach {
             Reach::Ready => hwsampler::Reach::FullBlocks,
@@ -73,6 +77,7 @@ impl Queues for Rings {
         };
         let drained = self.sampler.drain(cpu, reach, &mut |batch| {
             let (start, to_sample) = (batch.start(), self.filter.converter());
+            sink.set_time(batch.time());
             sample_source::feed(sink, start, batch.map(to_sample));
         });
         let stats = DrainStats {

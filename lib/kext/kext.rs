@@ -15,6 +15,7 @@
 //!
 //! A type that registers a callback unregisters it when it is dropped, and waits for running calls.
 
+pub mod cgroup;
 pub mod dcookie;
 pub mod fs;
 pub mod inode;

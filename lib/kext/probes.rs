@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Being told just before a task begins, its address space changes or goes away, or it unmounts.
+//! Being told when a task begins, unmounts, or changes its name, cgroup or address space.
 
 use crate::{
     mapping::Intent,
@@ -26,6 +26,12 @@ pub trait TaskObserver: Send + Sync + 'static {
     /// The current thread is about to replace its address space by `execve`.
     fn before_exec(&self);
 
+    /// The thread `task` is about to get another name.
+    fn before_rename(&self, task: &Task);
+
+    /// The thread `task`, or its whole process, has moved to another cgroup. Interrupts are off.
+    fn after_move(&self, task: &Task);
+
     /// The current thread has locked its address space, to do what `intent` says.
     fn before_remap(&self, mm: &LockedMm<'_>, intent: Intent);
 
@@ -47,6 +53,9 @@ impl<T: TaskObserver> Probes<T> {
             (c"task_newtask", Self::on_birth as *mut c_void),
             (c"sched_process_exit", Self::on_exit as *mut c_void),
             (c"sched_prepare_exec", Self::on_exec as *mut c_void),
+            (c"task_rename", Self::on_rename as *mut c_void),
+            #[cfg(CONFIG_CGROUPS)]
+            (c"cgroup_attach_task", Self::on_move as *mut c_void),
             (c"mmap_lock_acquire_returned", Self::on_lock as *mut c_void),
             // Unmounts have no tracepoint, and that of system calls would slow down every call.
             (c"cap_capable", Self::on_capability as *mut c_void),
@@ -67,6 +76,21 @@ impl<T: TaskObserver> Probes<T> {
 
     extern "C" fn on_exec(observer: &T, _task: *mut c_void, _binprm: *mut c_void) {
         observer.before_exec();
+    }
+
+    extern "C" fn on_rename(observer: &T, task: &Task, _name: *const c_void) {
+        observer.before_rename(task);
+    }
+
+    #[cfg(CONFIG_CGROUPS)]
+    extern "C" fn on_move(
+        observer: &T,
+        _cgroup: *mut c_void,
+        _path: *const c_void,
+        task: &Task,
+        _is_whole_process: bool,
+    ) {
+        observer.after_move(task);
     }
 
     extern "C" fn on_capability(

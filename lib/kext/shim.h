@@ -15,6 +15,7 @@
 
 static const u64 KEXT_TICK_NSEC = TICK_NSEC;
 static const u32 KEXT_PID_MAX_LIMIT = PID_MAX_LIMIT;
+static const size_t KEXT_COMM_LEN = TASK_COMM_LEN;
 static const u64 KEXT_MAP_FIXED = MAP_FIXED;
 static const u64 KEXT_MAP_HUGETLB = MAP_HUGETLB;
 static const u64 KEXT_MREMAP_FIXED = MREMAP_FIXED;
@@ -90,6 +91,12 @@ u64 kext_real_ns(void);
 unsigned long kext_local_irq_save(void);
 void kext_local_irq_restore(unsigned long flags);
 
+void *kext_cgroup_of(struct task_struct *task);
+void kext_cgroup_get(void *cgroup);
+void kext_cgroup_put(void *cgroup);
+u64 kext_cgroup_id(void *cgroup);
+int kext_cgroup_path(void *cgroup, u8 *path, size_t size);
+
 struct pt_regs *kext_irq_regs(void);
 bool kext_in_nmi(void);
 void kext_get_interrupted(struct pt_regs *regs, struct kext_interrupted *out);
@@ -112,6 +119,8 @@ void kext_visit_descendants(pid_t tgid, void (*visit)(void *data, pid_t tgid), v
 unsigned long kext_task_mm_address(struct task_struct *task);
 int kext_mm_map_count(struct mm_struct *mm);
 u64 kext_process_birth(struct task_struct *task);
+void kext_task_names(struct task_struct *task, u8 *thread, u8 *process);
+bool kext_current_is_in_exec(void);
 pid_t kext_forked_from(unsigned int generations, pid_t *tgid, u64 *birth);
 uid_t kext_current_fsuid(void);
 bool kext_current_is_vfork_child(void);

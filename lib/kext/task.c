@@ -48,6 +48,20 @@ u64 kext_process_birth(struct task_struct *task)
 	return pid_alive(task) ? READ_ONCE(task->group_leader)->start_boottime : 0;
 }
 
+/* Both names get TASK_COMM_LEN bytes. */
+void kext_task_names(struct task_struct *task, u8 *thread, u8 *process)
+{
+	guard(rcu)();
+	memcpy(thread, task->comm, TASK_COMM_LEN);
+	memcpy(process, (pid_alive(task) ? READ_ONCE(task->group_leader) : task)->comm,
+	       TASK_COMM_LEN);
+}
+
+bool kext_current_is_in_exec(void)
+{
+	return current->in_execve;
+}
+
 pid_t kext_forked_from(unsigned int generations, pid_t *tgid, u64 *birth)
 {
 	struct task_struct *elder = current;

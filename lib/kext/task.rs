@@ -2,7 +2,11 @@
 
 //! Finding tasks, and asking about them.
 
-use crate::shim;
+use crate::{
+    cgroup::Cgroup,
+    irq,
+    shim, //
+};
 use core::ptr::NonNull;
 use kernel::{
     bindings,
@@ -82,6 +86,43 @@ impl Process {
             birth: unsafe { shim::kext_process_birth(task.as_ptr()) },
         }
     }
+}
+
+/// A thread's name, padded with zero bytes.
+pub type Name = [u8; shim::KEXT_COMM_LEN];
+
+/// What a thread was called at one moment.
+#[derive(Clone, Default)]
+pub struct Names {
+    /// The thread's own name.
+    pub thread: Name,
+    /// The name of its process's main thread.
+    pub process: Name,
+    /// The thread's cgroup.
+    pub cgroup: Option<Cgroup>,
+    /// When these were read, by `CLOCK_MONOTONIC`.
+    pub time_ns: u64,
+}
+
+impl Names {
+    /// The names that `task` has now.
+    pub fn of(task: &Task) -> Self {
+        let (mut thread, mut process) = (Name::default(), Name::default());
+        // SAFETY: `task` is valid, and both names have the length that the shim writes.
+        unsafe { shim::kext_task_names(task.as_ptr(), thread.as_mut_ptr(), process.as_mut_ptr()) };
+        Self {
+            thread,
+            process,
+            cgroup: Cgroup::of(task),
+            time_ns: irq::now_ns(),
+        }
+    }
+}
+
+/// Whether the current task is in `execve`.
+pub fn current_is_in_exec() -> bool {
+    // SAFETY: It only reads the current task.
+    unsafe { shim::kext_current_is_in_exec() }
 }
 
 /// The ancestor so many `generations` back, if the current process is a fork of the program that it

@@ -19,6 +19,7 @@ bool kext_measurement_alerts_open(void);
 int kext_qsi(void *block);
 int kext_lsctl(void *block);
 void kext_lpp_current(void);
+u64 kext_tod_clock(void);
 u64 kext_virt_to_phys(void *address);
 void kext_xchg128(u64 *pair, u64 *values);
 #endif

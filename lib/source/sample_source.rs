@@ -7,6 +7,7 @@
 //! draining. The profiler drains it into a [`Sink`], in a context that may sleep. Users configure a
 //! source through its [`Knob`]s.
 
+use core::ops::Range;
 use kernel::{
     cpu::CpuId,
     prelude::*,
@@ -156,8 +157,15 @@ pub trait Listener: Send + Sync {
     fn needs_draining(&self, cpu: CpuId);
 }
 
+/// Samples need not be told apart by less time than this, in nanoseconds.
+pub const TIME_STEP_NS: u64 = 10_000_000;
+
 /// Receives drained samples.
 pub trait Sink {
+    /// Says between which times the samples from here on were taken, in nanoseconds by
+    /// `CLOCK_MONOTONIC`. Each drain says so before its first sample. May sleep.
+    fn set_time(&mut self, time: Range<u64>);
+
     /// Takes consecutive samples, of which the first is at `position`. May sleep.
     fn receive(&mut self, position: u64, samples: &[Sample]);
 
@@ -203,6 +211,11 @@ pub trait Queues: Send + Sync {
     ///
     /// Any CPU may ask. It does not sleep, but needs interrupts on.
     fn position(&self, cpu: CpuId) -> u64;
+
+    /// Notes that `cpu` has reached its position by now, if samples have no time of their own.
+    ///
+    /// It has the demands of [`Queues::position`].
+    fn mark(&self, _cpu: CpuId) {}
 
     /// Hands `cpu`'s new samples to `sink`, oldest first. The caller serialises this for each CPU.
     ///

@@ -18,7 +18,10 @@ use crate::{
         CodeFile,
         Follow, //
     },
-    uapi::oprofile_read, //
+    uapi::{
+        oprofile_read,
+        OPROFILE_MAX_CGROUP_PATH, //
+    }, //
 };
 use core::{
     mem,
@@ -45,10 +48,13 @@ use kernel::{
     time::msecs_to_jiffies,
     uaccess::UserSliceWriter, //
 };
-use kext::modules::{
-    Change,
-    Module,
-    ModuleObserver, //
+use kext::{
+    cgroup::Cgroup,
+    modules::{
+        Change,
+        Module,
+        ModuleObserver, //
+    }, //
 };
 
 /// The words that one turn of a writer takes, as a rule.
@@ -62,6 +68,7 @@ const TIMEOUT_MS: u32 = 100;
 pub(crate) struct ReaderConfig {
     pub(crate) follow: Option<Follow>,
     pub(crate) stack_bytes: usize,
+    pub(crate) wants_exact_times: bool,
 }
 
 /// What has happened since the buffer was opened, up to some moment.
@@ -94,6 +101,8 @@ pub(super) struct BufferState {
     config: ReaderConfig,
     words: KVVec<u64>,
     encoder: Encoder,
+    /// Room for the path of a cgroup.
+    path: KVec<u8>,
     pub(super) cookies: CookieTable,
     /// Whether a read is to return without waiting for more.
     ready: bool,
@@ -145,6 +154,7 @@ impl EventBuffer {
             config: ReaderConfig::default(),
             words: KVVec::from_elem(0, size, GFP_KERNEL)?,
             encoder: Encoder::default(),
+            path: KVec::from_elem(0, OPROFILE_MAX_CGROUP_PATH as usize, GFP_KERNEL)?,
             cookies: CookieTable::default(),
             ready: false,
             outgoing: Some(Outgoing {
@@ -331,6 +341,16 @@ impl Writer<'_> {
 
     pub(crate) fn cookie(&mut self, file: &CodeFile, is_overwritten: bool) -> Option<u64> {
         self.state.cookies.cookie(file, is_overwritten)
+    }
+
+    /// The id of a cgroup. The reader is told its path, if need be.
+    pub(crate) fn cgroup(&mut self, cgroup: &Cgroup) -> u64 {
+        let (state, id) = (&mut *self.state, cgroup.id());
+        if state.encoder.lacks_cgroup(id) {
+            let path = cgroup.path(&mut state.path).unwrap_or_default();
+            state.encoder.add_cgroup(&mut state.words, id, path);
+        }
+        id
     }
 
     /// Returns how many of the `count` samples fitted.

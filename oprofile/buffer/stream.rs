@@ -12,9 +12,9 @@ use core::ops::Range;
 /// The word that begins every record but a sample.
 pub(crate) const ESCAPE: u64 = u64::MAX;
 
-/// The most words that one sample needs: module, trace, source, CPU, group, counter, mode, task,
-/// cookie, region and itself.
-pub(crate) const LONGEST_RECORD: usize = 2 + 2 + 5 + 3 + 3 + 6 + 2 + 7 + 3 + 6 + 2;
+/// The most words that one sample needs: module, trace, source, CPU, time, group, counter, mode,
+/// task, names, cookie, region and itself.
+pub(crate) const LONGEST_RECORD: usize = 2 + 2 + 5 + 3 + 4 + 3 + 6 + 2 + 7 + 9 + 3 + 6 + 2;
 
 const _: () = assert!(2 + 4 + OPROFILE_FUNCTION_NAME_WORDS as usize <= LONGEST_RECORD);
 
@@ -24,7 +24,12 @@ pub(crate) const STACK_HEAD: usize = 2 + OPROFILE_STACK_REGISTERS as usize;
 /// A module's name, padded with zero bytes.
 pub(crate) type ModuleName = [u8; 8 * OPROFILE_MODULE_NAME_WORDS as usize];
 
+/// A thread's name, padded with zero bytes.
+pub(crate) type ThreadName = [u8; 8 * OPROFILE_THREAD_NAME_WORDS as usize];
+
 const COUNTERS: usize = OPROFILE_MAX_COUNTERS as usize;
+/// The cgroups whose paths are known to have been stated.
+const CGROUPS: usize = 32;
 
 /// What has taken a sample.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,6 +72,19 @@ pub(crate) struct TaskInfo {
     pub(crate) executable: u64,
 }
 
+/// What a task was called when it was sampled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct TaskNames {
+    /// When the process began, which tells it from others with its id.
+    pub(crate) birth: u64,
+    /// The id of a cgroup, or zero.
+    pub(crate) cgroup: u64,
+    /// Whether the task has come to that cgroup only after the sample.
+    pub(crate) is_before_move: bool,
+    pub(crate) thread: ThreadName,
+    pub(crate) process: ThreadName,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Image {
     Kernel,
@@ -101,6 +119,9 @@ pub(crate) struct ResolvedSample<'a> {
     pub(crate) source: &'a SourceInfo,
     pub(crate) cpu: u32,
     pub(crate) task: TaskInfo,
+    pub(crate) names: TaskNames,
+    /// The earliest and the latest time.
+    pub(crate) time: [u64; 2],
     pub(crate) image: Image,
     /// Never [`ESCAPE`].
     pub(crate) address: u64,
@@ -118,6 +139,10 @@ struct Stated {
     counter: u64,
     mode: Option<(u32, Option<u64>)>,
     task: Option<TaskInfo>,
+    /// The names of `task`.
+    names: Option<TaskNames>,
+    time: Option<[u64; 2]>,
+    cgroups: [u64; CGROUPS],
     /// The image of user samples, which survives changes of mode and task.
     user_image: Option<Image>,
     /// A trace has no end. From the first on, whatever does not begin another is a caller.
@@ -128,6 +153,7 @@ struct Stated {
 pub(crate) struct Encoder {
     extended: bool,
     tells_of_init_code: bool,
+    tells_who_and_when: bool,
     stated: Stated,
     /// The reader has to look for itself which modules there are.
     modules_are_untold: bool,
@@ -139,6 +165,7 @@ impl Encoder {
     pub(crate) fn extend(&mut self, version: u32) {
         self.extended = true;
         self.tells_of_init_code = version >= 2;
+        self.tells_who_and_when = version >= 3;
         let tracing = self.stated.tracing;
         self.stated = Stated::default();
         self.stated.tracing = tracing;
@@ -193,6 +220,22 @@ impl Encoder {
     fn tell_of_modules(&mut self, buffer: &mut [u64]) {
         if core::mem::take(&mut self.modules_are_untold) {
             self.record(buffer, OPROFILE_CODE_MODULE, &[]);
+        }
+    }
+
+    /// Whether the reader has yet to learn the path of the cgroup with this `id`.
+    pub(crate) fn lacks_cgroup(&self, id: u64) -> bool {
+        self.tells_who_and_when && self.stated.cgroups[id as usize % CGROUPS] != id
+    }
+
+    /// Tells the reader a cgroup's path, if there is room for that and for a sample.
+    pub(crate) fn add_cgroup(&mut self, buffer: &mut [u64], id: u64, path: &[u8]) {
+        let words = path.len().div_ceil(8);
+        if buffer.len().saturating_sub(self.length) >= 4 + words + LONGEST_RECORD {
+            self.record(buffer, OPROFILE_CODE_CGROUP, &[id, words as u64]);
+            put_name(&mut buffer[self.length..], path);
+            self.length += words;
+            self.stated.cgroups[id as usize % CGROUPS] = id;
         }
     }
 
@@ -345,6 +388,9 @@ impl Encoder {
             self.record(buffer, OPROFILE_CODE_CPU, &[sample.cpu.into()]);
             self.stated.group = None;
         }
+        if self.tells_who_and_when && changes(&mut self.stated.time, sample.time) {
+            self.record(buffer, OPROFILE_CODE_TIME, &sample.time);
+        }
         self.stated.counter = source.counter.into();
         if self.extended && is_counter {
             self.state_counter(buffer, source);
@@ -361,6 +407,10 @@ impl Encoder {
                 &[task.tid.into(), task.executable],
             );
             self.record(buffer, OPROFILE_CODE_TGID, &[task.tgid.into()]);
+            self.stated.names = None;
+        }
+        if self.tells_who_and_when && changes(&mut self.stated.names, sample.names) {
+            self.state_names(buffer, &sample.names);
         }
         if mode != OPROFILE_CODE_USER || !changes(&mut self.stated.user_image, sample.image) {
             return;
@@ -383,6 +433,15 @@ impl Encoder {
                     );
                 }
             }
+        }
+    }
+
+    fn state_names(&mut self, buffer: &mut [u64], names: &TaskNames) {
+        let head = [names.birth, names.cgroup, names.is_before_move.into()];
+        self.record(buffer, OPROFILE_CODE_NAMES, &head);
+        for name in [&names.thread, &names.process] {
+            put_name(&mut buffer[self.length..], name);
+            self.length += OPROFILE_THREAD_NAME_WORDS as usize;
         }
     }
 

@@ -2,9 +2,13 @@
 
 //! The state that all drains of one run share.
 
-use super::workspace::{
-    describe,
-    Workspace, //
+use super::{
+    moves::Moves,
+    workspace::{
+        describe,
+        Stages,
+        Workspace, //
+    }, //
 };
 use crate::{
     buffer::{
@@ -48,6 +52,7 @@ use sample_source::{
 #[pin_data]
 pub(super) struct Pipeline {
     pub(super) history: History,
+    pub(super) moves: Moves,
     #[pin]
     pub(super) meter: CpuTimeMeter,
     /// Whether the run has stopped, and waits for the probes to return.
@@ -88,6 +93,7 @@ impl Pipeline {
             meter <- CpuTimeMeter::new(),
             is_over: Atomic::new(false),
             history: History::new(queues.clone(), followed)?,
+            moves: Moves::new()?,
             has_been_online: PerCpu::new(GFP_KERNEL, |_| Ok(Atomic::new(false)))?,
             workspaces: LazyPerCpu::new()?,
             stack_bytes,
@@ -126,13 +132,15 @@ impl Pipeline {
             return false;
         };
         let mut workspace = workspace.lock();
-        let Self {
-            sources,
-            history,
-            buffer,
-            ..
-        } = self;
-        let counts = workspace.drain(cpu, reach, &*self.queues, sources, history, buffer);
+        let stages @ Stages {
+            sources, buffer, ..
+        } = Stages {
+            sources: &self.sources,
+            history: &self.history,
+            moves: &self.moves,
+            buffer: &self.buffer,
+        };
+        let counts = workspace.drain(cpu, reach, &*self.queues, stages);
         counts.iter().for_each(|counts| self.stats.add(cpu, counts));
         buffer
             .unread_stats

@@ -9,6 +9,7 @@ use super::{
 use crate::{
     history::{
         Recorded,
+        Thread,
         ThreadIds, //
     },
     throttle::Throttle, //
@@ -29,7 +30,10 @@ use kext::{
         Unmount, //
     },
     probes::TaskObserver,
-    task::Process, //
+    task::{
+        Names,
+        Process, //
+    }, //
 };
 
 fn ids_of(task: &Task) -> ThreadIds {
@@ -92,7 +96,12 @@ impl TaskObserver for Recorder {
             history, buffer, ..
         } = &*self.pipeline;
         let task = current!();
-        let space = history.record_departure(task.pid() as u32, Process::of(task), task.mm(), last);
+        let thread = Thread {
+            tid: task.pid() as u32,
+            process: Process::of(task),
+            names: Names::of(task),
+        };
+        let space = history.record_departure(thread, task.mm(), last);
         if space.is_some() {
             buffer.jit_files.keep_maps(&history.files);
         }
@@ -102,6 +111,19 @@ impl TaskObserver for Recorder {
     fn before_exec(&self) {
         self.before_exit(true);
         self.pipeline.history.record_exec(current!().tgid() as u32);
+    }
+
+    fn before_rename(&self, task: &Task) {
+        // The departure at the start of an exec has the old name.
+        if !kext::task::current_is_in_exec() {
+            let history = &self.pipeline.history;
+            history.record_rename(task.pid() as u32, Names::of(task).thread);
+            self.sweeper.note_growth();
+        }
+    }
+
+    fn after_move(&self, task: &Task) {
+        (self.pipeline.moves).note(task.tgid() as u32, kext::irq::now_ns());
     }
 
     #[inline]

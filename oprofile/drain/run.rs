@@ -7,7 +7,10 @@ use super::{
     recorder::Recorder, //
 };
 use crate::{
-    buffer::EventBuffer,
+    buffer::{
+        EventBuffer,
+        ReaderConfig, //
+    },
     history::FollowedSet,
     stats::Stats, //
 };
@@ -38,16 +41,21 @@ use kext_base::{
     }, //
 };
 use sample_source::{
+    Interval,
     Listener,
     Queues,
     Reach, //
 };
+
+/// The time between two marks, for a reader that wants exact times.
+const MARK_PERIOD_MS: u32 = 12;
 
 /// Sampling goes on for as long as this exists. Dropping it delivers the last samples.
 pub(crate) struct Run {
     sampling: Option<KBox<dyn Send>>,
     pipeline: Arc<Pipeline>,
     dump: Pin<KBox<Work<DumpJob>>>,
+    _marks: Option<Pin<KBox<Work<MarkJob>>>>,
     _cpus: hotplug::Registration<Workers>,
     _probes: Probes<Recorder>,
     _modules: Pin<KBox<modules::Notifier<Pipeline>>>,
@@ -57,11 +65,13 @@ impl Run {
     pub(crate) fn start(
         queues: Arc<dyn Queues>,
         followed: Option<FollowedSet>,
-        stack_bytes: usize,
+        config: ReaderConfig,
         buffer: Arc<EventBuffer>,
         stats: Arc<Stats>,
     ) -> Result<Self> {
-        let pipeline = Pipeline::new(queues, followed, stack_bytes, buffer, stats)?;
+        let is_timeless = |interval| matches!(interval, &Interval::Facility { .. });
+        let needs_marks = config.wants_exact_times && queues.intervals().iter().any(is_timeless);
+        let pipeline = Pipeline::new(queues, followed, config.stack_bytes, buffer, stats)?;
 
         let workers = Workers {
             pipeline: pipeline.clone(),
@@ -81,12 +91,16 @@ impl Run {
         }
         let modules = modules::Notifier::new(pipeline.clone())?;
         let dump = kext::new_work!(DumpJob(pipeline.clone()))?;
+        let marks = needs_marks.then(|| kext::new_work!(MarkJob(pipeline.clone())));
+        let marks = marks.transpose()?;
         let sampling = pipeline.queues.clone().start(workers)?;
+        marks.iter().for_each(|job| job.queue(MARK_PERIOD_MS));
         pipeline.meter.set_sampling(true);
         Ok(Self {
             sampling: Some(sampling),
             pipeline,
             dump,
+            _marks: marks,
             _cpus: cpus,
             _probes: probes,
             _modules: modules,
@@ -122,6 +136,16 @@ struct DumpJob(Arc<Pipeline>);
 impl Job for DumpJob {
     fn run(&self, _: &Work<Self>) {
         self.0.drain_everything();
+    }
+}
+
+/// Ties each CPU's position to the time, again and again. One CPU does so for all.
+struct MarkJob(Arc<Pipeline>);
+
+impl Job for MarkJob {
+    fn run(&self, work: &Work<Self>) {
+        self.0.cpus().for_each(|cpu| self.0.queues.mark(cpu));
+        work.queue(MARK_PERIOD_MS);
     }
 }
 

@@ -10,6 +10,7 @@ use super::{
         KeyCount,
         Table, //
     },
+    moves::Moves,
     stack_copy::StackCopy, //
 };
 use crate::{
@@ -48,7 +49,8 @@ use sample_source::{
     Queues,
     Reach,
     Sample,
-    Sink, //
+    Sink,
+    TIME_STEP_NS, //
 };
 
 const MAX_CONTEXTS: usize = 64;
@@ -66,6 +68,15 @@ bitfield! {
         /// An index into the drain's sources.
         31:16 event;
     }
+}
+
+/// What a drain consults and writes to.
+#[derive(Clone, Copy)]
+pub(super) struct Stages<'a> {
+    pub(super) sources: &'a [stream::SourceInfo],
+    pub(super) history: &'a History,
+    pub(super) moves: &'a Moves,
+    pub(super) buffer: &'a EventBuffer,
 }
 
 /// The memory that a drain works in, so that it never fails for lack of it.
@@ -97,14 +108,12 @@ impl Workspace {
     }
 
     /// Drains `cpu`'s queue, and returns what became of the samples of each source.
-    pub(crate) fn drain(
+    pub(super) fn drain(
         &mut self,
         cpu: CpuId,
         reach: Reach,
         queues: &dyn Queues,
-        sources: &[stream::SourceInfo],
-        history: &History,
-        buffer: &EventBuffer,
+        stages: Stages<'_>,
     ) -> &[Counts] {
         let (Some(slots), Some(entries)) =
             (self.slots.first_chunk_mut(), self.entries.first_chunk_mut())
@@ -119,10 +128,12 @@ impl Workspace {
             // The times of files are those of a clock that lags by up to a tick.
             oldest: self.oldest.saturating_sub(2 * kext::time::TICK_NS),
             has_samples: false,
-            sources,
+            sources: stages.sources,
             group: 0,
-            history,
-            buffer,
+            time: 0..0,
+            history: stages.history,
+            moves: stages.moves,
+            buffer: stages.buffer,
             table: Table::new(slots, entries),
             contexts: &mut self.contexts,
             stack: &mut self.stack,
@@ -186,7 +197,10 @@ struct Drain<'a> {
     sources: &'a [stream::SourceInfo],
     /// The counter group of the samples in the table.
     group: u16,
+    /// The times between which they were taken.
+    time: Range<u64>,
     history: &'a History,
+    moves: &'a Moves,
     buffer: &'a EventBuffer,
     table: Table<'a>,
     /// The contexts that the table's keys refer to.
@@ -196,6 +210,16 @@ struct Drain<'a> {
 }
 
 impl Sink for Drain<'_> {
+    fn set_time(&mut self, time: Range<u64>) {
+        let both = self.time.start.min(time.start)..self.time.end.max(time.end);
+        if both.end - both.start <= TIME_STEP_NS {
+            self.time = both;
+        } else {
+            self.flush();
+            self.time = time;
+        }
+    }
+
     fn receive(&mut self, mut position: u64, mut samples: &[Sample]) {
         self.has_samples = true;
         while let Some(first) = samples.first() {
@@ -425,6 +449,8 @@ impl<'a> Drain<'a> {
             (image, first.wrapping_add(address - mapping.range.start))
         };
         let executable = space.and_then(|space| space.executable());
+        let names = &context.names;
+        let middle = self.time.start + (self.time.end - self.time.start) / 2;
         let sample = stream::ResolvedSample {
             source: (self.sources.get(usize::from(u16::from(origin.event()))))
                 .ok_or(Outcome::Invalid)?,
@@ -436,6 +462,14 @@ impl<'a> Drain<'a> {
                     .and_then(|file| writer.cookie(file, false))
                     .unwrap_or(0),
             },
+            names: stream::TaskNames {
+                birth: context.process.birth,
+                cgroup: names.cgroup.as_ref().map_or(0, |it| writer.cgroup(it)),
+                is_before_move: (self.moves).has_moved(context.process.tgid, middle, names.time_ns),
+                thread: names.thread,
+                process: names.process,
+            },
+            time: [self.time.start, self.time.end],
             image,
             address,
         };

@@ -38,6 +38,7 @@ const FILES_CLOSED: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FILES_
 const FOLLOW: u32 = _IOW::<oprofile_follow>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FOLLOW);
 const COPY_STACKS: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_COPY_STACKS);
 const FLUSH: u32 = _IO(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FLUSH);
+const EXACT_TIMES: u32 = _IO(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXACT_TIMES);
 
 // SAFETY: All its fields are `u64`, so it has no padding.
 unsafe impl AsBytes for oprofile_file {}
@@ -66,6 +67,10 @@ pub(super) fn serve(session: &Session, command: u32, argument: UserPtr) -> Resul
         FOLLOW => {
             let follow = followed(read_argument(argument)?)?;
             buffer.configure(|config| config.follow = follow);
+            Ok(())
+        }
+        EXACT_TIMES => {
+            buffer.configure(|config| config.wants_exact_times = true);
             Ok(())
         }
         // The descriptor may have been passed on. Files lead into other people's containers, and

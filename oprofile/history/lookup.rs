@@ -8,6 +8,7 @@ use super::{
         Arc,
         LockedMm,
         MmWithUser,
+        Names,
         Process,
         Relaxed, //
     },
@@ -15,8 +16,9 @@ use super::{
     recording::History,
     records::{
         space_id,
-        LaterVersions, //
+        LaterVersions,
         LeftSpace,
+        Records, //
     },
     snapshot::{
         Snapshot,
@@ -33,6 +35,8 @@ pub(crate) struct Context {
     pub(crate) tid: u32,
     /// The thread's process, or all zero if that is not known.
     pub(crate) process: Process,
+    /// What the thread was called, or all zero if that is not known.
+    pub(crate) names: Names,
     /// The thread's address space. It is `None` for a kernel thread, and wherever the history has a
     /// hole.
     pub(crate) space: Option<SpaceView>,
@@ -48,14 +52,15 @@ impl History {
         let at = SamplePosition { cpu, position };
         // The live state is always read first: what changes after that leaves a record.
         let (live, live_mm) = os::find_thread(tid).unzip();
-        let live_mm = live_mm.flatten();
+        let ((live, live_names), live_mm) = (live.unzip(), live_mm.flatten());
 
-        let (next, previous, wants_live) = {
+        let (next, previous, wants_live, live_serial) = {
             let records = self.records.lock();
             (
                 records.departure_after(tid, at),
                 records.departure_before(tid, at),
                 records.wants(live.unwrap_or_default().tgid),
+                records.serial + 1,
             )
         };
         let space_id = match (&next, &live_mm) {
@@ -63,7 +68,14 @@ impl History {
             (None, mm) => mm.as_ref().map(|mm| space_id(mm)),
         };
         let is_post_exit = next.is_none() && live_mm.is_none();
-        let (process, is_wanted, (space, until)) = match (next, live_mm, previous) {
+        let own_exit = previous
+            .filter(|exit| is_post_exit && live.is_none_or(|live| live.tgid == exit.process.tgid));
+        let departure = next.as_ref().map(|(next, _)| next).or(own_exit.as_ref());
+        let (mut names, serial) = match departure {
+            Some(departure) => (departure.names.clone(), departure.serial),
+            None => (live_names.unwrap_or_default(), live_serial),
+        };
+        let (process, is_wanted, (space, until)) = match (next, live_mm, own_exit) {
             (Some((next, leaves)), _, _) => {
                 let (space, until) = self.space_left(&next.left, at);
                 (next.process, next.is_wanted, (space, until.min(leaves)))
@@ -74,7 +86,7 @@ impl History {
                 self.live_space(&mm, at),
             ),
             // A thread goes on running in the kernel for a while after its exit is recorded.
-            (None, None, Some(exit)) if live.is_none_or(|live| live.tgid == exit.process.tgid) => (
+            (None, None, Some(exit)) => (
                 exit.process,
                 exit.is_wanted,
                 self.space_left(&exit.left.after_exit(), at),
@@ -83,7 +95,7 @@ impl History {
         };
 
         // The holes are read last: a record may have failed while the live space was being copied.
-        let (thread_hole_end, space_hole_end) = {
+        let (thread_hole_end, space_hole_end, renamed) = {
             let records = self.records.lock();
             let of_thread = match is_post_exit && records.may_lack_departure(tid) {
                 // The departure that we have found may be that of an earlier thread with this id.
@@ -93,12 +105,14 @@ impl History {
             (
                 of_thread,
                 space_id.map_or(0, |id| records.space_hole_end(id, cpu)),
+                undo_renames(&records, &mut names, [tid, process.tgid], at, serial),
             )
         };
         if position < thread_hole_end {
             return Context {
                 tid,
                 process: Process::default(),
+                names: Names::default(),
                 space: None,
                 is_wanted: self.follow.is_none().then_some(true),
                 until: thread_hole_end,
@@ -111,9 +125,10 @@ impl History {
         Context {
             tid,
             process,
+            names,
             space,
             is_wanted: Some(is_wanted),
-            until,
+            until: until.min(renamed),
         }
     }
 
@@ -164,6 +179,24 @@ impl History {
         self.has_timed_out.store(true, Relaxed);
         (None, u64::MAX)
     }
+}
+
+/// Takes `names`, which held at the cut with this `serial`, back to a sample. `ids` are those of
+/// the thread and of its process. Returns the position of the next rename.
+fn undo_renames(
+    records: &Records,
+    names: &mut Names,
+    ids: [u32; 2],
+    at: SamplePosition,
+    serial: u64,
+) -> u64 {
+    let mut until = u64::MAX;
+    for (tid, name) in ids.into_iter().zip([&mut names.thread, &mut names.process]) {
+        if let Some((old, renamed)) = records.name_at(tid, at, serial) {
+            (*name, until) = (old, until.min(renamed));
+        }
+    }
+    until
 }
 
 /// `cached` is the space after all the records of `later_versions`.

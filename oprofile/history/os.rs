@@ -50,6 +50,8 @@ pub(super) use kext::{
     task::{
         can_sleep,
         current_is_vfork_child,
+        Name,
+        Names,
         Process,
         ID_LIMIT, //
     }, //
@@ -149,11 +151,11 @@ pub(super) fn use_mm(mm: &Mm) -> Option<MmUser> {
     mm.mmget_not_zero().map(MmWithUser::into_mmput_async)
 }
 
-/// The process and the address space of the thread that has the id `tid` now.
-pub(super) fn find_thread(tid: u32) -> Option<(Process, Option<MmUser>)> {
+/// The process, the names and the address space of the thread that has the id `tid` now.
+pub(super) fn find_thread(tid: u32) -> Option<((Process, Names), Option<MmUser>)> {
     let task = kext::task::find(tid as Pid)?;
     let mm = kext::task::mm(&task).map(MmWithUser::into_mmput_async);
-    Some((Process::of(&task), mm))
+    Some(((Process::of(&task), Names::of(&task)), mm))
 }
 
 /// Whether `file` has the name of a jitdump file.

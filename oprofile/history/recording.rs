@@ -18,8 +18,8 @@ use super::{
         LockedMm,
         MappedFile,
         MmWithUser,
+        Name,
         Pinned,
-        Process,
         Queues,
         Relaxed,
         Result,
@@ -32,6 +32,7 @@ use super::{
         LeftSpace,
         Records,
         SpaceId,
+        Thread,
         ThreadIds, //
     },
     snapshot::{
@@ -263,24 +264,28 @@ impl History {
         }
     }
 
+    /// Records the name that the thread `tid` is about to lose.
+    pub(crate) fn record_rename(&self, tid: u32, old: Name) {
+        self.records.lock().add_rename(&self.queues, tid, old);
+    }
+
     /// Records that the current thread leaves its address space, as the `last` to use it or not.
     ///
     /// Returns that space, if it is the last.
     pub(crate) fn record_departure(
         &self,
-        tid: u32,
-        process: Process,
+        thread: Thread,
         mm: Option<&MmWithUser>,
         last: bool,
     ) -> Option<Arc<Snapshot>> {
         let left = match mm {
             None => LeftSpace::Nothing,
             Some(mm) if !last => LeftSpace::InUse(os::reference_to(mm)),
-            Some(mm) => return self.record_end(tid, process, mm),
+            Some(mm) => return self.record_end(&thread, mm),
         };
         self.records
             .lock()
-            .add_departure(&self.queues, tid, process, left);
+            .add_departure(&self.queues, &thread, left);
         None
     }
 
@@ -288,12 +293,12 @@ impl History {
     ///
     /// Another thread can hold the mmap lock: the parent's after `vfork`, or a sibling before
     /// `execve`.
-    fn record_end(&self, tid: u32, process: Process, mm: &MmWithUser) -> Option<Arc<Snapshot>> {
+    fn record_end(&self, thread: &Thread, mm: &MmWithUser) -> Option<Arc<Snapshot>> {
         let (id, serial) = (space_id(mm), self.records.lock().serial);
         let abandon = |space: Option<Arc<Snapshot>>| {
             self.records
                 .lock()
-                .add_last_departure(&self.queues, tid, process, id, space.clone());
+                .add_last_departure(&self.queues, thread, id, space.clone());
             space
         };
         for _ in 0..DEPARTURE_WAIT_MS {
@@ -306,7 +311,7 @@ impl History {
                 let left = LeftSpace::InUse(os::reference_to(mm));
                 self.records
                     .lock()
-                    .add_departure(&self.queues, tid, process, left);
+                    .add_departure(&self.queues, thread, left);
                 return recorded;
             }
             if !os::can_sleep() {

@@ -13,6 +13,8 @@ use super::{
         Mapping,
         Mm,
         MmRef,
+        Name,
+        Names,
         Process,
         Queues,
         RBTree,
@@ -57,10 +59,20 @@ pub(super) fn space_id(mm: &Mm) -> SpaceId {
     SpaceId(os::address_of(mm))
 }
 
+/// A thread, as it is at one moment.
+pub(crate) struct Thread {
+    pub(crate) tid: u32,
+    pub(crate) process: Process,
+    pub(crate) names: Names,
+}
+
 /// A thread's exit or exec.
 #[derive(Clone)]
 pub(super) struct Departure {
     pub(super) process: Process,
+    pub(super) names: Names,
+    /// The serial number of the cut at which the thread had those names.
+    pub(super) serial: u64,
     pub(super) is_wanted: bool,
     pub(super) left: LeftSpace,
 }
@@ -135,6 +147,7 @@ pub(super) struct Records {
     pub(super) followed: Option<FollowedSet>,
     versions: Timelines<SpaceId, Version>,
     departures: Timelines<u32, Departure>,
+    renames: Timelines<u32, Name>,
     /// The snapshots that are still true, which save copying a space again. They last until the
     /// next sweep at most.
     cached: RBTree<SpaceId, CachedSnapshot>,
@@ -160,6 +173,7 @@ impl Records {
             followed,
             versions: Timelines::new(),
             departures: Timelines::new(),
+            renames: Timelines::new(),
             cached: RBTree::new(),
             count: 0,
             holes: Holes::new()?,
@@ -283,15 +297,20 @@ impl Records {
         self.add(id.0, version, |this, record| this.versions.push(id, record));
     }
 
-    pub(super) fn add_departure(
-        &mut self,
-        queues: &Queues,
-        tid: u32,
-        process: Process,
-        left: LeftSpace,
-    ) {
+    pub(super) fn add_rename(&mut self, queues: &Queues, tid: u32, old: Name) {
         self.cut(queues);
-        self.store_departure(tid, self.departure(process, left));
+        // A name that no CPU has taken a sample under needs no record.
+        let last = self.renames.latest(tid).next();
+        if !last.is_some_and(|last| last.cut.is_at(&self.now[..self.cpus])) {
+            self.add(tid as usize, old, |this, record| {
+                this.renames.push(tid, record)
+            });
+        }
+    }
+
+    pub(super) fn add_departure(&mut self, queues: &Queues, thread: &Thread, left: LeftSpace) {
+        self.cut(queues);
+        self.store_departure(thread.tid, self.departure(thread, left));
     }
 
     /// Records the end of the address space `id`, and the departure of its last thread.
@@ -301,28 +320,29 @@ impl Records {
     pub(super) fn add_last_departure(
         &mut self,
         queues: &Queues,
-        tid: u32,
-        process: Process,
+        thread: &Thread,
         id: SpaceId,
         space: Option<Arc<Snapshot>>,
     ) {
         self.cut(queues);
         self.store_whole(id, space.clone());
         self.store_departure(
-            tid,
-            self.departure(process, LeftSpace::Abandoned(id, space)),
+            thread.tid,
+            self.departure(thread, LeftSpace::Abandoned(id, space)),
         );
         // The cached snapshot stays if another process has only lent the space, by `vfork`.
         let forker = self.cached.get(&id).and_then(|cached| cached.forker);
-        if forker.is_none_or(|forker| forker.tgid == process.tgid) {
+        if forker.is_none_or(|forker| forker.tgid == thread.process.tgid) {
             self.cached.remove(&id);
         }
     }
 
-    fn departure(&self, process: Process, left: LeftSpace) -> Departure {
+    fn departure(&self, thread: &Thread, left: LeftSpace) -> Departure {
         Departure {
-            process,
-            is_wanted: self.wants(process.tgid),
+            process: thread.process,
+            names: thread.names.clone(),
+            serial: self.serial,
+            is_wanted: self.wants(thread.process.tgid),
             left,
         }
     }
@@ -415,6 +435,13 @@ impl Records {
         Some((record.value.clone(), record.cut.on(at.cpu)))
     }
 
+    /// The name that the thread has had at a sample, and the position of its next rename, if that
+    /// came before the cut with this `serial`.
+    pub(super) fn name_at(&self, tid: u32, at: SamplePosition, serial: u64) -> Option<(Name, u64)> {
+        let record = self.renames.after(tid, at).next()?;
+        (record.serial < serial).then(|| (record.value, record.cut.on(at.cpu)))
+    }
+
     pub(super) fn departure_before(&self, tid: u32, at: SamplePosition) -> Option<Departure> {
         Some(self.departures.last_before(tid, at)?.value.clone())
     }
@@ -441,6 +468,7 @@ impl Records {
     pub(super) fn is_empty(&self) -> bool {
         self.versions.is_empty()
             && self.departures.is_empty()
+            && self.renames.is_empty()
             && self.holes.is_empty()
             && self.reused_ids.is_empty()
     }
@@ -452,7 +480,9 @@ impl Records {
             serial: core::mem::replace(&mut self.serial_at_last_sweep, self.serial),
         };
         self.cached = RBTree::new();
-        self.count = self.versions.forget_before(horizon) + self.departures.forget_before(horizon);
+        self.count = self.versions.forget_before(horizon)
+            + self.departures.forget_before(horizon)
+            + self.renames.forget_before(horizon);
         self.holes.forget_before(horizon);
         self.reused_ids.forget_before(horizon);
     }

@@ -18,6 +18,7 @@ use kernel::{
 };
 use kext::{
     irq::{
+        self,
         Frame,
         Interrupted, //
     },
@@ -30,7 +31,8 @@ use sample_source::{
     ProcessFilter,
     Request,
     Sample,
-    Sink, //
+    Sink,
+    TIME_STEP_NS, //
 };
 
 /// The modes, in the order of their declaration.
@@ -54,12 +56,14 @@ bitfield! {
         50:48 mode;
         /// Whether the callers are followed by the number of slots of a stack, and by those slots.
         51:51 has_stack => bool;
+        /// Whether the slot has no sample, but the time at which a step of samples begins.
+        52:52 is_time => bool;
         /// The slots after a sample's that hold its callers.
         63:55 callers;
     }
 }
 
-/// A sample, one of its callers, or two words of its stack.
+/// A time, a sample, one of its callers, or two words of its stack.
 struct QueueSlot {
     address: Atomic<u64>,
     tag: Atomic<u64>,
@@ -83,6 +87,15 @@ impl QueueSlot {
             .with_mode(Bounded::from_expr(sample.mode as u64 & 7))
             .with_callers(Bounded::from_expr(callers as u64 & 0x1ff));
         self.store_words([sample.address, tag.into()]);
+    }
+
+    fn store_time(&self, time: u64) {
+        self.store_words([time, Tag::zeroed().with_is_time(true).into()]);
+    }
+
+    fn time(&self) -> Option<u64> {
+        let [time, tag] = self.words();
+        Tag::from(tag).is_time().then_some(time)
     }
 
     /// The slot's sample, the number of its callers, and whether it has a stack.
@@ -146,6 +159,10 @@ pub(crate) struct Queue {
     slots: KVVec<QueueSlot>,
     written: Atomic<u64>,
     read: Atomic<u64>,
+    /// When the writer's step of time ends.
+    step_end: Atomic<u64>,
+    /// When the step began that the reader has reached.
+    read_step: Atomic<u64>,
 }
 
 impl Queue {
@@ -158,6 +175,8 @@ impl Queue {
         if length == 0 {
             return Err(EINVAL);
         }
+        // A sample may need a slot for its time too.
+        let length = length.max(2);
         let mut slots = KVVec::with_capacity(length, GFP_KERNEL)?;
         for _ in 0..length {
             let slot = QueueSlot {
@@ -170,6 +189,8 @@ impl Queue {
             slots,
             written: Atomic::new(0),
             read: Atomic::new(0),
+            step_end: Atomic::new(0),
+            read_step: Atomic::new(0),
         })
     }
 
@@ -206,11 +227,19 @@ impl Queue {
         dropped: &DropCounts,
     ) {
         let (depth, bytes) = (request.depth, request.stack_bytes);
-        let position = self.written.load(Relaxed);
+        let mut position = self.written.load(Relaxed);
         let queued = (position - self.read.load(Acquire)) as usize;
-        let Some(room) = (self.slots.len() - queued).checked_sub(1) else {
+        let now = (sample.mode != Mode::Idle).then(irq::now_ns);
+        let new_step = now.filter(|now| *now >= self.step_end.load(Relaxed));
+        let needed = 1 + usize::from(new_step.is_some());
+        let Some(room) = (self.slots.len() - queued).checked_sub(needed) else {
             return dropped.lose_sample();
         };
+        if let Some(now) = new_step {
+            self.step_end.store(now + TIME_STEP_NS, Relaxed);
+            self.slot(position).store_time(now);
+            position += 1;
+        }
         let is_wanted = |filter: &Arc<dyn ProcessFilter>| filter.wants(current!().tgid() as u32);
         let frame = frame.filter(|_| {
             depth > 0
@@ -290,9 +319,17 @@ impl Queue {
     pub(crate) fn drain(&self, sink: &mut dyn Sink) {
         let (mut next, end) = (self.read.load(Relaxed), self.position());
         while next < end {
+            if let Some(time) = self.slot(next).time() {
+                self.read_step.store(time, Relaxed);
+                next += 1;
+            }
+            let step = self.read_step.load(Relaxed);
+            sink.set_time(step..step + TIME_STEP_NS);
+
             let (start, mut trace) = (next, None);
             let plain = (start..end).map_while(|position| {
-                let (sample, callers, has_stack) = self.slot(position).load();
+                let slot = Some(self.slot(position)).filter(|slot| slot.time().is_none())?;
+                let (sample, callers, has_stack) = slot.load();
                 next = position + 1 + callers;
                 trace = (callers > 0 || has_stack).then_some((position, sample, has_stack));
                 trace.is_none().then_some(sample)

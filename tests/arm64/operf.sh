@@ -22,6 +22,9 @@ within "stacks cut short" "$(booked backtrace_cut_short) + $(booked backtrace_un
 equal "samples in NMI" "$(stat_of sample_in_nmi)" "$(stat_of sample_received)"
 contains "$(operf ./program 20 2>&1)" '^operf: [0-9]+ samples of CPU_CYCLES, 0 lost$'
 check_split CPU_CYCLES
+at_least "the program's samples" "$(by thread 'program +program +sixty_percent')" 100
+equal "the sum of the steps" "$(by time .)" "$(reported)"
+contains "$(opreport --by=time 2>&1)" '^Times are good to [0-9] ms'
 operf -e INST_RETIRED:100000:0:0:1,CPU_CYCLES:400009 workloads/calls 5
 named leaf 500 event:INST_RETIRED
 contains "$(operf --rate=1000 ./program 5 2>&1)" 'samples of TIMER'

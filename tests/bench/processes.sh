@@ -18,6 +18,23 @@ overhead() {
 }
 row "500 processes of 3 ms at 4 kHz, whole overhead in %" "$(overhead ours)" "$(overhead theirs)" 1
 
+# crowd COUNT: sets $added, the instructions that profiling adds to so many processes, and $files and $kib.
+crowd() {
+	local command="lives-a crowd $1 /root/workloads/lives-b" base
+	unprofiled 0 "$command"
+	base=$spent
+	ours 1000 "$command"
+	added=$((spent - base + $(meter opreport --by=process -o /dev/null)))
+	files=$(find /var/lib/oprofile/samples/current -type f | wc -l)
+	kib=$(du -k /var/lib/oprofile/samples/current/stats/log | cut -f 1)
+}
+crowd 2000
+few=$added few_files=$files few_kib=$kib
+crowd 20000
+limit "20,000 processes against 2000, with a report" "$(calculate "$added / $few" 1)" 10
+limit "  the size of the log" "$(calculate "$kib / $few_kib" 1)" 10
+limit "  more files" $((files - few_files)) 5
+
 # each WAY KIND TIMES MAPPINGS: the slope over TIMES, at the lowest rate.
 each() {
 	local few

@@ -12,6 +12,8 @@ slope ours 250000 "$WIDE"
 row "Wide load, instructions a sample" "$slope" "$their_slope" 5
 row "  fixed, millions" "$fixed" "$their_fixed"
 row "  samples" "$samples" "$their_samples"
+limit "  bytes a sample in the log" \
+	"$(calculate "$(stat -c %s /var/lib/oprofile/samples/current/stats/log) / $samples" 2)" 5
 
 # perf's own work gives it more samples, so its figures are scaled to our number.
 scaled() { calculate "$1 * $samples / $their_samples"; }

@@ -25,6 +25,25 @@ opcontrol --shutdown
 contains "$(opreport 2>&1 event:HWSAMPLING count:22032)" 'on CPU 0,1: .*the daemon died'
 equal "samples kept" "$(reported program)" "$dumped"
 
+scenario E1b the daemon is killed while it writes again and again
+opcontrol --reset
+opcontrol --rate=50000
+before=0
+for pause in 30 70 110 130 170 190; do
+	opcontrol --start
+	./program 5
+	opcontrol --dump
+	(while [ -n "$(daemon)" ] && ! is_off; do echo 1 >$FS/dump && ./program 1 >/dev/null; done) &
+	usleep ${pause}000
+	kill_daemon
+	wait $! || true
+	at_least "samples after the kill" "$(reported)" $((before + 500))
+	before=$(reported)
+	equal "the sum by thread" "$(by thread .)" "$before"
+done
+opcontrol --start
+opcontrol --shutdown
+
 scenario E2 a second reader, and stale locks
 for name in one two; do
 	{ oprofiled --no-vmlinux && echo started; } >/tmp/$name 2>&1 &

@@ -80,7 +80,7 @@ try_session() {
 	equal "daemons left" "$(pidof oprofiled)" ''
 	rm -rf /tmp/planted/samples /tmp/planted/images /tmp/planted/[acl]* /tmp/planted/samples.lock
 }
-for path in lock complete_dump samples.lock samples/oprofiled.log samples/current/stats/manifest.json \
+for path in lock complete_dump samples.lock samples/oprofiled.log samples/current/stats/log \
 	"$SAMPLES"; do
 	for command in 'ln -s /tmp/canary/file' mkfifo; do
 		# shellcheck disable=SC2086 # Several words.

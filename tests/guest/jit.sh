@@ -44,6 +44,13 @@ oparchive -o /tmp/archive
 opcontrol --reset
 named Gone::hot 200 archive:/tmp/archive
 
+# With times, only the samples within 10 ms of the change are in doubt.
+$JIT timed Timed
+opcontrol --dump
+rm /tmp/jit-*.dump
+for name in old new; do within "Timed::$name" "$(samples_in Timed::$name)" 1880 2002; done
+opcontrol --reset
+
 # What an earlier process with that id has left, or another user has planted, gives no names.
 echo '10000000 1000 Stale' >/tmp/perf-1.map
 sleep 1

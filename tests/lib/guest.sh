@@ -412,6 +412,26 @@ check_fresh_profile() {
 	check_books
 }
 
+# by WHAT PATTERN [SPECIFICATION...]: the samples in those rows of opreport --by that match.
+by() { opreport -n --by="$1" ${3+"$3"} 2>/dev/null | awk -v pattern="$2" '$0 ~ pattern { print $3 }' | sum; }
+
+# check_spike SAMPLES OPTION...: operf finds the spike of "who" in its place, and nothing else there.
+check_spike() {
+	local due=$1 inside before after
+	shift
+	operf "$@" workloads/who spike >/tmp/times
+	read -r inside before after </tmp/times
+	about "the spike" "$(samples_in spike)" "$due" 5
+	about "its middle" "$(samples_in spike "$inside")" "$due * 26 / 30" 6
+	equal "other work there" "$(samples_in light_work "$inside")" 0
+	for outside in "$before" "$after"; do
+		equal "the spike in $outside" "$(samples_in spike "$outside")" 0
+		about "other work there" "$(samples_in light_work "$outside")" "$due / 33" 30
+	done
+	within "the error of times" \
+		"$(opreport --by=time 2>&1 | sed -n 's/^Times are good to \([0-9]*\) ms.*/\1/p')" 1 20
+}
+
 # as_user COMMAND: runs the line as an ordinary user, in a folder that anybody can write to.
 as_user() { su nobody -c "cd /tmp && $1"; }
 

@@ -13,7 +13,7 @@ settle() {
 	echo 3 >/proc/sys/vm/drop_caches
 	sleep 1
 	kernel=$(awk '$1 == "SUnreclaim:" { print $2 }' /proc/meminfo)
-	builds=$(grep -o is_foreign /disk/session/samples/current/stats/manifest.json | wc -l)
+	builds=$(find /disk/session/samples/current -name 'HWSAMPLING.*' | wc -l)
 	daemon=$(awk '$1 == "RssAnon:" { print $2 }' "/proc/$(pidof oprofiled)/status")
 }
 busiest=0
@@ -37,7 +37,7 @@ settle
 opcontrol --shutdown
 within "KiB more in the kernel" $((kernel - early_kernel)) -1024 1024
 within "KiB more at the busiest" $((busiest - early_busiest)) 0 2048
-# Some 400 of the files get a sample. The daemon needs 2.5 KiB to write the manifest's entry of each.
+# Some 400 of the files get a sample. The daemon needs 2.5 KiB to know the build of each.
 within "KiB more in the daemon" $((daemon - early_daemon)) -1024 "256 + 3.5 * ($builds - $early_builds)"
 check_sheet
 equal "samples lost" "$(sheet lost all)" 0

@@ -2,11 +2,12 @@
 /*
  * Generates code, and names it as a JIT compiler does.
  *
- * Usage: jit map|dump|shared|forked|silent NAME
+ * Usage: jit map|dump|timed|shared|forked|silent NAME
  *
  * NAME::hot takes 20 million instructions. NAME::old and NAME::new take 5 million each, at one
  * address. The program then waits for the end of its input, and cleans up. "shared" has a map
  * file, and its code in shared memory. "forked" has a map file, and a child runs the code.
+ * "timed" has a dump with times, and gives those two 200 million instructions each.
  */
 
 #include <err.h>
@@ -16,6 +17,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define PAGE 4096
@@ -24,7 +26,7 @@
 static const uint16_t count_down[] = { 0xa727, 0, 0x07fe }; /* brctg %r2,.; br %r14 */
 static const char *class;
 static FILE *map, *dump;
-static bool is_forked;
+static bool is_forked, is_timed;
 
 static void generate(char *code, const char *method, long instructions)
 {
@@ -41,7 +43,10 @@ static void generate(char *code, const char *method, long instructions)
 		0, sizeof(load) + length + sizeof(count_down), 0, getpid(), getpid(),
 		address, address, sizeof(count_down), index++,
 	};
+	struct timespec now;
 
+	if (is_timed && !clock_gettime(CLOCK_MONOTONIC, &now))
+		load.time = now.tv_sec * 1000000000 + now.tv_nsec;
 	memcpy(code, count_down, sizeof(count_down));
 	if (map)
 		fprintf(map, "%lx %zx %s\n", address, sizeof(count_down), name);
@@ -79,10 +84,11 @@ int main(int argc, char **argv)
 	char *code;
 
 	if (argc != 3)
-		errx(2, "usage: jit map|dump|shared|forked|silent NAME");
+		errx(2, "usage: jit map|dump|timed|shared|forked|silent NAME");
 	class = argv[2];
 	is_forked = !strcmp(argv[1], "forked");
-	if (!strcmp(argv[1], "dump")) {
+	is_timed = !strcmp(argv[1], "timed");
+	if (is_timed || !strcmp(argv[1], "dump")) {
 		uint32_t header[10] = { 0x4a695444, 1, sizeof(header), 22, 0, getpid() };
 
 		dump = create("/tmp/jit-%d.dump");
@@ -98,8 +104,8 @@ int main(int argc, char **argv)
 		err(1, "mmap");
 
 	generate(code + 64, "hot", 20000000);
-	generate(code + 128, "old", 5000000);
-	generate(code + 128, "new", 5000000);
+	generate(code + 128, "old", is_timed ? 200000000 : 5000000);
+	generate(code + 128, "new", is_timed ? 200000000 : 5000000);
 	puts("done");
 	fflush(stdout);
 	while (getchar() != EOF)

@@ -63,9 +63,17 @@
 #define OPROFILE_CODE_INIT_IN		0x109	/* start, end and name of an init function */
 #define OPROFILE_CODE_INIT_OUT		0x10a	/* start and end of init code that is freed */
 
+/* Sent only from version 3 on. Times are nanoseconds by CLOCK_MONOTONIC. */
+#define OPROFILE_CODE_TIME		0x10b	/* earliest and latest time of the next samples */
+#define OPROFILE_CODE_NAMES		0x10c	/* birth, cgroup, 1 if before its move, two names */
+#define OPROFILE_CODE_CGROUP		0x10d	/* id, number of words, and its path in those */
+
 /* Names are padded with zero bytes. */
 #define OPROFILE_MODULE_NAME_WORDS	7
 #define OPROFILE_FUNCTION_NAME_WORDS	32
+#define OPROFILE_THREAD_NAME_WORDS	2
+/* A path of so many bytes, or more, is sent as an empty one. */
+#define OPROFILE_MAX_CGROUP_PATH	4096
 
 /* A stack's words are the next instruction, the copy's address, these registers, and the copy. */
 #define OPROFILE_STACK_REGISTERS	32	/* by their numbers in DWARF */
@@ -81,7 +89,7 @@
 /* In the extended stream, these upper bits of a counter number count further, equal samples. */
 #define OPROFILE_REPEAT_SHIFT		32
 
-#define OPROFILE_EXTENSION_VERSION	2
+#define OPROFILE_EXTENSION_VERSION	3
 
 /* A cookie's number is dropped once this many later ones have been made. */
 #define OPROFILE_MAX_COOKIES		65536
@@ -212,6 +220,7 @@ struct oprofile_follow {
 #define OPROFILE_IOC_NR_LAST_PATH	0x26
 #define OPROFILE_IOC_NR_FILES_CLOSED	0x27
 #define OPROFILE_IOC_NR_FLUSH		0x28
+#define OPROFILE_IOC_NR_EXACT_TIMES	0x29
 
 /* Switches this open file to the extended stream of the given version. */
 #define OPROFILE_IOC_EXTEND	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND, __u64)
@@ -244,5 +253,7 @@ struct oprofile_follow {
 	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FOLLOW, struct oprofile_follow)
 #define OPROFILE_IOC_COPY_STACKS	\
 	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_COPY_STACKS, __u64)
+/* Keeps the times of hardware samples exact on shared CPUs too, for some 60 wake-ups a second. */
+#define OPROFILE_IOC_EXACT_TIMES	_IO(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXACT_TIMES)
 
 #endif

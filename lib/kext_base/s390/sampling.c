@@ -6,6 +6,7 @@
 #include <asm/cpu_mf.h>
 #include <asm/ctlreg.h>
 #include <asm/lowcore.h>
+#include <asm/timex.h>
 
 #include "../shim.h"
 
@@ -51,6 +52,11 @@ int kext_lsctl(void *block)
 void kext_lpp_current(void)
 {
 	lpp(&get_lowcore()->lpp);
+}
+
+u64 kext_tod_clock(void)
+{
+	return get_tod_clock();
 }
 
 u64 kext_virt_to_phys(void *address)

@@ -12,9 +12,12 @@ use oprofile_demangle::{java_method, Demangling};
 use oprofile_events::Catalogue;
 use oprofile_plan::{CounterChoice, CounterSpec, EventSpec, GroupSpec};
 use oprofile_record::{Cause, Record, Records, SampleClass};
-use oprofile_report::{gaps, text::printable, Glob, ProfileRequest};
+use oprofile_report::{gaps, text::printable, Container, Glob, ProfileRequest};
 use oprofile_stap::script::{analyse, excerpt, position, MessageTranslator};
-use oprofile_store::{Books, Event, Image, Manifest, SampleFile, SampleName, Stacks};
+use oprofile_store::{
+    log::{Merger, Segment},
+    Books, Event, Image, Manifest, SampleFile, SampleName, Stacks,
+};
 use oprofile_symbols::{
     debug_files_under, go::GoTable, plt::PltStubs, Binary, DebugSearch, DumpCursor, KeyBase,
     MapCursor, MapEntry, SymbolMap,
@@ -35,10 +38,11 @@ use std::{
 pub type Check = fn(&[u8]);
 
 /// Every check, with the name of its folder in `cases`.
-pub const ALL: [(&str, Check); 16] = [
+pub const ALL: [(&str, Check); 17] = [
     ("stream", stream),
     ("sample-file", sample_file),
     ("manifest", manifest),
+    ("segment", segment),
     ("daemonrc", daemonrc),
     ("events", events),
     ("specification", specification),
@@ -116,6 +120,30 @@ fn manifest(bytes: &[u8]) {
     }
 }
 
+/// A segment of the log survives being written again, and merging keeps all its samples.
+fn segment(bytes: &[u8]) {
+    let Some(segment) = Segment::decode(bytes, 0) else {
+        return;
+    };
+    assert_eq!(
+        Segment::decode(&segment.encode(), 0).unwrap().runs,
+        segment.runs
+    );
+    let runs = segment.runs.list().iter();
+    let samples = runs.flat_map(|run| segment.runs.samples_of(run, segment.nodes.len()));
+    let mut merger = Merger::default();
+    merger.add(&segment, |_, _| true);
+    let sum = samples.fold(0, |sum, (_, count)| count.saturating_add(sum));
+    assert_eq!(merger.finish().runs.samples(), sum);
+    for container in segment
+        .threads
+        .iter()
+        .filter_map(|it| Container::of(&it.cgroup))
+    {
+        assert!(!container.name.contains(char::is_control));
+    }
+}
+
 /// Saving changes no setting, and neither does an editor.
 fn daemonrc(bytes: &[u8]) {
     std::hint::black_box(parse_headers(bytes).is_ok());
@@ -189,7 +217,7 @@ fn jit(bytes: &[u8]) {
             let (part, is_complete) = (Cursor::new(&bytes[..length]), length == bytes.len());
             let found = |listed: MapEntry| listed.write_to(&mut mapped);
             map.advance(part.clone(), is_complete, found).unwrap();
-            drop(dump.advance(part, |listed| dumped.push(listed.code)));
+            drop(dump.advance(part, |listed, time| dumped.push((listed.code, time))));
         }
         (mapped, dumped)
     };

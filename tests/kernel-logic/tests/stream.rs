@@ -40,6 +40,14 @@ const FILE_SAMPLE: ResolvedSample = ResolvedSample {
         tgid: 10,
         executable: 0x80,
     },
+    names: TaskNames {
+        birth: 77,
+        cgroup: 5,
+        is_before_move: false,
+        thread: *b"worker\0old\0\0\0\0\0\0",
+        process: *b"fifteen-letters\0",
+    },
+    time: [1000, 2000],
     image: Image::File(0x100),
     address: 0x1234,
 };
@@ -129,6 +137,7 @@ fn sample(extended: bool) -> impl Strategy<Value = (ResolvedSample<'static>, too
                     address,
                 },
                 count,
+                time: Default::default(),
             };
             (
                 ResolvedSample {
@@ -137,6 +146,7 @@ fn sample(extended: bool) -> impl Strategy<Value = (ResolvedSample<'static>, too
                     task,
                     image,
                     address,
+                    ..FILE_SAMPLE
                 },
                 decoded,
             )
@@ -204,7 +214,7 @@ fn after_one_trace_each_sample_of_the_read_begins_another() {
 #[test]
 fn the_longest_record_is_as_long_as_it_is_said_to_be() {
     let (mut encoder, mut words) = (Encoder::default(), [0; LONGEST_RECORD]);
-    encoder.extend(2);
+    encoder.extend(3);
     encoder.remove_module(&mut [], 1);
     let image = Image::Anonymous {
         start: 0,
@@ -223,7 +233,7 @@ fn the_longest_record_is_as_long_as_it_is_said_to_be() {
 
 #[test]
 fn modules_come_and_go_in_order_and_one_that_has_not_fitted_is_admitted() {
-    let (mut encoder, mut words, mut name) = (Encoder::default(), [0; 64], [0; 56]);
+    let (mut encoder, mut words, mut name) = (Encoder::default(), [0; 99], [0; 56]);
     name[..9].copy_from_slice(b"long_name");
     encoder.extend(2);
     encoder.add_module(&mut [], 1..2, &name);
@@ -238,6 +248,50 @@ fn modules_come_and_go_in_order_and_one_that_has_not_fitted_is_admitted() {
             Record::ModuleUnloaded(3)
         ]
     );
+}
+
+#[test]
+fn each_read_says_who_ran_and_when_and_says_it_once() {
+    let (mut encoder, mut words) = (Encoder::default(), [0; 256]);
+    encoder.extend(3);
+    let mut sibling = FILE_SAMPLE;
+    (sibling.task.tid, sibling.time) = (12, [2000, 3000]);
+    for _ in 0..2 {
+        assert!(encoder.lacks_cgroup(5));
+        encoder.add_cgroup(&mut words, 5, b"/system.slice/a.service");
+        assert!(!encoder.lacks_cgroup(5));
+        for sample in [FILE_SAMPLE, FILE_SAMPLE, sibling] {
+            encoder.write(&mut words, &sample, 1);
+        }
+        let told = decode(&words[..encoder.length()])
+            .into_iter()
+            .map(|record| match record {
+                Record::Sample(sample) => {
+                    format!("{}-{}", sample.time.earliest, sample.time.latest)
+                }
+                Record::Names(tid, names) => {
+                    assert_eq!(names.thread.as_bytes(), b"worker");
+                    assert_eq!(names.process.as_bytes(), b"fifteen-letters");
+                    assert_eq!(
+                        names.cgroup.as_deref(),
+                        Some(&b"/system.slice/a.service"[..])
+                    );
+                    format!("{tid} of {}", names.birth)
+                }
+                other => panic!("{other:?}"),
+            });
+        assert_eq!(
+            Vec::from_iter(told),
+            [
+                "11 of 77",
+                "1000-2000",
+                "1000-2000",
+                "12 of 77",
+                "2000-3000"
+            ]
+        );
+        encoder.restart();
+    }
 }
 
 #[test]

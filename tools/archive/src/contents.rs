@@ -26,6 +26,11 @@ pub fn members(selection: &Selection) -> Result<Vec<ArchiveMember>> {
         selection.locator.archives().len() <= 1,
         "each archive has its own machine's files; copy them one by one"
     );
+    ensure!(
+        !selection.is_narrowed(),
+        "an archive has whole sample files, and so every thread, CPU and time; leave those out \
+         here, and give them to the reports of the archive"
+    );
     let mut members = images(selection);
     for profile in &selection.profiles {
         let samples = selection.files.iter().map(|file| file.path.clone());

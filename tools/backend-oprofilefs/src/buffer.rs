@@ -36,6 +36,7 @@ const FILES_CLOSED: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_FILES_C
 const FOLLOW: Opcode = opcode::write::<oprofile_follow>(MAGIC, OPROFILE_IOC_NR_FOLLOW as u8);
 const COPY_STACKS: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_COPY_STACKS as u8);
 const FLUSH: Opcode = opcode::none(MAGIC, OPROFILE_IOC_NR_FLUSH as u8);
+const EXACT_TIMES: Opcode = opcode::none(MAGIC, OPROFILE_IOC_NR_EXACT_TIMES as u8);
 
 /// The processes whose samples are wanted, if not all are.
 #[derive(Clone, Copy, Debug)]
@@ -132,6 +133,13 @@ impl EventBuffer {
         // SAFETY: This ioctl reads a `u64`.
         unsafe { ioctl(&self.0.file, Setter::<COPY_STACKS, u64>::new(bytes)) }
             .context("the oprofile module cannot copy stacks")
+    }
+
+    /// Asks for exact times on shared CPUs too, which keeps one CPU from resting.
+    pub fn keep_times_exact(&self) -> Result<()> {
+        // SAFETY: This ioctl has no argument.
+        unsafe { ioctl(&self.0.file, NoArg::<EXACT_TIMES>::new()) }
+            .context("the oprofile module cannot time samples")
     }
 
     fn last_read(&self) -> io::Result<oprofile_read> {

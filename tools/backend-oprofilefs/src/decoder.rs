@@ -5,9 +5,9 @@
 use crate::uapi::*;
 use oprofile_record::{
     AnonymousRegion, Code, CodeRange, CounterId, Record, Records, Sample, Site, Source, StackCopy,
-    Task,
+    Task, TaskNames, ThreadName, TimeSpan,
 };
-use std::{mem, ops::Range};
+use std::{collections::BTreeMap, mem, ops::Range, sync::Arc};
 
 const ESCAPE: u64 = u64::MAX;
 
@@ -57,12 +57,16 @@ enum Mode {
 
 /// Yields the records of one read, and ends after the first error.
 ///
-/// OProfile's plain stream names no source and no anonymous region, so those come out as zeros.
+/// OProfile's plain stream has no source, no time and no anonymous region, so those come out as
+/// zeros.
 #[derive(Default)]
 pub struct Decoder<'a> {
     bytes: &'a [u8],
     source: Option<Source>,
     cpu: Option<u64>,
+    time: TimeSpan,
+    /// The paths of the cgroups, by their ids.
+    cgroups: BTreeMap<u64, Arc<[u8]>>,
     /// The group of counters that has its turn on that CPU.
     group: Option<u16>,
     counters: [Option<CounterId>; OPROFILE_MAX_COUNTERS as usize],
@@ -136,6 +140,7 @@ impl<'a> Decoder<'a> {
                 source => source.unwrap_or(Source::Timer { nanoseconds: 0 }),
             },
             cpu: self.cpu?,
+            time: self.time,
             task: self.task?,
             site: Site {
                 code: match self.mode? {
@@ -163,6 +168,20 @@ impl<'a> Decoder<'a> {
                 };
                 let slot = self.counters.get_mut(usize::from(counter.number));
                 *slot.ok_or(DecodeError::Unknown(counter.number.into()))? = Some(counter);
+            }
+            OPROFILE_CODE_TIME => {
+                let (earliest, latest) = (self.word()?, self.word()?);
+                self.time = TimeSpan {
+                    earliest: earliest.min(latest),
+                    latest,
+                };
+            }
+            OPROFILE_CODE_NAMES => return self.names().map(Some),
+            OPROFILE_CODE_CGROUP => {
+                let (id, words) = (self.word()?, self.code()?);
+                let path = self.name(words)?;
+                self.cgroups
+                    .extend((!path.is_empty()).then(|| (id, path.into())));
             }
             OPROFILE_CODE_KERNEL => self.mode = Some(Mode::Kernel),
             OPROFILE_CODE_USER => self.mode = Some(Mode::User),
@@ -221,6 +240,19 @@ impl<'a> Decoder<'a> {
         Ok(None)
     }
 
+    fn names(&mut self) -> Result<Record, DecodeError> {
+        let (birth, cgroup) = (self.word()?, self.word()?);
+        let names = TaskNames {
+            birth,
+            cgroup: self.cgroups.get(&cgroup).cloned(),
+            is_before_move: self.word()? != 0,
+            thread: ThreadName::new(self.name(OPROFILE_THREAD_NAME_WORDS)?),
+            process: ThreadName::new(self.name(OPROFILE_THREAD_NAME_WORDS)?),
+        };
+        let task = self.task.ok_or(DecodeError::NoContext)?;
+        Ok(Record::Names(task.tid, names))
+    }
+
     fn mapping_of_stack(&mut self) -> Result<(), DecodeError> {
         let (start, end) = (self.word()?, self.word()?);
         let (code, address) = match (self.word()?, self.word()?, self.word()?) {
@@ -270,17 +302,16 @@ impl<'a> Decoder<'a> {
 
     fn new_module(&mut self) -> Result<Record, DecodeError> {
         let code = self.word()?..self.word()?;
-        let name = String::from_utf8_lossy(&self.name(OPROFILE_MODULE_NAME_WORDS)?).into();
+        let name = String::from_utf8_lossy(self.name(OPROFILE_MODULE_NAME_WORDS)?).into();
         Ok(Record::ModuleLoaded { name, code })
     }
 
-    fn name(&mut self, words: u32) -> Result<Vec<u8>, DecodeError> {
-        let mut name = Vec::new();
-        for _ in 0..words {
-            name.extend(self.word()?.to_ne_bytes());
-        }
-        name.retain(|&byte| byte != 0);
-        Ok(name)
+    /// Takes so many words, and returns their bytes up to the first zero.
+    fn name(&mut self, words: u32) -> Result<&'a [u8], DecodeError> {
+        let parts = self.bytes.split_at_checked(8 * words as usize);
+        let (name, rest) = parts.ok_or(DecodeError::Truncated)?;
+        self.bytes = rest;
+        Ok(name.split(|byte| *byte == 0).next().unwrap_or_default())
     }
 }
 

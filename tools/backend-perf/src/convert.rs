@@ -5,11 +5,13 @@
 mod converter;
 mod host;
 mod late;
+mod names;
 mod registers;
 mod spaces;
 
 pub use converter::{parse, Converter, Origin, Rules};
 pub use host::{FileIdentity, Host, MappedFile};
+pub use names::CgroupLook;
 pub use registers::Architecture;
 pub use spaces::{FileId, Mapping, NewMapping};
 

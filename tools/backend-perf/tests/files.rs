@@ -145,7 +145,10 @@ fn read(bytes: &[u8]) -> anyhow::Result<(Vec<String>, bool)> {
             );
             paths.push(held.path.unwrap());
         }
-        for record in records {
+        for record in records
+            .into_iter()
+            .filter(|it| !matches!(it, Record::Names(..)))
+        {
             let Record::Sample(sample) = record else {
                 panic!("{record:?}")
             };

@@ -8,8 +8,8 @@ use crate::{
     counts::{ProfileUpdate, Totals},
     flushes::Flushes,
     images::ImageId,
-    live::Watchers,
-    names, sources,
+    live::{Update, Watchers},
+    names, naming, sources,
     writing::WriterThread,
 };
 use anyhow::{Context, Result};
@@ -24,12 +24,12 @@ use std::{
 const MOST_JIT_FILES: usize = 1024;
 
 // Writing a file costs far more than counting a sample. So unless there is a dump, samples wait
-// until a batch finds them this old, or their weight this large. The unit of weight is a key.
+// until a batch finds them this old, or their weight this large. The unit of weight is a node.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 const USUAL_WEIGHT: usize = 400_000;
 /// At this weight, counting waits for a writer that is still busy.
 const MOST_WEIGHT: usize = 8 * USUAL_WEIGHT;
-/// The weight of a sample file, or of an image that has been identified.
+/// The weight of a place, which has sample files, or of an image that has been identified.
 const WEIGHT_OF_A_FILE: usize = 100;
 
 pub struct Collector<B> {
@@ -122,24 +122,39 @@ impl<B: Backend> Collector<B> {
         if self.watchers.is_empty() {
             return count(self);
         }
-        let earlier = mem::take(&mut self.aggregator.counts);
+        self.aggregator.samples.mark_shown();
+        let earlier = mem::take(&mut self.aggregator.books);
         count(self);
         self.take_reports();
-        let recent = mem::replace(&mut self.aggregator.counts, earlier);
-        let identities = recent.identities(&mut self.aggregator.images);
-        writer.update_jit_names(
-            identities
-                .keys()
-                .filter_map(ImageId::generating_process)
-                .collect(),
-        );
-        writer.save_own_names(names::needed_by(
-            &recent,
-            &self.aggregator.jvms,
-            &self.aggregator.images,
-        ));
-        self.watchers.add(&self.config, &recent, &identities);
-        self.aggregator.counts.add(recent);
+        let Aggregator {
+            samples,
+            books,
+            images,
+            jvms,
+            ..
+        } = &mut self.aggregator;
+        let recent = samples.unshown();
+        let nodes = || {
+            recent
+                .counts
+                .iter()
+                .map(|(_, node, _)| samples.nodes[node as usize])
+        };
+        let places = nodes().map(|node| &samples.places[node.place as usize]);
+        let threads = (recent.columns.iter()).map(|it| &samples.threads[it.thread as usize]);
+        let identities = naming::identify(places, threads, images);
+        let generators = identities.keys().filter_map(ImageId::generating_process);
+        writer.update_jit_names(generators.collect());
+        writer.save_own_names(names::needed_by(nodes(), samples, jvms, images));
+        self.watchers.add(&Update {
+            config: &self.config,
+            samples,
+            recent: &recent,
+            books,
+            identities: &identities,
+        });
+        let later = mem::replace(books, earlier);
+        books.add(&later);
     }
 
     fn take_files(&mut self, writer: &WriterThread) -> std::io::Result<()> {
@@ -167,7 +182,7 @@ impl<B: Backend> Collector<B> {
         while let Some(report) = self.backend.take_report().transpose() {
             match report {
                 Ok(report) => {
-                    sources::add_report(&mut self.aggregator.counts.books, &self.config, &report)
+                    sources::add_report(&mut self.aggregator.books, &self.config, &report)
                 }
                 Err(error) => return log::info!("cannot take the books: {error}"),
             }
@@ -175,8 +190,8 @@ impl<B: Backend> Collector<B> {
     }
 
     fn weight(&self) -> usize {
-        let Aggregator { counts, stacks, .. } = &self.aggregator;
-        counts.keys + stacks.weight() + WEIGHT_OF_A_FILE * (counts.files.len() + self.new_images)
+        let samples = &self.aggregator.samples;
+        samples.weight() + WEIGHT_OF_A_FILE * (samples.places.len() + self.new_images)
     }
 
     /// Whether counting has to wait for the writer.
@@ -209,22 +224,22 @@ impl<B: Backend> Collector<B> {
     pub fn take_update(&mut self, writer: &WriterThread) -> ProfileUpdate {
         self.show_to_watchers(writer, Self::take_reports);
         let Aggregator {
-            counts,
-            stacks,
+            samples,
+            books,
             images,
             jvms,
             ..
         } = &mut self.aggregator;
-        let identities = counts.identities(images);
-        let names = names::needed_by(counts, jvms, images);
+        let identities = naming::identify(samples.places.iter(), samples.threads.iter(), images);
+        let names = names::needed_by(samples.nodes.iter().copied(), samples, jvms, images);
         jvms.forget_ended();
         images.files.forget_old();
         images.modules.forget_unloaded();
         (self.new_images, self.last_write) = (0, Instant::now());
         (self.dumps_written, self.dumps_due) = (self.dumps_counted, None);
         ProfileUpdate {
-            counts: mem::take(counts),
-            stacks: mem::take(stacks),
+            samples: mem::take(samples),
+            books: mem::take(books),
             identities,
             names,
         }

@@ -97,6 +97,8 @@ pub struct RecordedMachine {
     pub description: Machine,
     /// What `uname -m` has said there.
     pub architecture: String,
+    /// The nanoseconds since 1970 at which the recording's clock was zero, modulo 2^64.
+    pub clock_epoch: u64,
     /// The kernel's build.
     pub kernel_id: Option<BuildId>,
     /// Where the kernel's code lay. Its names come from [`Config::vmlinux`], or from the session.

@@ -17,13 +17,14 @@
 //!
 //! ```
 //! use oprofile_collect::{Config, Pipeline, Replay};
-//! use oprofile_record::{Code, Record, Sample, Site, Source, Task};
+//! use oprofile_record::{Code, Record, Sample, Site, Source, Task, TimeSpan};
 //! use oprofile_store::SessionDir;
 //!
 //! let backend = Replay::default();
 //! backend.push_records(vec![Record::Sample(Sample {
 //!     source: Source::Timer { nanoseconds: 250_000 },
 //!     cpu: 0,
+//!     time: TimeSpan::at(5_000_000_000),
 //!     task: Task { tid: 0, tgid: 0, executable: 0 },
 //!     site: Site { code: Code::Kernel, address: 0x1000 },
 //!     count: 7,
@@ -39,6 +40,7 @@
 //! ```
 
 mod aggregator;
+mod clock;
 mod collector;
 mod config;
 mod counts;
@@ -52,13 +54,14 @@ mod live;
 mod machine;
 mod names;
 mod naming;
+mod pending;
 mod pipeline;
 mod proc_files;
 mod reader;
 mod replay;
 pub mod session_setup;
 mod sources;
-mod stacks;
+mod threads;
 mod trace;
 mod unwinding;
 mod writing;

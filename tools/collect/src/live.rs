@@ -7,6 +7,8 @@
 
 mod protocol;
 mod server;
+mod waiting;
 
 pub use protocol::{LiveCounts, LiveFile, LiveWatcher};
 pub use server::{serve, Watchers};
+pub use waiting::Update;

@@ -4,13 +4,14 @@
 //! lowcore and the roots of cut stacks.
 
 use crate::{
-    counts::PendingCounts,
     cuts::Cut,
     images::{ImageId, RunningImages},
     java::Jvms,
+    naming::ChargedImage,
+    pending::PendingSamples,
 };
 use foldhash::{HashMap, HashSet};
-use oprofile_store::{arc_ends, BuildId};
+use oprofile_store::{log::Node, BuildId};
 use oprofile_symbols::MapEntry;
 
 /// Some of the names of one image.
@@ -21,21 +22,19 @@ pub struct ImageNames {
     pub entries: Vec<MapEntry>,
 }
 
-/// The names that `counts` need.
-pub fn needed_by(counts: &PendingCounts, jvms: &Jvms, images: &RunningImages) -> Vec<ImageNames> {
+/// The names that some `nodes` of `samples` need.
+pub fn needed_by(
+    nodes: impl Iterator<Item = Node>,
+    samples: &PendingSamples,
+    jvms: &Jvms,
+    images: &RunningImages,
+) -> Vec<ImageNames> {
+    let has_names = |place: &ChargedImage| place.image.id_of_names().map(|_| place.image);
+    let named = Vec::from_iter(samples.places.iter().map(has_names));
     let mut keys = HashMap::<_, HashSet<u64>>::default();
-    for (file, counts) in &counts.files {
-        if file.image().id_of_names().is_some() {
-            // Each callee is a sample or a caller too.
-            let own = |key: &u64| {
-                if file.has_arcs() {
-                    arc_ends(*key).0
-                } else {
-                    *key
-                }
-            };
-            let own = counts.by_key.keys().map(own);
-            keys.entry(file.image()).or_default().extend(own);
+    for node in nodes {
+        if let Some(image) = named[node.place as usize] {
+            keys.entry(image).or_default().insert(node.key);
         }
     }
     let names = keys.into_iter().filter_map(|(image, keys)| {

@@ -5,106 +5,85 @@
 use crate::{
     config::{Config, Separation},
     images::{ImageId, ImageIdentity, RunningImages},
+    pending::PendingSamples,
     sources,
+    threads::SampledThread,
 };
 use anyhow::{Context, Result};
-use foldhash::HashMap;
-use oprofile_record::{Sample, Site, Source};
-use oprofile_store::{arc_key, Build, BuildId, Header, Image, Manifest, SampleName};
+use foldhash::{HashMap, HashSet};
+use oprofile_record::{Source, Task};
+use oprofile_store::{
+    log::{FileKey, Origin},
+    Build, BuildId, Header, Image, Manifest, SampleName,
+};
+use std::collections::BTreeMap;
 
 /// The identities of the images that some counts refer to.
 pub type Identities = HashMap<ImageId, ImageIdentity>;
 
+/// Identifies each image that these places and threads need for their names.
+pub fn identify<'a>(
+    places: impl Iterator<Item = &'a ChargedImage>,
+    threads: impl Iterator<Item = &'a SampledThread>,
+    images: &mut RunningImages,
+) -> Identities {
+    let of_places = places.flat_map(|place| [place.image, place.application]);
+    let needed = HashSet::from_iter(of_places.chain(threads.filter_map(SampledThread::program)));
+    let identity = |image| Some((image, images.identify(image)?));
+    needed.into_iter().filter_map(identity).collect()
+}
+
 /// An image, and the program that it is charged to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct ChargedImage {
-    image: ImageId,
+pub struct ChargedImage {
+    pub image: ImageId,
     application: ImageId,
 }
 
+impl ChargedImage {
+    #[inline]
+    pub fn new(image: ImageId, task: Task, separate: Separation) -> Self {
+        // A kernel thread has no program.
+        let program = (task.executable != 0).then_some(ImageId::File(task.executable));
+        let application = match image {
+            ImageId::Anonymous { .. }
+            | ImageId::Vdso
+            | ImageId::Guest { .. }
+            | ImageId::Java(_)
+            | ImageId::Cut => program.unwrap_or(ImageId::UnknownKernel),
+            ImageId::File(_) => program.filter(|_| separate.library).unwrap_or(image),
+            _ => program.filter(|_| separate.kernel).unwrap_or(image),
+        };
+        Self { image, application }
+    }
+}
+
 /// Stands for one sample file.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub struct SampleFileId {
-    pub source: Source,
+    source: Source,
     code: ChargedImage,
     callee: Option<ChargedImage>,
-    /// The process and the thread.
-    task: Option<(u64, u64)>,
-    cpu: Option<u64>,
+    task: Option<Task>,
+    cpu: Option<u32>,
 }
 
 impl SampleFileId {
-    /// The file of `sample`, and its key there.
-    pub fn of_sample(
-        sample: &Sample,
-        images: &RunningImages,
+    /// The file that has the counts of `key`, whose column is that of `origin`.
+    pub fn new(
+        key: FileKey,
+        origin: Origin,
+        samples: &PendingSamples,
         separate: Separation,
-    ) -> Option<(Self, u64)> {
-        Self::new(sample, sample.site, None, images, separate)
-    }
-
-    /// The file of a call on the stack of `sample`, and its key there.
-    pub fn of_arc(
-        sample: &Sample,
-        [caller, callee]: [Site; 2],
-        images: &RunningImages,
-        separate: Separation,
-    ) -> Option<(Self, u64)> {
-        Self::new(sample, caller, Some(callee), images, separate)
-    }
-
-    #[inline]
-    fn new(
-        sample: &Sample,
-        site: Site,
-        callee: Option<Site>,
-        images: &RunningImages,
-        separate: Separation,
-    ) -> Option<(Self, u64)> {
-        let task = sample.task;
-        let find = |site| {
-            let (image, key) = images.find(site, task)?;
-            // A kernel thread has no program.
-            let program = (task.executable != 0).then_some(ImageId::File(task.executable));
-            let application = match image {
-                ImageId::Anonymous { .. }
-                | ImageId::Vdso
-                | ImageId::Guest { .. }
-                | ImageId::Java(_)
-                | ImageId::Cut => program.unwrap_or(ImageId::UnknownKernel),
-                ImageId::File(_) => program.filter(|_| separate.library).unwrap_or(image),
-                _ => program.filter(|_| separate.kernel).unwrap_or(image),
-            };
-            Some((ChargedImage { image, application }, key))
-        };
-        let (code, key) = find(site)?;
-        let callee = match callee {
-            Some(site) => Some(find(site)?),
-            None => None,
-        };
-        let file = Self {
-            source: sample.source,
-            code,
-            callee: callee.map(|(code, _)| code),
-            task: separate.thread.then_some((task.tgid, task.tid)),
-            cpu: separate.cpu.then_some(sample.cpu),
-        };
-        Some((file, callee.map_or(key, |(_, to)| arc_key(key, to))))
-    }
-
-    /// The image that the file's samples, or its callers, lie in.
-    pub fn image(&self) -> ImageId {
-        self.code.image
-    }
-
-    /// The images that the file's name needs.
-    pub fn images(&self) -> impl Iterator<Item = ImageId> {
-        let code = [self.code].into_iter().chain(self.callee);
-        code.flat_map(|code| [code.image, code.application])
-    }
-
-    pub fn has_arcs(&self) -> bool {
-        self.callee.is_some()
+    ) -> Self {
+        let place = |index: u32| samples.places[index as usize];
+        Self {
+            source: samples.sources[origin.series as usize],
+            code: place(key.place),
+            callee: key.callee.map(place),
+            task: (separate.thread).then(|| samples.threads[origin.thread as usize].task),
+            cpu: origin.cpu.filter(|_| separate.cpu),
+        }
     }
 }
 
@@ -114,6 +93,8 @@ pub struct FileNamer<'a> {
     pub identities: &'a Identities,
     /// Gets the builds that are new to it.
     pub manifest: &'a mut Manifest,
+    /// Gets those builds too.
+    pub new_builds: BTreeMap<Image, Build>,
 }
 
 impl FileNamer<'_> {
@@ -154,9 +135,9 @@ impl FileNamer<'_> {
                 .transpose()?
                 .map(|(name, _)| name),
             event,
-            tgid: file.task.map(|(tgid, _)| tgid),
-            tid: file.task.map(|(_, tid)| tid),
-            cpu: file.cpu,
+            tgid: file.task.map(|task| task.tgid),
+            tid: file.task.map(|task| task.tid),
+            cpu: file.cpu.map(u64::from),
         };
         Ok(Some((name, header)))
     }
@@ -206,9 +187,13 @@ impl FileNamer<'_> {
             mtime,
             is_foreign,
         };
-        let claimed = self
-            .manifest
-            .claim(build, identity.is_at_origin, fallback_name);
-        claimed.context("the profile has too many images; begin another with opcontrol --save=NAME")
+        let known = self.manifest.builds.len();
+        let claimed = (self.manifest).claim(build.clone(), identity.is_at_origin, fallback_name);
+        let (name, mtime) = claimed
+            .context("the profile has too many images; begin another with opcontrol --save=NAME")?;
+        if self.manifest.builds.len() > known {
+            self.new_builds.insert(name.clone(), build);
+        }
+        Ok((name, mtime))
     }
 }

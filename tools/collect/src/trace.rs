@@ -12,8 +12,6 @@ pub struct Trace {
     /// Whether the callers are those of a copy of the stack.
     pub is_unwound: bool,
     pub cut: Option<Cut>,
-    /// A sample in Java's interpreter waits for its stack, which says what method that runs.
-    pub is_counted: bool,
 }
 
 impl Trace {
@@ -23,7 +21,6 @@ impl Trace {
             callers: Vec::new(),
             is_unwound: false,
             cut: None,
-            is_counted: false,
         }
     }
 

@@ -151,8 +151,7 @@ impl Unwinder {
             method: frames.get(index).and_then(|frame| frame.method),
         };
         let running = match own {
-            0 => Some(&mut trace.sample.site)
-                .filter(|it| !trace.is_counted && it.address == stack.address),
+            0 => Some(&mut trace.sample.site).filter(|it| it.address == stack.address),
             _ => trace.callers.last_mut(),
         };
         if let Some((jvm, site)) = running.and_then(|site| Some((process.jvm_at(*site)?, site))) {

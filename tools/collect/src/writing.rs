@@ -8,6 +8,7 @@ mod jit_names;
 mod own_names;
 mod periods;
 mod profile_writer;
+mod sample_files;
 mod thread;
 
 pub use periods::{PeriodConsumer, Periods};

@@ -7,8 +7,8 @@
 //! report would look, and in the cache that `perf record` and `perf archive` keep in `~/.debug`.
 //!
 //! ```
-//! let (paths, separation) = (oprofile_report::SearchPaths::default(), Default::default());
-//! let error = oprofile_convert::convert("/etc/passwd".as_ref(), &paths, separation).unwrap_err();
+//! let paths = oprofile_report::SearchPaths::default();
+//! let error = oprofile_convert::convert("/etc/passwd".as_ref(), &paths).unwrap_err();
 //! assert!(format!("{error:#}").contains("not a perf.data file"));
 //! ```
 
@@ -30,7 +30,7 @@ use tempfile::TempDir;
 const PATIENCE: Duration = Duration::from_millis(100);
 
 /// Reads the file at `path`, or standard input for `-`. The session lasts as long as the result.
-pub fn convert(path: &Path, paths: &SearchPaths, separation: Separation) -> Result<TempDir> {
+pub fn convert(path: &Path, paths: &SearchPaths) -> Result<TempDir> {
     let convert = || {
         let file = open(path)?;
         let summary = Summary::of(&file)?;
@@ -43,16 +43,22 @@ pub fn convert(path: &Path, paths: &SearchPaths, separation: Separation) -> Resu
         let session = SessionDir::new(directory.path());
         let _claim = session_setup::prepare(&session)?;
         let mut finder = Finder::new(paths, &summary, &file)?;
-        let (recorded, vmlinux) = kernel::describe(&summary, &finder, &session)?;
+        let (mut recorded, vmlinux) = kernel::describe(&summary, &finder, &session)?;
+        // A recording's clock began at some boot, so its last sample is dated by the file.
+        let end_ns = MappedState::of(&file.metadata()?).mtime_ns;
+        recorded.clock_epoch = end_ns.wrapping_sub(summary.time.as_ref().map_or(0, |it| it.end));
         let config = Config {
-            separation,
+            separation: Separation {
+                library: true,
+                kernel: true,
+                ..Separation::default()
+            },
             vmlinux,
             recorded: Some(recorded),
             counter_events: summary.events.iter().filter_map(counter_event).collect(),
             is_of_command: summary.is_of_command,
             ..Config::new(session.clone())
         };
-        let end_ns = MappedState::of(&file.metadata()?).mtime_ns;
         collect(PerfData::new(&file, &summary, &mut finder)?, config, end_ns)?;
         session.write(
             &session.abi_file(),

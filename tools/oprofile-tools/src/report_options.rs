@@ -5,7 +5,6 @@
 use crate::messages;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use oprofile_collect::Separation;
 use oprofile_demangle::Demangling;
 use oprofile_report::{text::printable_os, CommaList, ProfileRequest, SearchPaths, SymbolFilter};
 use oprofile_store::{DEFAULT_SESSION_DIR, LOCAL_SESSION_DIR};
@@ -67,8 +66,9 @@ pub struct ProfileOptions {
     #[arg(short = 'V', long, value_name = "TOPICS")]
     #[arg(num_args = 0..=1, default_missing_value = "all")]
     verbose: Option<CommaList>,
-    /// Images, perf:FILE, and archive:, session:, session-exclude:, image:, image-exclude:, lib-image:,
-    /// event:, group:, count:, unit-mask:, tgid:, tid: or cpu: with a comma list
+    /// Images, perf:FILE, time:FROM-TO, and process:, thread:, container:, cpu:, tgid:, tid:, archive:,
+    /// session:, session-exclude:, image:, image-exclude:, lib-image:, event:, group:, count: or
+    /// unit-mask: with a comma list
     #[arg(value_name = "SPECIFICATION")]
     pub words: Vec<OsString>,
     /// The sessions that perf.data files have been converted into.
@@ -90,15 +90,7 @@ impl ProfileOptions {
         let mut request = ProfileRequest::parse(&self.words)?;
         for specification in request.second.iter_mut().chain([&mut request.first]) {
             if let Some(path) = specification.perf_data() {
-                let [thread, cpu] = specification.chooses_threads_and_cpus();
-                let separation = Separation {
-                    library: true,
-                    kernel: true,
-                    thread,
-                    cpu,
-                };
-                let session =
-                    oprofile_convert::convert(path, &self.quiet_search_paths(), separation)?;
+                let session = oprofile_convert::convert(path, &self.quiet_search_paths())?;
                 specification.read_from(session.path());
                 self.converted.borrow_mut().push(session);
             }

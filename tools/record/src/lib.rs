@@ -8,12 +8,13 @@
 //! does not deliver are counted in a [`CpuReport`], each under its [`Cause`].
 //!
 //! ```
-//! use oprofile_record::{Cause, Code, Record, Sample, SampleClass, Site, Source, Task};
+//! use oprofile_record::{Cause, Code, Record, Sample, SampleClass, Site, Source, Task, TimeSpan};
 //!
 //! let records = [
 //!     Record::Sample(Sample {
 //!         source: Source::Timer { nanoseconds: 250_000 },
 //!         cpu: 0,
+//!         time: TimeSpan::at(5_000_000_000),
 //!         task: Task { tid: 7, tgid: 7, executable: 1 },
 //!         site: Site { code: Code::File(1), address: 0x1040 },
 //!         count: 1,
@@ -28,6 +29,7 @@ mod backend;
 mod cause;
 mod decoded;
 mod file;
+mod names;
 mod report;
 mod sample;
 
@@ -35,7 +37,9 @@ pub use backend::{Backend, Batch, Progress, Records};
 pub use cause::{Cause, GapCause, SampleClass};
 pub use decoded::DecodedBatch;
 pub use file::{FileHandles, FileKind, HeldFile, MappedState, ProcessId};
+pub use names::{TaskNames, ThreadName};
 pub use report::{CpuReport, Gap};
 pub use sample::{
     AnonymousRegion, Code, CodeRange, CounterId, Record, Sample, Site, Source, StackCopy, Task,
+    TimeSpan,
 };

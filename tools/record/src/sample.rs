@@ -2,6 +2,7 @@
 
 //! Samples, their callers, and the changes of code that lie between them.
 
+use crate::TaskNames;
 use std::{ops::Range, sync::Arc};
 
 /// One item of a [`Batch`](crate::Batch).
@@ -13,6 +14,8 @@ pub enum Record {
     Caller(Site),
     /// The program's stack at the last sample. It follows that sample's callers.
     Stack(Arc<StackCopy>),
+    /// The batch's later samples of the thread with this id were taken while it had these names.
+    Names(u64, TaskNames),
     /// Later samples may lie in this kernel module.
     ModuleLoaded {
         /// The module's name.
@@ -42,12 +45,35 @@ pub struct Sample {
     pub source: Source,
     /// The number of the CPU that ran.
     pub cpu: u64,
+    /// When they were taken.
+    pub time: TimeSpan,
     /// The thread that ran.
     pub task: Task,
     /// The instruction that ran.
     pub site: Site,
     /// How many samples this stands for.
     pub count: u64,
+}
+
+/// The times between which something has happened.
+///
+/// They are nanoseconds by `CLOCK_MONOTONIC` or, in a recording, by the recording's own clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TimeSpan {
+    /// The earliest time.
+    pub earliest: u64,
+    /// The latest time.
+    pub latest: u64,
+}
+
+impl TimeSpan {
+    /// A time that is known exactly.
+    pub fn at(time: u64) -> Self {
+        Self {
+            earliest: time,
+            latest: time,
+        }
+    }
 }
 
 /// What took a sample, and how often it takes one.

@@ -7,7 +7,7 @@
 
 use anyhow::Result;
 use clap::{builder::PossibleValue, ValueEnum};
-use oprofile_report::document::Document;
+use oprofile_report::document::{Contents, Document};
 
 /// Declares each format's module, and lists its `FORMAT` in [`ALL`].
 macro_rules! formats {
@@ -41,8 +41,8 @@ pub struct Format {
     pub shows_statistics: bool,
     /// Whether the output may go to a terminal.
     pub suits_terminal: bool,
-    /// How many of each event's largest functions need their source and assembly in the document.
-    pub listed_functions: usize,
+    /// What the format needs in its document.
+    pub contents: Contents,
     /// Returns the whole output, so that a failure leaves an earlier file as it is.
     pub encode: fn(&Document, TableOptions) -> Result<Vec<u8>>,
 }

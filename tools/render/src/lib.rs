@@ -7,6 +7,7 @@
 //! - [`oprofile`] has the outputs that must match OProfile's own: its tables, its XML, annotated
 //!   code and gprof's file.
 //! - [`books`] and [`counter_usage`] show what became of the samples, and how the counters ran.
+//! - [`breakdown`] has the tables of `opreport --by`.
 //! - [`counts`] and [`event_list`] are the outputs of ocount and ophelp.
 //!
 //! ```
@@ -31,6 +32,7 @@
 //! ```
 
 pub mod books;
+pub mod breakdown;
 mod columns;
 pub mod counter_usage;
 pub mod counts;

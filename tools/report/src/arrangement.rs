@@ -22,6 +22,8 @@ pub enum Merge {
     Tgid,
     /// Add up the unit masks of each event.
     Unitmask,
+    /// Add up all times, which only the formats for other programs tell apart.
+    Time,
     /// Give up every one of these distinctions.
     All,
 }
@@ -147,6 +149,8 @@ pub struct Arrangement {
     pub selection: Selection,
     /// The columns, of which there is at least one.
     pub columns: Vec<Column>,
+    /// The distinctions that have been given up.
+    merged: Vec<Merge>,
     /// For each column, the indices of its files.
     members: Vec<Vec<usize>>,
 }
@@ -171,6 +175,7 @@ impl Arrangement {
         Self {
             selection,
             columns,
+            merged: merged.into(),
             members,
         }
     }
@@ -179,6 +184,17 @@ impl Arrangement {
     pub fn files(&self) -> impl Iterator<Item = (usize, &SelectedFile)> {
         (0..self.columns.len())
             .flat_map(|column| self.files_of(column).map(move |file| (column, file)))
+    }
+
+    /// Like [`Arrangement::files`], with the index of each file in the selection.
+    pub(crate) fn file_indices(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+        let columns = self.members.iter().enumerate();
+        columns.flat_map(|(column, files)| files.iter().map(move |index| (column, *index)))
+    }
+
+    /// Whether the report gives up a distinction.
+    pub(crate) fn merges(&self, merge: Merge) -> bool {
+        self.merged.contains(&merge) || self.merged.contains(&Merge::All)
     }
 
     fn files_of(&self, column: usize) -> impl Iterator<Item = &SelectedFile> {

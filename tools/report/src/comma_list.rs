@@ -80,6 +80,11 @@ impl Glob {
         }
     }
 
+    /// Whether the pattern is just `text`, wildcards aside.
+    pub fn is(&self, text: &str) -> bool {
+        self.text == text
+    }
+
     /// Whether the pattern matches the whole of `name`.
     pub fn matches(&self, name: impl AsRef<OsStr>) -> bool {
         let name = name.as_ref();

@@ -9,10 +9,12 @@ mod builder;
 mod events;
 mod host_stats;
 mod listings;
+mod threads;
+mod times;
 
 pub(crate) use events::event_of;
 
-use crate::{comparison::Comparison, statistics::Confidence};
+use crate::{comparison::Comparison, statistics::Confidence, text::base_name, Container};
 use anyhow::{bail, Result};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -20,6 +22,26 @@ use std::collections::BTreeMap;
 /// The version of the JSON. It rises when a field goes or changes its meaning, and not when one is
 /// added.
 pub const VERSION: u32 = 1;
+
+/// What a format needs of a document, beside its functions and stacks.
+#[derive(Clone, Copy, Debug)]
+pub struct Contents {
+    /// Whether samples say which thread and which CPU they are of.
+    pub threads: bool,
+    /// The most steps in which samples say when they were taken, or 0.
+    pub steps: u64,
+    /// How many of each event's largest functions get their source and assembly.
+    pub listed_functions: usize,
+}
+
+impl Contents {
+    /// Only the functions and their stacks.
+    pub const FUNCTIONS: Self = Self {
+        threads: false,
+        steps: 0,
+        listed_functions: 0,
+    };
+}
 
 /// A profile, with its names and lines looked up.
 ///
@@ -33,10 +55,21 @@ pub struct Document {
     /// The confidence of the bounds in per cent, if bounds were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
+    /// Whether the profile follows one command from its start to its end.
+    pub is_of_command: bool,
+    /// The words of the specification that have chosen among the profile's samples.
+    pub filter: Vec<String>,
+    /// The steps of time that samples are counted in, if they have times.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeline: Option<Timeline>,
     /// The events that were sampled.
     pub events: Vec<EventInfo>,
     /// The paths of the programs that were sampled.
     pub processes: Vec<String>,
+    /// The threads that were sampled.
+    pub threads: Vec<ThreadInfo>,
+    /// The containers that those ran in.
+    pub containers: Vec<Container>,
     /// The images that samples or callers lie in.
     pub images: Vec<ImageInfo>,
     /// The functions that samples or callers lie in.
@@ -53,6 +86,43 @@ pub struct Document {
     /// The source and assembly of the largest functions.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub listings: Vec<FunctionListing>,
+}
+
+/// Equal steps of time.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Timeline {
+    /// The start of the profile, from which `time:` counts, in milliseconds since 1970.
+    pub start_ms: u64,
+    /// When the first step begins.
+    pub begin_ms: u64,
+    /// When the chosen time ends. The last step may reach beyond that.
+    pub end_ms: u64,
+    /// The length of each step.
+    pub step_ms: u64,
+    /// The number of steps.
+    pub steps: u64,
+    /// The milliseconds that the times of 99 % of the samples are good to.
+    pub exact_ms: u64,
+}
+
+/// One thread, under one set of names. A name that is not known is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct ThreadInfo {
+    /// The id of its process, unless that is not known or processes are merged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pid: Option<u64>,
+    /// The thread's id, unless that is not known or threads are merged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tid: Option<u64>,
+    /// The thread's own name.
+    pub name: String,
+    /// The name of its process.
+    pub process_name: String,
+    /// A number that only the threads of one process under one name share. Ids are reused.
+    pub process_number: usize,
+    /// The container that the thread ran in, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub container: Option<usize>,
 }
 
 /// One event at one interval.
@@ -138,19 +208,25 @@ pub struct StackSample {
     pub event: usize,
     /// The program that was running.
     pub process: usize,
-    /// The process id, if the report separates processes.
+    /// The thread that was running, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<usize>,
+    /// The process id, unless that is not known or processes are merged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pid: Option<u64>,
-    /// The thread id, if the report separates threads.
+    /// The thread id, unless that is not known or threads are merged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tid: Option<u64>,
-    /// The CPU, if the report separates CPUs.
+    /// The CPU, unless that is not known or CPUs are merged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu: Option<u64>,
     /// The sampled location, and then its callers from the innermost on. Never empty.
     pub stack: Vec<usize>,
     /// The number of samples.
     pub count: u64,
+    /// Those that have a time: pairs of a step of the timeline and a count, by rising step.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub times: Vec<[u64; 2]>,
 }
 
 /// What became of the samples of one event on one host.
@@ -255,6 +331,15 @@ impl Document {
                 .map(|bounds| bounds.map(|share| share * 100.0))
                 .collect();
         }
+    }
+
+    /// The name of a sample's process or, if that is not known, of its program's file.
+    pub fn process_name(&self, sample: &StackSample) -> &str {
+        let own = sample
+            .thread
+            .map(|index| &*self.threads[index].process_name);
+        let own = own.filter(|name| !name.is_empty());
+        own.unwrap_or(base_name(&self.processes[sample.process]))
     }
 
     /// Whether a table would have a row that reaches `threshold`.

@@ -2,7 +2,7 @@
 
 //! The function that a row of a report is about.
 
-use crate::{ImageName, LoadedImage, SampledImage};
+use crate::{text::base_name, ImageName, LoadedImage, SampledImage};
 use oprofile_symbols::{SourceLocation, Symbol};
 use std::{
     borrow::Cow,
@@ -56,6 +56,14 @@ impl FunctionRef {
                 self.image.name.to_string().into()
             }
             None => "(no symbols)".into(),
+        }
+    }
+
+    /// The function's name or, for code in no function, that of its image in brackets.
+    pub fn name_or_image(&self) -> String {
+        match self.symbol_index {
+            Some(_) => self.name().into(),
+            None => format!("[{}]", base_name(&self.image.name.to_string())),
         }
     }
 

@@ -93,6 +93,7 @@ impl LoadedImage {
 }
 
 /// A loaded image, and whether its symbols can be trusted for a set of samples.
+#[derive(Clone)]
 pub struct SampledImage {
     /// The image.
     pub image: Rc<LoadedImage>,

@@ -7,7 +7,8 @@
 //! 1. A [`Specification`] picks a [`Selection`] of sample files from a session or an archive.
 //! 2. An [`Arrangement`] sorts those files into columns, one for each event, CPU or task.
 //! 3. The columns are added up: by image into an [`ImageSummary`], or by function into a
-//!    [`FunctionProfile`], a [`CallGraph`] or a [`Document`](document::Document). An
+//!    [`FunctionProfile`], a [`CallGraph`] or a [`Document`](document::Document). A
+//!    [`Breakdown`] adds them up by process, thread, container, CPU or time instead. An
 //!    [`ImageLoader`] opens each image once to name its functions.
 //!
 //! [`comparison`] sets two profiles side by side. [`LiveAggregator`] does the third step for
@@ -37,10 +38,12 @@
 //! ```
 
 mod arrangement;
+mod breakdown;
 mod builds;
 mod call_graph;
 mod comma_list;
 pub mod comparison;
+mod container;
 mod counts;
 pub mod document;
 mod function_ref;
@@ -51,6 +54,7 @@ mod image_name;
 mod images;
 mod live;
 mod locator;
+mod logged;
 mod losses;
 mod objdump;
 mod order;
@@ -60,16 +64,19 @@ mod runtimes;
 mod selection;
 mod sessions;
 mod specification;
-mod stacks;
 pub mod statistics;
+mod subject;
 mod summary;
 mod symbol_filter;
 pub mod text;
+pub mod time_range;
 mod unnamed;
 
 pub use arrangement::{Arrangement, Axis, Column, ColumnId, Merge};
+pub use breakdown::{Breakdown, SubjectRow};
 pub use call_graph::{Call, CallGraph, CallGraphNode, CallList};
 pub use comma_list::{CommaList, Glob};
+pub use container::Container;
 pub use counts::ColumnCounts;
 pub use function_ref::FunctionRef;
 pub use functions::{FunctionProfile, FunctionRow};
@@ -77,13 +84,15 @@ pub use image_name::ImageName;
 pub use images::{ImageLoader, LoadedImage, SampledImage};
 pub use live::{KeyCount, LiveAggregator};
 pub use locator::{ImageFile, ImageLocator, SearchPaths};
+pub use logged::{Exactness, SampleFilter};
 pub use objdump::Objdump;
 pub use order::{RowOrder, SortKey};
 pub use output_tree::{is_same_file, OutputTree};
 pub use selection::{FileScope, SelectedFile, Selection};
 pub use sessions::only_session;
 pub use specification::{ProfileRequest, Specification};
-pub use stacks::{CallStack, Caller};
+pub use subject::{Dimension, Process, Subject};
 pub use summary::{ApplicationRow, ImageSummary};
 pub use symbol_filter::SymbolFilter;
+pub use time_range::Steps;
 pub use unnamed::UnnamedCode;

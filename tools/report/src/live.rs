@@ -5,7 +5,7 @@
 use crate::{
     builds::{mark_namesakes, ProfileImageNames},
     functions::FunctionAggregator,
-    FunctionProfile, ImageLoader, ImageLocator, ImageName, SearchPaths, SymbolFilter,
+    FunctionRef, ImageLoader, ImageLocator, ImageName, SearchPaths, SymbolFilter,
 };
 use anyhow::Result;
 use oprofile_demangle::Demangling;
@@ -23,8 +23,8 @@ pub struct KeyCount<'a> {
     pub image: &'a Image,
     /// Whether the image is the kernel or a module.
     pub is_kernel: bool,
-    /// The column to add to, such as a CPU's or an event's index. Use small numbers.
-    pub column: usize,
+    /// Any number. Samples of different groups are not added up.
+    pub group: usize,
     /// The offset into the image, as in a sample file.
     pub key: u64,
     /// The number of samples.
@@ -84,27 +84,40 @@ impl LiveAggregator {
 
     /// Adds up `counts`, and nothing from earlier calls. `manifest` says which build each image is.
     ///
-    /// Any order of `counts` will do. It is fastest if they are grouped by image and column.
-    pub fn aggregate(&mut self, manifest: &Manifest, counts: &[KeyCount<'_>]) -> FunctionProfile {
+    /// Returns each group's functions with their samples. It is fastest if `counts` are sorted by
+    /// image and group.
+    pub fn aggregate(
+        &mut self,
+        manifest: &Manifest,
+        counts: &[KeyCount<'_>],
+    ) -> Vec<(usize, FunctionRef, u64)> {
         self.update_names(manifest);
-        let runs =
-            counts.chunk_by(|one, next| (one.image, one.column) == (next.image, next.column));
+        let runs = counts.chunk_by(|one, next| (one.image, one.group) == (next.image, next.group));
         let runs = Vec::from_iter(runs.map(|run| {
             let known = self.names.get(run[0].image).cloned();
             (known.unwrap_or_else(|| run[0].image.into()), run)
         }));
         self.forget_outdated(runs.iter().map(|(name, _)| name).collect());
 
-        let mut aggregator = FunctionAggregator::new(false);
+        let mut groups = BTreeMap::new();
         for (name, run) in &runs {
             let sampled = self.loader.named(name, run[0].is_kernel);
             if let Image::Anonymous { start, .. } = run[0].image {
                 sampled.image.set_start(*start);
             }
             let counts = run.iter().map(|sample| (sample.key, sample.count));
-            aggregator.add(&sampled, name, run[0].column, counts);
+            let group = groups.entry(run[0].group);
+            (group.or_insert_with(|| FunctionAggregator::new(false)))
+                .add(&sampled, name, 0, counts);
         }
-        aggregator.into_profile(&SymbolFilter::default())
+        let rows = groups.into_iter().flat_map(|(group, functions)| {
+            let rows = functions
+                .into_profile(&SymbolFilter::default())
+                .rows
+                .into_iter();
+            rows.map(move |row| (group, row.function, row.counts.get(0)))
+        });
+        rows.collect()
     }
 
     fn update_names(&mut self, manifest: &Manifest) {

@@ -5,11 +5,14 @@
 use crate::{
     builds::{self, ProfileImageNames},
     image_filter::ImageFilter,
-    losses, progress, sessions, ImageLocator, ImageName, SearchPaths, Specification,
+    logged::ReusedRegions,
+    losses, progress, sessions, Exactness, ImageLocator, ImageName, SampleFilter, SearchPaths,
+    Specification,
 };
 use anyhow::{anyhow, bail, ensure, Result};
 use oprofile_store::{
-    arc_ends, Books, Error, Image, Machine, Manifest, Profile, SampleFile, SampleName, SessionDir,
+    arc_ends, log::Span, Books, Error, Image, Machine, Manifest, Profile, SampleFile, SampleName,
+    SessionDir,
 };
 use std::{
     collections::{BTreeMap, HashMap},
@@ -44,7 +47,7 @@ pub struct SelectedFile {
     /// The file's header and counts.
     pub samples: SampleFile,
     /// The index of the file's profile in [`Selection::profiles`].
-    profile: usize,
+    pub(crate) profile: usize,
 }
 
 impl SelectedFile {
@@ -77,11 +80,15 @@ impl SelectedFile {
     /// The file's keys and counts, with the keys that the image's symbols use. A file of arcs has
     /// none.
     pub fn counts(&self) -> impl Iterator<Item = (u64, u64)> + '_ {
-        let base = base(&self.image, self.samples.header.anon_start);
-        let counts = self.samples.counts.iter();
+        let (base, counts) = (self.key_of(0), self.samples.counts.iter());
         counts
             .filter(|(_, &count)| count > 0 && self.callee.is_none())
             .map(move |(key, &count)| (key.wrapping_add(base), count))
+    }
+
+    /// The key that the image's symbols use for one of the file's own.
+    pub(crate) fn key_of(&self, own: u64) -> u64 {
+        own.wrapping_add(base(&self.image, self.samples.header.anon_start))
     }
 
     /// The file's arcs: the keys of caller and callee, and the count. A file of plain samples has
@@ -143,6 +150,20 @@ pub struct Selection {
     pub has_books: bool,
     /// The names of the images that callers lie in, by their profile and what they are filed under.
     pub(crate) callers: HashMap<(usize, Image), ImageName>,
+    /// The threads, CPUs and time that are wanted.
+    pub filter: SampleFilter,
+    /// The words that have chosen among the profiles' samples.
+    pub choices: Vec<String>,
+    /// The time that the profiles cover, if they record when their samples were taken.
+    pub whole_time: Option<Span>,
+    /// How far the times may be off, if the filter has needed the logs.
+    pub exactness: Exactness,
+    /// The longest steps of time that selected samples are kept in, or 0.
+    pub(crate) kept_step: u64,
+    /// The samples that the books have, and the logs have not.
+    pub(crate) unlogged: u64,
+    pub(crate) reused: ReusedRegions,
+    pub(crate) scope: FileScope,
     damaged: usize,
 }
 
@@ -169,10 +190,19 @@ impl Selection {
             machines: BTreeMap::new(),
             is_of_command: true,
             has_books: true,
+            filter: specification.filter.clone(),
+            choices: specification.choices.clone(),
+            whole_time: None,
+            exactness: Exactness::default(),
+            kept_step: 0,
+            unlogged: 0,
+            reused: ReusedRegions::default(),
+            scope,
             damaged: 0,
         };
 
         let mut files = selection.list(&sessions, scope)?;
+        selection.find_time(specification.time)?;
         let all_sources = &mut selection.counters.0;
         all_sources.retain(|source_stats| {
             source_stats.is_counter() && specification.allows_event(&source_stats.as_event())
@@ -192,6 +222,8 @@ impl Selection {
             let filed = (file.profile, file.name.image.clone());
             selection.callers.insert(filed, file.image.clone());
         }
+        let has_code = |file: &&SelectedFile| scope.arcs || file.callee.is_none();
+        selection.reused = ReusedRegions::new(files.iter().filter(has_code), &selection.locator);
         let wanted = ImageFilter::new(specification, &files, &selection.locator);
         files.retain(|file| {
             specification.allows(&file.name)
@@ -211,6 +243,8 @@ impl Selection {
             }
         }
 
+        let needs_logs = selection.is_narrowed();
+        selection.narrow();
         let images = selection.files.iter().map(|file| &file.image);
         builds::warn_of_changes(images, &selection.locator);
         if selection.files.is_empty() {
@@ -221,6 +255,10 @@ impl Selection {
                     "\n{word:?} is taken for an image; the tags are {}",
                     Specification::TAGS
                 ),
+                None if needs_logs && selection.whole_time.is_none() => {
+                    "\nThis profile does not record its threads and CPUs; take another with these tools".into()
+                }
+                None if needs_logs => "\nopreport --by=process, thread, container, cpu or time shows what there is".into(),
                 None => String::new(),
             };
             bail!("error: no sample files found: profile specification too strict ?{hint}");

@@ -2,7 +2,7 @@
 
 //! The words of a command line that say which samples are wanted.
 
-use crate::{CommaList, Glob};
+use crate::{text::printable_os, time_range::TimeRange, CommaList, Glob, SampleFilter};
 use anyhow::{bail, ensure, Context, Result};
 use oprofile_store::{Event, SampleName};
 use std::{
@@ -77,15 +77,17 @@ pub struct Specification {
     groups: Vec<u64>,
     counts: Vec<u64>,
     unit_masks: Vec<u64>,
-    tgids: Vec<u64>,
-    tids: Vec<u64>,
-    cpus: Vec<u64>,
+    pub(crate) filter: SampleFilter,
+    pub(crate) time: Option<TimeRange>,
+    /// The words that choose among the samples, and not the profile.
+    pub(crate) choices: Vec<String>,
 }
 
 impl Specification {
     /// The tags, for messages.
     pub const TAGS: &str = "archive:, perf:, session:, session-exclude:, image:, image-exclude:, \
-                            lib-image:, event:, group:, count:, unit-mask:, tgid:, tid: and cpu:";
+                            lib-image:, event:, group:, count:, unit-mask:, tgid:, tid:, cpu:, \
+                            process:, thread:, container: and time:";
 
     /// Reads the words of one profile. Of two words with the same tag, the later holds.
     pub fn parse(words: &[OsString]) -> Result<Self> {
@@ -94,6 +96,13 @@ impl Specification {
             let is_tagged = specification
                 .set_tag(word)
                 .with_context(|| format!("{word:?}"))?;
+            let profile_tags = ["archive:", "perf:", "session:", "session-exclude:"];
+            if !profile_tags
+                .iter()
+                .any(|tag| word.as_bytes().starts_with(tag.as_bytes()))
+            {
+                specification.choices.push(printable_os(word));
+            }
             if is_tagged {
                 let is_new = !words[..index].contains(word);
                 ensure!(is_new, "tag specified more than once: {word:?}");
@@ -120,12 +129,9 @@ impl Specification {
         self.converted = Some(session.into());
     }
 
-    /// Whether only some threads are wanted, and whether only some CPUs are.
-    pub fn chooses_threads_and_cpus(&self) -> [bool; 2] {
-        [
-            !(self.tgids.is_empty() && self.tids.is_empty()),
-            !self.cpus.is_empty(),
-        ]
+    /// Whether only some threads, CPUs or times are wanted.
+    pub fn chooses_samples(&self) -> bool {
+        !self.filter.is_empty() || self.time.is_some()
     }
 
     fn set_tag(&mut self, word: &OsStr) -> Result<bool> {
@@ -155,9 +161,13 @@ impl Specification {
             }
             b"count" => self.counts = numbers(list)?,
             b"unit-mask" => self.unit_masks = numbers(list)?,
-            b"tgid" => self.tgids = numbers(list)?,
-            b"tid" => self.tids = numbers(list)?,
-            b"cpu" => self.cpus = numbers(list)?,
+            b"tgid" => self.filter.tgids = numbers(list)?,
+            b"tid" => self.filter.tids = numbers(list)?,
+            b"cpu" => self.filter.cpus = numbers(list)?,
+            b"process" => self.filter.processes = list,
+            b"thread" => self.filter.threads = list,
+            b"container" => self.filter.containers = list,
+            b"time" => self.time = Some(value.to_string_lossy().parse()?),
             _ => return Ok(false),
         }
         Ok(true)
@@ -191,12 +201,9 @@ impl Specification {
         sessions
     }
 
-    /// Whether the event, the task and the CPU of `name` are wanted. Its images are not looked at.
+    /// Whether the event, the task and the CPU of `name` may be wanted. Its images are not looked at.
     pub fn allows(&self, name: &SampleName) -> bool {
-        self.allows_event(&name.event)
-            && is_listed(&self.tgids, name.tgid)
-            && is_listed(&self.tids, name.tid)
-            && is_listed(&self.cpus, name.cpu)
+        self.allows_event(&name.event) && self.filter.may_allow_file(name)
     }
 
     /// Whether `event` is wanted. A name also stands for that event with any named mask, and for
@@ -213,7 +220,7 @@ impl Specification {
     }
 
     pub(crate) fn allows_cpu(&self, cpu: u64) -> bool {
-        is_listed(&self.cpus, Some(cpu))
+        is_listed(&self.filter.cpus, Some(cpu))
     }
 }
 

@@ -3,7 +3,7 @@
 //! Counts in memory, named by the symbol maps of two JIT compilers.
 
 use oprofile_demangle::Demangling;
-use oprofile_report::{FunctionProfile, KeyCount, LiveAggregator};
+use oprofile_report::{FunctionRef, KeyCount, LiveAggregator};
 use oprofile_store::{Build, Image, Manifest, SessionDir};
 use std::{fs, path::PathBuf, rc::Rc};
 
@@ -28,27 +28,20 @@ fn add_region(session: &SessionDir, manifest: &mut Manifest, tgid: u64) -> (Imag
     (image, map)
 }
 
-fn at(image: &Image, column: usize, key: u64, count: u64) -> KeyCount<'_> {
+fn at(image: &Image, group: usize, key: u64, count: u64) -> KeyCount<'_> {
     KeyCount {
         image,
         is_kernel: false,
-        column,
+        group,
         key,
         count,
     }
 }
 
-fn rows(profile: &FunctionProfile) -> Vec<String> {
-    let rows = profile.rows.iter();
-    rows.map(|row| {
-        format!(
-            "{} {} {}",
-            row.function.name(),
-            row.counts.get(0),
-            row.counts.get(1)
-        )
-    })
-    .collect()
+fn rows(rows: &[(usize, FunctionRef, u64)]) -> Vec<String> {
+    let rows = rows.iter();
+    rows.map(|(group, function, count)| format!("{group} {} {count}", function.name()))
+        .collect()
 }
 
 #[test]
@@ -71,14 +64,16 @@ fn only_the_image_whose_map_has_grown_is_read_again() {
     let before = aggregator.aggregate(&manifest, &counts);
     assert_eq!(
         rows(&before),
-        ["(no symbols) 4 0", "old 9 16", "steady 0 2"]
+        ["0 (no symbols) 4", "0 old 9", "1 old 16", "1 steady 2"]
     );
 
     fs::write(&growing_map, "1000 10 old\n1010 10 new\n").unwrap();
     add_region(&session, &mut manifest, 3);
     let after = aggregator.aggregate(&manifest, &counts);
-    assert_eq!(rows(&after), ["old 9 16", "new 4 0", "steady 0 2"]);
-    assert_eq!([0, 1].map(|column| after.total.get(column)), [13, 18]);
-    let [old, new] = [&before, &after].map(|profile| &profile.rows[2].function.image);
+    assert_eq!(
+        rows(&after),
+        ["0 old 9", "0 new 4", "1 old 16", "1 steady 2"]
+    );
+    let [old, new] = [&before, &after].map(|rows| &rows[3].1.image);
     assert!(Rc::ptr_eq(old, new));
 }

@@ -82,6 +82,6 @@ impl SessionDir {
                 });
             }
         }
-        profile.set_manifest(&manifest)
+        profile.update_manifest(&manifest)
     }
 }

@@ -17,7 +17,10 @@ pub enum Error {
     /// A sample file's contents are wrong.
     #[error("{0:?}: {1}")]
     Format(PathBuf, FormatError),
-    /// A manifest or a file of stacks cannot be used.
+    /// The frame at this offset of a log is damaged.
+    #[error("{0:?}: the frame at byte {1} is damaged")]
+    Frame(PathBuf, u64),
+    /// A manifest, a log or a file of stacks cannot be used.
     #[error("{0:?}: {1}")]
     Manifest(PathBuf, ManifestError),
     /// A file's path does not say what it counts.

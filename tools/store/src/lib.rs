@@ -3,9 +3,9 @@
 //! Reads and writes profiles on disk.
 //!
 //! A [`SessionDir`] holds several [`Profile`]s. Each is a tree of OProfile's [`SampleFile`]s, whose
-//! paths are [`SampleName`]s, with a [`Manifest`] for all that OProfile's format has no room for:
-//! the [`Books`] of every sample's fate, and the [`Build`] of each image. Whole call stacks are
-//! kept as [`Stacks`]. Every change goes through a [`Tree`], which follows no planted link.
+//! paths are [`SampleName`]s, with a [`log`] for all that OProfile's format has no room for: each
+//! sample's thread, time and stack, and a [`Manifest`] with the [`Books`] of every sample's fate and
+//! the [`Build`] of each image. Every change goes through a [`Tree`], which follows no planted link.
 //!
 //! ```
 //! use oprofile_store::{Event, Header, Image, SampleFile, SampleName, SessionDir};
@@ -29,6 +29,7 @@ mod books;
 mod daemon_lock;
 mod error;
 mod header;
+pub mod log;
 mod manifest;
 mod name;
 mod period;

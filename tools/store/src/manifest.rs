@@ -76,7 +76,7 @@ pub struct Machine {
     pub backend: String,
 }
 
-/// The contents of `stats/manifest.json`.
+/// What a profile's log says beside its samples. Profiles without a log have it in a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
     /// The machine of the last run.
@@ -127,7 +127,7 @@ pub(crate) fn encode(contents: &impl Serialize, version: u32) -> Vec<u8> {
 }
 
 impl Manifest {
-    /// The most builds that the daemon puts into a manifest. It holds them all in memory at each write.
+    /// The most builds that the daemon puts into a manifest. It holds them all in memory.
     pub const MOST_BUILDS: usize = 100_000;
 
     /// The inverse of [`Manifest::encode`].

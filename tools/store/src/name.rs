@@ -127,21 +127,32 @@ impl Image {
     }
 }
 
+impl Image {
+    /// The image's part of a sample file's path.
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let mut path = PathBuf::new();
+        self.push_to(&mut path);
+        path.into_os_string().into_encoded_bytes()
+    }
+
+    /// The inverse of [`Image::to_bytes`].
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let parts: Vec<&OsStr> = Path::new(OsStr::from_bytes(bytes)).iter().collect();
+        Self::parse(&parts).filter(|_| !parts.contains(&"..".as_ref()))
+    }
+}
+
 /// An image is saved as its part of a path, with `%` escapes for what is not plain ASCII.
 impl Serialize for Image {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut path = PathBuf::new();
-        self.push_to(&mut path);
-        serializer.collect_str(&percent_encode(path.as_os_str().as_bytes(), ESCAPED))
+        serializer.collect_str(&percent_encode(&self.to_bytes(), ESCAPED))
     }
 }
 
 impl<'de> Deserialize<'de> for Image {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        let bytes: Vec<u8> = percent_decode_str(&text).collect();
-        let parts: Vec<&OsStr> = Path::new(OsStr::from_bytes(&bytes)).iter().collect();
-        let image = Self::parse(&parts).filter(|_| !parts.contains(&"..".as_ref()));
+        let image = Self::from_bytes(&Vec::from_iter(percent_decode_str(&text)));
         image.ok_or_else(|| de::Error::custom(format!("{text:?} names no image")))
     }
 }

@@ -2,7 +2,11 @@
 
 //! A profile: one tree of sample files.
 
-use crate::{error::at, BuildId, Error, Image, Manifest, SampleFile, SampleName, Tree};
+use crate::{
+    error::at,
+    log::{Entry, LogWriter},
+    BuildId, Error, Image, Manifest, SampleFile, SampleName, Tree,
+};
 use std::{
     collections::BTreeMap,
     fs,
@@ -144,8 +148,12 @@ impl Profile {
     }
 
     /// The number of the profile's files and directories, and the bytes that they take on the disk.
+    ///
+    /// The log has a bound of its own, and does not count.
     pub fn size(&self) -> (u64, u64) {
         let entries = WalkDir::new(&self.path).into_iter().flatten();
+        let log = self.log_file();
+        let entries = entries.filter(|entry| entry.path() != log);
         let blocks = entries.map(|entry| entry.metadata().map_or(0, |file| file.blocks()));
         blocks.fold((0, 0), |(files, bytes), blocks| {
             (files + 1, bytes + 512 * blocks)
@@ -159,7 +167,16 @@ impl Profile {
 
     /// The profile's manifest, unless only OProfile's own daemon has written to it.
     pub fn manifest(&self) -> Result<Option<Manifest>, Error> {
-        let path = self.manifest_file();
+        let mut manifest = self.manifest_file()?;
+        if let Some(log) = self.log()? {
+            log.update(&mut manifest)?;
+        }
+        Ok(manifest)
+    }
+
+    /// The manifest of a profile that was begun without a log.
+    fn manifest_file(&self) -> Result<Option<Manifest>, Error> {
+        let path = self.stats_directory().join("manifest.json");
         match self.tree.read(&path, LONGEST_MANIFEST) {
             Ok(bytes) => Manifest::decode(&bytes)
                 .map(Some)
@@ -169,14 +186,9 @@ impl Profile {
         }
     }
 
-    /// Replaces the manifest.
-    pub fn set_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
-        self.write(&self.manifest_file(), &manifest.encode())
-    }
-
-    // Only in `stats` is a file passed over by OProfile's reports, and removed by its `--reset`.
-    fn manifest_file(&self) -> PathBuf {
-        self.stats_directory().join("manifest.json")
+    /// Replaces the manifest's books and machine, and adds its builds.
+    pub fn update_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
+        LogWriter::open(self)?.append(&[Entry::Builds(&manifest.builds), Entry::Books(manifest)])
     }
 
     /// The functions that one process has generated.

@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Whole call stacks, for which OProfile's format has no room: it knows only pairs of functions.
+//! The whole call stacks of profiles that were taken without a log. They are only read.
 
 use crate::{error::at, manifest, Error, Image, ManifestError, Profile, SampleName};
-use flate2::{read::GzDecoder, write::GzEncoder, Compression};
-use serde::{de, Deserialize, Serialize};
+use flate2::read::GzDecoder;
+use serde::{de, Deserialize};
 use std::{
-    io::{Read, Write},
+    io::Read,
     path::{Path, PathBuf},
 };
 
-/// The version that is written, and the latest that is read.
+/// The only version of these files.
 const VERSION: u32 = 1;
 const ENDING: &str = ".json.gz";
-/// The most bytes that a file may unpack to. The daemon writes far less at a time.
+/// The most bytes that a file may unpack to.
 const LONGEST: u64 = 1 << 30;
 
 /// An image that callers lie in.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct StackImage {
     /// The name that the image's samples are filed under.
     pub name: Image,
@@ -26,7 +26,7 @@ pub struct StackImage {
 }
 
 /// Some samples of one file that have all their callers in common.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Chain {
     /// Where the samples lie.
     pub key: u64,
@@ -37,7 +37,7 @@ pub struct Chain {
 }
 
 /// The stacks of one write of the daemon. Their samples are in the sample files too.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 pub struct Stacks {
     /// The images that the callers lie in.
     pub images: Vec<StackImage>,
@@ -58,11 +58,6 @@ impl Stacks {
         }
         Ok(stacks)
     }
-
-    /// The stacks as JSON.
-    pub fn encode(&self) -> Vec<u8> {
-        manifest::encode(self, VERSION)
-    }
 }
 
 fn number_of(path: &Path) -> Option<u32> {
@@ -76,30 +71,6 @@ fn number_of(path: &Path) -> Option<u32> {
 impl Profile {
     fn stacks_directory(&self) -> PathBuf {
         self.stats_directory().join("stacks")
-    }
-
-    /// The path of a new file of stacks. The files are numbered from 1, so a bisection finds the next.
-    fn free_stacks_file(&self) -> PathBuf {
-        let path_of = |number: u32| self.stacks_directory().join(format!("{number}{ENDING}"));
-        let (mut used, mut free) = (0, u32::MAX);
-        while free - used > 1 {
-            let middle = used + (free - used) / 2;
-            match path_of(middle).symlink_metadata() {
-                Ok(_) => used = middle,
-                Err(_) => free = middle,
-            }
-        }
-        path_of(free)
-    }
-
-    /// Adds a file of stacks. The earlier ones are never rewritten, so this stays cheap as they grow.
-    pub fn add_stacks(&self, stacks: &Stacks) -> Result<(), Error> {
-        let path = self.free_stacks_file();
-        let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
-        let packed = packer
-            .write_all(&stacks.encode())
-            .and_then(|()| packer.finish());
-        self.write(&path, &packed.map_err(at(&path))?)
     }
 
     /// Each file of stacks, or what is wrong with it.

@@ -70,6 +70,9 @@ pub struct DumpCursor {
 }
 
 const MAGIC: u32 = u32::from_be_bytes(*b"JiTD");
+const FLAGS_AT: u64 = 32;
+/// The flag of a dump whose times are those of a CPU's counter.
+const HAS_OWN_CLOCK: u64 = 1;
 const CODE_LOAD: u32 = 0;
 const CODE_MOVE: u32 = 1;
 /// The length of a record's kind, length and time.
@@ -80,10 +83,12 @@ const LOAD_LENGTH: u64 = PREFIX_LENGTH + 8 + 4 * 8;
 
 impl DumpCursor {
     /// Hands the new functions to `found`. A record that is not all there waits.
+    ///
+    /// Each comes with the nanoseconds by `CLOCK_MONOTONIC` of its loading, if the dump has those.
     pub fn advance(
         &mut self,
         dump: impl Read + Seek,
-        mut found: impl FnMut(MapEntry),
+        mut found: impl FnMut(MapEntry, Option<u64>),
     ) -> io::Result<()> {
         let mut dump = DumpReader {
             reader: BufReader::new(dump),
@@ -100,6 +105,8 @@ impl DumpCursor {
         if magic != MAGIC && magic != MAGIC.swap_bytes() {
             return Err(damaged("it does not begin as a jitdump file does"));
         }
+        dump.go_to(FLAGS_AT)?;
+        let has_clock = dump.u64().is_ok_and(|flags| flags & HAS_OWN_CLOCK == 0);
         self.offset = self.offset.max(header_length.into());
 
         while end.saturating_sub(self.offset) >= PREFIX_LENGTH {
@@ -116,7 +123,8 @@ impl DumpCursor {
                     return Err(damaged("a record is too short"))
                 }
                 (CODE_LOAD | CODE_MOVE, _) => {
-                    self.read_code(&mut dump, kind)?.map_or((), &mut found)
+                    let time = Some(dump.u64()?).filter(|_| has_clock);
+                    (self.read_code(&mut dump, kind)?).map_or((), |entry| found(entry, time))
                 }
                 _ => {}
             }

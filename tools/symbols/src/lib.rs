@@ -49,6 +49,7 @@ mod limited_reader;
 mod lines;
 mod memory;
 pub mod plt;
+mod reused_code;
 mod strings;
 mod symbol_map;
 mod table;
@@ -63,6 +64,7 @@ pub use kernel::{running_kernel_id, running_kernel_start, KernelText, LoadedModu
 pub use limited_reader::LimitedReader;
 pub use lines::{InlineFrame, SourceLocation};
 pub use object::Architecture;
+pub use reused_code::ReusedCode;
 pub use symbol_map::{MapEntry, SymbolMap};
 pub use table::{demangle, KeyBase, Symbol, SymbolTable};
 

@@ -2,13 +2,16 @@
 
 //! Functions as lines of `START SIZE NAME`, which is the format of perf's map files.
 
-use crate::{Symbol, SymbolTable};
+use crate::{ReusedCode, Symbol, SymbolTable};
 use std::{collections::BTreeMap, mem, ops::Range};
 
 /// An ambiguous stretch shows no more names than this.
 const MOST_NAMES: usize = 4;
 /// The start of a line that names the saved map of a process's ancestor.
 const INHERITS: &str = "inherits ";
+
+/// The start of a line that says when the function of the next line was loaded.
+const LOADED: &str = "at ";
 
 /// One line of a symbol map: a function and its addresses.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,33 +57,60 @@ fn number(text: &[u8]) -> Option<(u64, &[u8])> {
 
 /// The functions of a map file, as ranges that do not overlap, sorted by address.
 #[derive(Debug, Default)]
-pub struct SymbolMap(Vec<MapEntry>);
+pub struct SymbolMap(Vec<MapEntry>, ReusedCode);
 
 impl SymbolMap {
-    /// Reads a map. Code that several functions have occupied is called `(ambiguous: A | B)`,
-    /// because a sample has no time.
+    /// Reads a map. Code that several functions have occupied is called `(ambiguous: A | B)`.
+    /// [`SymbolMap::into_reused_code`] can tell them apart, if the map has their times.
     pub fn parse(text: &[u8]) -> Self {
-        let lines = text.split(|&byte| byte == b'\n');
-        let mut lines: Vec<MapEntry> = lines.filter_map(MapEntry::parse).collect();
-        for MapEntry { name, .. } in &mut lines {
+        let (mut lines, mut loaded) = (Vec::new(), None);
+        for line in text.split(|&byte| byte == b'\n') {
+            let time = mem::replace(&mut loaded, time_in(line));
+            lines.extend(MapEntry::parse(line).map(|entry| (time, entry)));
+        }
+        // An ancestor's times say nothing of its child's code, and a map that is cut lacks some.
+        let is_cut = lines.iter().any(|(_, it)| it.code.end == u64::MAX);
+        let has_times = !is_cut && Self::inherited_ids(text).next().is_none();
+        for (_, MapEntry { name, .. }) in &mut lines {
             if let Some(method) = oprofile_demangle::java_method(name) {
                 *name = method;
             }
         }
-        lines.sort_by_key(|line| line.code.start);
+        lines.sort_by_key(|(_, line)| line.code.start);
 
-        let (mut map, mut end) = (Self(Vec::with_capacity(lines.len())), 0);
-        let overlaps = |earlier: &MapEntry, next: &MapEntry| {
+        let (mut map, mut reused, mut end) = (Self::default(), Vec::new(), 0);
+        let overlaps = |(_, earlier): &(_, MapEntry), (_, next): &(_, MapEntry)| {
             end = end.max(earlier.code.end);
             next.code.start < end
         };
         for group in lines.chunk_by_mut(overlaps) {
             match group {
-                [only] => map.push(only.code.clone(), mem::take(&mut only.name)),
-                _ => map.push_overlapping(group),
+                [(_, only)] => map.push(only.code.clone(), mem::take(&mut only.name)),
+                _ => {
+                    map.push_overlapping(group);
+                    let is_reused = group.iter().any(|(_, it)| it.name != group[0].1.name);
+                    let timed = group.iter().filter(|_| has_times && is_reused);
+                    reused.extend(timed.filter_map(|(time, it)| Some(((*time)?, it.clone()))));
+                }
             }
         }
-        map
+        Self(map.0, ReusedCode::new(reused))
+    }
+
+    /// The line that goes before a function which was loaded in this millisecond since 1970.
+    pub fn line_of_time(loaded: u64) -> Vec<u8> {
+        format!("{LOADED}{loaded}\n").into()
+    }
+
+    /// Whether `text` has such a line.
+    pub fn has_times(text: &[u8]) -> bool {
+        text.split(|&byte| byte == b'\n')
+            .any(|line| time_in(line).is_some())
+    }
+
+    /// The functions that only a sample's time can tell apart.
+    pub fn into_reused_code(self) -> ReusedCode {
+        self.1
     }
 
     fn push(&mut self, code: Range<u64>, name: Vec<u8>) {
@@ -92,9 +122,9 @@ impl SymbolMap {
         }
     }
 
-    fn push_overlapping(&mut self, lines: &[MapEntry]) {
+    fn push_overlapping(&mut self, lines: &[(Option<u64>, MapEntry)]) {
         let mut edges: Vec<(u64, isize, &[u8])> = Vec::new();
-        for MapEntry { code, name } in lines {
+        for (_, MapEntry { code, name }) in lines {
             edges.extend([(code.start, 1, &**name), (code.end, -1, &**name)]);
         }
         edges.sort_unstable();
@@ -130,7 +160,7 @@ impl SymbolMap {
         self.0.last().map_or(0, |last| last.code.end)
     }
 
-    /// The functions in `range`, with keys that count from its start.
+    /// The functions in `range`, with keys that count from its start. Reused code follows them.
     pub fn table(&self, range: Range<u64>) -> SymbolTable {
         let first = self
             .0
@@ -138,7 +168,7 @@ impl SymbolMap {
         let inside = self.0[first..]
             .iter()
             .take_while(|entry| entry.code.start < range.end);
-        SymbolTable::of(inside.map(|MapEntry { code, name }| {
+        let inside = inside.map(|MapEntry { code, name }| {
             let (start, end) = (code.start.max(range.start), code.end.min(range.end));
             Symbol {
                 keys: start - range.start..end.saturating_sub(range.start),
@@ -147,8 +177,28 @@ impl SymbolMap {
                 raw_name: name.clone(),
                 folded: Vec::new(),
             }
-        }))
+        });
+        let reused = self.1.functions.iter().enumerate();
+        let reused = reused.filter_map(|(index, (_, MapEntry { code, name }))| {
+            let is_inside = code.start < range.end && range.start < code.end;
+            let key = ReusedCode::key_of(index, &range).filter(|_| is_inside)?;
+            Some(Symbol {
+                keys: key..key + 1,
+                address: code.start,
+                padded_size: code.end - code.start,
+                raw_name: name.clone(),
+                folded: Vec::new(),
+            })
+        });
+        SymbolTable::of(inside.chain(reused))
     }
+}
+
+fn time_in(line: &[u8]) -> Option<u64> {
+    str::from_utf8(line.strip_prefix(LOADED.as_bytes())?)
+        .ok()?
+        .parse()
+        .ok()
 }
 
 fn name_for(holders: &BTreeMap<&[u8], isize>) -> Vec<u8> {

@@ -116,14 +116,14 @@ fn a_function_that_moves_keeps_its_name() {
     let mut found = Vec::new();
     let mut cursor = DumpCursor::default();
     cursor
-        .advance(Cursor::new(&dump.0), |function| found.push(function))
+        .advance(Cursor::new(&dump.0), |function, _| found.push(function))
         .unwrap();
     assert_eq!(found[2..], [entry(0x90, 4, "a")]);
 
     dump.numbers(4, &[0; 4]);
-    assert!(cursor.advance(Cursor::new(&dump.0), drop).is_err());
+    assert!(cursor.advance(Cursor::new(&dump.0), |_, _| {}).is_err());
     assert!(DumpCursor::default()
-        .advance(Cursor::new([1; 64]), drop)
+        .advance(Cursor::new([1; 64]), |_, _| {})
         .is_err());
 }
 
@@ -159,7 +159,7 @@ proptest! {
         for percent in cuts.into_iter().chain([100]) {
             from_map.extend(advance(&mut map_cursor, &map[..map.len() * percent / 100], false));
             let part = Cursor::new(&dump[..dump.len() * percent / 100]);
-            dump_cursor.advance(part, |function| from_dump.push(function)).unwrap();
+            dump_cursor.advance(part, |function, _| from_dump.push(function)).unwrap();
         }
         prop_assert_eq!(&from_map, &functions);
         prop_assert_eq!(&from_dump, &functions);
@@ -175,7 +175,7 @@ proptest! {
             *place.get_mut(&mut dump) = byte;
         }
         let mut found = Vec::new();
-        let _ = DumpCursor::default().advance(Cursor::new(&dump), |function| found.push(function));
+        let _ = DumpCursor::default().advance(Cursor::new(&dump), |function, _| found.push(function));
         prop_assert!(text_of(&found).split(|&byte| byte == b'\n').count() <= 1 + dump.len() / 56);
     }
 }

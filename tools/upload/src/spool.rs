@@ -16,6 +16,8 @@ pub const LATE: &str = ".late";
 // By default, the server takes 16,000 samples in a profile, and 2 MB at once.
 const MOST_SAMPLES: usize = 16_000;
 const MOST_BYTES: usize = 1 << 20;
+/// The sets of labels of one profile. Each is two series, and the server takes 5000 of all hosts.
+const MOST_SERIES: usize = 40;
 
 /// What one request carries.
 pub struct Part {
@@ -44,7 +46,9 @@ pub fn open(name: &str) -> io::Result<Option<Part>> {
         }
         bytes => bytes?,
     };
-    let profile = PprofProfile::unpack(&bytes)?;
+    let mut profile = PprofProfile::unpack(&bytes)?;
+    let is_changed = !name.ends_with(PART) && profile.limit_series(MOST_SERIES);
+    let bytes = if is_changed { profile.pack()? } else { bytes };
     let seconds = profile.seconds();
     if name.ends_with(PART) || profile.fits(MOST_SAMPLES, MOST_BYTES) {
         return Ok(Some(Part { bytes, seconds }));

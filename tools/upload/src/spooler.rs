@@ -47,7 +47,7 @@ pub struct Spooler {
 impl Spooler {
     fn convert(&self, name: &str) -> Result<Vec<u8>> {
         let child = Command::new(&self.opreport)
-            .args(["--format=pprof", "--merge=tgid,cpu", "--session-dir"])
+            .args(["--format=pprof", "--merge=tgid,cpu,time", "--session-dir"])
             .arg(self.session.path())
             .arg(format!("session:{name}"))
             // With DEBUGINFOD_URLS, root would use the network.

@@ -35,6 +35,7 @@ thread_local! {
 struct Thread {
     tid: u32,
     process: Process,
+    name: Name,
     is_followed: bool,
     is_vfork_child: bool,
     /// `None` after its exit.
@@ -199,6 +200,19 @@ impl Machine {
         }
     }
 
+    fn new_name(&self) -> Name {
+        self.new_process(0).birth
+    }
+
+    /// A process whose main thread has been reaped goes by the name of `thread`.
+    fn names_of(&self, thread: &Thread) -> Names {
+        let mut leaders = self.threads(|it| it.tid == thread.process.tgid);
+        Names {
+            thread: thread.name,
+            process: leaders.next().map_or(thread.name, |leader| leader.name),
+        }
+    }
+
     /// Like the kernel's allocator, this gives out an address again as soon as it is free.
     fn new_space(&self, executable: MappedFile, code: Vec<Mapping>) -> Rc<MmUser> {
         let mut spaces = self.spaces.borrow_mut();
@@ -230,6 +244,7 @@ impl Machine {
         self.put_thread(Thread {
             tid,
             process: self.new_process(tid),
+            name: self.new_name(),
             is_followed,
             is_vfork_child: false,
             mm: Some(self.new_program()),
@@ -360,9 +375,10 @@ impl Machine {
         positions.copy_from_slice(&self.positions());
     }
 
-    pub fn find_thread(&self, tid: u32) -> Option<(Process, Option<MmUser>)> {
+    pub fn find_thread(&self, tid: u32) -> Option<((Process, Names), Option<MmUser>)> {
         let thread = self.threads(|it| it.tid == tid).next()?;
-        Some((thread.process, thread.mm.map(|mm| MmUser::new(&mm))))
+        let who = (thread.process, self.names_of(&thread));
+        Some((who, thread.mm.map(|mm| MmUser::new(&mm))))
     }
 
     pub fn current_is_vfork_child(&self) -> bool {

@@ -4,7 +4,7 @@
 
 use crate::{
     lookup::Context,
-    os::{Backing, MappedFile, Mapping, Process},
+    os::{Backing, MappedFile, Mapping, Name, Process},
 };
 
 /// A sample, with all that was true when it was taken.
@@ -13,6 +13,7 @@ pub struct Sample {
     pub position: u64,
     pub tid: u32,
     pub process: Process,
+    pub name: Name,
     pub is_followed: bool,
     /// The address of its address space and its program. `None` after the thread's exit.
     pub space: Option<(usize, MappedFile)>,
@@ -46,6 +47,14 @@ impl Sample {
         let process = Some(context.process).filter(|process| *process != Process::default());
         let mut is_complete = self.agrees("process", process, self.process);
         is_complete &= self.agrees("filter", context.is_wanted, self.is_followed);
+        let name = Some(context.names.thread).filter(|name| *name != 0);
+        // Another thread's exec takes over the id of a main thread that is still ending.
+        if self.space.is_some() || self.tid != self.process.tgid {
+            is_complete &= self.agrees("name", name, self.name);
+        }
+        if self.tid == self.process.tgid {
+            assert_eq!(context.names.process, context.names.thread);
+        }
         let space = context.space.as_ref();
         if let Some((_, program)) = self.space {
             let executable = space.and_then(|space| space.executable().copied());

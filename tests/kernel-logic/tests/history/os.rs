@@ -369,7 +369,16 @@ pub struct Process {
     pub birth: u64,
 }
 
-pub fn find_thread(tid: u32) -> Option<(Process, Option<MmUser>)> {
+/// A number stands for a name, and 0 for none.
+pub type Name = u64;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Names {
+    pub thread: Name,
+    pub process: Name,
+}
+
+pub fn find_thread(tid: u32) -> Option<((Process, Names), Option<MmUser>)> {
     Machine::current().find_thread(tid)
 }
 

@@ -10,6 +10,7 @@ pub use processes::parse;
 use super::{
     host::Host,
     late::LateSamples,
+    names::Names,
     registers::Architecture,
     spaces::{Backing, Mapping, Miss, Process},
 };
@@ -18,7 +19,9 @@ use linux_perf_event_reader::{
     constants::PERF_RECORD_MISC_SWITCH_OUT, CpuMode, EventRecord, RawEventRecord, RecordType,
     SampleRecord,
 };
-use oprofile_record::{AnonymousRegion, Cause, Code, Record, Sample, Site, Source, Task};
+use oprofile_record::{
+    AnonymousRegion, Cause, Code, Record, Sample, Site, Source, Task, TaskNames, TimeSpan,
+};
 use std::{io, mem, ops::RangeInclusive};
 
 /// The id that perf gives to the idle task, and to all tasks outside our pid namespace.
@@ -72,6 +75,9 @@ pub struct Converter<H> {
     doubted_from: Option<u64>,
     rules: Rules,
     processes: HashMap<i32, Process>,
+    names: Names,
+    /// The names that `records` have last given each thread.
+    stated: HashMap<i32, TaskNames>,
     /// The late samples of each CPU, or of each thread where CPUs are not known.
     late: HashMap<i32, LateSamples<Point>>,
 }
@@ -86,6 +92,8 @@ impl<H: Host> Converter<H> {
             doubted_from: None,
             rules,
             processes: HashMap::default(),
+            names: Names::default(),
+            stated: HashMap::default(),
             late: HashMap::default(),
         }
     }
@@ -174,6 +182,7 @@ impl<H: Host> Converter<H> {
     }
 
     pub fn take_records(&mut self) -> Vec<Record> {
+        self.stated.clear();
         mem::take(&mut self.records)
     }
 
@@ -208,7 +217,17 @@ impl<H: Host> Converter<H> {
             }
             _ => 0,
         };
+        let (earliest, latest) = (*window.start(), *window.end());
+        // A late sample gets a name that goes with the program in which it was found.
+        let present = self.processes.get(&point.pid).and_then(|it| it.program);
+        let time = match program.zip(present) {
+            Some((own, present)) if own.since < present.since => earliest.max(own.since),
+            Some((own, _)) => earliest.midpoint(latest).max(own.since).min(latest),
+            None => earliest.midpoint(latest),
+        };
+        self.state_names(point, time);
         self.records.push(Record::Sample(Sample {
+            time: TimeSpan { earliest, latest },
             source: point.origin.source,
             cpu: point.origin.cpu.unwrap_or(0).into(),
             task: Task {
@@ -220,6 +239,15 @@ impl<H: Host> Converter<H> {
             count: 1,
         }));
         true
+    }
+
+    fn state_names(&mut self, Point { pid, tid, .. }: Point, time: u64) {
+        self.look_at_cgroup(pid, time, false);
+        let names = self.names.at(pid, tid, time);
+        if self.stated.get(&tid) != Some(&names) {
+            self.stated.insert(tid, names.clone());
+            self.records.push(Record::Names(tid.max(0) as u64, names));
+        }
     }
 
     /// The site of a sample, and a mapping of the program that ran.

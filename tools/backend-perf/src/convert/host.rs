@@ -2,7 +2,10 @@
 
 //! What the converter needs to know beside perf's records.
 
-use super::spaces::{FileId, Mapping};
+use super::{
+    names::CgroupLook,
+    spaces::{FileId, Mapping},
+};
 use oprofile_record::ProcessId;
 use std::path::PathBuf;
 
@@ -46,6 +49,11 @@ pub trait Host {
 
     /// Hands over the names of generated code, because the process has ended or runs another program.
     fn end_generator(&mut self, pid: i32);
+
+    /// The cgroup that a process is in now, if that can be found out.
+    fn cgroup_of(&mut self, _pid: i32) -> Option<CgroupLook> {
+        None
+    }
 
     /// Whether the idle task has nothing to do at this address.
     fn is_idle(&self, address: u64) -> bool;

@@ -83,7 +83,7 @@ pub struct Summary {
     /// Whether the file is cut off or damaged, so that only its beginning can be read.
     pub is_incomplete: bool,
     /// The time from the first sample to the last.
-    pub(super) time: Option<Range<u64>>,
+    pub time: Option<Range<u64>>,
     /// What `uname -m` has said on the machine.
     pub machine: String,
     pub(super) layout: Layout,

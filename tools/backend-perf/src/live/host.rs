@@ -3,7 +3,7 @@
 //! The running machine, as the converter sees it.
 
 use super::{clock, files::Files};
-use crate::convert::{FileId, Host, MappedFile, Mapping};
+use crate::convert::{CgroupLook, FileId, Host, MappedFile, Mapping};
 use foldhash::HashMap;
 use oprofile_record::{FileHandles, FileKind, HeldFile, ProcessId};
 use oprofile_symbols::{
@@ -45,6 +45,38 @@ impl RunningHost {
         let kallsyms =
             File::open(Kallsyms::PATH).and_then(|file| Kallsyms::read(BufReader::new(file), true));
         self.idle_code = kallsyms.unwrap_or_default().functions(names_a_wait);
+    }
+}
+
+/// The path in the unified hierarchy or, where that is not used, in systemd's or the CPU's.
+fn cgroup_in(lines: &[u8]) -> Option<&[u8]> {
+    let path_of = |controllers: &[u8]| {
+        lines.split(|byte| *byte == b'\n').find_map(|line| {
+            let mut fields = line.splitn(3, |byte| *byte == b':').skip(1);
+            let (found, path) = (fields.next()?, fields.next()?);
+            (found == controllers).then(|| path.strip_suffix(b" (deleted)").unwrap_or(path))
+        })
+    };
+    let paths = || {
+        [&b""[..], b"name=systemd", b"cpu,cpuacct", b"cpu"]
+            .into_iter()
+            .filter_map(path_of)
+    };
+    paths().find(|path| *path != b"/").or(paths().next())
+}
+
+#[test]
+fn the_hierarchy_that_is_in_use_gives_the_cgroup() {
+    for (lines, path) in [
+        ("0::/a:b.scope\n", "/a:b.scope"),
+        (
+            "4:cpu,cpuacct:/docker/1\n1:name=systemd:/\n0::/\n",
+            "/docker/1",
+        ),
+        ("1:name=systemd:/\n", "/"),
+        ("0::/gone (deleted)\n", "/gone"),
+    ] {
+        assert_eq!(cgroup_in(lines.as_bytes()), Some(path.as_bytes()));
     }
 }
 
@@ -124,6 +156,11 @@ impl Host for RunningHost {
                 guard: None,
             }));
         }
+    }
+
+    fn cgroup_of(&mut self, pid: i32) -> Option<CgroupLook> {
+        let lines = fs::read(format!("/proc/{pid}/cgroup")).ok()?;
+        Some((cgroup_in(&lines)?.into(), clock::now()))
     }
 
     fn is_idle(&self, address: u64) -> bool {

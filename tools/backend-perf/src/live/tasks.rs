@@ -94,6 +94,16 @@ pub fn describe(converter: &mut Converter<impl Host>, pid: i32, time: u64) {
         return;
     };
     let threads = threads_of(pid);
+    for &tid in &threads {
+        if let Ok(name) = fs::read(format!("/proc/{pid}/task/{tid}/comm")) {
+            converter.rename(
+                (pid, tid),
+                name.strip_suffix(b"\n").unwrap_or(&name),
+                time,
+                false,
+            );
+        }
+    }
     // A main thread that has ended before the others shows no mappings.
     let read = |tid: &i32| {
         fs::read(format!("/proc/{pid}/task/{tid}/maps"))

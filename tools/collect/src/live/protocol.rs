@@ -2,7 +2,7 @@
 
 //! What a watcher gets, and its end of the socket.
 
-use oprofile_store::{Manifest, SampleName, SessionDir};
+use oprofile_store::{log::Thread, Manifest, SampleName, SessionDir};
 use oprofile_symbols::handles::link_to;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -18,13 +18,19 @@ use std::{
 pub struct LiveCounts {
     /// The books of that time, and the builds of the images that `files` name or have named.
     pub manifest: Manifest,
-    /// The samples of each image, event and, if the profile separates those, CPU.
-    pub files: HashMap<SampleName, LiveFile>,
+    /// The threads that have run.
+    pub threads: Vec<Thread>,
+    /// The samples of each image, event, CPU and thread.
+    pub files: Vec<LiveFile>,
 }
 
-/// The samples of one image.
-#[derive(Debug, Default, Serialize, Deserialize)]
+/// The samples of one thread in one image.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct LiveFile {
+    /// The image, the event and the CPU.
+    pub name: SampleName,
+    /// An index into the threads.
+    pub thread: usize,
     /// Whether the image is the kernel or a module.
     pub is_kernel: bool,
     /// The samples by their keys, as in a sample file.

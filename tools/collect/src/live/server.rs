@@ -2,22 +2,17 @@
 
 //! The pipeline's end of the socket, and the counts that wait for each watcher.
 
-use super::protocol::{short_path, LiveCounts};
-use crate::{
-    config::Config,
-    counts::PendingCounts,
-    naming::{FileNamer, Identities},
-    sources,
+use super::{
+    protocol::{short_path, LiveCounts},
+    waiting::{Update, WaitingCounts},
 };
-use oprofile_record::Cause;
-use oprofile_store::{SampleName, SessionDir};
+use oprofile_store::SessionDir;
 use oprofile_symbols::handles::link_to;
 use rustix::fs::{Mode, OFlags};
 use std::{
     collections::BTreeMap,
     fs::{self, File, Permissions},
     io::{self, Read, Write},
-    mem,
     os::unix::{
         fs::{FileTypeExt, MetadataExt, PermissionsExt},
         net::{UnixListener, UnixStream},
@@ -28,8 +23,6 @@ use std::{
 };
 
 const MOST_WATCHERS: usize = 16;
-/// Each answer repeats the builds of earlier ones, until there are more than these.
-const MOST_KEPT_BUILDS: usize = 1000;
 /// A flush interrupts every CPU, so all watchers together get one in this time.
 const LEAST_FLUSH_GAP: Duration = Duration::from_millis(90);
 /// For how long an answer waits for the batch of its flush.
@@ -46,7 +39,7 @@ pub struct Watchers {
 
 #[derive(Default)]
 struct State {
-    waiting: BTreeMap<u64, LiveCounts>,
+    waiting: BTreeMap<u64, WaitingCounts>,
     /// How often counts have been added.
     additions: u64,
     last_flush: Option<Instant>,
@@ -62,10 +55,10 @@ impl Watchers {
     }
 
     /// Adds counts to those that wait for each watcher.
-    pub fn add(&self, config: &Config, counts: &PendingCounts, identities: &Identities) {
+    pub fn add(&self, update: &Update<'_>) {
         let mut state = self.state();
         for waiting in state.waiting.values_mut() {
-            add_counts(waiting, config, counts, identities);
+            waiting.add(update);
         }
         state.additions += 1;
         self.has_news.notify_all();
@@ -88,55 +81,8 @@ impl Watchers {
                     .wait_timeout_while(self.state(), LONGEST_WAIT_FOR_BATCH, is_stale);
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
-        let Some(waiting) = state.waiting.get_mut(&watcher) else {
-            return Ok(LiveCounts::default());
-        };
-        let taken = mem::take(waiting);
-        // A watcher keeps the symbols of the builds that it is still told of.
-        if taken.manifest.builds.len() <= MOST_KEPT_BUILDS {
-            waiting.manifest.builds = taken.manifest.builds.clone();
-        }
-        Ok(taken)
-    }
-}
-
-fn add_counts(
-    live: &mut LiveCounts,
-    config: &Config,
-    counts: &PendingCounts,
-    identities: &Identities,
-) {
-    live.manifest.books.add(&counts.books);
-    for (id, more) in counts.files.iter().filter(|(id, _)| !id.has_arcs()) {
-        let mut namer = FileNamer {
-            config,
-            identities,
-            manifest: &mut live.manifest,
-        };
-        let cause = match namer.describe(id) {
-            Ok(Some((name, header))) => {
-                // A watcher shows neither programs nor threads, and they could be very many.
-                let merged = SampleName::new(name.image.clone(), name.image, name.event);
-                let file = live
-                    .files
-                    .entry(SampleName {
-                        cpu: name.cpu,
-                        ..merged
-                    })
-                    .or_default();
-                file.is_kernel = header.is_kernel;
-                for (key, count) in &more.by_key {
-                    *file.counts.entry(*key).or_default() += count;
-                }
-                Cause::RECORDED
-            }
-            Ok(None) => Cause::FILTERED_BY_IMAGE,
-            Err(_) => Cause::UNWRITTEN,
-        };
-        for (cpu, samples) in &more.by_cpu {
-            sources::cpu_stats(&mut live.manifest.books, config, id.source, *cpu)
-                .count(cause, *samples);
-        }
+        let waiting = state.waiting.get_mut(&watcher);
+        Ok(waiting.map(WaitingCounts::take).unwrap_or_default())
     }
 }
 
@@ -192,7 +138,7 @@ impl Registration {
         watchers
             .state()
             .waiting
-            .insert(watcher, LiveCounts::default());
+            .insert(watcher, WaitingCounts::default());
         Self {
             watchers: Arc::clone(watchers),
             watcher,

@@ -11,15 +11,16 @@ use super::{
     own_names,
 };
 use crate::{
+    clock,
     images::build_id_of_process,
     proc_files::{self, TICK_NS},
 };
 use anyhow::{ensure, Context, Result};
-use oprofile_record::{FileKind, HeldFile, ProcessId};
+use oprofile_record::{FileKind, HeldFile, ProcessId, TimeSpan};
 use oprofile_store::Profile;
 use oprofile_symbols::{
     handles::{handle_of_jit_map, handle_under, reopen_regular},
-    DumpCursor, MapCursor, MapEntry,
+    DumpCursor, MapCursor, MapEntry, SymbolMap,
 };
 use procfs::process::{MMapPath, MemoryMap, MemoryMaps, Process, Status};
 use rustix::{
@@ -30,9 +31,11 @@ use std::{
     collections::{HashMap, HashSet},
     fs::{self, File},
     io::{self, BufWriter, Write},
+    ops::Range,
     os::unix::fs::MetadataExt,
     path::Path,
     rc::Rc,
+    time::Duration,
 };
 
 /// Beyond this many living processes, a process gets its names only when it ends.
@@ -214,9 +217,13 @@ impl Cursors {
 
         let (mut out, mut written) = (BufWriter::new(&saved), Ok(()));
         let mut builtins = Vec::new();
-        let found = |entry: MapEntry| {
+        let (epoch, lifetime) = (clock::monotonic_epoch(), lifetime_of(process));
+        let mut found = |entry: MapEntry, loaded: Option<u64>| {
             builtins::note(&entry, &source.node_files, &mut builtins);
-            let mut line = Vec::new();
+            // A time outside the process's life is of some other clock.
+            let loaded = loaded.filter(|time| lifetime.contains(time));
+            let loaded = loaded.map(|time| clock::span_of(TimeSpan::at(time), epoch).begin);
+            let mut line = loaded.map(SymbolMap::line_of_time).unwrap_or_default();
             entry.write_to(&mut line);
             room = room.and_then(|room| room.checked_sub(line.len() as u64));
             if written.is_ok() && room.is_some() {
@@ -226,11 +233,12 @@ impl Cursors {
         let inode = (metadata.dev(), metadata.ino());
         let read = match source.is_dump {
             true => self.dumps.entry(inode).or_default().advance(file, found),
-            false => self
-                .maps
-                .entry(inode)
-                .or_default()
-                .advance(file, source.is_complete, found),
+            false => {
+                self.maps
+                    .entry(inode)
+                    .or_default()
+                    .advance(file, source.is_complete, |entry| found(entry, None))
+            }
         };
         builtins
             .iter()
@@ -275,6 +283,15 @@ fn open_to_append(profile: &Profile, path: &Path, is_public: bool) -> io::Result
         rustix::fs::fchmod(&file, Mode::RUSR | Mode::WUSR)?;
     }
     Ok(file)
+}
+
+/// The times by `CLOCK_MONOTONIC` at which a process can have written what is about to be read.
+fn lifetime_of(process: ProcessId) -> Range<u64> {
+    let read = |clock| Duration::try_from(clock_gettime(clock)).unwrap_or_default();
+    let [now, since_boot] = [ClockId::Monotonic, ClockId::Boottime].map(read);
+    let age = since_boot.saturating_sub(Duration::from_nanos(process.birth));
+    let slack = Duration::from_secs(1);
+    now.saturating_sub(age + slack).as_nanos().max(1) as u64..(now + 60 * slack).as_nanos() as u64
 }
 
 /// The latest moment at which the file can have been written. Its time is that of a coarse clock.

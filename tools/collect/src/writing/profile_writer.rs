@@ -2,23 +2,18 @@
 
 //! Storing samples in their files, and in the books.
 
-use super::{jit_names::JitNames, own_names};
+use super::{jit_names::JitNames, own_names, sample_files::SampleFiles};
 use crate::{
-    config::Config,
-    counts::{FileCounts, ProfileUpdate},
-    images::ImageId,
-    machine,
-    names::ImageNames,
-    naming::{FileNamer, Identities, SampleFileId},
-    sources,
-    stacks::StackCounts,
+    config::Config, counts::ProfileUpdate, images::ImageId, machine, names::ImageNames,
+    naming::FileNamer,
 };
-use anyhow::{anyhow, Context, Result};
-use foldhash::{fast::RandomState, HashMap};
-use indexmap::{map::Entry, IndexMap};
+use anyhow::{Context, Result};
 use oprofile_record::{Cause, HeldFile, ProcessId};
-use oprofile_store::{Addition, Books, Header, Machine, Manifest, Profile, SampleName, SessionDir};
-use std::{fs::File, mem, sync::Arc};
+use oprofile_store::{
+    log::{Entry, LogWriter, Segment, MOST_BYTES},
+    Books, Machine, Manifest, Profile, SessionDir,
+};
+use std::{collections::BTreeMap, fs::File, sync::Arc};
 
 /// What a write has come to.
 #[derive(Clone, Copy, Default)]
@@ -33,13 +28,18 @@ pub struct WriteSummary {
     pub builds: usize,
 }
 
-/// The name and the header of a file, or `None` if the user does not want it.
-type Description = Result<Option<(SampleName, Header)>>;
+/// The log of the current profile, and the manifest that it has.
+struct OpenLog {
+    writer: LogWriter,
+    manifest: Manifest,
+}
 
 pub struct ProfileWriter {
     config: Arc<Config>,
     jit_names: JitNames,
     machine: Machine,
+    /// What the last write has left, unless it has failed.
+    log: Option<OpenLog>,
     /// What is not yet in the profile's books.
     unbooked: Books,
     /// Whether the profile had a manifest after the last write.
@@ -55,6 +55,7 @@ impl ProfileWriter {
             machine: machine::describe(&config),
             jit_names: JitNames::new(config.is_of_command || !config.followed.is_empty()),
             config,
+            log: None,
             unbooked: Books::default(),
             had_manifest: false,
         })
@@ -95,164 +96,106 @@ impl ProfileWriter {
             .for_each(|names| own_names::save(names, &profile));
     }
 
-    /// Adds to the profile. What cannot be stored is counted and logged.
-    pub fn write(
-        &mut self,
-        ProfileUpdate {
-            counts,
-            stacks,
-            identities,
-            names,
-        }: ProfileUpdate,
-    ) -> WriteSummary {
-        let (_lock, profile) = (self.lock(), self.session().current());
-        // OProfile's opcontrol copies the statistics into it. A failure shows in the next write.
-        let _ = profile.tree().make_directory(profile.path());
-        let manifest = profile
-            .manifest()
-            .inspect_err(|error| log::info!("{error}"));
-        if self.had_manifest && matches!(manifest, Ok(None)) {
+    /// The profile's log. It is read again only if somebody else has changed it.
+    fn open_log(&mut self, profile: &Profile) -> Result<OpenLog> {
+        if let Some(log) = self.log.take().filter(|log| log.writer.is_current()) {
+            return Ok(log);
+        }
+        let manifest = profile.manifest()?;
+        if self.had_manifest && manifest.is_none() {
             // What is unbooked belongs to the profile that has been reset or saved.
             self.unbooked = Books::default();
         }
-        self.had_manifest = !matches!(manifest, Ok(None));
+        self.had_manifest = manifest.is_some();
+        Ok(OpenLog {
+            writer: LogWriter::open(profile)?,
+            manifest: manifest.unwrap_or_default(),
+        })
+    }
 
-        let mut manifest = manifest.ok().map(Option::unwrap_or_default);
-        let (files, mut books) = (Vec::from_iter(counts.files), counts.books);
+    /// Adds to the profile. What cannot be stored is counted and logged.
+    ///
+    /// The builds come first, then the sample files, and then the samples and the books. So at any
+    /// moment, each file's build is on record, and each sample of the log is in a file.
+    pub fn write(&mut self, update: ProfileUpdate) -> WriteSummary {
+        let (identities, mut books) = (update.identities, update.books);
+        let (_lock, profile) = (self.lock(), self.session().current());
+        // OProfile's opcontrol copies the statistics into it. A failure shows in the next write.
+        let _ = profile.tree().make_directory(profile.path());
+        let log = self.open_log(&profile);
+        let mut log = log.inspect_err(|error| log::info!("{error}")).ok();
+        (update.names.iter()).for_each(|names| own_names::save(names, &profile));
+
+        let mut spare = Manifest::default();
+        let mut namer = FileNamer {
+            config: &self.config,
+            identities: &identities,
+            manifest: log.as_mut().map_or(&mut spare, |log| &mut log.manifest),
+            new_builds: BTreeMap::new(),
+        };
+        let mut files = SampleFiles::new(update.samples, &mut namer);
+        let new_builds = namer.new_builds;
+        let builds = log.as_ref().map_or(0, |log| log.manifest.builds.len());
+        // Without its build on record, a sample could get the names of another.
+        let mut is_on_record = log.is_some();
+        if let Some(open) = log.as_mut().filter(|_| !new_builds.is_empty()) {
+            if let Err(error) = open.writer.append(&[Entry::Builds(&new_builds)]) {
+                log::info!("{error}");
+                open.manifest
+                    .builds
+                    .retain(|name, _| !new_builds.contains_key(name));
+                is_on_record = false;
+            }
+        }
+        if !is_on_record {
+            files.give_up("the log cannot be used");
+        }
         let count = files.len();
-        names
-            .iter()
-            .for_each(|names| own_names::save(names, &profile));
-        let described = self.describe(&files, &identities, &profile, manifest.as_mut());
-        self.store(files, described, stacks, &profile, &mut books);
+        let segment = files.store(&profile, &self.config, &identities, &mut books);
+
         let total = books.total();
-        let summary = WriteSummary {
+        self.unbooked.add(&books);
+        self.log = log.map(|mut log| {
+            self.append(&mut log, &segment);
+            log
+        });
+        let processes = identities.keys().filter_map(ImageId::generating_process);
+        self.jit_names.catch_up(processes, &profile);
+        WriteSummary {
             filtered: total.get(Cause::FILTERED_BY_IMAGE),
             unwritten: total.get(Cause::UNWRITTEN),
             files: count,
-            builds: manifest.as_ref().map_or(0, |it| it.builds.len()),
-        };
-        self.book(&books, &profile, manifest);
-
-        let processes = identities.keys().filter_map(ImageId::generating_process);
-        self.jit_names.catch_up(processes, &profile);
-        summary
-    }
-
-    /// Names the files, and puts their builds on record.
-    fn describe(
-        &self,
-        files: &[(SampleFileId, FileCounts)],
-        identities: &Identities,
-        profile: &Profile,
-        manifest: Option<&mut Manifest>,
-    ) -> Vec<Description> {
-        let mut namer = FileNamer {
-            config: &self.config,
-            identities,
-            manifest: &mut Manifest::default(),
-        };
-        let is_readable = manifest.map(|manifest| namer.manifest = manifest).is_some();
-        let claims = namer.manifest.builds.len();
-        let mut described = Vec::from_iter(files.iter().map(|(file, _)| namer.describe(file)));
-        // Without its build on record, a sample could get the names of another.
-        let is_on_record = is_readable
-            && (namer.manifest.builds.len() == claims
-                || profile
-                    .set_manifest(namer.manifest)
-                    .inspect_err(|error| log::info!("{error}"))
-                    .is_ok());
-        for description in described.iter_mut().filter(|_| !is_on_record) {
-            if matches!(description, Ok(Some(_))) {
-                *description = Err(anyhow!("the manifest cannot be used"));
-            }
-        }
-        described
-    }
-
-    fn store(
-        &self,
-        mut files: Vec<(SampleFileId, FileCounts)>,
-        described: Vec<Description>,
-        stacks: StackCounts,
-        profile: &Profile,
-        books: &mut Books,
-    ) {
-        // Each container has file numbers of its own for one library, and all come to one file.
-        let mut additions = IndexMap::<_, Addition<RandomState>>::new();
-        let mut slots = Vec::new();
-        for ((_, new), description) in files.iter_mut().zip(&described) {
-            let counts = mem::take(&mut new.by_key);
-            let total: u64 = counts.values().sum();
-            let Ok(Some((name, header))) = description else {
-                slots.push((total, None));
-                continue;
-            };
-            let entry = additions.entry((name.to_path(), header.mtime));
-            slots.push((total, Some(entry.index())));
-            match entry {
-                Entry::Occupied(entry) => {
-                    let sums = &mut entry.into_mut().counts;
-                    for (key, count) in counts {
-                        *sums.entry(key).or_default() += count;
-                    }
-                }
-                Entry::Vacant(entry) => {
-                    let (name, header) = (name.clone(), *header);
-                    entry.insert(Addition {
-                        name,
-                        header,
-                        counts,
-                    });
-                }
-            }
-        }
-        let results = profile.add_all(additions.into_values().collect());
-
-        let mut written = HashMap::default();
-        for (((file, new), description), (total, slot)) in
-            files.into_iter().zip(described).zip(slots)
-        {
-            let what = if file.has_arcs() { "arcs" } else { "samples" };
-            let lose = |cause: &dyn std::fmt::Display| {
-                log::info!("{total} {what} are lost: {cause:#}");
-                Cause::UNWRITTEN
-            };
-            let cause = match (description, slot.map(|slot| &results[slot])) {
-                (Err(error), _) => lose(&error),
-                (_, Some(Err(error))) => lose(error),
-                (Ok(None), _) => Cause::FILTERED_BY_IMAGE,
-                (Ok(Some((name, header))), _) => {
-                    log::debug!(target: "sfile", "{total} {what} for {:?}", name.to_path());
-                    written.extend((stacks.weight() > 0).then_some((file, (name, header))));
-                    Cause::RECORDED
-                }
-            };
-            for (cpu, samples) in new.by_cpu {
-                sources::cpu_stats(books, &self.config, file.source, cpu).count(cause, samples);
-            }
-        }
-        let stacks = stacks.named(&written);
-        if !stacks.files.is_empty() {
-            if let Err(error) = profile.add_stacks(&stacks) {
-                log::info!("some samples have lost their stacks: {error}");
-            }
+            builds,
         }
     }
 
-    /// Adds to the books. What cannot be booked now waits for the next write.
-    fn book(&mut self, books: &Books, profile: &Profile, manifest: Option<Manifest>) {
-        self.unbooked.add(books);
-        let Some(mut manifest) = manifest.filter(|_| !self.unbooked.0.is_empty()) else {
+    /// Adds the samples and the books to the log. What cannot be booked now waits for the next write.
+    fn append(&mut self, OpenLog { writer, manifest }: &mut OpenLog, segment: &Segment) {
+        if self.unbooked.0.is_empty() {
             return;
+        }
+        let mut later = Manifest {
+            machine: self.machine.clone(),
+            books: manifest.books.clone(),
+            builds: BTreeMap::new(),
+            is_of_command: self.config.is_of_command
+                && (manifest.is_of_command || manifest.books.0.is_empty()),
         };
-        manifest.machine = self.machine.clone();
-        manifest.is_of_command =
-            self.config.is_of_command && (manifest.is_of_command || manifest.books.0.is_empty());
-        manifest.books.add(&self.unbooked);
-        match profile.set_manifest(&manifest) {
-            Ok(()) => (self.unbooked, self.had_manifest) = (Books::default(), true),
-            Err(error) => log::info!("the books are not up to date: {error}"),
+        later.books.add(&self.unbooked);
+        let entries = [Entry::Samples(segment), Entry::Books(&later)];
+        let has_samples = segment.runs.samples() > 0;
+        let mut appended = writer.append(&entries[usize::from(!has_samples)..]);
+        if let (Err(error), true) = (&appended, has_samples) {
+            log::info!("some samples have lost their threads, times and stacks: {error}");
+            appended = writer.append(&entries[1..]);
+        }
+        if let Err(error) = appended {
+            return log::info!("the books are not up to date: {error}");
+        }
+        later.builds = std::mem::take(&mut manifest.builds);
+        (*manifest, self.unbooked, self.had_manifest) = (later, Books::default(), true);
+        if let Err(error) = writer.keep_within(MOST_BYTES) {
+            log::info!("the log cannot be made shorter: {error}");
         }
     }
 }

@@ -25,7 +25,7 @@ fn recorded() -> (Lab, String) {
     let mut manifest = Manifest::default();
     manifest.builds.insert(origin, build);
     let profile = Profile::new(lab.path("session/samples/current"));
-    profile.set_manifest(&manifest).unwrap();
+    profile.update_manifest(&manifest).unwrap();
 
     lab.binutil("objcopy --only-keep-debug program debug");
     lab.binutil("objcopy --strip-all --add-gnu-debuglink=debug program stripped");
@@ -88,7 +88,7 @@ fn a_missing_file_of_another_machine_needs_no_warning_if_there_is_a_copy() {
     let profile = Profile::new(lab.path("session/samples/current"));
     let mut manifest = profile.manifest().unwrap().unwrap();
     manifest.machine.host = "another machine".into();
-    profile.set_manifest(&manifest).unwrap();
+    profile.update_manifest(&manifest).unwrap();
     let outcome = lab.run("opreport -nl");
     assert_eq!(rows(&outcome.out), NAMED);
     assert_eq!(outcome.err, "");
@@ -134,7 +134,7 @@ fn a_containers_debug_file_names_only_a_containers_image() {
         .builds
         .values_mut()
         .for_each(|build| build.is_foreign = true);
-    profile.set_manifest(&manifest).unwrap();
+    profile.update_manifest(&manifest).unwrap();
     assert_eq!(lab.rows("opreport -nl"), NAMED);
     assert_eq!(lab.run("oparchive -o archive").status, Some(0));
     lab.rename("session/images", "gone");

@@ -54,7 +54,7 @@ fn take(lab: &Lab, name: &str, run: Run, counts: &[(u64, u64)]) {
         ..SourceStats::default()
     });
     let profile = Profile::new(lab.path("session/samples/current"));
-    profile.set_manifest(&manifest).unwrap();
+    profile.update_manifest(&manifest).unwrap();
     save(lab, name);
 }
 
@@ -189,7 +189,7 @@ fn other_profiles_are_compared_by_the_second() {
         .err
         .contains("from 80.00 ms/s to 400.00 ms/s"));
 
-    fs::remove_file(lab.path("session/samples/before/stats/manifest.json")).unwrap();
+    fs::remove_file(lab.path("session/samples/before/stats/log")).unwrap();
     assert!(gate(&lab, "")
         .out
         .starts_with("This compares shares, because a profile does not"));

@@ -17,27 +17,21 @@ fn json(lab: &Lab, words: &str) -> Value {
     serde_json::from_str(&lab.output(&format!("opreport --format=json {words}"))).unwrap()
 }
 
+/// Adds a file of stacks, as a profile without a log has them.
 fn add_stacks(lab: &Lab, count: u64) {
     let profile = Profile::new(lab.path("session/samples/current"));
     let mut names = profile.names().map(|file| file.unwrap().1);
     let own = names
         .find(|name| name.callee.is_none() && name.image == name.application)
         .unwrap();
-    let chain = Chain {
-        key: lab.text + MIX,
-        count,
-        callers: vec![(0, lab.text + CALL)],
-    };
-    let images = vec![StackImage {
-        name: own.image.clone(),
-        is_kernel: false,
-    }];
-    profile
-        .add_stacks(&Stacks {
-            images,
-            files: vec![(own, vec![chain])],
-        })
-        .unwrap();
+    let images = json!([{ "name": own.image, "is_kernel": false }]);
+    let chain = json!({ "key": lab.text + MIX, "count": count, "callers": [[0, lab.text + CALL]] });
+    let stacks = json!({ "version": 1, "images": images, "files": [[own, [chain]]] });
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    serde_json::to_writer(&mut packer, &stacks).unwrap();
+    let number = profile.stacks().count() + 1;
+    let path = format!("session/samples/current/stats/stacks/{number}.json.gz");
+    lab.write(&path, packer.finish().unwrap());
 }
 
 #[test]
@@ -334,7 +328,7 @@ fn archive_host(lab: &Lab, host: &str, file: &str, path: &str, samples: u64) {
     };
     manifest.builds.insert(origin, build);
     Profile::new(lab.path("session/samples/current"))
-        .set_manifest(&manifest)
+        .update_manifest(&manifest)
         .unwrap();
     assert_eq!(lab.run(&format!("oparchive -o {host}")).status, Some(0));
     fs::remove_dir_all(lab.path("session")).unwrap();

@@ -16,4 +16,5 @@ mod names;
 mod selection;
 mod stripped;
 mod tables;
+mod who;
 mod xml;

@@ -203,7 +203,10 @@ fn options_that_do_not_go_together_are_refused() {
             "-s size",
             "there are sample, image, app-name, symbol, debug, vma",
         ),
-        ("-m core", "there are cpu, lib, tid, tgid, unitmask, all"),
+        (
+            "-m core",
+            "there are cpu, lib, tid, tgid, unitmask, time, all",
+        ),
         ("-D fancy", "none, normal, smart"),
         ("cpu:first", "give whole numbers"),
         ("-p nowhere", "invalid --image-path"),

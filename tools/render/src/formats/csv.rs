@@ -2,7 +2,7 @@
 
 //! CSV, with a row for each function and event, or for each change.
 
-use super::{Format, TableOptions};
+use super::{Contents, Format, TableOptions};
 use anyhow::Result;
 use oprofile_report::document::{percent, Document};
 
@@ -13,14 +13,14 @@ pub const FORMAT: Format = Format {
     is_table: true,
     shows_statistics: true,
     suits_terminal: true,
-    listed_functions: 0,
+    contents: Contents::FUNCTIONS,
     encode,
 };
 
 /// Quotes a name that a spreadsheet would take for a formula.
 ///
 /// Some spreadsheets split cells at semicolons, so the text after each semicolon is quoted too.
-fn as_text(name: &str) -> String {
+pub(crate) fn as_text(name: &str) -> String {
     let guard = |cell: &str| match cell
         .trim_start_matches([' ', '"'])
         .starts_with(['=', '+', '-', '@', '\t', '\r'])

@@ -2,7 +2,7 @@
 
 //! The lines that flame-graph tools read: `OUTER;INNER COUNT`.
 
-use super::{Format, TableOptions};
+use super::{Contents, Format, TableOptions};
 use anyhow::Result;
 use oprofile_report::document::{only_event, Document};
 use oprofile_report::text::base_name;
@@ -15,7 +15,10 @@ pub const FORMAT: Format = Format {
     is_table: false,
     shows_statistics: false,
     suits_terminal: true,
-    listed_functions: 0,
+    contents: Contents {
+        threads: true,
+        ..Contents::FUNCTIONS
+    },
     encode,
 };
 
@@ -24,7 +27,7 @@ fn encode(document: &Document, _: TableOptions) -> Result<Vec<u8>> {
     only_event(&document.events, "--format=folded")?;
     let mut lines = BTreeMap::<_, u64>::new();
     for sample in &document.samples {
-        let mut names = vec![base_name(&document.processes[sample.process])];
+        let mut names = vec![document.process_name(sample)];
         for location in sample
             .stack
             .iter()

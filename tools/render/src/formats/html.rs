@@ -2,7 +2,7 @@
 
 //! One page that needs no network: the JSON, and a script that shows it.
 
-use super::{Format, TableOptions};
+use super::{Contents, Format, TableOptions};
 use anyhow::Result;
 use oprofile_record::Cause;
 use oprofile_report::document::Document;
@@ -15,7 +15,11 @@ pub const FORMAT: Format = Format {
     is_table: false,
     shows_statistics: true,
     suits_terminal: false,
-    listed_functions: 100,
+    contents: Contents {
+        threads: true,
+        steps: 2000,
+        listed_functions: 100,
+    },
     encode,
 };
 

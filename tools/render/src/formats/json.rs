@@ -2,7 +2,7 @@
 
 //! The whole document as one line of JSON.
 
-use super::{Format, TableOptions};
+use super::{Contents, Format, TableOptions};
 use anyhow::Result;
 use oprofile_report::document::Document;
 
@@ -13,7 +13,11 @@ pub const FORMAT: Format = Format {
     is_table: false,
     shows_statistics: true,
     suits_terminal: true,
-    listed_functions: 0,
+    contents: Contents {
+        threads: true,
+        steps: 1000,
+        listed_functions: 0,
+    },
     encode,
 };
 

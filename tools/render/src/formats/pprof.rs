@@ -3,11 +3,12 @@
 //! The gzipped protocol buffers that `go tool pprof` and Pyroscope read.
 
 mod messages;
+mod series;
 mod split;
 
 pub use messages::*;
 
-use super::{Format, TableOptions};
+use super::{Contents, Format, TableOptions};
 use anyhow::Result;
 use flate2::{read::GzDecoder, write::GzEncoder, Compression};
 use indexmap::IndexSet;
@@ -22,7 +23,11 @@ pub const FORMAT: Format = Format {
     is_table: false,
     shows_statistics: false,
     suits_terminal: false,
-    listed_functions: 0,
+    contents: Contents {
+        threads: true,
+        steps: 100,
+        listed_functions: 0,
+    },
     encode,
 };
 
@@ -31,6 +36,11 @@ fn encode(document: &Document, _: TableOptions) -> Result<Vec<u8>> {
 }
 
 const LONGEST: u64 = 1 << 30;
+
+// The labels that say who ran.
+const PROCESS_NAME: &str = "process_name";
+const THREAD: &str = "thread";
+const CONTAINER: &str = "container";
 
 struct StringTable(IndexSet<String>);
 
@@ -85,16 +95,26 @@ fn sample_types(events: &[EventInfo], strings: &mut StringTable) -> Vec<ValueTyp
     types
 }
 
-fn sample(sample: &StackSample, document: &Document, strings: &mut StringTable) -> PprofSample {
-    let mut values = vec![0; 2 * document.events.len()];
-    values[2 * sample.event] = sample.count.try_into().unwrap_or(i64::MAX);
-    values[2 * sample.event + 1] =
-        (sample.count as f64 * weight(&document.events[sample.event]).2).round() as i64;
-    let mut labels = vec![PprofLabel {
-        name: strings.index("process"),
-        value_name: strings.index(&document.processes[sample.process]),
-        ..PprofLabel::default()
-    }];
+fn labels(sample: &StackSample, document: &Document, strings: &mut StringTable) -> Vec<PprofLabel> {
+    let thread = sample.thread.map(|index| &document.threads[index]);
+    let container = thread.and_then(|thread| thread.container);
+    let texts = [
+        ("process", Some(&document.processes[sample.process])),
+        (PROCESS_NAME, thread.map(|thread| &thread.process_name)),
+        (THREAD, thread.map(|thread| &thread.name)),
+        (
+            CONTAINER,
+            container.map(|index| &document.containers[index].name),
+        ),
+    ];
+    let mut labels = Vec::new();
+    for (name, text) in texts {
+        labels.extend(text.filter(|text| !text.is_empty()).map(|text| PprofLabel {
+            name: strings.index(name),
+            value_name: strings.index(text),
+            ..PprofLabel::default()
+        }));
+    }
     for (name, number) in [
         ("pid", sample.pid),
         ("tid", sample.tid),
@@ -108,16 +128,49 @@ fn sample(sample: &StackSample, document: &Document, strings: &mut StringTable) 
             unit_name: strings.index(name),
         }));
     }
-    let location_ids = sample
-        .stack
+    labels
+}
+
+/// One of pprof's samples for each step of time that `sample` has, and one for what has no time.
+fn samples(
+    sample: &StackSample,
+    document: &Document,
+    strings: &mut StringTable,
+) -> Vec<PprofSample> {
+    let common = labels(sample, document, strings);
+    let timeline = document.timeline.unwrap_or_default();
+    let untimed =
+        (sample.times.iter()).fold(sample.count, |rest, [_, count]| rest.saturating_sub(*count));
+    let timed = sample
+        .times
         .iter()
-        .map(|location| *location as u64 + 1)
-        .collect();
-    PprofSample {
-        location_ids,
-        values,
-        labels,
-    }
+        .map(|[step, count]| (Some(*step), *count));
+    let part = |(step, count): (Option<u64>, u64)| {
+        let mut values = vec![0; 2 * document.events.len()];
+        values[2 * sample.event] = count.try_into().unwrap_or(i64::MAX);
+        values[2 * sample.event + 1] =
+            (count as f64 * weight(&document.events[sample.event]).2).round() as i64;
+        let time = step.map(|step| PprofLabel {
+            name: strings.index("time"),
+            value_name: 0,
+            number: (timeline.begin_ms + step * timeline.step_ms).saturating_sub(timeline.start_ms)
+                as i64,
+            unit_name: strings.index("milliseconds"),
+        });
+        PprofSample {
+            location_ids: sample
+                .stack
+                .iter()
+                .map(|location| *location as u64 + 1)
+                .collect(),
+            values,
+            labels: common.iter().cloned().chain(time).collect(),
+        }
+    };
+    timed
+        .chain((untimed > 0).then_some((None, untimed)))
+        .map(part)
+        .collect()
 }
 
 /// pprof takes its title from the first mapping, so that is to be the program with the most samples.
@@ -201,7 +254,7 @@ impl From<&Document> for PprofProfile {
         profile.samples = document
             .samples
             .iter()
-            .map(|own| sample(own, document, &mut strings))
+            .flat_map(|own| samples(own, document, &mut strings))
             .collect();
 
         let nanoseconds = |ms: Option<u64>| {
@@ -219,6 +272,10 @@ impl From<&Document> for PprofProfile {
         );
         let end = nanoseconds(document.books.iter().filter_map(|stats| stats.end_ms).max());
         profile.duration_nanos = (end - profile.time_nanos).max(0);
+        if let Some(timeline) = document.timeline {
+            profile.time_nanos = nanoseconds(Some(timeline.begin_ms.max(timeline.start_ms)));
+            profile.duration_nanos = nanoseconds(Some(timeline.end_ms)) - profile.time_nanos;
+        }
         for stats in &document.books {
             let lost = stats
                 .cpus

@@ -2,7 +2,7 @@
 
 //! Text tables of shares with their bounds, and of changes with their verdicts.
 
-use super::{Format, TableOptions};
+use super::{Contents, Format, TableOptions};
 use crate::columns::aligned;
 use anyhow::{ensure, Result};
 use oprofile_report::{
@@ -19,7 +19,7 @@ pub const FORMAT: Format = Format {
     is_table: true,
     shows_statistics: true,
     suits_terminal: true,
-    listed_functions: 0,
+    contents: Contents::FUNCTIONS,
     encode,
 };
 

@@ -65,10 +65,10 @@ impl ProfileTotals {
                 .0
                 .iter()
                 .flat_map(|source_stats| source_stats.cpus.values());
-            nanoseconds += all_cpus
-                .map(|cpu_stats| cpu_stats.sampled_ns)
-                .max()
-                .unwrap_or(0) as f64;
+            let sampled = all_cpus.map(|cpu_stats| cpu_stats.sampled_ns).max();
+            let chosen =
+                (selection.filter.time).map_or(f64::MAX, |time| time.length() as f64 * 1e6);
+            nanoseconds += chosen.min(sampled.unwrap_or(0) as f64);
             all.add(&books);
         }
         // A counter that takes turns has seen only a part of the events.
@@ -79,7 +79,7 @@ impl ProfileTotals {
             nanoseconds: event.nanoseconds,
             events: event.interval as f64 / seen.unwrap_or(1.0),
             seconds: (selection.has_books && nanoseconds > 0.0).then_some(nanoseconds / 1e9),
-            is_of_command: selection.is_of_command,
+            is_of_command: selection.is_of_command && selection.filter.time.is_none(),
         })
     }
 }
@@ -124,7 +124,7 @@ impl MeasureScale {
             }
             None if seconds.is_some() => (
                 Measure::TimePerSecond,
-                "a profile is not recorded as one of a command",
+                "a profile is not one of a whole command",
             ),
             None => (Measure::Share, "a profile does not record how long it took"),
         };

@@ -1,50 +1,60 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! Filling a [`Document`] from the sample files and stacks of an arrangement.
+//! Filling a [`Document`] from the samples of an arrangement.
 
-use super::{event_of, host_stats::host_stats, listings, *};
+use super::{event_of, host_stats::host_stats, listings, threads::Threads, times::Times, *};
 use crate::{
     functions::FunctionAggregator,
+    logged::{FileFinder, SelectedSegment},
     progress,
-    text::{base_name, printable},
-    Arrangement, CallStack, Column, FunctionRef, FunctionRow, ImageLoader, ImageName, SelectedFile,
+    text::printable,
+    Arrangement, FunctionRef, FunctionRow, ImageLoader, Merge, SampledImage, Selection,
     SymbolFilter,
 };
+use foldhash::{fast::RandomState, HashMap};
 use indexmap::{map::Entry, IndexMap, IndexSet};
-use oprofile_store::Event;
+use oprofile_store::{log::Node, Event};
 use oprofile_symbols::SourceLocation;
-use std::collections::{BTreeMap, HashMap};
+use std::{iter, rc::Rc};
 
 impl Document {
     /// Takes the samples that lie in the functions of `filter`.
-    ///
-    /// The `listed` largest functions of each event also get their source and assembly.
     pub fn new(
         arrangement: &Arrangement,
         images: &mut ImageLoader,
         filter: &SymbolFilter,
-        listed: usize,
+        contents: Contents,
     ) -> Self {
         let selection = &arrangement.selection;
-        let (mut stacks, files) = (selection.stacks(), Vec::from_iter(arrangement.files()));
-        // Find out which images have changed before any of them names a caller.
-        for (_, file) in progress::over("Reading images", files.iter()) {
-            images.of_samples(file);
-        }
+        let steps = contents.steps * u64::from(!arrangement.merges(Merge::Time));
+        let has_threads = contents.threads && !arrangement.merges(Merge::All);
         let mut builder = DocumentBuilder {
+            selection,
             images,
             filter,
+            has_cpus: has_threads && !arrangement.merges(Merge::Cpu),
+            has_programs: has_threads && !arrangement.merges(Merge::Lib),
+            files: vec![None; selection.files.len()],
             events: IndexMap::new(),
-            processes: IndexSet::new(),
+            processes: IndexSet::default(),
+            threads: has_threads.then(|| Threads::new(arrangement)),
             functions: FunctionAggregator::new(false),
-            locations: IndexSet::new(),
-            samples: BTreeMap::new(),
+            rows: HashMap::default(),
+            locations: IndexSet::default(),
+            stacks: IndexSet::default(),
+            samples: IndexMap::default(),
+            times: Times::new(selection, steps),
         };
-        for (column, file) in files {
-            let stacks = stacks.remove(&file.path).unwrap_or_default();
-            builder.add_file(file, &arrangement.columns[column], stacks);
+        // Find out which images have changed before any of them names a caller.
+        let files = Vec::from_iter(arrangement.file_indices());
+        for (column, index) in progress::over("Reading images", files.into_iter()) {
+            let file = &selection.files[index];
+            let event = event_of(file, &arrangement.columns[column]);
+            let info = || EventInfo::new(&event, &file.samples.header);
+            let event = index_of(builder.events.entry(event.clone()), info);
+            builder.files[index] = Some((event as u32, builder.images.of_samples(file)));
         }
-
+        selection.visit(|part, finder| builder.add(part, finder));
         let (mut document, rows) = builder.finish();
         for (machine, books) in selection.machines.values() {
             let stats = books
@@ -53,66 +63,224 @@ impl Document {
                 .map(|source_stats| host_stats(machine, source_stats));
             document.books.extend(stats);
         }
+        let listed = contents.listed_functions;
         document.listings = listings::of_largest(&document, listed, &selection.locator, &rows);
         document
     }
 }
 
+/// What makes two samples of a document equal. Each number is an index.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct SampleKey {
+    event: u32,
+    process: u32,
+    thread: Option<u32>,
+    cpu: Option<u32>,
+    stack: u32,
+}
+
 /// Numbers the parts of a document in the order in which samples first refer to them.
 struct DocumentBuilder<'a> {
+    selection: &'a Selection,
     images: &'a mut ImageLoader,
     filter: &'a SymbolFilter,
+    has_cpus: bool,
+    /// Whether a library's samples go to the program of their thread, though their file names none.
+    has_programs: bool,
+    /// The event's index and the image of each file.
+    files: Vec<Option<(u32, SampledImage)>>,
     events: IndexMap<Event, EventInfo>,
-    processes: IndexSet<ImageName>,
+    processes: IndexSet<String, RandomState>,
+    threads: Option<Threads>,
     /// A row's index is its function's index in the document, and a column is an event's index.
     functions: FunctionAggregator,
+    /// By the address in memory of an image, and the index of a symbol.
+    rows: HashMap<(usize, Option<usize>), KnownFunction>,
     /// Each location is a function's index and a key.
-    locations: IndexSet<(usize, u64)>,
-    /// The count of each distinct sample. The `count` field of the keys is 0.
-    samples: BTreeMap<StackSample, u64>,
+    locations: IndexSet<(usize, u64), RandomState>,
+    /// Each stack is a location's index, and that of the stack of its callers.
+    stacks: IndexSet<(u32, Option<u32>), RandomState>,
+    samples: IndexMap<SampleKey, u64, RandomState>,
+    times: Option<Times>,
+}
+
+/// What has been found out about a function so far.
+#[derive(Default)]
+struct KnownFunction {
+    row: Option<usize>,
+    is_wanted: Option<bool>,
+}
+
+/// What the nodes of one segment have become. The outer `None` stands for a node that has yet to be looked at.
+struct NodeStacks {
+    /// The stack of each node as that of samples, if those are wanted.
+    of_samples: Vec<Option<Option<u32>>>,
+    /// The stack of each node as that of a call, if its image is known.
+    of_calls: Vec<Option<Option<u32>>>,
+    /// The image of each place that has been needed for a call.
+    images: HashMap<u32, Option<SampledImage>>,
 }
 
 impl DocumentBuilder<'_> {
-    fn add_file(&mut self, file: &SelectedFile, column: &Column, stacks: HashMap<CallStack, u64>) {
-        let (sampled, event) = (self.images.of_samples(file), event_of(file, column));
-        let template = StackSample {
-            event: index_of(self.events.entry(event.clone()), || {
-                EventInfo::new(&event, &file.samples.header)
-            }),
-            process: self.processes.insert_full(file.application.clone()).0,
-            pid: column.tgid.number(),
-            tid: column.tid.number(),
-            cpu: column.cpu.number(),
-            ..StackSample::default()
+    fn add(&mut self, part: &SelectedSegment<'_>, finder: &mut FileFinder<'_, '_>) {
+        let segment = part.segment;
+        let mut stacks = NodeStacks {
+            of_samples: vec![None; segment.nodes.len()],
+            of_calls: vec![None; segment.nodes.len()],
+            images: HashMap::default(),
         };
-        let mut allowed = HashMap::new();
-        for ((key, callers), count) in stacks_of(file, stacks) {
-            let function = FunctionRef::at(&sampled, key);
-            let is_allowed = allowed.entry(function.symbol_index);
-            if !*is_allowed.or_insert_with(|| self.filter.allows(&function)) {
-                continue;
+        let (mut threads, mut processes) = (vec![None; segment.threads.len()], HashMap::default());
+        for run in &part.runs {
+            let (own, mut sum) = (&segment.threads[run.origin.thread as usize], 0u64);
+            let times = self.times.as_mut().filter(|_| part.has_times);
+            let step = times.map(|times| times.step_of(run.time));
+            finder.read(run, |file, node, count| {
+                let Some((event, stack)) = self.stack_of(part, file, node, &mut stacks) else {
+                    return;
+                };
+                let key = SampleKey {
+                    event,
+                    process: *(processes.entry((file, run.origin.thread)))
+                        .or_insert_with(|| self.process_of(file, &own.program)),
+                    thread: *threads[run.origin.thread as usize]
+                        .get_or_insert_with(|| Some(self.threads.as_mut()?.index(own)? as u32)),
+                    cpu: run.origin.cpu.filter(|_| self.has_cpus),
+                    stack,
+                };
+                let entry = self.samples.entry(key);
+                if let Some((times, step)) = self.times.as_mut().zip(step) {
+                    times.add(entry.index() as u32, step, count);
+                }
+                let total = entry.or_default();
+                (*total, sum) = (total.saturating_add(count), sum.saturating_add(count));
+            });
+            if let Some(times) = self.times.as_mut().filter(|_| part.has_times) {
+                times.exactness.add(run.time, sum);
             }
-            let (own_row, mut caller_rows) = (self.functions.row_index(function), Vec::new());
-            let mut stack = vec![self.locations.insert_full((own_row, key)).0];
-            for caller in callers {
-                let image = self.images.named(&caller.image, caller.is_kernel);
-                let row = self
-                    .functions
-                    .row_index(FunctionRef::at(&image, caller.key));
-                stack.push(self.locations.insert_full((row, caller.key)).0);
-                caller_rows.push(row);
-            }
-            self.functions
-                .add_stack(template.event, own_row, caller_rows, count);
-            *self
-                .samples
-                .entry(StackSample { stack, ..template })
-                .or_default() += count;
         }
     }
 
+    fn process_of(&mut self, file: usize, program: &[u8]) -> u32 {
+        let file = &self.selection.files[file];
+        let is_known = program.is_empty()
+            || file.is_dependent()
+            || file.image.origin().as_path().as_os_str().as_encoded_bytes() == program;
+        let path = match self.has_programs && !is_known {
+            true => printable(program),
+            false => file.application.to_string(),
+        };
+        self.processes.insert_full(path).0 as u32
+    }
+
+    /// The event and the stack of samples of a `node` in a `file`, unless they are not wanted.
+    #[inline]
+    fn stack_of(
+        &mut self,
+        part: &SelectedSegment<'_>,
+        file: usize,
+        node: u32,
+        stacks: &mut NodeStacks,
+    ) -> Option<(u32, u32)> {
+        let event = self.files[file].as_ref()?.0;
+        if stacks.of_samples[node as usize].is_none() {
+            let Node { caller, key, .. } = part.segment.nodes[node as usize];
+            let (sampled, key) = (
+                self.files[file].clone()?.1,
+                self.selection.files[file].key_of(key),
+            );
+            let stack = self.row_of(&sampled, key, true).map(|row| {
+                let callers = caller.and_then(|caller| self.stack_of_call(part, caller, stacks));
+                self.stack(row, key, callers)
+            });
+            stacks.of_samples[node as usize] = Some(stack);
+        }
+        Some((event, stacks.of_samples[node as usize]??))
+    }
+
+    /// A stack ends at a call whose image is not known.
+    fn stack_of_call(
+        &mut self,
+        part: &SelectedSegment<'_>,
+        node: u32,
+        stacks: &mut NodeStacks,
+    ) -> Option<u32> {
+        let nodes = &part.segment.nodes;
+        let chain = iter::successors(Some(node), |node| nodes[*node as usize].caller);
+        let missing =
+            Vec::from_iter(chain.take_while(|it| stacks.of_calls[*it as usize].is_none()));
+        for index in missing.into_iter().rev() {
+            let Node { caller, place, key } = nodes[index as usize];
+            let image = stacks.images.entry(place).or_insert_with(|| {
+                let place = &part.segment.places[place as usize];
+                let name = self
+                    .selection
+                    .callers
+                    .get(&(part.profile, place.image.clone()))?;
+                Some(self.images.named(name, place.is_kernel))
+            });
+            let row = image
+                .as_ref()
+                .and_then(|image| self.row_of(image, key, false));
+            let callers = caller.and_then(|caller| stacks.of_calls[caller as usize]?);
+            stacks.of_calls[index as usize] = Some(row.map(|row| self.stack(row, key, callers)));
+        }
+        stacks.of_calls[node as usize]?
+    }
+
+    /// The row of the function at `key`. If it `is_filtered`, a function that is not wanted has none.
+    fn row_of(&mut self, sampled: &SampledImage, key: u64, is_filtered: bool) -> Option<usize> {
+        let id = (Rc::as_ptr(&sampled.image).addr(), sampled.symbol_index(key));
+        let function = || FunctionRef::at(sampled, key);
+        let KnownFunction { row, is_wanted } = self.rows.entry(id).or_default();
+        if is_filtered && !*is_wanted.get_or_insert_with(|| self.filter.allows(&function())) {
+            return None;
+        }
+        Some(*row.get_or_insert_with(|| self.functions.row_index(function())))
+    }
+
+    fn stack(&mut self, row: usize, key: u64, callers: Option<u32>) -> u32 {
+        let location = self.locations.insert_full((row, key)).0 as u32;
+        self.stacks.insert_full((location, callers)).0 as u32
+    }
+
+    /// The document's samples, in the order of their indices. Their functions get their counts.
+    fn samples(&mut self) -> Vec<StackSample> {
+        let sample = |(key, count): (SampleKey, u64)| {
+            let link = |index: u32| self.stacks[index as usize];
+            let links = iter::successors(Some(link(key.stack)), |(_, callers)| callers.map(link));
+            let stack = Vec::from_iter(links.map(|(location, _)| location as usize));
+            let row = |location: &usize| self.locations[*location].0;
+            let callers = stack[1..].iter().map(row).collect();
+            (self.functions).add_stack(key.event as usize, row(&stack[0]), callers, count);
+            let thread = key.thread.map(|index| index as usize);
+            let info = self
+                .threads
+                .as_ref()
+                .zip(thread)
+                .map(|(all, index)| &all.threads[index]);
+            StackSample {
+                event: key.event as usize,
+                process: key.process as usize,
+                thread,
+                pid: info.and_then(|info| info.pid),
+                tid: info.and_then(|info| info.tid),
+                cpu: key.cpu.map(u64::from),
+                stack,
+                count,
+                times: Vec::new(),
+            }
+        };
+        std::mem::take(&mut self.samples)
+            .into_iter()
+            .map(sample)
+            .collect()
+    }
+
     /// Looks up names and lines. Also returns the row of each of the document's functions.
-    fn finish(self) -> (Document, Vec<FunctionRow>) {
+    fn finish(mut self) -> (Document, Vec<FunctionRow>) {
+        let mut samples = self.samples();
+        let timeline = self.times.map(|times| times.finish(&mut samples));
+        samples.sort_unstable();
         let rows = self.functions.into_rows();
         let mut events = Vec::from_iter(self.events.into_values());
         for (index, event) in events.iter_mut().enumerate() {
@@ -131,14 +299,20 @@ impl DocumentBuilder<'_> {
         let functions = functions.collect();
         let locations = progress::over("Finding lines", self.locations.iter())
             .map(|&(index, key)| code_location(index, &rows[index].function, key));
-        let samples = self.samples.into_iter();
-        let samples =
-            Vec::from_iter(samples.map(|(sample, count)| StackSample { count, ..sample }));
+        let (threads, containers) = self
+            .threads
+            .map(|it| (it.threads, it.containers))
+            .unwrap_or_default();
         let document = Document {
             version: VERSION,
             has_stacks: samples.iter().any(|sample| sample.stack.len() > 1),
+            is_of_command: self.selection.is_of_command,
+            filter: self.selection.choices.clone(),
+            timeline,
             events,
-            processes: self.processes.iter().map(ToString::to_string).collect(),
+            processes: self.processes.into_iter().collect(),
+            threads: threads.into_iter().collect(),
+            containers: containers.into_iter().collect(),
             images: images.into_values().collect(),
             functions,
             locations: locations.collect(),
@@ -147,30 +321,6 @@ impl DocumentBuilder<'_> {
         };
         (document, rows)
     }
-}
-
-/// All samples of `file`, each with its callers if `stacks` has them.
-///
-/// The sample file decides how many samples there are: a stack never adds to that number.
-fn stacks_of(
-    file: &SelectedFile,
-    stacks: HashMap<CallStack, u64>,
-) -> impl Iterator<Item = (CallStack, u64)> {
-    let mut stackless: BTreeMap<u64, u64> = file.counts().collect();
-    let mut stacks = Vec::from_iter(stacks);
-    stacks.sort();
-    for ((key, _), count) in &mut stacks {
-        let left = stackless.entry(*key).or_default();
-        *count = (*count).min(*left);
-        *left -= *count;
-    }
-    let stackless = stackless
-        .into_iter()
-        .map(|(key, count)| ((key, Vec::new()), count));
-    stacks
-        .into_iter()
-        .chain(stackless)
-        .filter(|(_, count)| *count > 0)
 }
 
 fn function_info(row: &FunctionRow, image: usize, events: usize) -> FunctionInfo {
@@ -189,10 +339,7 @@ fn code_location(index: usize, function: &FunctionRef, key: u64) -> CodeLocation
     let frames = match function.symbol_index {
         Some(_) => function.frames_of(key),
         // Viewers tell frames apart by their names alone, so unnamed code goes by its image.
-        None => vec![(
-            format!("[{}]", base_name(&function.image.name.to_string())),
-            None,
-        )],
+        None => vec![(function.name_or_image(), None)],
     };
     let frame = |(name, location): (_, Option<_>)| SourceFrame {
         name,

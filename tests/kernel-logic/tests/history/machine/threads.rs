@@ -14,7 +14,8 @@ impl Machine {
                 self.log(format!("{} is reaped", thread.tid));
                 self.remove_threads(|it| it.tid == thread.tid);
             }
-            35..70 => self.remap(&thread),
+            35..65 => self.remap(&thread),
+            65..70 => self.rename(thread),
             70..77 => self.make(&thread, Birth::Fork),
             77..80 => self.make(&thread, Birth::Vfork),
             80..85 if !thread.is_vfork_child => self.make(&thread, Birth::Thread),
@@ -41,6 +42,7 @@ impl Machine {
             position: queue.position,
             tid: thread.tid,
             process: thread.process,
+            name: thread.name,
             is_followed: thread.is_followed,
             space: mm.map(|mm| (mm.address, mm.executable)),
             code,
@@ -65,6 +67,15 @@ impl Machine {
                 history.record_remap(thread.ids(), &mm, intent);
             }
         });
+    }
+
+    fn rename(&self, mut thread: Thread) {
+        self.log(format!("{} is renamed", thread.tid));
+        self.probe(&thread, thread.tid, |history| {
+            history.record_rename(thread.tid, thread.name)
+        });
+        thread.name = self.new_name();
+        self.put_thread(thread);
     }
 
     /// Unmaps a range, and may map code there.
@@ -157,7 +168,12 @@ impl Machine {
 
     fn depart(&self, thread: &Thread, last: bool) {
         self.probe(thread, thread.tid, |history| {
-            history.record_departure(thread.tid, thread.process, Some(thread.mm()), last);
+            let leaving = crate::records::Thread {
+                tid: thread.tid,
+                process: thread.process,
+                names: self.names_of(thread),
+            };
+            history.record_departure(leaving, Some(thread.mm()), last);
         });
     }
 
@@ -180,7 +196,7 @@ impl Machine {
         }
         self.remove_threads(|it| it.process == thread.process);
         (thread.tid, thread.is_vfork_child) = (thread.process.tgid, false);
-        thread.mm = Some(program);
+        (thread.mm, thread.name) = (Some(program), self.new_name());
         self.lock_for(&thread, Intent::Load);
         self.put_thread(thread);
     }

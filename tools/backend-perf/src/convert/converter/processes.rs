@@ -12,7 +12,7 @@ use linux_perf_event_reader::{
     constants::{PERF_RECORD_MISC_FORK_EXEC, PERF_RECORD_MISC_MMAP_BUILD_ID},
     CpuMode, EventRecord, ForkOrExitRecord, Mmap2FileId, RawEventRecord, RecordType,
 };
-use oprofile_record::ProcessId;
+use oprofile_record::{ProcessId, ThreadName};
 use std::{ffi::OsStr, io, os::unix::ffi::OsStrExt};
 
 /// Where an `MMAP2` record has the length of its build id.
@@ -59,11 +59,20 @@ impl<H: Host> Converter<H> {
                 self.process(fork.pid).threads.insert(fork.tid);
             }
             EventRecord::Fork(fork) => self.fork(&fork, time),
-            EventRecord::Comm(comm) if comm.is_execve => {
-                self.end_generator(comm.pid);
-                self.process(comm.pid).exec(time, keeps_history);
+            EventRecord::Comm(comm) => {
+                if comm.is_execve {
+                    self.end_generator(comm.pid);
+                    self.process(comm.pid).exec(time, keeps_history);
+                }
+                self.rename(
+                    (comm.pid, comm.tid),
+                    &comm.name.as_slice(),
+                    time,
+                    comm.is_execve,
+                );
             }
             EventRecord::Exit(exit) => {
+                self.names.exit(exit.tid, time);
                 let process = self.process(exit.pid);
                 process.threads.remove(&exit.tid);
                 if process.threads.is_empty() {
@@ -113,7 +122,25 @@ impl<H: Host> Converter<H> {
             .or_insert_with(|| Process::new(pid, 0))
     }
 
+    /// Notes the name that a thread has from `time` on. It is given as its process's id and its own.
+    pub fn rename(&mut self, (pid, tid): (i32, i32), name: &[u8], time: u64, is_exec: bool) {
+        if pid != OUTSIDER {
+            self.names.rename(tid, ThreadName::new(name), time);
+            self.look_at_cgroup(pid, time, is_exec);
+        }
+    }
+
+    pub(super) fn look_at_cgroup(&mut self, pid: i32, time: u64, is_exec: bool) {
+        if pid > OUTSIDER {
+            (self.names).look_at(pid, time, is_exec, || self.host.cgroup_of(pid));
+        }
+    }
+
     fn fork(&mut self, fork: &ForkOrExitRecord, time: u64) {
+        if fork.pid != OUTSIDER {
+            self.look_at_cgroup(fork.ppid, time, false);
+            (self.names).fork((fork.ppid, fork.ptid), (fork.pid, fork.tid), time);
+        }
         if fork.pid != fork.tid {
             self.process(fork.pid).threads.insert(fork.tid);
             return;
@@ -237,6 +264,7 @@ impl<H: Host> Converter<H> {
             is_waiting |= is_kept && (process.forget_before(horizon) || process.ended.is_some());
             is_kept
         });
+        (self.names).forget_before(horizon, |pid| self.processes.contains_key(&pid));
         is_waiting
     }
 

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
-//! `--format`, `--confidence`, `--compare` and `--fail-on-growth`.
+//! `--by`, `--format`, `--confidence`, `--compare` and `--fail-on-growth`.
 
 use crate::options::Options;
 use anyhow::{ensure, Result};
-use oprofile_render::formats::TableOptions;
+use oprofile_render::{breakdown, formats::TableOptions};
 use oprofile_report::{
     comparison::{Comparison, FunctionPairs},
     document::Document,
-    Arrangement, ImageLoader, UnnamedCode,
+    Arrangement, Breakdown, Dimension, ImageLoader, UnnamedCode,
 };
 use oprofile_tools::report_options::path_of;
 use std::{
@@ -34,6 +34,33 @@ impl fmt::Display for ExcessGrowth {
 
 impl std::error::Error for ExcessGrowth {}
 
+fn table_options(options: &Options) -> TableOptions {
+    TableOptions {
+        threshold: options.threshold,
+        has_heading: !options.no_header,
+    }
+}
+
+pub fn write_breakdown(options: &Options, arrangement: &Arrangement, by: Dimension) -> Result<()> {
+    let (selection, filter) = (&arrangement.selection, options.functions.filter());
+    let mut images = ImageLoader::new(&selection.locator, options.functions.demangling());
+    let table = Breakdown::new(arrangement, &mut images, &filter, by)?;
+    filter.warn_of_unknown_names();
+    if by == Dimension::Time && selection.filter.time.is_none() && !options.no_header {
+        table
+            .exactness
+            .describe()
+            .inspect(|text| log::info!("{text}"));
+    }
+    let mut text = Vec::new();
+    match options.is_text() {
+        true => breakdown::write_text(&mut text, &table, table_options(options))?,
+        false => breakdown::write_csv(&mut text, &table, table_options(options))?,
+    }
+    crate::output(options)?.write_all(&text)?;
+    selection.ensure_complete()
+}
+
 pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement>) -> Result<()> {
     let is_on_terminal = path_of(&options.output_file).is_none() && io::stdout().is_terminal();
     ensure!(
@@ -49,7 +76,7 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
     };
     let later = second.unwrap_or(first);
     let mut images = images_of(later);
-    let mut document = Document::new(later, &mut images, &filter, options.format.listed_functions);
+    let mut document = Document::new(later, &mut images, &filter, options.format.contents);
     if let Some(confidence) = options.confidence {
         document.add_bounds(confidence);
     }
@@ -72,11 +99,7 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
     if !document.has_rows(options.threshold) {
         log::warn!("no row reaches {}; lower --threshold", options.threshold);
     }
-    let table = TableOptions {
-        threshold: options.threshold,
-        has_heading: !options.no_header,
-    };
-    let bytes = (options.format.encode)(&document, table)?;
+    let bytes = (options.format.encode)(&document, table_options(options))?;
     // Open the file only now, so that a mistake leaves an earlier report as it is.
     let mut out = crate::output(options)?;
     match out.write_all(&bytes).and_then(|()| out.flush()) {

@@ -43,20 +43,30 @@ fn run(options: &Options) -> Result<()> {
         }
         return Ok(output(options)?.write_all(&text)?);
     }
-    if !options.no_header {
+    // The books are of the whole profile.
+    if !options.no_header && !request.first.chooses_samples() {
         profiles.iter().for_each(books::note_idle_time);
     }
     let scope = FileScope {
-        arcs: options.callgraph || options.is_export(),
+        arcs: options.callgraph || options.is_export() && options.by.is_none(),
         dependents: !options.exclude_dependent,
     };
     let arrange = |specification: &Specification| -> Result<Arrangement> {
         let selection = Selection::load(specification, &paths, scope)?;
+        if selection.filter.time.is_some() && !options.no_header {
+            selection
+                .exactness
+                .describe()
+                .inspect(|text| log::info!("{text}"));
+        }
         Ok(Arrangement::new(selection, &merged))
     };
 
     let first = arrange(&request.first)?;
     let second = request.second.as_ref().map(arrange).transpose()?;
+    if let Some(dimension) = options.by {
+        return export::write_breakdown(options, &first, dimension);
+    }
     if options.is_export() {
         return export::write(options, &first, second.as_ref());
     }

@@ -5,11 +5,11 @@
 use anyhow::{ensure, Result};
 use clap::Parser;
 use oprofile_render::{
-    formats::{text, Format},
+    formats::{csv, text, Format},
     oprofile::ReportOptions,
 };
 use oprofile_report::{comparison::Measure, statistics::Confidence};
-use oprofile_report::{CommaList, Merge, RowOrder, SortKey};
+use oprofile_report::{CommaList, Dimension, Merge, RowOrder, SortKey};
 use oprofile_tools::report_options::{percentage, ProfileOptions, SymbolOptions};
 use std::ffi::OsString;
 
@@ -29,6 +29,10 @@ pub struct Options {
     /// Show what became of every sample, by CPU
     #[arg(long, conflicts_with_all = ["symbols", "details", "callgraph", "xml"])]
     pub books: bool,
+    /// Show a row for each of these, with its share, its CPU time and its largest function
+    #[arg(long, value_name = "WHAT", ignore_case = true)]
+    #[arg(conflicts_with_all = ["books", "symbols", "details", "callgraph", "xml", "confidence"])]
+    pub by: Option<Dimension>,
     /// Show source files and lines
     #[arg(short = 'g', long)]
     pub debug_info: bool,
@@ -71,7 +75,7 @@ pub struct Options {
     /// Turn the order round
     #[arg(short, long)]
     pub reverse_sort: bool,
-    /// Add up over cpu, lib, tid, tgid, unitmask, all
+    /// Add up over cpu, lib, tid, tgid, unitmask, time, all
     #[arg(short, long, value_name = "KINDS", default_value = "")]
     pub merge: CommaList,
     /// Leave out the libraries and the kernel of each application
@@ -87,7 +91,7 @@ pub struct Options {
 }
 
 impl Options {
-    fn is_text(&self) -> bool {
+    pub fn is_text(&self) -> bool {
         self.format.name == text::FORMAT.name
     }
 
@@ -98,6 +102,7 @@ impl Options {
     /// Whether the output is one that OProfile does not have.
     pub fn is_export(&self) -> bool {
         !self.is_text()
+            || self.by.is_some()
             || self.confidence.is_some()
             || self.fail_on_growth.is_some()
             || self.compare.is_some()
@@ -120,9 +125,18 @@ impl Options {
         ] {
             ensure!(
                 !is_given,
-                "{option} does not go with this --format, or with --confidence; leave it out"
+                "{option} does not go with this --format, with --by or with --confidence; leave it out"
             );
         }
+        ensure!(
+            self.by.is_none() || self.is_text() || self.format.name == csv::FORMAT.name,
+            "--by makes text or csv; json, pprof and html have every sample's thread, CPU and time without it"
+        );
+        ensure!(
+            self.by.is_none() || !is_comparison,
+            "--by shows one profile; to compare two processes or times, leave it out and give \
+             {{ time:0-5 }} {{ time:5-10 }}, or the like"
+        );
         ensure!(
             self.format.shows_statistics || !is_comparison && self.confidence.is_none(),
             "this format has no room for a comparison or for bounds; choose text, csv, json or html"

@@ -60,6 +60,9 @@ fn serve(arguments: &Arguments) -> Result<()> {
             let buffer = EventBuffer::open()?;
             (arguments.follow()?).map_or(Ok(()), |follow| buffer.follow(follow))?;
             (arguments.stack_copy).map_or(Ok(()), |bytes| buffer.copy_stacks(bytes))?;
+            if arguments.tied {
+                buffer.keep_times_exact()?;
+            }
             let _claim = session_setup::prepare(&session)?;
             run(
                 buffer,

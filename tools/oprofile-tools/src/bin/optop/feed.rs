@@ -3,19 +3,20 @@
 //! Asking the daemon what it has counted since the last update, and naming that.
 
 use anyhow::{bail, ensure, Context, Result};
+use indexmap::IndexSet;
 use oprofile_collect::{LiveCounts, LiveWatcher};
 use oprofile_control::Daemon;
 use oprofile_demangle::Demangling;
 use oprofile_report::{text::printable, KeyCount, LiveAggregator};
-use oprofile_store::{Event, SessionDir, SourceStats};
-use std::{collections::BTreeMap, io::ErrorKind};
+use oprofile_store::{log::Thread, Event, SessionDir, SourceStats};
+use std::{cmp::Reverse, collections::BTreeMap, io::ErrorKind, sync::Arc};
 
-/// The samples of one function.
+/// The samples of one function, in one thread on one CPU.
 pub struct FunctionSamples {
     pub image: String,
     pub function: String,
-    /// The CPU that they are of, if the profile separates CPUs.
     pub cpu: Option<u64>,
+    pub thread: Arc<Thread>,
     pub samples: u64,
 }
 
@@ -23,6 +24,24 @@ pub struct FunctionSamples {
 pub struct EventUpdate {
     pub stats: SourceStats,
     pub functions: Vec<FunctionSamples>,
+}
+
+impl EventUpdate {
+    /// Adds up the functions that have one key, and sorts the sums from the largest on.
+    pub fn ranked<'a, K: Ord>(
+        &'a self,
+        key: impl Fn(&'a FunctionSamples) -> Option<K>,
+    ) -> Vec<(K, u64)> {
+        let mut sums = BTreeMap::new();
+        for function in &self.functions {
+            if let Some(key) = key(function) {
+                *sums.entry(key).or_default() += function.samples;
+            }
+        }
+        let mut sums = Vec::from_iter(sums);
+        sums.sort_by_key(|(_, count)| Reverse(*count));
+        sums
+    }
 }
 
 /// The updates of all events, by their titles.
@@ -88,30 +107,29 @@ impl Feed {
     }
 
     fn functions(&mut self, live: &LiveCounts, event: &Event) -> Vec<FunctionSamples> {
-        let mut by_cpu = BTreeMap::<_, Vec<_>>::new();
-        for (name, file) in live.files.iter().filter(|(name, _)| name.event == *event) {
-            let (image, is_kernel) = (&name.image, file.is_kernel);
-            let key_count = |(&key, &count)| KeyCount {
-                image,
-                is_kernel,
-                column: 0,
+        let threads = Vec::from_iter(live.threads.iter().cloned().map(Arc::new));
+        let files = live.files.iter().filter(|file| file.name.event == *event);
+        let (mut origins, mut counts) = (IndexSet::new(), Vec::new());
+        for file in files.filter(|file| file.thread < threads.len()) {
+            let group = origins.insert_full((file.name.cpu, file.thread)).0;
+            counts.extend(file.counts.iter().map(|(&key, &count)| KeyCount {
+                image: &file.name.image,
+                is_kernel: file.is_kernel,
+                group,
                 key,
                 count,
-            };
-            by_cpu
-                .entry(name.cpu)
-                .or_default()
-                .extend(file.counts.iter().map(key_count));
+            }));
         }
         let mut functions = Vec::new();
-        for (cpu, counts) in by_cpu {
-            let rows = self.aggregator.aggregate(&live.manifest, &counts).rows;
-            functions.extend(rows.iter().map(|row| FunctionSamples {
-                image: row.function.image.name.to_string(),
-                function: row.function.name().into(),
+        for (group, function, samples) in self.aggregator.aggregate(&live.manifest, &counts) {
+            let (cpu, thread) = origins[group];
+            functions.push(FunctionSamples {
+                image: function.image.name.to_string(),
+                function: function.name().into(),
                 cpu,
-                samples: row.counts.get(0),
-            }));
+                thread: Arc::clone(&threads[thread]),
+                samples,
+            });
         }
         functions
     }

@@ -31,8 +31,8 @@ use std::{
 
 const LOOK_FOR_NEWS: Duration = Duration::from_millis(100);
 
-/// Shows the busiest functions, images and CPUs. It watches the running daemon, or else takes a
-/// profile of its own, which it does not keep.
+/// Shows the busiest functions, images, processes, threads, containers and CPUs. It watches the
+/// running daemon, or else takes a profile of its own, which it does not keep.
 #[derive(Parser)]
 #[command(name = "optop", version)]
 struct Arguments {
@@ -100,7 +100,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     })?;
     let directory = tempfile::Builder::new().prefix("optop-").tempdir()?;
     let session = SessionDir::new(directory.path());
-    let words = ["--no-vmlinux", "--separate-cpu=1"].map(Into::into);
+    let words = ["--no-vmlinux"].map(Into::into);
     let recording = Recording::start(&plan, &session, &words, || Ok(()))?;
     log::info!("optop: Sampling {}.", plan.describe()?);
     watch(session, arguments.delay, &mut endings).and(recording.stop())

@@ -4,25 +4,27 @@
 
 use crate::{
     feed::{EventUpdate, FunctionSamples},
-    state::{State, View},
+    state::{Moment, State, View},
 };
 use oprofile_record::SampleClass;
-use oprofile_report::text::base_name;
+use oprofile_report::{text::base_name, time_range::local_time, Dimension, Subject};
 use oprofile_store::{CpuStats, SourceStats};
 use ratatui::{
     layout::{Constraint, Layout},
     style::{Style, Stylize},
-    text::{Line, Span},
+    text::{Line, Span, Text},
     widgets::{Cell, Row, Table},
     Frame,
 };
-use std::{cmp::Reverse, collections::BTreeMap, env};
+use std::{collections::BTreeMap, env};
 
-const KEYS: &str = "f functions  i images  c CPUs  e next event  p pause  arrows scroll  q quit";
+const KEYS: &str = "f functions  i images  P processes  t threads  C containers  c CPUs  T time\n\
+                    e next event  p pause  arrows scroll  q quit";
+const LONGEST_BAR: u64 = 24;
 
 /// A table. Its first `figures` columns hold numbers.
 struct Contents {
-    titles: &'static [&'static str],
+    titles: Vec<&'static str>,
     figures: usize,
     rows: Vec<Vec<String>>,
 }
@@ -31,23 +33,7 @@ fn percent(part: u64, whole: u64) -> String {
     format!("{:.1}", part as f64 * 100.0 / whole.max(1) as f64)
 }
 
-/// Adds up the functions that have one key, and sorts the sums from the largest on.
-fn ranked<'a, K: Ord>(
-    event: &'a EventUpdate,
-    key: impl Fn(&'a FunctionSamples) -> Option<K>,
-) -> Vec<(K, u64)> {
-    let mut sums = BTreeMap::new();
-    for function in &event.functions {
-        if let Some(key) = key(function) {
-            *sums.entry(key).or_default() += function.samples;
-        }
-    }
-    let mut sums = Vec::from_iter(sums);
-    sums.sort_by_key(|(_, count)| Reverse(*count));
-    sums
-}
-
-fn contents(event: &EventUpdate, view: View) -> Contents {
+fn contents(state: &State, title: &str, event: &EventUpdate) -> Contents {
     let total = event
         .functions
         .iter()
@@ -57,24 +43,64 @@ fn contents(event: &EventUpdate, view: View) -> Contents {
         let figures = [percent(count, total), count.to_string()].into_iter();
         Vec::from_iter(figures.chain(words.iter().map(|word| word.to_string())))
     };
-    match view {
+    match state.view {
+        View::By(dimension) => {
+            let (titles, figures) = Subject::titles(dimension);
+            let row_of = |(subject, count, largest): (Subject, u64, &str)| {
+                [
+                    row(count, &[]),
+                    subject.cells(dimension),
+                    vec![largest.into()],
+                ]
+                .concat()
+            };
+            Contents {
+                titles: [&["%", "samples"], titles, &["largest function"]].concat(),
+                figures: 2 + figures,
+                rows: by_subject(event, dimension)
+                    .into_iter()
+                    .map(row_of)
+                    .collect(),
+            }
+        }
+        View::Time => {
+            let moments = || state.moments.get(title).into_iter().flatten();
+            let most = moments().map(|it| it.samples).max().unwrap_or(0).max(1);
+            let row_of = |moment: &Moment| {
+                let time = local_time(moment.time_ms).split_off("1970-01-01 ".len());
+                let bar = "#".repeat((moment.samples * LONGEST_BAR).div_ceil(most) as usize);
+                [
+                    &[time, moment.samples.to_string(), bar][..],
+                    &moment.largest,
+                ]
+                .concat()
+            };
+            Contents {
+                titles: vec!["time", "samples", "", "largest function", "largest process"],
+                figures: 2,
+                rows: moments().map(row_of).collect(),
+            }
+        }
         View::Functions => Contents {
-            titles: &["%", "samples", "function", "image"],
+            titles: vec!["%", "samples", "function", "image"],
             figures: 2,
-            rows: (ranked(event, |it| Some((&it.function, &it.image))).into_iter())
-                .map(|((function, image), count)| row(count, &[function, base_name(image)]))
-                .collect(),
+            rows: (event
+                .ranked(|it| Some((&it.function, &it.image)))
+                .into_iter())
+            .map(|((function, image), count)| row(count, &[function, base_name(image)]))
+            .collect(),
         },
         View::Images => Contents {
-            titles: &["%", "samples", "image"],
+            titles: vec!["%", "samples", "image"],
             figures: 2,
-            rows: ranked(event, |it| Some(&it.image))
+            rows: event
+                .ranked(|it| Some(&it.image))
                 .into_iter()
                 .map(|(image, count)| row(count, &[image]))
                 .collect(),
         },
         View::Cpus => Contents {
-            titles: &["CPU", "busy %", "taken", "lost", "largest function"],
+            titles: vec!["CPU", "busy %", "taken", "lost", "largest function"],
             figures: 4,
             rows: (event.stats.cpus.iter())
                 .map(|(cpu, stats)| cpu_row(event, *cpu, stats))
@@ -83,19 +109,32 @@ fn contents(event: &EventUpdate, view: View) -> Contents {
     }
 }
 
+/// Each subject's samples and its largest function, from the largest subject on.
+fn by_subject(event: &EventUpdate, dimension: Dimension) -> Vec<(Subject, u64, &str)> {
+    let subject = |it: &FunctionSamples| Subject::of_thread(dimension, &it.thread);
+    let mut largest = BTreeMap::new();
+    for ((subject, function), _) in event.ranked(|it| Some((subject(it), &*it.function))) {
+        largest.entry(subject).or_insert(function);
+    }
+    let with_largest = |(subject, samples)| {
+        let function = largest[&subject];
+        (subject, samples, function)
+    };
+    event
+        .ranked(|it| Some(subject(it)))
+        .into_iter()
+        .map(with_largest)
+        .collect()
+}
+
 fn cpu_row(event: &EventUpdate, cpu: u64, stats: &CpuStats) -> Vec<String> {
     let (taken, unsampled) = (stats.taken(), event.stats.unsampled_waits(stats));
     let (idle, lost) = (
         stats.total(SampleClass::Idle),
         stats.total(SampleClass::Lost),
     );
-    let largest = match ranked(event, |it| (it.cpu == Some(cpu)).then_some(&it.function)).first() {
-        Some((function, _)) => function,
-        None if event.functions.iter().any(|it| it.cpu.is_none()) => {
-            "(needs opcontrol --separate=cpu)"
-        }
-        None => "",
-    };
+    let functions = event.ranked(|it| (it.cpu == Some(cpu)).then_some(&*it.function));
+    let largest = functions.first().map_or("", |(function, _)| function);
     vec![
         cpu.to_string(),
         percent(taken.saturating_sub(idle), taken.saturating_add(unsampled)),
@@ -151,13 +190,15 @@ pub fn draw(frame: &mut Frame<'_>, state: &mut State) {
     let parts = [
         Constraint::Length(1),
         Constraint::Fill(1),
-        Constraint::Length(1),
+        Constraint::Length(2),
     ];
     let [top, middle, bottom] = Layout::vertical(parts).areas(frame.area());
     frame.render_widget(heading(state), top);
-    frame.render_widget(KEYS.dim(), bottom);
+    frame.render_widget(Text::from(KEYS).dim(), bottom);
 
-    let found = state.shown().map(|(_, event)| contents(event, state.view));
+    let found = state
+        .shown()
+        .map(|(title, event)| contents(state, title, event));
     let Some(Contents {
         titles,
         figures,
@@ -188,7 +229,8 @@ pub fn draw(frame: &mut Frame<'_>, state: &mut State) {
     };
     let widths = (0..titles.len()).map(|column| match column.checked_sub(figures) {
         None => Constraint::Length(8),
-        Some(0) => Constraint::Fill(2),
+        Some(_) if titles[column].is_empty() => Constraint::Length(LONGEST_BAR as u16),
+        Some(_) if titles[column].ends_with("function") => Constraint::Fill(2),
         Some(_) => Constraint::Fill(1),
     });
     let header = row(titles.iter().map(|title| title.to_string()).collect()).reversed();

@@ -4,7 +4,9 @@
 
 use crate::feed::{EventUpdate, Update};
 use oprofile_record::{Cause, SampleClass};
+use oprofile_report::{text::printable, Dimension};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use std::collections::{BTreeMap, VecDeque};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum View {
@@ -12,12 +14,28 @@ pub enum View {
     Functions,
     Images,
     Cpus,
+    /// Processes, threads or containers.
+    By(Dimension),
+    Time,
 }
+
+/// What one event has had in one update.
+pub struct Moment {
+    pub time_ms: u64,
+    pub samples: u64,
+    /// The function and the process with the most samples.
+    pub largest: [String; 2],
+}
+
+/// The updates that the view of time goes back.
+const MOST_MOMENTS: usize = 300;
 
 #[derive(Default)]
 pub struct State {
     /// The update that is shown, once there has been one.
     pub update: Option<Update>,
+    /// The updates so far of each event by its title, from the latest on.
+    pub moments: BTreeMap<String, VecDeque<Moment>>,
     pub view: View,
     /// The rows above the first in sight.
     pub scrolled: usize,
@@ -29,6 +47,18 @@ pub struct State {
     event: usize,
 }
 
+impl Moment {
+    fn of(event: &EventUpdate) -> Self {
+        let function = event.ranked(|it| Some(it.function.clone()));
+        let process = event.ranked(|it| Some(printable(&it.thread.process_name)));
+        Self {
+            time_ms: event.stats.end_ns.unwrap_or(0) / 1_000_000,
+            samples: function.iter().map(|(_, samples)| samples).sum(),
+            largest: [function, process].map(|it| it.into_iter().next().unwrap_or_default().0),
+        }
+    }
+}
+
 impl State {
     pub fn take(&mut self, update: Update) {
         for total in update.values().map(|event| event.stats.total()) {
@@ -36,6 +66,11 @@ impl State {
             self.gaps += total.get(Cause::GAPS);
         }
         if !self.is_paused {
+            for (title, event) in &update {
+                let moments = self.moments.entry(title.clone()).or_default();
+                moments.truncate(MOST_MOMENTS - 1);
+                moments.push_front(Moment::of(event));
+            }
             self.update = Some(update);
         }
     }
@@ -54,6 +89,10 @@ impl State {
             KeyCode::Char('f') => self.view = View::Functions,
             KeyCode::Char('i') => self.view = View::Images,
             KeyCode::Char('c') => self.view = View::Cpus,
+            KeyCode::Char('P') => self.view = View::By(Dimension::Process),
+            KeyCode::Char('t') => self.view = View::By(Dimension::Thread),
+            KeyCode::Char('C') => self.view = View::By(Dimension::Container),
+            KeyCode::Char('T') => self.view = View::Time,
             KeyCode::Char('e') => self.event += 1,
             KeyCode::Char('p' | ' ') => self.is_paused = !self.is_paused,
             KeyCode::Down | KeyCode::Char('j') => self.scrolled += 1,

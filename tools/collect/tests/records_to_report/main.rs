@@ -2,14 +2,17 @@
 
 //! From a back end's records to a report's rows, with this test's own program as the image.
 
+mod who_and_when;
+
 use oprofile_collect::{
     Config, LiveWatcher, PeriodConsumer, Pipeline, RecordedMachine, Replay, Rotation, Separation,
 };
 use oprofile_demangle::Demangling;
 use oprofile_record::*;
 use oprofile_report::{
-    document::Document, Arrangement, FileScope, FunctionProfile, ImageLoader, Merge, SearchPaths,
-    Selection, Specification, SymbolFilter,
+    document::{Contents, Document},
+    Arrangement, FileScope, FunctionProfile, ImageLoader, Merge, SearchPaths, Selection,
+    Specification, SymbolFilter,
 };
 use oprofile_store::{CpuStats, SessionDir};
 use procfs::process::Process;
@@ -65,6 +68,7 @@ fn sample(site: Site, cpu: u64, count: u64) -> Record {
     Record::Sample(Sample {
         source: TIMER,
         cpu,
+        time: TimeSpan::default(),
         task,
         site,
         count,
@@ -171,6 +175,25 @@ impl Rig {
         let arrangement = Arrangement::new(selection, &[Merge::Lib, Merge::Cpu, Merge::Tgid]);
         let images = ImageLoader::new(&arrangement.selection.locator, Demangling::Smart);
         (arrangement, images)
+    }
+
+    /// The samples of each stack, whose functions are listed from the innermost on.
+    fn stacks(&self, words: &[&str]) -> BTreeMap<String, u64> {
+        let (arrangement, mut images) = self.arranged(words, true);
+        let document = Document::new(
+            &arrangement,
+            &mut images,
+            &SymbolFilter::default(),
+            Contents::FUNCTIONS,
+        );
+        let name =
+            |location: &usize| &*document.functions[document.locations[*location].function].name;
+        let mut stacks = BTreeMap::new();
+        for sample in &document.samples {
+            let names = Vec::from_iter(sample.stack.iter().map(name));
+            *stacks.entry(names.join(" ")).or_default() += sample.count;
+        }
+        stacks
     }
 
     /// The samples of each function, as opreport would show them.
@@ -292,15 +315,8 @@ fn a_stack_that_is_cut_hangs_under_a_root_that_says_why() {
     ];
     assert_eq!(causes.map(|cause| rig.books().get(cause)), [1, 1, 0]);
 
-    let (arrangement, mut images) = rig.arranged(&[], true);
-    let document = Document::new(&arrangement, &mut images, &SymbolFilter::default(), 0);
-    let name = |location: &usize| &*document.functions[document.locations[*location].function].name;
-    let stacks = document
-        .samples
-        .iter()
-        .map(|it| Vec::from_iter(it.stack.iter().map(name)).join(" "));
     assert_eq!(
-        BTreeSet::from_iter(stacks),
+        BTreeSet::from_iter(rig.stacks(&[]).into_keys()),
         BTreeSet::from([
             "sampled_leaf sampled_parent sampled_parent [cut: too deep]".into(),
             "sampled_leaf [cut: unknown frame]".into(),
@@ -387,10 +403,10 @@ fn callers_become_arcs_and_a_whole_stack_and_are_no_samples() {
         .unwrap();
     let arc_to = |callee: Site| (oprofile_store::arc_key(parent.address, callee.address), 3);
     assert_eq!(arcs.counts, [arc_to(leaf), arc_to(parent)].into());
-    let stacks = profile.stacks().next().unwrap().unwrap();
-    let chain = &stacks.files[0].1[0];
-    assert_eq!((chain.key, chain.count), (leaf.address, 3));
-    assert_eq!(chain.callers, [(0, parent.address); 2]);
+    assert_eq!(
+        rig.stacks(&[]),
+        rows([("sampled_leaf sampled_parent sampled_parent", 3)])
+    );
 }
 
 #[test]
@@ -411,7 +427,7 @@ fn a_watcher_gets_each_sample_once_and_causes_no_write() {
                 for _ in 0..600 {
                     let files = watcher.take().unwrap().unwrap().files;
                     *sum += files
-                        .values()
+                        .iter()
                         .flat_map(|file| file.counts.values())
                         .sum::<u64>();
                     if *sum > 0 {

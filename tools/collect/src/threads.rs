@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+
+//! Who a sample is of: its thread, under the names that this had then.
+
+use crate::{images::ImageId, naming::Identities};
+use foldhash::HashMap;
+use lru::LruCache;
+use oprofile_record::{ProcessId, Task, TaskNames, ThreadName};
+use oprofile_store::{log::Thread, Image};
+use std::{num::NonZeroUsize, sync::Arc};
+
+const MOST_PROCESSES: NonZeroUsize = NonZeroUsize::new(16 << 10).unwrap();
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct SampledThread {
+    pub task: Task,
+    names: TaskNames,
+}
+
+impl SampledThread {
+    /// The image of the thread's program. A kernel thread has none.
+    pub fn program(&self) -> Option<ImageId> {
+        (self.task.executable != 0).then_some(ImageId::File(self.task.executable))
+    }
+
+    /// The thread as the log has it.
+    pub fn named(&self, identities: &Identities) -> Thread {
+        let identity = self.program().and_then(|image| identities.get(&image));
+        let program = match identity.map(|identity| &identity.origin) {
+            Some(Image::File(path)) => path.as_os_str().as_encoded_bytes(),
+            _ => b"",
+        };
+        let file_name = program
+            .rsplit(|byte| *byte == b'/')
+            .next()
+            .unwrap_or_default();
+        let whole = |name: &ThreadName| match name.as_bytes() {
+            cut if cut.len() == ThreadName::LONGEST && file_name.starts_with(cut) => {
+                file_name.into()
+            }
+            b"" if self.task.tid == 0 && self.task.executable == 0 => b"swapper".into(),
+            name => Vec::from(name),
+        };
+        Thread {
+            pid: self.task.tgid,
+            tid: self.task.tid,
+            birth: self.names.birth,
+            name: whole(&self.names.thread),
+            process_name: whole(&self.names.process),
+            program: program.into(),
+            cgroup: self.names.cgroup.as_deref().unwrap_or_default().into(),
+        }
+    }
+}
+
+/// What the back end has said of threads.
+pub struct KnownNames {
+    /// The names that hold at this point of the batch, by the thread's id.
+    current: HashMap<u64, TaskNames>,
+    /// The last two cgroups that each process was seen in, the latest first.
+    cgroups: LruCache<ProcessId, [Option<Arc<[u8]>>; 2]>,
+}
+
+impl Default for KnownNames {
+    fn default() -> Self {
+        Self {
+            current: HashMap::default(),
+            cgroups: LruCache::new(MOST_PROCESSES),
+        }
+    }
+}
+
+impl KnownNames {
+    pub fn begin_batch(&mut self) {
+        self.current.clear();
+    }
+
+    pub fn set(&mut self, tid: u64, names: TaskNames) {
+        self.current.insert(tid, names);
+    }
+
+    /// The thread of a sample. One from before a move gets the cgroup that it was last seen in.
+    pub fn thread_of(&mut self, task: Task) -> SampledThread {
+        let mut names = self.current.get(&task.tid).cloned().unwrap_or_default();
+        let process = ProcessId {
+            tgid: task.tgid,
+            birth: names.birth,
+        };
+        let seen = self.cgroups.get_or_insert_mut(process, Default::default);
+        if std::mem::take(&mut names.is_before_move) {
+            names.cgroup = seen[usize::from(seen[0] == names.cgroup)].clone();
+        } else if seen[0] != names.cgroup {
+            seen[1] = std::mem::replace(&mut seen[0], names.cgroup.clone());
+        }
+        SampledThread { task, names }
+    }
+}
