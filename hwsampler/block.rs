@@ -121,6 +121,27 @@ impl Batch<'_> {
     pub fn time(&self) -> Range<u64> {
         self.time.clone()
     }
+
+    /// Takes the next entry, and those after it that are [like](Entry::is_like) it, as far as
+    /// `addresses` has room. Returns that entry, and the addresses of them all.
+    #[inline]
+    pub fn next_run<'a>(&mut self, addresses: &'a mut [u64]) -> Option<(Entry, &'a [u64])> {
+        let mut entries = self
+            .page
+            .rows::<{ Entry::WORDS }>(self.entries.clone())
+            .map(Entry);
+        let (first, (own, rest)) = (entries.next()?, addresses.split_first_mut()?);
+        *own = first.address();
+        let mut free = rest.iter_mut();
+        for entry in entries.take_while(|entry| first.is_like(entry)) {
+            let Some(slot) = free.next() else { break };
+            *slot = entry.address();
+        }
+        let unused = free.len();
+        let length = addresses.len() - unused;
+        self.entries.start += length;
+        Some((first, &addresses[..length]))
+    }
 }
 
 impl Iterator for Batch<'_> {

@@ -60,6 +60,9 @@ const ORDINARY: u64 = FORMAT.of(FORMAT_BASIC) | LEVEL.of(LEVEL_PARTITION);
 const ORDINARY_MASK: u64 =
     FORMAT.mask() | WAIT.mask() | INVALID.mask() | LEVEL.mask() | LIMITED.mask();
 
+/// The bits that [`Entry::kind`] looks at.
+const KIND_MASK: u64 = ORDINARY_MASK | PROBLEM_STATE.mask() | PRIMARY_ASN.mask();
+
 /// What a CPU was doing when it sampled itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -93,6 +96,14 @@ impl Entry {
     #[inline]
     pub(crate) fn is_stored(first_word: u64) -> bool {
         Self([first_word, 0, 0, 0]).get(FORMAT) != 0
+    }
+
+    /// Whether `other` is sure to have the same kind, mode and thread.
+    #[inline]
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.0[0] ^ other.0[0]) & KIND_MASK == 0
+            && self.host_parameter() == other.host_parameter()
+            && self.guest_parameter() == other.guest_parameter()
     }
 
     /// Classifies the sample. No other field of a limited or invalid one means anything.

@@ -3,7 +3,7 @@
 //! Moving samples from a source's queues to the event buffer.
 //!
 //! A [`Run`] lasts from a start to its stop. Its `pipeline` drains one CPU at a time, in that CPU's
-//! `workspace`: equal samples `merge`, and each distinct one is looked up in the history. The
+//! `workspace`: equal samples `merge`, and each distinct one is looked up by the `resolver`. The
 //! `recorder` feeds that history from the kernel's tracepoints, and the `sweep` keeps it short.
 
 mod image;
@@ -11,6 +11,7 @@ mod merge;
 mod moves;
 mod pipeline;
 mod recorder;
+mod resolver;
 mod run;
 mod stack_copy;
 mod sweep;

@@ -2,10 +2,10 @@
 
 //! Which process ran, and what was mapped, when a sample was taken.
 //!
-//! A sample is drained long after it was taken, and has no time of its own. It has a *position*:
-//! the number of samples that its CPU has queued before it. So just before code is unmapped, or a
+//! A sample is drained long after it was taken, and its time is too coarse to go by. It has a
+//! *position*: the number of samples in its queue before it. So just before code is unmapped, or a
 //! thread leaves its address space, the [`History`] records how things stand. Each record has a
-//! *cut*: the position that every CPU's queue has reached. [`History::context`] finds the first
+//! *cut*: the positions that the queues have reached. [`History::context`] finds the first
 //! records whose cuts lie after a sample. If there are none, it asks the live thread.
 //!
 //! There are three kinds of record. A *version* of an address space is a whole [`Snapshot`] of its
@@ -16,8 +16,10 @@
 //!
 //! 1. A record's cut is taken before the change that it records, and while the mmap lock keeps
 //!    out other changes. So every sample of the old state lies before the cut.
-//! 2. Cuts are taken under one lock, and positions only grow. So the records of one address space
-//!    or thread id are in the same order on every CPU.
+//! 2. A record's cut is taken under the lock of its address space or thread id, positions only
+//!    grow, and a cut has every queue that the threads concerned have left samples in. So the
+//!    records of one space or thread are in the same order for all its samples. A young thread's
+//!    *trail* says which CPUs it has run on. Without one, a cut has all queues.
 //! 3. If a sample's mapping has changed since, the first version after the sample that holds its
 //!    address shows that mapping. New code needs no record, because no earlier sample lies in it.
 //! 4. The first departure of a thread id after a sample is that of the sample's thread, however
@@ -34,12 +36,15 @@
 //!
 //! # Files
 //!
-//! `recording` writes the history and `lookup` reads it. Both go through `records`, which is made
-//! of `timelines` and `holes`. All this logic reaches the kernel only through `os`, so that
+//! `recording` writes the history and `lookup` reads it. Both go through the shards of `spaces` and
+//! `threads`, which are made of `timelines`. The shards share a `budget`, which makes `cuts` along
+//! `trails`, and has the `holes`. All this logic reaches the kernel only through `os`, so that
 //! `tests/kernel-logic` can run it on a simulated machine. Only `os` and `code_file` need a kernel.
 
+mod budget;
 mod build_id;
 mod code_file;
+mod cuts;
 mod data_ranges;
 mod followed;
 mod holes;
@@ -47,10 +52,13 @@ mod lookup;
 mod os;
 mod paged;
 mod recording;
-mod records;
 mod snapshot;
+mod spaces;
+mod threads;
 mod timelines;
+mod trails;
 
+pub(crate) use budget::Fill;
 pub(crate) use code_file::{
     CodeFile,
     Mapping,
@@ -66,9 +74,11 @@ pub(crate) use recording::{
     History,
     Recorded, //
 };
-pub(crate) use records::{
-    Fill,
+pub(crate) use snapshot::{
+    Snapshot,
+    SpaceView, //
+};
+pub(crate) use threads::{
     Thread,
     ThreadIds, //
 };
-pub(crate) use snapshot::Snapshot;

@@ -178,14 +178,17 @@ impl Session {
             SessionState::Stopped(reader) => {
                 let config = reader.buffer.config();
                 let followed = config.follow.map(FollowedSet::new).transpose()?;
-                let queues = sources::prepare(Request {
-                    queue_length: reader.queue_length,
-                    depth: inner.sizes.depth,
-                    stack_bytes: config.stack_bytes,
-                    filter: followed
-                        .as_ref()
-                        .map(|set| -> Arc<dyn ProcessFilter> { set.members() }),
-                })?;
+                let queues = sources::prepare(
+                    Request {
+                        queue_length: reader.queue_length,
+                        depth: inner.sizes.depth,
+                        stack_bytes: config.stack_bytes,
+                        filter: followed
+                            .as_ref()
+                            .map(|set| -> Arc<dyn ProcessFilter> { set.members() }),
+                    },
+                    config.samples_per_stack,
+                )?;
                 let (buffer, stats) = (reader.buffer.clone(), self.stats.clone());
                 Run::start(queues, followed, config, buffer, stats)?
             }

@@ -57,7 +57,7 @@ impl Source for Facility {
     fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {
         if request.depth > 0 {
             pr_warn!(
-                "cannot start: hardware samples have no stack; \
+                "cannot start: this reader cannot give hardware samples callers; \
                  write 0 to hwsampling/hwsampler for the timer, or to backtrace_depth\n"
             );
             return Err(EOPNOTSUPP);

@@ -75,10 +75,14 @@ impl Queues for Rings {
             Reach::Ready => hwsampler::Reach::FullBlocks,
             Reach::Everything => hwsampler::Reach::Everything,
         };
-        let drained = self.sampler.drain(cpu, reach, &mut |batch| {
-            let (start, to_sample) = (batch.start(), self.filter.converter());
+        let mut room = [0; 126];
+        let drained = self.sampler.drain(cpu, reach, &mut |mut batch| {
+            let mut position = batch.start();
             sink.set_time(batch.time());
-            sample_source::feed(sink, start, batch.map(to_sample));
+            while let Some((first, addresses)) = batch.next_run(&mut room) {
+                sink.receive(position, self.filter.sample_of(first), addresses);
+                position += addresses.len() as u64;
+            }
         });
         let stats = DrainStats {
             overflow: drained.overflow,
@@ -110,23 +114,17 @@ impl hwsampler::Listener for ListenerAdapter {
 }
 
 impl ModeFilter {
-    /// Makes a function from entries to samples. The filter is applied here, and not for each
-    /// entry.
-    fn converter(self) -> impl Fn(Entry) -> Sample {
+    fn sample_of(self, entry: Entry) -> Sample {
         let unless_filtered = |is_wanted, mode| if is_wanted { mode } else { Mode::Filtered };
-        let user = unless_filtered(self.user, Mode::User);
-        let kernel = unless_filtered(self.kernel, Mode::Kernel);
-        let guest_user = unless_filtered(self.user, Mode::GuestUser);
-        let guest_kernel = unless_filtered(self.kernel, Mode::GuestKernel);
-        move |entry| Sample {
+        Sample {
             address: entry.address(),
             tid: entry.tid(),
             event: 0,
             mode: match entry.kind() {
-                Kind::User => user,
-                Kind::Kernel => kernel,
-                Kind::Guest if entry.problem_state() => guest_user,
-                Kind::Guest => guest_kernel,
+                Kind::User => unless_filtered(self.user, Mode::User),
+                Kind::Kernel => unless_filtered(self.kernel, Mode::Kernel),
+                Kind::Guest if entry.problem_state() => unless_filtered(self.user, Mode::GuestUser),
+                Kind::Guest => unless_filtered(self.kernel, Mode::GuestKernel),
                 Kind::Idle => Mode::Idle,
                 Kind::Limited => Mode::Filtered,
                 Kind::Invalid => Mode::Invalid,

@@ -39,4 +39,5 @@ pub mod thread;
 pub mod ticks;
 pub mod time;
 mod tracepoint;
+pub mod words;
 pub mod work;

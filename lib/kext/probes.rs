@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Being told when a task begins, unmounts, or changes its name, cgroup or address space.
+//! Being told when a task begins, unmounts, or changes its name, CPU, cgroup or address space.
 
 use crate::{
     mapping::Intent,
@@ -29,6 +29,9 @@ pub trait TaskObserver: Send + Sync + 'static {
     /// The thread `task` is about to get another name.
     fn before_rename(&self, task: &Task);
 
+    /// The thread `task` is about to leave its CPU for another. The scheduler's locks are held.
+    fn before_migration(&self, task: &Task);
+
     /// The thread `task`, or its whole process, has moved to another cgroup. Interrupts are off.
     fn after_move(&self, task: &Task);
 
@@ -53,6 +56,7 @@ impl<T: TaskObserver> Probes<T> {
             (c"task_newtask", Self::on_birth as *mut c_void),
             (c"sched_process_exit", Self::on_exit as *mut c_void),
             (c"sched_prepare_exec", Self::on_exec as *mut c_void),
+            (c"sched_migrate_task", Self::on_migration as *mut c_void),
             (c"task_rename", Self::on_rename as *mut c_void),
             #[cfg(CONFIG_CGROUPS)]
             (c"cgroup_attach_task", Self::on_move as *mut c_void),
@@ -76,6 +80,10 @@ impl<T: TaskObserver> Probes<T> {
 
     extern "C" fn on_exec(observer: &T, _task: *mut c_void, _binprm: *mut c_void) {
         observer.before_exec();
+    }
+
+    extern "C" fn on_migration(observer: &T, task: &Task, _destination: c_int) {
+        observer.before_migration(task);
     }
 
     extern "C" fn on_rename(observer: &T, task: &Task, _name: *const c_void) {

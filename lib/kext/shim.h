@@ -51,6 +51,7 @@ struct kext_user_state {
 	u64 stack;
 	u64 registers[32];	/* by their numbers in DWARF */
 	u64 thread_pointer;
+	u64 first_stack;	/* the stack pointer that the program began with */
 };
 
 struct kext_clocks {
@@ -118,6 +119,7 @@ pid_t kext_global_tgid(pid_t nr);
 void kext_visit_descendants(pid_t tgid, void (*visit)(void *data, pid_t tgid), void *data);
 unsigned long kext_task_mm_address(struct task_struct *task);
 int kext_mm_map_count(struct mm_struct *mm);
+unsigned int kext_task_cpu(struct task_struct *task);
 u64 kext_process_birth(struct task_struct *task);
 void kext_task_names(struct task_struct *task, u8 *thread, u8 *process);
 bool kext_current_is_in_exec(void);

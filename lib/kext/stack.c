@@ -84,6 +84,7 @@ bool kext_get_user_state(struct pt_regs *interrupted, struct kext_user_state *ou
 		return false;
 	out->address = instruction_pointer(regs);
 	out->stack = user_stack_pointer(regs);
+	out->first_stack = current->mm ? current->mm->start_stack : 0;
 #if defined(CONFIG_S390)
 	unsigned int access_registers[NUM_ACRS];
 

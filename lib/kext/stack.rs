@@ -11,6 +11,12 @@ mod arch;
 mod memory;
 #[cfg(not(CONFIG_S390))]
 mod records;
+mod user_copy;
+
+pub use user_copy::{
+    UserStack,
+    HEAD_WORDS, //
+};
 
 use crate::{
     irq::Frame,
@@ -61,10 +67,15 @@ impl Memory for Side {
 }
 
 /// Shows `visit` the callers, innermost first, until it returns `false`. Those of kernel code go
-/// on with the program that entered the kernel.
+/// on with the program that entered the kernel. Unless it `follows_program`, they end with that
+/// entry.
 ///
 /// Returns `false` if the kernel's stack could not be followed as far as `visit` wanted.
-pub fn visit_callers(frame: &Frame, visit: &mut dyn FnMut(CallSite) -> bool) -> bool {
+pub fn visit_callers(
+    frame: &Frame,
+    follows_program: bool,
+    visit: &mut dyn FnMut(CallSite) -> bool,
+) -> bool {
     let kernel = Side::Kernel.registers(frame);
     if let Some(registers) = kernel {
         let first = arch::frameless_call_site(&Side::Kernel, registers);
@@ -79,65 +90,11 @@ pub fn visit_callers(frame: &Frame, visit: &mut dyn FnMut(CallSite) -> bool) -> 
     }
     if let Some(registers) = Side::User.registers(frame) {
         let entry = kernel.map(|_| registers.address);
-        let callers = arch::user_call_sites(&Side::User, registers);
-        let _ = Iterator::chain(entry.into_iter(), callers)
+        let callers = follows_program.then(|| arch::user_call_sites(&Side::User, registers));
+        let _ = Iterator::chain(entry.into_iter(), callers.into_iter().flatten())
             .all(|address| visit(CallSite::User(address)));
     }
     true
-}
-
-/// The words that [`visit_user_stack`] shows before the stack.
-pub const HEAD_WORDS: usize = 2 + REGISTERS;
-const REGISTERS: usize = 32;
-
-/// Shows `visit`, in pairs of words: the current task's next instruction in user mode, the address
-/// of its stack, its registers, and up to `bytes` of that stack. Shows nothing if it has no such
-/// mode.
-pub fn visit_user_stack(frame: &Frame, bytes: usize, visit: &mut dyn FnMut(&[u64])) {
-    /// The bytes of one read. They divide a page, so that a copy reaches the very end of the stack.
-    const CHUNK: u64 = 256;
-    const PAGE: u64 = kernel::page::PAGE_SIZE as u64;
-    /// The longest part of a frame that nothing has touched, such as an array for `epoll_wait`.
-    const LONGEST_HOLE: u64 = 16 << 10;
-
-    let mut state = shim::kext_user_state::default();
-    // SAFETY: The registers are valid, and `state` is valid for writes.
-    if !unsafe { shim::kext_get_user_state(frame.as_raw(), &mut state) } {
-        return;
-    }
-    let mut address = state.stack & !15;
-    // The bottom of a frame may lie in pages that nothing has touched yet.
-    for _ in 0..bytes.div_ceil(kernel::page::PAGE_SIZE) {
-        if Side::User.read(address, &mut [0; 8]) {
-            break;
-        }
-        address = (address | (PAGE - 1)).saturating_add(1) & !15;
-    }
-    // A thread's own data lies just above its stack, and then come other mappings.
-    let top = Some(state.thread_pointer).filter(|top| *top > address);
-    let end = (address.saturating_add(bytes as u64)).min(top.unwrap_or(u64::MAX)) & !15;
-    visit(&[state.address, address]);
-    visit(&state.registers as &[u64; REGISTERS]);
-    let mut chunk = [0u64; CHUNK as usize / 8];
-    let mut hole_end = 0;
-    while address < end {
-        let length = (CHUNK - address % CHUNK).min(end - address);
-        let chunk = &mut chunk[..length as usize / 8];
-        if address >= hole_end && !Side::User.read(address, chunk.as_mut_bytes()) {
-            let pages = (1..=LONGEST_HOLE / PAGE).map(|count| address.saturating_add(count * PAGE));
-            let mut pages = pages.take_while(|page| *page < end);
-            let Some(next) = pages.find(|page| Side::User.read(*page, &mut [0; 8])) else {
-                return;
-            };
-            hole_end = next;
-        }
-        if address < hole_end {
-            // The page may be swapped out, and a return address of 0 would make the stack seem whole.
-            chunk.fill(1);
-        }
-        visit(chunk);
-        address += length;
-    }
 }
 
 /// The address in a word of a user's stack, should that be a return address.

@@ -42,6 +42,11 @@ unsigned long kext_task_mm_address(struct task_struct *task)
 	return (unsigned long)READ_ONCE(task->mm);
 }
 
+unsigned int kext_task_cpu(struct task_struct *task)
+{
+	return task_cpu(task);
+}
+
 u64 kext_process_birth(struct task_struct *task)
 {
 	guard(rcu)();

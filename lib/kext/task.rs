@@ -141,6 +141,12 @@ pub fn current_fsuid() -> u32 {
     unsafe { shim::kext_current_fsuid() }
 }
 
+/// The CPU that `task` runs on, or has last run on.
+pub fn cpu(task: &Task) -> u32 {
+    // SAFETY: The task is valid.
+    unsafe { shim::kext_task_cpu(task.as_ptr()) }
+}
+
 /// Whether the current task has borrowed the address space of a parent that waits for it.
 pub fn current_is_vfork_child() -> bool {
     // SAFETY: It only reads the current task.

@@ -11,7 +11,10 @@ use core::ops::Range;
 use kernel::{
     cpu::CpuId,
     prelude::*,
-    sync::Arc, //
+    sync::{
+        atomic::Atomic,
+        Arc, //
+    }, //
 };
 
 /// What a CPU was doing when it was sampled.
@@ -61,6 +64,8 @@ pub struct Caller {
 pub enum Interval {
     /// The timer, with its mean nanoseconds.
     Timer(u64),
+    /// The timer beside a source that sees no callers. Its samples serve only for their stacks.
+    StackTimer(u64),
     /// IBM Z's sampling facility, which counts cycles.
     Facility {
         /// The number of cycles.
@@ -166,8 +171,9 @@ pub trait Sink {
     /// `CLOCK_MONOTONIC`. Each drain says so before its first sample. May sleep.
     fn set_time(&mut self, time: Range<u64>);
 
-    /// Takes consecutive samples, of which the first is at `position`. May sleep.
-    fn receive(&mut self, position: u64, samples: &[Sample]);
+    /// Takes consecutive samples from `position` on, which are as `like` but for their `addresses`.
+    /// May sleep.
+    fn receive(&mut self, position: u64, like: Sample, addresses: &[u64]);
 
     /// Takes the sample at `position`, and its callers from the innermost on. May sleep.
     ///
@@ -177,7 +183,7 @@ pub trait Sink {
         position: u64,
         sample: Sample,
         callers: &mut dyn Iterator<Item = Caller>,
-        stack: &mut dyn Iterator<Item = [u64; 2]>,
+        stack: &[Atomic<u64>],
     );
 
     /// Takes the statistics of an event. Does not sleep.
@@ -186,16 +192,19 @@ pub trait Sink {
 
 /// Feeds `samples`, of which the first is at `position`, to `sink` a few at a time.
 #[inline]
-pub fn feed(sink: &mut dyn Sink, mut position: u64, mut samples: impl Iterator<Item = Sample>) {
-    let mut chunk = [Sample::default(); 42];
-    loop {
-        let slots = chunk.iter_mut().zip(&mut samples);
-        let length = slots.map(|(slot, sample)| *slot = sample).count();
-        if length == 0 {
-            return;
+pub fn feed(sink: &mut dyn Sink, mut position: u64, samples: impl Iterator<Item = Sample>) {
+    let (mut like, mut addresses, mut length) = (Sample::default(), [0; 64], 0);
+    for sample in samples {
+        let is_like = (sample.tid, sample.event, sample.mode) == (like.tid, like.event, like.mode);
+        if length == addresses.len() || !is_like && length > 0 {
+            sink.receive(position, like, &addresses[..length]);
+            position += core::mem::take(&mut length) as u64;
         }
-        sink.receive(position, &chunk[..length]);
-        position += length as u64;
+        (like, addresses[length]) = (sample, sample.address);
+        length += 1;
+    }
+    if length > 0 {
+        sink.receive(position, like, &addresses[..length]);
     }
 }
 
@@ -221,6 +230,42 @@ pub trait Queues: Send + Sync {
     ///
     /// Every sample was taken before the sink is first called.
     fn drain(&self, cpu: CpuId, reach: Reach, sink: &mut dyn Sink);
+}
+
+/// All the queues of one run. Those of a CPU have consecutive numbers.
+#[derive(Clone)]
+pub struct QueueSet {
+    /// The queues of the selected source.
+    pub main: Arc<dyn Queues>,
+    /// Those of a timer that takes stacks for it.
+    pub stacks: Option<Arc<dyn Queues>>,
+}
+
+impl QueueSet {
+    /// The most queues that one CPU has.
+    pub const MOST_PER_CPU: usize = 2;
+
+    /// The queues of each source.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Queues>> {
+        Iterator::chain(core::iter::once(&self.main), &self.stacks)
+    }
+
+    /// The number of queues that each CPU has.
+    #[inline]
+    pub fn per_cpu(&self) -> usize {
+        1 + usize::from(self.stacks.is_some())
+    }
+
+    /// The [`Queues::position`] of the queue with this number, or 0 if there is none.
+    #[inline]
+    pub fn position(&self, number: usize) -> u64 {
+        let (queues, cpu) = match &self.stacks {
+            None => (&self.main, number),
+            Some(stacks) => ([&self.main, stacks][number % 2], number / 2),
+        };
+        CpuId::from_u32(cpu as u32).map_or(0, |cpu| queues.position(cpu))
+    }
 }
 
 /// A number that users can read, and perhaps set.

@@ -9,6 +9,7 @@ use super::{
         Encoder,
         Image,
         ResolvedSample,
+        SpaceName,
         LONGEST_RECORD, //
     },
     unread_stats::UnreadStats, //
@@ -33,6 +34,7 @@ use kernel::{
     prelude::*,
     static_lock_class,
     sync::{
+        atomic::Atomic,
         new_condvar,
         new_mutex,
         poll::{
@@ -69,6 +71,8 @@ pub(crate) struct ReaderConfig {
     pub(crate) follow: Option<Follow>,
     pub(crate) stack_bytes: usize,
     pub(crate) wants_exact_times: bool,
+    /// For how many of the hardware's samples a timer is to take one stack, or 0.
+    pub(crate) samples_per_stack: u64,
 }
 
 /// What has happened since the buffer was opened, up to some moment.
@@ -183,7 +187,8 @@ impl EventBuffer {
     pub(crate) fn writer(&self) -> Writer<'_> {
         let mut state = self.state.lock();
         let size = state.words.len();
-        while state.encoder.length() > size - USUAL_TURN.min(size / 4) && !state.is_stalled {
+        let turn = USUAL_TURN + state.config.stack_bytes / 8;
+        while state.encoder.length() > size - turn.min(size / 4) && !state.is_stalled {
             state.ready = true;
             self.readable.notify_all();
             let timeout = msecs_to_jiffies(TIMEOUT_MS);
@@ -359,11 +364,12 @@ impl Writer<'_> {
         encoder.write(words, sample, count)
     }
 
-    /// Writes samples that differ only in their address from the last. Returns how many fitted.
+    /// Writes samples that differ only in their address from the last, while there is room. Returns
+    /// how many of those that `next` has given have fitted, and how many have not.
     #[inline]
-    pub(crate) fn write_similar(&mut self, similar: impl Iterator<Item = (u64, u32)>) -> u64 {
+    pub(crate) fn write_similar(&mut self, next: impl FnMut() -> Option<(u64, u32)>) -> (u64, u64) {
         let BufferState { words, encoder, .. } = &mut *self.state;
-        encoder.write_similar(words, similar)
+        encoder.write_similar(words, next)
     }
 
     /// Writes a sample that callers may follow. Returns whether it fitted.
@@ -384,10 +390,29 @@ impl Writer<'_> {
         encoder.add_stack_code(words, code, image, offset)
     }
 
-    /// Ends the trace with its program's registers and stack. Returns whether they fitted.
-    pub(crate) fn add_stack(&mut self, stack: &[u64]) -> bool {
+    /// Adds a further caller in the kernel, after one that lies there. Returns whether it fitted.
+    #[inline]
+    pub(crate) fn add_kernel_caller(&mut self, address: u64) -> bool {
         let BufferState { words, encoder, .. } = &mut *self.state;
-        encoder.add_stack(words, stack)
+        encoder.add_kernel_caller(words, address)
+    }
+
+    /// Whether the reader has the mappings of this name, or `None` if it takes no such names.
+    pub(crate) fn has_told_space(&self, name: SpaceName) -> Option<bool> {
+        self.state.encoder.has_told_space(name)
+    }
+
+    /// Names the mappings of the stack that follows. Returns whether that fitted.
+    pub(crate) fn add_space(&mut self, name: SpaceName) -> bool {
+        let BufferState { words, encoder, .. } = &mut *self.state;
+        encoder.add_space(words, name)
+    }
+
+    /// Ends the trace with its program's registers and stack. Returns whether they fitted.
+    pub(crate) fn add_stack(&mut self, stack: &[Atomic<u64>]) -> bool {
+        let BufferState { words, encoder, .. } = &mut *self.state;
+        let room = encoder.add_stack(words, stack.len());
+        room.map(|room| kext::words::copy(stack, room)).is_some()
     }
 }
 

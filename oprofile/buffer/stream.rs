@@ -31,6 +31,23 @@ const COUNTERS: usize = OPROFILE_MAX_COUNTERS as usize;
 /// The cgroups whose paths are known to have been stated.
 const CGROUPS: usize = 32;
 
+/// The address spaces whose mappings are known to have been stated.
+const SPACES: usize = 32;
+
+/// Stands for all the mappings that one process has at one time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct SpaceName {
+    /// The number of a snapshot, which is not 0.
+    pub(crate) serial: u64,
+    pub(crate) birth: u64,
+}
+
+impl SpaceName {
+    fn slot(self) -> usize {
+        (self.serial.wrapping_add(self.birth >> 8) % SPACES as u64) as usize
+    }
+}
+
 /// What has taken a sample.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct SourceInfo {
@@ -128,7 +145,7 @@ pub(crate) struct ResolvedSample<'a> {
 }
 
 /// What the reader has been told since its last read.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct Stated {
     source: Option<[u64; 3]>,
     cpu: Option<u32>,
@@ -143,9 +160,10 @@ struct Stated {
     names: Option<TaskNames>,
     time: Option<[u64; 2]>,
     cgroups: [u64; CGROUPS],
+    spaces: [SpaceName; SPACES],
     /// The image of user samples, which survives changes of mode and task.
     user_image: Option<Image>,
-    /// A trace has no end. From the first on, whatever does not begin another is a caller.
+    /// Whether whatever does not begin a trace is a caller. Before version 3, that lasts.
     tracing: bool,
 }
 
@@ -260,11 +278,16 @@ impl Encoder {
         if count == 0 || !self.has_room(buffer) {
             return 0;
         }
+        if self.tells_who_and_when && core::mem::take(&mut self.stated.tracing) {
+            self.record(buffer, OPROFILE_CODE_NO_TRACE, &[]);
+        }
         self.begin_sample(buffer, sample);
         self.put_samples(buffer, sample.address, count)
     }
 
-    /// Appends samples, given as addresses and counts, that differ from the last in nothing else.
+    /// Appends samples that differ from the last in nothing but their address, for as long as
+    /// `next` gives addresses and counts and there is room. Returns how many of those samples have
+    /// fitted, and how many have not.
     ///
     /// The last sample must have fitted, and have been the last thing written. No count may be
     /// zero.
@@ -272,32 +295,37 @@ impl Encoder {
     pub(crate) fn write_similar(
         &mut self,
         buffer: &mut [u64],
-        similar: impl Iterator<Item = (u64, u32)>,
-    ) -> u64 {
-        let mut written = 0u64;
+        mut next: impl FnMut() -> Option<(u64, u32)>,
+    ) -> (u64, u64) {
+        let (mut written, mut lost) = (0u64, 0);
         if self.extended && !self.stated.tracing {
             // All CPUs wait for the buffer, so this loop is kept bare.
             let end = buffer.len().saturating_sub(LONGEST_RECORD - 2);
             let room = buffer.get_mut(self.length..end).unwrap_or_default();
-            let counter = self.stated.counter;
-            let fill = |(record, (address, count)): (&mut [u64], (u64, u32))| {
+            let (all, mut records) = (room.len() / 2, room.chunks_exact_mut(2));
+            let below = self.stated.counter.wrapping_sub(1 << OPROFILE_REPEAT_SHIFT);
+            let mut unused = 0;
+            for record in &mut records {
+                let Some((address, count)) = next() else {
+                    unused = 1;
+                    break;
+                };
                 record[0] = address;
-                record[1] = u64::from(count.wrapping_sub(1)) << OPROFILE_REPEAT_SHIFT | counter;
+                record[1] = (u64::from(count) << OPROFILE_REPEAT_SHIFT).wrapping_add(below);
                 written = written.wrapping_add(count.into());
-            };
-            self.length += 2 * room.chunks_exact_mut(2).zip(similar).map(fill).count();
-            return written;
-        }
-        for (address, count) in similar {
-            if !self.has_room(buffer) {
-                break;
             }
+            self.length += 2 * (all - records.len() - unused);
+            return (written, 0);
+        }
+        while let Some((address, count)) = self.has_room(buffer).then(&mut next).flatten() {
             if self.stated.tracing {
                 self.record(buffer, OPROFILE_CODE_TRACE, &[]);
             }
-            written += u64::from(self.put_samples(buffer, address, count));
+            let fitted = self.put_samples(buffer, address, count);
+            written += u64::from(fitted);
+            lost += u64::from(count - fitted);
         }
-        written
+        (written, lost)
     }
 
     #[inline(always)]
@@ -316,8 +344,13 @@ impl Encoder {
 
     /// Appends a sample that callers may follow. Returns whether it fitted.
     pub(crate) fn begin_trace(&mut self, buffer: &mut [u64], sample: &ResolvedSample<'_>) -> bool {
-        self.stated.tracing |= self.has_room(buffer);
-        self.write(buffer, sample, 1) == 1
+        let fits = self.has_room(buffer);
+        if fits {
+            self.stated.tracing = true;
+            self.begin_sample(buffer, sample);
+            self.put_samples(buffer, sample.address, 1);
+        }
+        fits
     }
 
     /// Appends the next caller of the sample that began the last trace. Returns whether it fitted.
@@ -354,14 +387,43 @@ impl Encoder {
         fits
     }
 
-    /// Ends the last trace with its program's registers and stack. Returns whether they fitted.
-    pub(crate) fn add_stack(&mut self, buffer: &mut [u64], words: &[u64]) -> bool {
-        let fits = buffer.len().saturating_sub(self.length) >= words.len() + LONGEST_RECORD;
+    /// Appends a further caller in the kernel, after one that lies there. Returns whether it fitted.
+    #[inline]
+    pub(crate) fn add_kernel_caller(&mut self, buffer: &mut [u64], address: u64) -> bool {
+        let fits = self.has_room(buffer);
         if fits {
-            self.record(buffer, OPROFILE_CODE_STACK, &[words.len() as u64]);
-            self.put(buffer, words);
+            self.put(buffer, &[address, self.stated.counter]);
         }
         fits
+    }
+
+    /// Whether the reader has the mappings of this name, or `None` if it takes no such names.
+    pub(crate) fn has_told_space(&self, name: SpaceName) -> Option<bool> {
+        (self.tells_who_and_when).then(|| self.stated.spaces[name.slot()] == name)
+    }
+
+    /// Names the mappings of the stack that follows. They have just been stated, unless the reader
+    /// has them. Returns whether that fitted.
+    pub(crate) fn add_space(&mut self, buffer: &mut [u64], name: SpaceName) -> bool {
+        let fits = self.has_room(buffer);
+        if fits {
+            self.record(buffer, OPROFILE_CODE_SPACE, &[name.serial, name.birth]);
+            self.stated.spaces[name.slot()] = name;
+        }
+        fits
+    }
+
+    /// Ends the last trace with its program's registers and stack. Returns the room for so
+    /// many `words` of them, if they fit.
+    pub(crate) fn add_stack<'a>(
+        &mut self,
+        buffer: &'a mut [u64],
+        words: usize,
+    ) -> Option<&'a mut [u64]> {
+        (buffer.len().saturating_sub(self.length) >= words + LONGEST_RECORD).then_some(())?;
+        self.record(buffer, OPROFILE_CODE_STACK, &[words as u64]);
+        self.length += words;
+        buffer.get_mut(self.length - words..self.length)
     }
 
     fn has_room(&self, buffer: &[u64]) -> bool {

@@ -4,73 +4,106 @@
 //!
 //! This file needs no kernel, and is tested on the host.
 
-/// What makes two samples equal.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Key {
+/// Some equal samples.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Entry {
     pub(crate) address: u64,
     /// A number that stands for all but the address. It is one word, because it is compared for
-    /// every sample.
+    /// every sample. It is 0 only in an empty slot.
     pub(crate) origin: u32,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(crate) struct KeyCount {
-    pub(crate) key: Key,
+    /// No queue holds so many samples that this could overflow.
     pub(crate) count: u32,
 }
 
 /// The number of distinct samples that a table can hold.
 pub(crate) const CAPACITY: usize = 1024;
-/// At most half the slots are used, which keeps probing short and makes it end.
-pub(crate) const SLOTS: usize = 2 * CAPACITY;
+/// At most a quarter of the slots is used, which keeps probing short and makes it end.
+pub(crate) const SLOTS: usize = 4 * CAPACITY;
 
 /// A hash table in memory that the caller provides.
 pub(crate) struct Table<'a> {
-    /// Each slot holds one more than an index into `entries`, or zero.
-    slots: &'a mut [u16; SLOTS],
-    entries: &'a mut [KeyCount; CAPACITY],
+    slots: &'a mut [Entry; SLOTS],
+    /// The slots that are used, in the order of their filling.
+    order: &'a mut [u16; CAPACITY],
     used: usize,
 }
 
 impl<'a> Table<'a> {
-    /// `slots` must be all zero, as [`Table::clear`] leaves it.
-    pub(crate) fn new(slots: &'a mut [u16; SLOTS], entries: &'a mut [KeyCount; CAPACITY]) -> Self {
+    /// `slots` must all be empty, as [`Table::take`] leaves them.
+    pub(crate) fn new(slots: &'a mut [Entry; SLOTS], order: &'a mut [u16; CAPACITY]) -> Self {
         Self {
             slots,
-            entries,
+            order,
             used: 0,
         }
     }
 
-    /// Counts a sample. Returns `true` if the table has to be cleared before the next.
-    #[inline]
-    pub(crate) fn add(&mut self, key: Key) -> bool {
-        const GOLDEN_RATIO: u64 = 0x61c8_8646_80b5_83eb;
-        let hash = (key.address ^ (u64::from(key.origin) << 40)).wrapping_mul(GOLDEN_RATIO);
-        let mut slot = (hash >> (u64::BITS - SLOTS.ilog2())) as usize;
-        while let Some(index) = self.slots[slot].checked_sub(1) {
-            let entry = &mut self.entries[usize::from(index) % CAPACITY];
-            if entry.key == key {
-                entry.count = entry.count.wrapping_add(1);
-                return entry.count == u32::MAX;
-            }
-            slot = (slot + 1) % SLOTS;
-        }
-        self.entries[self.used] = KeyCount { key, count: 1 };
-        self.used += 1;
-        self.slots[slot] = self.used as u16;
+    pub(crate) fn is_empty(&self) -> bool {
+        self.used == 0
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
         self.used == CAPACITY
     }
 
-    /// The distinct samples, in the order of their first appearance.
-    pub(crate) fn entries(&self) -> &[KeyCount] {
-        &self.entries[..self.used]
+    /// Counts as many of the first `addresses` as are sure to fit, and returns how many.
+    ///
+    /// Nearly every sample passes through this loop. `origin` must not be 0.
+    #[inline(never)]
+    pub(crate) fn add(&mut self, origin: u32, addresses: &[u64]) -> usize {
+        const GOLDEN_RATIO: u64 = 0x61c8_8646_80b5_83eb;
+        // Each origin has a factor of its own, which saves mixing it into each address.
+        let factor = GOLDEN_RATIO.wrapping_mul(u64::from(origin) << 1 | 1);
+        let (slots, order, mut used) = (&mut *self.slots, &mut *self.order, self.used);
+        let fitting = &addresses[..addresses.len().min(CAPACITY - used)];
+        for &address in fitting {
+            let mut slot = (address.wrapping_mul(factor) >> (u64::BITS - SLOTS.ilog2())) as usize;
+            loop {
+                let entry = &mut slots[slot];
+                if entry.origin == origin && entry.address == address {
+                    entry.count = entry.count.wrapping_add(1);
+                    break;
+                }
+                if entry.origin == 0 {
+                    *entry = Entry {
+                        address,
+                        origin,
+                        count: 1,
+                    };
+                    order[used % CAPACITY] = slot as u16;
+                    used = used.wrapping_add(1);
+                    break;
+                }
+                slot = slot.wrapping_add(1) % SLOTS;
+            }
+        }
+        self.used = used;
+        fitting.len()
     }
 
-    pub(crate) fn clear(&mut self) {
-        if self.used > 0 {
-            self.slots.fill(0);
-            self.used = 0;
+    /// Empties the table. Every one of the entries must be taken.
+    pub(crate) fn take(&mut self) -> Entries<'_> {
+        Entries {
+            slots: self.slots,
+            order: &self.order[..core::mem::take(&mut self.used)],
         }
+    }
+}
+
+/// The distinct samples of a table, in the order of their first appearance.
+pub(crate) struct Entries<'a> {
+    slots: &'a mut [Entry; SLOTS],
+    order: &'a [u16],
+}
+
+impl Entries<'_> {
+    /// Takes the next entry out, if it passes `test`.
+    #[inline]
+    pub(crate) fn next_if(&mut self, test: impl FnOnce(&Entry) -> bool) -> Option<Entry> {
+        let (slot, rest) = self.order.split_first()?;
+        let slot = Some(&mut self.slots[usize::from(*slot) % SLOTS]).filter(|it| test(it))?;
+        let entry = *slot;
+        (slot.origin, self.order) = (0, rest);
+        Some(entry)
     }
 }

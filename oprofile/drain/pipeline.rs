@@ -44,7 +44,7 @@ use kext_base::cpu::{
     PerCpu, //
 };
 use sample_source::{
-    Queues,
+    QueueSet,
     Reach, //
 };
 
@@ -59,12 +59,11 @@ pub(super) struct Pipeline {
     pub(super) is_over: Atomic<bool>,
     has_been_online: PerCpu<Atomic<bool>>,
     workspaces: LazyPerCpu<Pin<KBox<Mutex<Workspace>>>>,
-    stack_bytes: usize,
     /// When the run began, in nanoseconds since the boot.
     began: u64,
     /// What the queues' events are called in the stream.
     sources: KVVec<SourceInfo>,
-    pub(super) queues: Arc<dyn Queues>,
+    pub(super) queues: QueueSet,
     pub(super) buffer: Arc<EventBuffer>,
     stats: Arc<Stats>,
 }
@@ -72,14 +71,13 @@ pub(super) struct Pipeline {
 impl Pipeline {
     /// Makes the pipeline of a new run, and resets `stats` for it.
     pub(super) fn new(
-        queues: Arc<dyn Queues>,
+        queues: QueueSet,
         followed: Option<FollowedSet>,
-        stack_bytes: usize,
         buffer: Arc<EventBuffer>,
         stats: Arc<Stats>,
     ) -> Result<Arc<Self>> {
         let mut sources = KVVec::new();
-        for interval in queues.intervals() {
+        for interval in queues.iter().flat_map(|queues| queues.intervals()) {
             sources.push(describe(*interval), GFP_KERNEL)?;
         }
         if buffer.is_extended() {
@@ -96,7 +94,6 @@ impl Pipeline {
             moves: Moves::new()?,
             has_been_online: PerCpu::new(GFP_KERNEL, |_| Ok(Atomic::new(false)))?,
             workspaces: LazyPerCpu::new()?,
-            stack_bytes,
             began: kext::time::boot_ns(),
             sources,
             queues,
@@ -121,7 +118,7 @@ impl Pipeline {
     pub(super) fn workspace(&self, cpu: CpuId) -> Result<&Pin<KBox<Mutex<Workspace>>>> {
         self.workspaces.get_or_make(cpu, || {
             self.buffer.unread_stats.reserve(&self.sources, cpu)?;
-            let workspace = Workspace::new(self.sources.len(), self.stack_bytes, self.began)?;
+            let workspace = Workspace::new(self.sources.len(), self.began)?;
             KBox::pin_init(new_mutex!(workspace), GFP_KERNEL)
         })
     }
@@ -140,8 +137,10 @@ impl Pipeline {
             moves: &self.moves,
             buffer: &self.buffer,
         };
-        let counts = workspace.drain(cpu, reach, &*self.queues, stages);
-        counts.iter().for_each(|counts| self.stats.add(cpu, counts));
+        let counts = workspace.drain(cpu, reach, &self.queues, stages);
+        // A timer that runs only for its stacks takes no samples of the profile.
+        let main = counts.iter().take(self.queues.main.intervals().len());
+        main.for_each(|counts| self.stats.add(cpu, counts));
         buffer
             .unread_stats
             .add(sources, cpu, counts, self.meter.read(cpu));

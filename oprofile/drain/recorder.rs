@@ -69,7 +69,7 @@ impl Recorder {
         {
             kext::remap::with_file_being_mapped(|file| history.files.note_new_mapping(file));
         }
-        if let Some(recorded) = history.record_remap(ids_of(current!()), mm, intent) {
+        if let Some(recorded) = history.record_remap(current!().pid() as u32, mm, intent) {
             self.recorded(recorded);
         }
     }
@@ -110,16 +110,21 @@ impl TaskObserver for Recorder {
 
     fn before_exec(&self) {
         self.before_exit(true);
-        self.pipeline.history.record_exec(current!().tgid() as u32);
+        self.pipeline.history.record_exec(ids_of(current!()));
     }
 
     fn before_rename(&self, task: &Task) {
+        let (history, tid) = (&self.pipeline.history, task.pid() as u32);
         // The departure at the start of an exec has the old name.
-        if !kext::task::current_is_in_exec() {
-            let history = &self.pipeline.history;
-            history.record_rename(task.pid() as u32, Names::of(task).thread);
-            self.sweeper.note_growth();
+        if kext::task::current_is_in_exec() {
+            return history.record_new_program(tid);
         }
+        history.record_rename(tid, task.pid() == current!().pid(), Names::of(task).thread);
+        self.sweeper.note_growth();
+    }
+
+    fn before_migration(&self, task: &Task) {
+        (self.pipeline.history).record_migration(task.pid() as u32, kext::task::cpu(task) as usize);
     }
 
     fn after_move(&self, task: &Task) {

@@ -43,7 +43,7 @@ use kext_base::{
 use sample_source::{
     Interval,
     Listener,
-    Queues,
+    QueueSet,
     Reach, //
 };
 
@@ -52,7 +52,7 @@ const MARK_PERIOD_MS: u32 = 12;
 
 /// Sampling goes on for as long as this exists. Dropping it delivers the last samples.
 pub(crate) struct Run {
-    sampling: Option<KBox<dyn Send>>,
+    sampling: [Option<KBox<dyn Send>>; QueueSet::MOST_PER_CPU],
     pipeline: Arc<Pipeline>,
     dump: Pin<KBox<Work<DumpJob>>>,
     _marks: Option<Pin<KBox<Work<MarkJob>>>>,
@@ -63,15 +63,16 @@ pub(crate) struct Run {
 
 impl Run {
     pub(crate) fn start(
-        queues: Arc<dyn Queues>,
+        queues: QueueSet,
         followed: Option<FollowedSet>,
         config: ReaderConfig,
         buffer: Arc<EventBuffer>,
         stats: Arc<Stats>,
     ) -> Result<Self> {
         let is_timeless = |interval| matches!(interval, &Interval::Facility { .. });
-        let needs_marks = config.wants_exact_times && queues.intervals().iter().any(is_timeless);
-        let pipeline = Pipeline::new(queues, followed, config.stack_bytes, buffer, stats)?;
+        let needs_marks =
+            config.wants_exact_times && queues.main.intervals().iter().any(is_timeless);
+        let pipeline = Pipeline::new(queues, followed, buffer, stats)?;
 
         let workers = Workers {
             pipeline: pipeline.clone(),
@@ -93,11 +94,13 @@ impl Run {
         let dump = kext::new_work!(DumpJob(pipeline.clone()))?;
         let marks = needs_marks.then(|| kext::new_work!(MarkJob(pipeline.clone())));
         let marks = marks.transpose()?;
-        let sampling = pipeline.queues.clone().start(workers)?;
+        let QueueSet { main, stacks } = pipeline.queues.clone();
+        let main = main.start(workers.clone())?;
+        let sampling = [Some(main), stacks.map(|it| it.start(workers)).transpose()?];
         marks.iter().for_each(|job| job.queue(MARK_PERIOD_MS));
         pipeline.meter.set_sampling(true);
         Ok(Self {
-            sampling: Some(sampling),
+            sampling,
             pipeline,
             dump,
             _marks: marks,
@@ -116,7 +119,7 @@ impl Run {
 impl Drop for Run {
     fn drop(&mut self) {
         self.pipeline.meter.set_sampling(false);
-        self.sampling = None;
+        self.sampling = Default::default();
         self.drain_everything();
         self.pipeline.is_over.store(true, Relaxed);
     }
@@ -144,7 +147,7 @@ struct MarkJob(Arc<Pipeline>);
 
 impl Job for MarkJob {
     fn run(&self, work: &Work<Self>) {
-        self.0.cpus().for_each(|cpu| self.0.queues.mark(cpu));
+        self.0.cpus().for_each(|cpu| self.0.queues.main.mark(cpu));
         work.queue(MARK_PERIOD_MS);
     }
 }

@@ -24,7 +24,6 @@ use kext::{
         Work, //
     }, //
 };
-use kext_base::cpu::PerCpu;
 use sample_source::Reach;
 
 const PERIOD_MS: u32 = 1000;
@@ -55,20 +54,21 @@ struct SweepState {
 /// Where the queues stood.
 struct Positions {
     /// The position of each queue before the last sweep that drained it to its end.
-    swept: PerCpu<u64>,
+    swept: KVVec<u64>,
     /// The position of each queue before the last sweep of any kind.
-    seen: PerCpu<u64>,
+    seen: KVVec<u64>,
 }
 
 impl Sweeper {
     pub(super) fn new(pipeline: &Arc<Pipeline>) -> Result<Self> {
+        let queues = kernel::cpu::nr_cpu_ids() as usize * pipeline.queues.per_cpu();
         let state = try_pin_init!(SweepState {
             pipeline: pipeline.clone(),
             is_quiet: Atomic::new(false),
             last: Atomic::new(0),
             positions <- new_mutex!(Positions {
-                swept: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
-                seen: PerCpu::new(GFP_KERNEL, |_| Ok(0))?,
+                swept: KVVec::from_elem(0, queues, GFP_KERNEL)?,
+                seen: KVVec::from_elem(0, queues, GFP_KERNEL)?,
             }),
         });
         let state = Arc::pin_init(state, GFP_KERNEL)?;
@@ -108,15 +108,20 @@ impl SweepState {
         for cpu in pipeline.cpus() {
             // To reach the end, a source may have to wake the CPU. So an idle machine is spared
             // that, unless a queue stands still and may have lost its source.
-            let position = pipeline.queues.position(cpu);
-            let is_moving = mem::replace(&mut positions.seen[cpu], position) != position;
+            let per_cpu = pipeline.queues.per_cpu();
+            let first = cpu.as_u32() as usize * per_cpu;
+            let (own, mut is_moving) = (first..first + per_cpu, true);
+            for queue in own.clone() {
+                let position = pipeline.queues.position(queue);
+                is_moving &= mem::replace(&mut positions.seen[queue], position) != position;
+            }
             if is_moving && !is_thorough {
                 pipeline.drain(cpu, Reach::Ready);
             } else if pipeline.drain(cpu, Reach::Everything) {
-                positions.swept[cpu] = position;
+                positions.swept[own.clone()].copy_from_slice(&positions.seen[own]);
             }
         }
-        pipeline.history.finish_sweep(positions.swept.values());
+        pipeline.history.finish_sweep(&positions.swept);
     }
 }
 
@@ -150,6 +155,6 @@ impl Job for ClearJob {
         self.0.sweep(positions, true);
         // An unmount cannot wait for the newest records to outlive a sweep.
         let history = &self.0.pipeline.history;
-        history.finish_sweep(positions.swept.values());
+        history.finish_sweep(&positions.swept);
     }
 }

@@ -3,24 +3,22 @@
 //! Moving one CPU's samples from their queue to the event buffer.
 
 use super::{
-    image::image_of,
     merge::{
         self,
-        Key,
-        KeyCount,
+        Entry,
         Table, //
     },
     moves::Moves,
-    stack_copy::StackCopy, //
+    resolver::{
+        Origin,
+        Resolver, //
+    },
+    stack_copy, //
 };
 use crate::{
     buffer::{
-        stream::{
-            self,
-            Image, //
-        },
-        EventBuffer,
-        Writer, //
+        stream,
+        EventBuffer, //
     },
     history::{
         Context,
@@ -33,20 +31,23 @@ use crate::{
         Metric,
         Outcome, //
     },
-    uapi::OPROFILE_SOURCE_COUNTER, //
+    uapi::{
+        OPROFILE_SOURCE_COUNTER,
+        OPROFILE_SOURCE_STACK_TIMER, //
+    }, //
 };
 use core::ops::Range;
 use kernel::{
-    bitfield,
     cpu::CpuId,
-    prelude::*, //
+    prelude::*,
+    sync::atomic::Atomic, //
 };
 use sample_source::{
     Caller,
     DrainStats,
     Interval,
     Mode,
-    Queues,
+    QueueSet,
     Reach,
     Sample,
     Sink,
@@ -57,18 +58,6 @@ const MAX_CONTEXTS: usize = 64;
 /// Once all snapshots take this much, contexts let go of theirs, which would crowd out the
 /// history's records.
 const MAX_SPACE_BYTES: usize = 16 << 20;
-
-bitfield! {
-    /// All about a sample but its address.
-    struct Origin(u32) {
-        /// An index into the drain's contexts.
-        7:0 context;
-        8:8 kernel => bool;
-        9:9 guest => bool;
-        /// An index into the drain's sources.
-        31:16 event;
-    }
-}
 
 /// What a drain consults and writes to.
 #[derive(Clone, Copy)]
@@ -81,72 +70,75 @@ pub(super) struct Stages<'a> {
 
 /// The memory that a drain works in, so that it never fails for lack of it.
 pub(crate) struct Workspace {
-    slots: KVec<u16>,
-    entries: KVVec<KeyCount>,
+    slots: KVVec<Entry>,
+    order: KVec<u16>,
     contexts: KVec<Context>,
-    stack: StackCopy,
     /// The counts of the present drain, for each source.
     counts: KVVec<Counts>,
-    /// No sample in the queue is older than this, in nanoseconds since the boot.
-    oldest: u64,
+    /// For each queue, a time that none of its samples is older than, in nanoseconds since the boot.
+    oldest: [u64; QueueSet::MOST_PER_CPU],
     /// When the last drain began.
     last_drain: u64,
 }
 
 impl Workspace {
     /// The run `began` at this time since the boot.
-    pub(crate) fn new(sources: usize, stack_bytes: usize, began: u64) -> Result<Self> {
+    pub(crate) fn new(sources: usize, began: u64) -> Result<Self> {
         Ok(Self {
-            stack: StackCopy::new(stack_bytes)?,
-            slots: KVec::from_elem(0, merge::SLOTS, GFP_KERNEL)?,
-            entries: KVVec::from_elem(KeyCount::default(), merge::CAPACITY, GFP_KERNEL)?,
+            slots: KVVec::from_elem(Entry::default(), merge::SLOTS, GFP_KERNEL)?,
+            order: KVec::from_elem(0, merge::CAPACITY, GFP_KERNEL)?,
             contexts: KVec::with_capacity(MAX_CONTEXTS, GFP_KERNEL)?,
             counts: KVVec::from_elem(Counts::default(), sources, GFP_KERNEL)?,
-            oldest: began,
+            oldest: [began; QueueSet::MOST_PER_CPU],
             last_drain: began,
         })
     }
 
-    /// Drains `cpu`'s queue, and returns what became of the samples of each source.
+    /// Drains `cpu`'s queues, and returns what became of the samples of each source.
     pub(super) fn drain(
         &mut self,
         cpu: CpuId,
         reach: Reach,
-        queues: &dyn Queues,
+        set: &QueueSet,
         stages: Stages<'_>,
     ) -> &[Counts] {
-        let (Some(slots), Some(entries)) =
-            (self.slots.first_chunk_mut(), self.entries.first_chunk_mut())
+        let (Some(slots), Some(order)) =
+            (self.slots.first_chunk_mut(), self.order.first_chunk_mut())
         else {
             // `new` gave both their length.
             return &[];
         };
         self.counts.fill(Counts::default());
-        let began = kext::time::boot_ns();
-        let mut drain = Drain {
-            cpu,
-            // The times of files are those of a clock that lags by up to a tick.
-            oldest: self.oldest.saturating_sub(2 * kext::time::TICK_NS),
-            has_samples: false,
-            sources: stages.sources,
-            group: 0,
-            time: 0..0,
-            history: stages.history,
-            moves: stages.moves,
-            buffer: stages.buffer,
-            table: Table::new(slots, entries),
-            contexts: &mut self.contexts,
-            stack: &mut self.stack,
-            counts: SourceCounts(&mut self.counts),
-        };
-        queues.drain(cpu, reach, &mut drain);
-        drain.flush();
-        drain.contexts.clear();
-        match reach {
-            Reach::Everything => self.oldest = began,
-            // A source that hands out any samples begins with all that it held back last time.
-            Reach::Ready if drain.has_samples => self.oldest = self.last_drain,
-            Reach::Ready => {}
+        let (began, mut first_source) = (kext::time::boot_ns(), 0);
+        for ((queues, oldest), index) in set.iter().zip(&mut self.oldest).zip(0..) {
+            let mut drain = Drain {
+                queue: cpu.as_u32() as usize * set.per_cpu() + index,
+                has_samples: false,
+                group: 0,
+                resolver: Resolver {
+                    cpu,
+                    // The times of files are those of a clock that lags by up to a tick.
+                    oldest: oldest.saturating_sub(2 * kext::time::TICK_NS),
+                    sources: &stages.sources[first_source..],
+                    time: 0..0,
+                    moves: stages.moves,
+                    contexts: &mut self.contexts,
+                },
+                history: stages.history,
+                buffer: stages.buffer,
+                table: Table::new(slots, order),
+                counts: SourceCounts(&mut self.counts[first_source..]),
+            };
+            queues.drain(cpu, reach, &mut drain);
+            drain.flush();
+            drain.resolver.contexts.clear();
+            match reach {
+                Reach::Everything => *oldest = began,
+                // A source that hands out any samples begins with all that it held back last time.
+                Reach::Ready if drain.has_samples => *oldest = self.last_drain,
+                Reach::Ready => {}
+            }
+            first_source += queues.intervals().len();
         }
         self.last_drain = began;
         &self.counts
@@ -157,6 +149,10 @@ impl Workspace {
 pub(crate) fn describe(interval: Interval) -> stream::SourceInfo {
     match interval {
         Interval::Timer(nanoseconds) => stream::SourceInfo::timer(nanoseconds),
+        Interval::StackTimer(nanoseconds) => stream::SourceInfo {
+            kind: OPROFILE_SOURCE_STACK_TIMER,
+            ..stream::SourceInfo::timer(nanoseconds)
+        },
         Interval::Facility { count, per_us } => stream::SourceInfo::hardware(count, per_us),
         Interval::Counter(counter) => stream::SourceInfo {
             kind: OPROFILE_SOURCE_COUNTER,
@@ -188,50 +184,44 @@ impl SourceCounts<'_> {
     }
 }
 
-/// One drain of one CPU, which is the sink for that CPU's queue.
+/// One drain of one queue, which is the sink for that.
 struct Drain<'a> {
-    cpu: CpuId,
-    /// No sample is older than this time, in nanoseconds since the boot.
-    oldest: u64,
+    queue: usize,
     has_samples: bool,
-    sources: &'a [stream::SourceInfo],
     /// The counter group of the samples in the table.
     group: u16,
-    /// The times between which they were taken.
-    time: Range<u64>,
+    resolver: Resolver<'a>,
     history: &'a History,
-    moves: &'a Moves,
     buffer: &'a EventBuffer,
     table: Table<'a>,
-    /// The contexts that the table's keys refer to.
-    contexts: &'a mut KVec<Context>,
-    stack: &'a mut StackCopy,
     counts: SourceCounts<'a>,
 }
 
 impl Sink for Drain<'_> {
     fn set_time(&mut self, time: Range<u64>) {
-        let both = self.time.start.min(time.start)..self.time.end.max(time.end);
+        let known = &self.resolver.time;
+        let both = known.start.min(time.start)..known.end.max(time.end);
         if both.end - both.start <= TIME_STEP_NS {
-            self.time = both;
+            self.resolver.time = both;
         } else {
             self.flush();
-            self.time = time;
+            self.resolver.time = time;
         }
     }
 
-    fn receive(&mut self, mut position: u64, mut samples: &[Sample]) {
+    fn receive(&mut self, mut position: u64, like: Sample, mut addresses: &[u64]) {
         self.has_samples = true;
-        while let Some(first) = samples.first() {
-            let length = match outcome_without_code(first) {
-                None => self.count_run(first, samples, position),
-                Some(outcome) => {
-                    let length = run_without_code(first, samples);
-                    self.counts.add(first.event, outcome, length as u64);
-                    length
-                }
-            };
-            samples = &samples[length..];
+        if let Some(outcome) = outcome_without_code(like.mode) {
+            return self.counts.add(like.event, outcome, addresses.len() as u64);
+        }
+        while !addresses.is_empty() {
+            let (origin, until) = self.origin(&like, position);
+            let most = (until.saturating_sub(position).max(1)).min(addresses.len() as u64);
+            let length = self.table.add(origin.into(), &addresses[..most as usize]);
+            if self.table.is_full() {
+                self.flush();
+            }
+            addresses = &addresses[length..];
             position += length as u64;
         }
     }
@@ -241,15 +231,15 @@ impl Sink for Drain<'_> {
         position: u64,
         sample: Sample,
         callers: &mut dyn Iterator<Item = Caller>,
-        stack: &mut dyn Iterator<Item = [u64; 2]>,
+        stack: &[Atomic<u64>],
     ) {
-        if outcome_without_code(&sample).is_some() {
-            return self.receive(position, &[sample]);
+        if outcome_without_code(sample.mode).is_some() {
+            return self.receive(position, sample, &[sample.address]);
         }
         self.has_samples = true;
         let (origin, _) = self.origin(&sample, position);
-        let mut writer = self.buffer.writer();
-        let outcome = match self.resolve(&mut writer, origin, sample.address) {
+        let (resolver, mut writer) = (&self.resolver, self.buffer.writer());
+        let outcome = match resolver.resolve(&mut writer, origin, sample.address) {
             Ok((sample, _)) if writer.begin_trace(&sample) => Outcome::Recorded,
             Ok(_) => Outcome::BufferFull,
             Err(outcome) => outcome,
@@ -259,19 +249,25 @@ impl Sink for Drain<'_> {
             return;
         }
         // A trace ends at a hole, or the next caller would seem to have called the one before.
+        let mut is_in_kernel = origin.kernel();
         for Caller { address, kernel } in callers {
-            match self.resolve(&mut writer, origin.with_kernel(kernel), address) {
-                Ok((caller, _)) if writer.add_caller(&caller) => {}
-                Ok(_) => return self.counts.increment(sample.event, Metric::TraceCut),
+            is_in_kernel &= kernel && address != stream::ESCAPE;
+            let has_fitted = match is_in_kernel {
+                true => Ok(writer.add_kernel_caller(address)),
+                false => (resolver.resolve(&mut writer, origin.with_kernel(kernel), address))
+                    .map(|(caller, _)| writer.add_caller(&caller)),
+            };
+            match has_fitted {
+                Ok(true) => {}
+                Ok(false) => return self.counts.increment(sample.event, Metric::TraceCut),
                 Err(_) => {
                     self.counts.increment(sample.event, Metric::TraceUnmapped);
                     break;
                 }
             }
         }
-        let context = self.contexts.get(usize::from(u8::from(origin.context())));
-        let pass_on = |context| self.stack.pass_on(stack, context, self.oldest, &mut writer);
-        if context.map(pass_on) == Some(false) {
+        let pass_on = |context| stack_copy::pass_on(stack, context, resolver.oldest, &mut writer);
+        if resolver.context(origin).map(pass_on) == Some(false) {
             self.counts.increment(sample.event, Metric::TraceCut);
         }
     }
@@ -280,64 +276,26 @@ impl Sink for Drain<'_> {
         if let Some(counts) = self.counts.0.get_mut(usize::from(event)) {
             counts.add_drain_stats(stats);
             if let Some(gap) = stats.last_gap {
-                let now = kext::time::cpu_clocks(self.cpu).map_or(0, |clocks| clocks.real);
+                let now = kext::time::cpu_clocks(self.resolver.cpu).map_or(0, |clocks| clocks.real);
                 counts.last_gap = Some(GapRecord::new(gap, now));
             }
         }
     }
 }
 
-fn outcome_without_code(sample: &Sample) -> Option<Outcome> {
-    match sample.mode {
+fn outcome_without_code(mode: Mode) -> Option<Outcome> {
+    match mode {
         Mode::Idle => Some(Outcome::Idle),
         Mode::Filtered => Some(Outcome::Filtered),
         Mode::Invalid => Some(Outcome::Invalid),
-        _ => (sample.address == stream::ESCAPE).then_some(Outcome::Invalid),
+        _ => None,
     }
 }
 
-/// How many of `samples` share the outcome of the `first`. A waiting CPU gives nothing else.
-fn run_without_code(first: &Sample, samples: &[Sample]) -> usize {
-    if !matches!(first.mode, Mode::Idle | Mode::Filtered) {
-        return 1;
-    }
-    samples
-        .iter()
-        .take_while(|next| (next.event, next.mode) == (first.event, first.mode))
-        .count()
-}
-
-impl<'a> Drain<'a> {
-    /// Counts `first`, and those of `samples` after it that have its origin. Returns how many.
-    ///
-    /// Nearly every sample passes through this loop, and no other.
-    fn count_run(&mut self, first: &Sample, samples: &[Sample], position: u64) -> usize {
-        let (origin, until) = self.origin(first, position);
-        let most = until
-            .saturating_sub(position)
-            .max(1)
-            .min(samples.len() as u64) as usize;
-        for (index, sample) in samples[..most].iter().enumerate() {
-            let address = sample.address;
-            if (sample.tid, sample.event, sample.mode) != (first.tid, first.event, first.mode)
-                || address == stream::ESCAPE
-            {
-                return index;
-            }
-            if self.table.add(Key {
-                address,
-                origin: origin.into(),
-            }) {
-                self.flush();
-                return index + 1;
-            }
-        }
-        most
-    }
-
+impl Drain<'_> {
     /// The origin of a sample, and the position at which its thread's context ends.
     fn origin(&mut self, sample: &Sample, position: u64) -> (Origin, u64) {
-        let source = self.sources.get(usize::from(sample.event));
+        let source = self.resolver.sources.get(usize::from(sample.event));
         if let Some(source) = source.filter(|source| source.group != self.group) {
             // The stream has the switch between the last sample of a turn and the first of the
             // next.
@@ -345,134 +303,75 @@ impl<'a> Drain<'a> {
             self.group = source.group;
         }
         let fits = |context: &Context| context.tid == sample.tid && position < context.until;
-        let index = match self.contexts.iter().rposition(fits) {
+        let index = match self.resolver.contexts.iter().rposition(fits) {
             Some(index) => index,
             None => self.add_context(sample.tid, position),
         };
         let origin = Origin::zeroed()
+            .with_present(true)
             .with_context(index as u8)
             .with_event(sample.event)
             .with_kernel(matches!(sample.mode, Mode::Kernel | Mode::GuestKernel))
             .with_guest(matches!(sample.mode, Mode::GuestUser | Mode::GuestKernel));
         (
             origin,
-            self.contexts.get(index).map_or(0, |context| context.until),
+            self.resolver
+                .context(origin)
+                .map_or(0, |context| context.until),
         )
     }
 
     fn add_context(&mut self, tid: u32, position: u64) -> usize {
-        if self.contexts.len() == MAX_CONTEXTS || Snapshot::total_bytes() >= MAX_SPACE_BYTES {
+        if self.resolver.contexts.len() == MAX_CONTEXTS
+            || Snapshot::total_bytes() >= MAX_SPACE_BYTES
+        {
             self.flush();
-            self.contexts.clear();
+            self.resolver.contexts.clear();
         }
-        let index = self.contexts.len();
+        let index = self.resolver.contexts.len();
+        let context = self.history.context(tid, self.queue, position);
         // There is room now; and a key without a context would be counted as lost.
-        let _ = self.contexts.push_within_capacity(self.history.context(
-            tid,
-            self.cpu.as_u32() as usize,
-            position,
-        ));
+        let _ = self.resolver.contexts.push_within_capacity(context);
         index
     }
 
     fn flush(&mut self) {
-        let mut entries = self.table.entries();
-        if entries.is_empty() {
+        if self.table.is_empty() {
             return;
         }
-        let mut writer = self.buffer.writer();
-        while let [KeyCount { key, count }, rest @ ..] = entries {
-            entries = rest;
-            let origin = Origin::from(key.origin);
+        let (mut entries, mut writer) = (self.table.take(), self.buffer.writer());
+        while let Some(first) = entries.next_if(|_| true) {
+            let origin = Origin::from(first.origin);
             let event = origin.event().into();
-            let (sample, range) = match self.resolve(&mut writer, origin, key.address) {
+            let (sample, range) = match self.resolver.resolve(&mut writer, origin, first.address) {
                 Ok(resolved) => resolved,
                 Err(outcome) => {
-                    self.counts.add(event, outcome, (*count).into());
+                    self.counts.add(event, outcome, first.count.into());
                     continue;
                 }
             };
-            // What follows mostly lies in the same mapping. If nothing has fitted, nothing will.
-            let mut samples = u64::from(*count);
-            let length = rest
-                .iter()
-                .take_while(|next| {
-                    next.key.origin == key.origin && range.contains(&next.key.address)
-                })
-                .inspect(|next| samples = samples.wrapping_add(next.count.into()))
-                .count();
-            let similar;
-            (similar, entries) = rest.split_at(length);
-            let shift = sample.address.wrapping_sub(key.address);
-            let shifted = |next: &KeyCount| (next.key.address.wrapping_add(shift), next.count);
-            let written = u64::from(writer.write(&sample, *count))
-                + writer.write_similar(similar.iter().map(shifted));
-            self.counts.add(event, Outcome::Recorded, written);
-            self.counts
-                .add(event, Outcome::BufferFull, samples - written);
-        }
-        self.table.clear();
-    }
-
-    /// Finds the image that an address lies in and the range of that, or why the sample is lost.
-    fn resolve(
-        &self,
-        writer: &mut Writer<'_>,
-        origin: Origin,
-        address: u64,
-    ) -> Result<(stream::ResolvedSample<'a>, Range<u64>), Outcome> {
-        let context = self.contexts.get(usize::from(u8::from(origin.context())));
-        let context = context.ok_or(Outcome::NoSpace)?;
-        if !context.is_wanted.ok_or(Outcome::NoSpace)? {
-            return Err(Outcome::Filtered);
-        }
-        let space = context.space.as_ref();
-        let mut range = Snapshot::WHOLE;
-        let (image, address) = if origin.guest() {
-            // OProfile's own daemon would take its address for the host's.
-            if !writer.is_extended() {
-                return Err(Outcome::Guest);
+            let mut written = u64::from(writer.write(&sample, first.count));
+            let lost = u64::from(first.count) - written;
+            if lost == 0 {
+                // What follows mostly lies in the same mapping.
+                let (shift, length) = (
+                    sample.address.wrapping_sub(first.address),
+                    range.end - range.start,
+                );
+                let is_similar = |next: &Entry| {
+                    next.origin == first.origin && next.address.wrapping_sub(range.start) < length
+                };
+                let next = || {
+                    entries
+                        .next_if(is_similar)
+                        .map(|it| (it.address.wrapping_add(shift), it.count))
+                };
+                let (more, lost) = writer.write_similar(next);
+                written += more;
+                self.counts.add(event, Outcome::BufferFull, lost);
             }
-            (
-                Image::Guest {
-                    user: !origin.kernel(),
-                },
-                address,
-            )
-        } else if origin.kernel() {
-            (Image::Kernel, address)
-        } else {
-            let mapping = space.ok_or(Outcome::NoSpace)?.mapping_at(address);
-            let mapping = mapping.ok_or(Outcome::NoMapping)?;
-            range = space.map_or(0..0, |space| space.extent_of(mapping, address));
-            let (image, first) = image_of(mapping, context, self.oldest, writer)?;
-            (image, first.wrapping_add(address - mapping.range.start))
-        };
-        let executable = space.and_then(|space| space.executable());
-        let names = &context.names;
-        let middle = self.time.start + (self.time.end - self.time.start) / 2;
-        let sample = stream::ResolvedSample {
-            source: (self.sources.get(usize::from(u16::from(origin.event()))))
-                .ok_or(Outcome::Invalid)?,
-            cpu: self.cpu.as_u32(),
-            task: stream::TaskInfo {
-                tid: context.tid,
-                tgid: context.process.tgid,
-                executable: executable
-                    .and_then(|file| writer.cookie(file, false))
-                    .unwrap_or(0),
-            },
-            names: stream::TaskNames {
-                birth: context.process.birth,
-                cgroup: names.cgroup.as_ref().map_or(0, |it| writer.cgroup(it)),
-                is_before_move: (self.moves).has_moved(context.process.tgid, middle, names.time_ns),
-                thread: names.thread,
-                process: names.process,
-            },
-            time: [self.time.start, self.time.end],
-            image,
-            address,
-        };
-        Ok((sample, range))
+            self.counts.add(event, Outcome::Recorded, written);
+            self.counts.add(event, Outcome::BufferFull, lost);
+        }
     }
 }

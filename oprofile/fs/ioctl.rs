@@ -39,6 +39,7 @@ const FOLLOW: u32 = _IOW::<oprofile_follow>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_
 const COPY_STACKS: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_COPY_STACKS);
 const FLUSH: u32 = _IO(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_FLUSH);
 const EXACT_TIMES: u32 = _IO(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXACT_TIMES);
+const STACK_TIMER: u32 = _IOW::<u64>(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_STACK_TIMER);
 
 // SAFETY: All its fields are `u64`, so it has no padding.
 unsafe impl AsBytes for oprofile_file {}
@@ -71,6 +72,14 @@ pub(super) fn serve(session: &Session, command: u32, argument: UserPtr) -> Resul
         }
         EXACT_TIMES => {
             buffer.configure(|config| config.wants_exact_times = true);
+            Ok(())
+        }
+        STACK_TIMER => {
+            let samples = read_argument(argument)?;
+            if !buffer.is_extended() {
+                return Err(EINVAL);
+            }
+            buffer.configure(|config| config.samples_per_stack = samples);
             Ok(())
         }
         // The descriptor may have been passed on. Files lead into other people's containers, and

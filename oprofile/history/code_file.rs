@@ -31,6 +31,8 @@ use kext::{
 
 /// The files whose last state is remembered. One that loses its slot is just seen anew.
 const SLOTS: usize = 2048;
+/// The slots are spread over so many locks.
+const SHARDS: usize = 64;
 const DEVICE_WORDS: usize = 16;
 /// A mount point is noted on the stack. With a longer one, a path is taken as the reader finds it.
 const LONGEST_MOUNT_POINT: usize = 256;
@@ -80,7 +82,7 @@ pub(crate) type Mapping = kext::mapping::Mapping<CodeFile>;
 #[pin_data]
 pub(crate) struct SeenFiles {
     #[pin]
-    slots: SpinLock<KVVec<(Stamp, FileContents)>>,
+    shards: [SpinLock<KVec<(Stamp, FileContents)>>; SHARDS],
     /// A bit for each file system that we may be keeping busy. Several can share one.
     devices: [Atomic<u64>; DEVICE_WORDS],
 }
@@ -88,10 +90,24 @@ pub(crate) struct SeenFiles {
 impl SeenFiles {
     pub(super) fn new() -> Result<Pin<KBox<Self>>> {
         let init = try_pin_init!(Self {
-            slots <- new_spinlock!(KVVec::from_elem(Default::default(), SLOTS, GFP_KERNEL)?),
+            shards <- pin_init::pin_init_array_from_fn(|_| new_spinlock!(KVec::new())),
             devices: [const { Atomic::new(0) }; DEVICE_WORDS],
         });
-        KBox::pin_init(init, GFP_KERNEL)
+        let files = KBox::pin_init(init, GFP_KERNEL)?;
+        for shard in &files.shards {
+            let slots = KVec::from_elem(Default::default(), SLOTS / SHARDS, GFP_KERNEL)?;
+            *shard.lock() = slots;
+        }
+        Ok(files)
+    }
+
+    fn with_slot<R>(
+        &self,
+        stamp: &Stamp,
+        access: impl FnOnce(&mut (Stamp, FileContents)) -> R,
+    ) -> R {
+        let slot = slot_of(stamp);
+        access(&mut self.shards[slot % SHARDS].lock()[slot / SHARDS])
     }
 
     /// Notes what may be needed of `file`. `neighbour` is likely to lie on the same mount.
@@ -131,12 +147,12 @@ impl SeenFiles {
                 changed: 0,
                 ..contents
             };
-            self.slots.lock()[slot_of(&stamp)] = (stamp, settled);
+            self.with_slot(&stamp, |slot| *slot = (stamp, settled));
         }
     }
 
     fn contents_of(&self, inode: &Inode, now: &Stamp) -> FileContents {
-        let (then, known) = self.slots.lock()[slot_of(now)];
+        let (then, known) = self.with_slot(now, |slot| *slot);
         if then == *now {
             return known;
         }
@@ -163,7 +179,7 @@ impl SeenFiles {
                 changed: time::boot_ns().saturating_sub(age),
             },
         };
-        self.slots.lock()[slot_of(now)] = (*now, contents);
+        self.with_slot(now, |slot| *slot = (*now, contents));
         contents
     }
 

@@ -17,7 +17,7 @@ use super::{
         Release,
         Result, //
     },
-    records::SpaceId, //
+    spaces::SpaceId, //
 };
 use core::ops::Range;
 

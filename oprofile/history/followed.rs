@@ -36,8 +36,10 @@ impl Members {
 /// later.
 pub(crate) struct FollowedSet {
     pub(super) follow: Follow,
-    /// The child that will be followed once it has called exec.
-    pending_child: Option<u32>,
+    /// The process whose child's program is still awaited, or 0.
+    parent: Atomic<u32>,
+    /// The child that will be followed once it has called exec, or 0.
+    pending_child: Atomic<u32>,
     /// Only this set writes to the bits. A source reads them in its interrupts.
     members: Arc<Members>,
 }
@@ -51,7 +53,11 @@ impl FollowedSet {
         }
         Ok(Self {
             follow,
-            pending_child: None,
+            parent: Atomic::new(match follow {
+                Follow::CommandOf(parent) => parent,
+                Follow::Process(_) => 0,
+            }),
+            pending_child: Atomic::new(0),
             members: Arc::new(Members(words), GFP_KERNEL)?,
         })
     }
@@ -64,28 +70,31 @@ impl FollowedSet {
         self.members.contains(tgid)
     }
 
-    pub(super) fn set(&mut self, tgid: u32, is_member: bool) {
-        if let Some(word) = self.members.0.get((tgid / u64::BITS) as usize) {
-            let bit = tgid % u64::BITS;
-            word.store(
-                word.load(Relaxed) & !(1 << bit) | u64::from(is_member) << bit,
-                Relaxed,
-            );
+    pub(super) fn set(&self, tgid: u32, is_member: bool) {
+        let Some(word) = self.members.0.get((tgid / u64::BITS) as usize) else {
+            return;
+        };
+        let (bit, mut old) = (1 << (tgid % u64::BITS), word.load(Relaxed));
+        while (old & bit != 0) != is_member {
+            match word.cmpxchg(old, old ^ bit, Relaxed) {
+                Ok(_) => break,
+                Err(newer) => old = newer,
+            }
         }
     }
 
-    pub(super) fn note_birth(&mut self, maker: u32, child: u32) {
-        self.pending_child
-            .take_if(|pending_child| *pending_child == child);
-        if self.follow == Follow::CommandOf(maker) {
-            self.pending_child = Some(child);
+    pub(super) fn note_birth(&self, maker: u32, child: u32) {
+        if maker != 0 && self.parent.load(Relaxed) == maker {
+            self.pending_child.store(child, Relaxed);
+        } else if self.pending_child.load(Relaxed) == child {
+            let _ = self.pending_child.cmpxchg(child, 0, Relaxed);
         }
         self.set(child, self.has(maker));
     }
 
-    pub(super) fn note_exec(&mut self, tgid: u32) {
-        if self.pending_child == Some(tgid) {
-            self.follow = Follow::Process(tgid);
+    pub(super) fn note_exec(&self, tgid: u32) {
+        if self.pending_child.load(Relaxed) == tgid {
+            self.parent.store(0, Relaxed);
             self.set(tgid, true);
         }
     }

@@ -4,7 +4,6 @@
 
 use super::{
     os::{
-        self,
         KVVec,
         KVec,
         Result,
@@ -33,9 +32,9 @@ fn bit_of(key: usize) -> (usize, u64) {
 }
 
 impl Holes {
-    pub(super) fn new() -> Result<Self> {
+    pub(super) fn new(queues: usize) -> Result<Self> {
         Ok(Self {
-            until: KVVec::from_elem(0, os::cpu_ids(), GFP_KERNEL)?,
+            until: KVVec::from_elem(0, queues, GFP_KERNEL)?,
             keys: KVec::from_elem(0, WORDS, GFP_KERNEL)?,
             serial: 0,
             is_empty: true,
@@ -43,19 +42,19 @@ impl Holes {
     }
 
     /// A record of `key`, with a cut at `positions`, is missing.
-    pub(super) fn add(&mut self, key: usize, positions: &[u64], serial: u64) {
+    pub(super) fn add(&mut self, key: usize, positions: impl Iterator<Item = u64>, serial: u64) {
         let (word, bit) = bit_of(key);
         self.keys[word] |= bit;
         (self.serial, self.is_empty) = (serial, false);
         for (until, position) in self.until.iter_mut().zip(positions) {
-            *until = *position;
+            *until = position;
         }
     }
 
-    /// The position on `cpu` before which any answer about `key` might be wrong.
-    pub(super) fn until(&self, key: usize, cpu: usize) -> u64 {
+    /// The position in `queue` before which any answer about `key` might be wrong.
+    pub(super) fn until(&self, key: usize, queue: usize) -> u64 {
         match self.contains(key) {
-            true => self.until.get(cpu).copied().unwrap_or(u64::MAX),
+            true => self.until.get(queue).copied().unwrap_or(u64::MAX),
             false => 0,
         }
     }
@@ -74,7 +73,8 @@ impl Holes {
 
     /// Closes all holes at once, if the last lies before `horizon`.
     pub(super) fn forget_before(&mut self, horizon: Horizon<'_>) {
-        if !self.is_empty && horizon.has_passed(&self.until, self.serial) {
+        if !self.is_empty && horizon.has_passed(self.until.iter().copied().enumerate(), self.serial)
+        {
             self.keys.fill(0);
             self.is_empty = true;
         }

@@ -3,6 +3,7 @@
 //! Asking the history about a sample. Unlike recording, this may sleep.
 
 use super::{
+    cuts::SamplePosition,
     os::{
         self,
         Arc,
@@ -14,17 +15,15 @@ use super::{
     },
     paged::PagedList,
     recording::History,
-    records::{
-        space_id,
-        LaterVersions,
-        LeftSpace,
-        Records, //
-    },
     snapshot::{
         Snapshot,
         SpaceView, //
     },
-    timelines::SamplePosition, //
+    spaces::{
+        space_id,
+        LaterVersions, //
+    },
+    threads::LeftSpace, //
 };
 
 /// For how long a drain waits for an mmap lock, which its process can hold for ever.
@@ -42,25 +41,25 @@ pub(crate) struct Context {
     pub(crate) space: Option<SpaceView>,
     /// Whether the reader wants these samples. `None` if a hole in the history leaves that open.
     pub(crate) is_wanted: Option<bool>,
-    /// The position on the same CPU at which this stops being true.
+    /// The position in the same queue at which this stops being true.
     pub(crate) until: u64,
 }
 
 impl History {
-    /// The context of the sample that thread `tid` left at `position` on `cpu`. May sleep.
-    pub(crate) fn context(&self, tid: u32, cpu: usize, position: u64) -> Context {
-        let at = SamplePosition { cpu, position };
+    /// The context of the sample that thread `tid` left at `position` in `queue`. May sleep.
+    pub(crate) fn context(&self, tid: u32, queue: usize, position: u64) -> Context {
+        let at = SamplePosition { queue, position };
         // The live state is always read first: what changes after that leaves a record.
         let (live, live_mm) = os::find_thread(tid).unzip();
         let ((live, live_names), live_mm) = (live.unzip(), live_mm.flatten());
 
-        let (next, previous, wants_live, live_serial) = {
-            let records = self.records.lock();
+        let wants_live = self.wants(live.unwrap_or_default().tgid);
+        let (next, previous, live_serial) = {
+            let threads = self.threads(tid).lock();
             (
-                records.departure_after(tid, at),
-                records.departure_before(tid, at),
-                records.wants(live.unwrap_or_default().tgid),
-                records.serial + 1,
+                threads.departure_after(tid, at),
+                threads.departure_before(tid, at),
+                self.budget.cutter.serial() + 1,
             )
         };
         let space_id = match (&next, &live_mm) {
@@ -77,7 +76,7 @@ impl History {
         };
         let (process, is_wanted, (space, until)) = match (next, live_mm, own_exit) {
             (Some((next, leaves)), _, _) => {
-                let (space, until) = self.space_left(&next.left, at);
+                let (space, until) = self.space_left(&next.left, at, serial);
                 (next.process, next.is_wanted, (space, until.min(leaves)))
             }
             (None, Some(mm), _) => (
@@ -89,32 +88,26 @@ impl History {
             (None, None, Some(exit)) => (
                 exit.process,
                 exit.is_wanted,
-                self.space_left(&exit.left.after_exit(), at),
+                self.space_left(&exit.left.after_exit(), at, serial),
             ),
             (None, None, _) => (live.unwrap_or_default(), wants_live, (None, u64::MAX)),
         };
 
+        let renamed = self.undo_renames(&mut names, [tid, process.tgid], at, serial);
         // The holes are read last: a record may have failed while the live space was being copied.
-        let (thread_hole_end, space_hole_end, renamed) = {
-            let records = self.records.lock();
-            let of_thread = match is_post_exit && records.may_lack_departure(tid) {
-                // The departure that we have found may be that of an earlier thread with this id.
-                true => u64::MAX,
-                false => records.thread_hole_end(tid, cpu),
-            };
-            (
-                of_thread,
-                space_id.map_or(0, |id| records.space_hole_end(id, cpu)),
-                undo_renames(&records, &mut names, [tid, process.tgid], at, serial),
-            )
+        let thread_hole_end = match is_post_exit && self.budget.may_lack(tid as usize) {
+            // The departure that we have found may be that of an earlier thread with this id.
+            true => u64::MAX,
+            false => self.budget.thread_hole_end(tid, queue),
         };
+        let space_hole_end = space_id.map_or(0, |id| self.budget.space_hole_end(id.0, queue));
         if position < thread_hole_end {
             return Context {
                 tid,
                 process: Process::default(),
                 names: Names::default(),
                 space: None,
-                is_wanted: self.follow.is_none().then_some(true),
+                is_wanted: self.followed.is_none().then_some(true),
                 until: thread_hole_end,
             };
         }
@@ -132,9 +125,14 @@ impl History {
         }
     }
 
-    /// The space that a thread has `left`, as it was at a sample; and the position at which that
-    /// changed.
-    fn space_left(&self, left: &LeftSpace, at: SamplePosition) -> (Option<SpaceView>, u64) {
+    /// The space that a thread has `left` at the cut with this `serial`, as it was at a sample; and
+    /// the position at which that changed.
+    fn space_left(
+        &self,
+        left: &LeftSpace,
+        at: SamplePosition,
+        serial: u64,
+    ) -> (Option<SpaceView>, u64) {
         match left {
             LeftSpace::Nothing => (None, u64::MAX),
             LeftSpace::Gone(space) => {
@@ -144,12 +142,17 @@ impl History {
                     u64::MAX,
                 )
             }
-            LeftSpace::Abandoned(id, _) => view(self.records.lock().later_versions(*id, at), None),
+            LeftSpace::Abandoned(id, _) => view(
+                self.spaces(*id).lock().later_versions(*id, at, serial),
+                None,
+            ),
             LeftSpace::InUse(mm) => match os::use_mm(mm) {
                 Some(mm) => self.live_space(&mm, at),
                 None => {
-                    let (records, id) = (self.records.lock(), space_id(mm));
-                    view(records.later_versions(id, at), records.final_snapshot(id))
+                    let id = space_id(mm);
+                    let spaces = self.spaces(id).lock();
+                    let last = spaces.final_snapshot(&self.budget, id);
+                    view(spaces.later_versions(id, at, u64::MAX), last)
                 }
             },
         }
@@ -159,8 +162,8 @@ impl History {
         let id = space_id(mm);
         for _ in 0..TIMEOUT_MS {
             let (later_versions, cached) = {
-                let records = self.records.lock();
-                (records.later_versions(id, at), records.cached(id))
+                let spaces = self.spaces(id).lock();
+                (spaces.later_versions(id, at, u64::MAX), spaces.cached(id))
             };
             let cached = cached.filter(|space| space.has_current_files(&self.files));
             if later_versions.whole.is_some() || cached.is_some() {
@@ -168,7 +171,10 @@ impl History {
             }
             let copy = |mm: &LockedMm<'_>| self.cached(mm, os::drain_flags());
             if let Some(cached) = LockedMm::try_with(mm, copy) {
-                return view(self.records.lock().later_versions(id, at), cached);
+                return view(
+                    self.spaces(id).lock().later_versions(id, at, u64::MAX),
+                    cached,
+                );
             }
             self.awaited_space.store(id.0, Relaxed);
             if self.has_timed_out.load(Relaxed) {
@@ -179,24 +185,24 @@ impl History {
         self.has_timed_out.store(true, Relaxed);
         (None, u64::MAX)
     }
-}
 
-/// Takes `names`, which held at the cut with this `serial`, back to a sample. `ids` are those of
-/// the thread and of its process. Returns the position of the next rename.
-fn undo_renames(
-    records: &Records,
-    names: &mut Names,
-    ids: [u32; 2],
-    at: SamplePosition,
-    serial: u64,
-) -> u64 {
-    let mut until = u64::MAX;
-    for (tid, name) in ids.into_iter().zip([&mut names.thread, &mut names.process]) {
-        if let Some((old, renamed)) = records.name_at(tid, at, serial) {
-            (*name, until) = (old, until.min(renamed));
+    /// Takes `names`, which held at the cut with this `serial`, back to a sample. `ids` are those
+    /// of the thread and of its process. Returns the position of the next rename.
+    fn undo_renames(
+        &self,
+        names: &mut Names,
+        ids: [u32; 2],
+        at: SamplePosition,
+        serial: u64,
+    ) -> u64 {
+        let mut until = u64::MAX;
+        for (tid, name) in ids.into_iter().zip([&mut names.thread, &mut names.process]) {
+            if let Some((old, renamed)) = self.threads(tid).lock().name_at(tid, at, serial) {
+                (*name, until) = (old, until.min(renamed));
+            }
         }
+        until
     }
-    until
 }
 
 /// `cached` is the space after all the records of `later_versions`.

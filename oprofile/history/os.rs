@@ -57,7 +57,10 @@ pub(super) use kext::{
     }, //
 };
 
+pub(super) use sample_source::QueueSet as Queues;
+
 use kernel::{
+    cpu::CpuId,
     mm::MmWithUserAsync,
     prelude::*,
     sync::{
@@ -71,8 +74,8 @@ use kernel::{
     }, //
 };
 
-/// The queues of the running source.
-pub(super) type Queues = Arc<dyn sample_source::Queues>;
+pub(super) const MOST_QUEUES_PER_CPU: usize = Queues::MOST_PER_CPU;
+
 /// A value on the heap that cannot move.
 pub(super) type Pinned<T> = Pin<KBox<T>>;
 /// Keeps the address of an address space from being reused, but does not keep its mappings.
@@ -92,6 +95,12 @@ pub(super) fn drain_flags() -> Flags {
 
 pub(super) fn new_lock<T>(value: T) -> Result<Pinned<SpinLock<T>>> {
     KBox::pin_init(new_spinlock!(value), GFP_KERNEL)
+}
+
+/// Makes locks of one class, of which no two may be held at once.
+pub(super) fn new_locks<T, const N: usize>(make: fn() -> T) -> Result<Pinned<[SpinLock<T>; N]>> {
+    let locks = pin_init::pin_init_array_from_fn(|_| new_spinlock!(make()));
+    KBox::pin_init(locks, GFP_KERNEL)
 }
 
 /// Makes an array that would be too large for the stack.
@@ -126,11 +135,9 @@ pub(super) fn cpu_ids() -> usize {
     kernel::cpu::nr_cpu_ids() as usize
 }
 
-/// Fills `positions` with those of the first CPUs' queues.
-pub(super) fn read_positions(queues: &Queues, positions: &mut [u64]) {
-    for (position, cpu) in positions.iter_mut().zip(kext_base::cpu::ids()) {
-        *position = queues.position(cpu);
-    }
+/// The current CPU, or `None` if the scheduler can move a thread without telling of it.
+pub(super) fn current_cpu() -> Option<usize> {
+    (!cfg!(CONFIG_SCHED_PROXY_EXEC)).then(|| CpuId::current().as_u32() as usize)
 }
 
 pub(super) fn sleep_one_ms() {

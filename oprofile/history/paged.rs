@@ -53,6 +53,11 @@ impl<T> PagedList<T> {
         Ok(())
     }
 
+    /// The number of values.
+    pub(super) fn len(&self) -> usize {
+        self.length
+    }
+
     /// Whether the list has no values.
     pub(super) fn is_empty(&self) -> bool {
         self.length == 0

@@ -3,6 +3,14 @@
 //! Recording what is about to change.
 
 use super::{
+    budget::{
+        Budget,
+        Fill, //
+    },
+    cuts::{
+        Concerned,
+        NewCut, //
+    },
     data_ranges::DataRanges,
     followed::{
         Follow,
@@ -26,28 +34,35 @@ use super::{
         SeenFiles,
         SpinLock, //
     },
-    records::{
-        space_id,
-        Fill,
-        LeftSpace,
-        Records,
-        SpaceId,
-        Thread,
-        ThreadIds, //
-    },
     snapshot::{
         self,
         Snapshot, //
-    }, //
+    },
+    spaces::{
+        space_id,
+        SpaceId,
+        Spaces, //
+    },
+    threads::{
+        Departure,
+        LeftSpace,
+        Thread,
+        ThreadIds,
+        Threads, //
+    },
+    timelines::Horizon, //
 };
 use core::ops::Range;
 
 /// The most parts between two whole versions. A look-up copies the parts of a space, back to a
-/// whole version, under the records' lock.
+/// whole version, under its shard's lock.
 const MAX_PARTS: usize = 1024;
 
 /// For how long a process's last departure waits for its mmap lock, which others can hold for ever.
 const DEPARTURE_WAIT_MS: u32 = 1000;
+
+/// The records of threads and those of spaces are each spread over so many locks.
+const SHARDS: usize = 64;
 
 /// The result of a call that has added to the history.
 pub(crate) struct Recorded {
@@ -66,34 +81,52 @@ impl Recorded {
 /// The records of one run. The kernel's probes call the `record_` methods, and drains ask for
 /// contexts.
 pub(crate) struct History {
-    queues: Queues,
-    pub(super) follow: Option<Follow>,
+    pub(super) budget: Budget,
+    pub(super) followed: Option<FollowedSet>,
     data: DataRanges,
     pub(crate) files: Pinned<SeenFiles>,
     /// The space whose lock a drain is waiting for, or 0. Its next writer records it instead.
     pub(super) awaited_space: Atomic<usize>,
     /// Whether a drain has waited in vain since the last sweep.
     pub(super) has_timed_out: Atomic<bool>,
-    pub(super) records: Pinned<SpinLock<Records>>,
+    spaces: Pinned<[SpinLock<Spaces>; SHARDS]>,
+    threads: Pinned<[SpinLock<Threads>; SHARDS]>,
+    serial_at_last_sweep: Atomic<u64>,
 }
 
 impl History {
     /// Makes an empty history of all processes, or of those that are `followed`.
     pub(crate) fn new(queues: Queues, followed: Option<FollowedSet>) -> Result<Self> {
         Ok(Self {
-            queues,
-            follow: followed.as_ref().map(|followed| followed.follow),
+            budget: Budget::new(queues)?,
+            followed,
             data: DataRanges::new()?,
             files: SeenFiles::new()?,
             awaited_space: Atomic::new(0),
             has_timed_out: Atomic::new(false),
-            records: os::new_lock(Records::new(followed)?)?,
+            spaces: os::new_locks(Spaces::new)?,
+            threads: os::new_locks(Threads::new)?,
+            serial_at_last_sweep: Atomic::new(0),
         })
+    }
+
+    pub(super) fn spaces(&self, id: SpaceId) -> &SpinLock<Spaces> {
+        // An `mm_struct` takes a KiB or two.
+        &self.spaces[(id.0 >> 10 ^ id.0 >> 16) % SHARDS]
+    }
+
+    pub(super) fn threads(&self, tid: u32) -> &SpinLock<Threads> {
+        &self.threads[tid as usize % SHARDS]
+    }
+
+    /// Whether the reader wants the samples that this process is leaving now.
+    pub(super) fn wants(&self, tgid: u32) -> bool {
+        self.followed.as_ref().is_none_or(|set| set.has(tgid))
     }
 
     /// The process that is followed from the start, with the descendants that it has already.
     pub(crate) fn followed_process(&self) -> Option<u32> {
-        match self.follow? {
+        match self.followed.as_ref()?.follow {
             Follow::Process(tgid) => Some(tgid),
             Follow::CommandOf(_) => None,
         }
@@ -101,32 +134,41 @@ impl History {
 
     /// Follows a process that was born before the history began.
     pub(crate) fn add_followed(&self, tgid: u32) {
-        if let Some(followed) = &mut self.records.lock().followed {
+        if let Some(followed) = &self.followed {
             followed.set(tgid, true);
         }
     }
 
     /// Makes the cuts from now on take in `cpu`. No program may have run on it in this run yet.
     pub(crate) fn add_cpu(&self, cpu: usize) {
-        self.records.lock().add_cpu(cpu);
+        self.budget.cutter.add_cpu(cpu);
     }
 
     pub(crate) fn fill(&self) -> Fill {
-        self.records.lock().fill()
+        self.budget.fill()
     }
 
     /// Whether there is no record and no hole.
     pub(crate) fn is_empty(&self) -> bool {
-        self.records.lock().is_empty()
+        !self.budget.has_holes()
+            && self.threads.iter().all(|shard| shard.lock().is_empty())
+            && self.spaces.iter().all(|shard| shard.lock().is_empty())
     }
 
-    /// Ends a sweep that has drained each CPU's samples up to its position in `drained`.
+    /// Ends a sweep that has drained each queue's samples up to its position in `drained`.
     ///
     /// Only records from before the last call are dropped. A thread leaves samples after the cut
     /// of its exit, and by now those have been drained too.
     pub(crate) fn finish_sweep(&self, drained: &[u64]) {
         self.has_timed_out.store(false, Relaxed);
-        self.records.lock().forget_old(drained);
+        let all = &self.budget;
+        let horizon = Horizon {
+            positions: drained,
+            serial: self.serial_at_last_sweep.xchg(all.cutter.serial(), Relaxed),
+        };
+        (self.threads.iter()).for_each(|shard| shard.lock().forget_before(all, horizon));
+        (self.spaces.iter()).for_each(|shard| shard.lock().forget_before(all, horizon));
+        all.forget_holes_before(horizon);
     }
 
     /// Whether `intent` needs no record. That holds for most calls, and takes no lock.
@@ -151,7 +193,7 @@ impl History {
     /// New code needs no record: no earlier sample lies there.
     pub(crate) fn record_remap(
         &self,
-        thread: ThreadIds,
+        tid: u32,
         mm: &LockedMm<'_>,
         intent: Intent,
     ) -> Option<Recorded> {
@@ -160,26 +202,26 @@ impl History {
         let recorded = match intent {
             _ if is_awaited => {
                 self.awaited_space.store(0, Relaxed);
-                Some(Recorded::of(self.record_whole(mm)))
+                Some(Recorded::of(self.record_whole(tid, mm)))
             }
-            Intent::Anything => Some(Recorded::of(self.record_whole(mm))),
-            Intent::Change { replaces, .. } => self.record_parts(mm, replaces),
+            Intent::Anything => Some(Recorded::of(self.record_whole(tid, mm))),
+            Intent::Change { replaces, .. } => self.record_parts(tid, mm, replaces),
             Intent::Load => None,
             Intent::Fork => {
                 // Whoever uses the snapshot checks its files, so a fork need not.
-                if self.records.lock().cached(id).is_none() {
+                if !self.spaces(id).lock().begin_fork(id, tid) {
                     self.cached(mm, probe_flags());
+                    self.spaces(id).lock().begin_fork(id, tid);
                 }
-                self.records.lock().begin_fork(id, thread);
                 return None;
             }
         };
         self.data.forget(id);
-        self.records.lock().set_cached(id, None);
+        self.spaces(id).lock().set_cached(&self.budget, id, None);
         recorded
     }
 
-    fn record_parts(&self, mm: &LockedMm<'_>, range: Range<u64>) -> Option<Recorded> {
+    fn record_parts(&self, tid: u32, mm: &LockedMm<'_>, range: Range<u64>) -> Option<Recorded> {
         let id = space_id(mm.mm());
         let mut recorded = None;
         for mapping in mm.code(range) {
@@ -193,22 +235,18 @@ impl History {
             // A whole version ends a look-up. Whole versions are so rare that their length does not
             // count.
             let most = mm.mappings().min(MAX_PARTS);
-            if !self
-                .records
-                .lock()
-                .add_part(&self.queues, id, mapping, most)
-            {
-                return Some(Recorded::of(self.record_whole(mm)));
+            if !(self.spaces(id).lock()).add_part(&self.budget, (id, tid), mapping, most) {
+                return Some(Recorded::of(self.record_whole(tid, mm)));
             }
         }
         recorded
     }
 
-    fn record_whole(&self, mm: &LockedMm<'_>) -> Option<Arc<Snapshot>> {
+    fn record_whole(&self, tid: u32, mm: &LockedMm<'_>) -> Option<Arc<Snapshot>> {
         let (id, space) = (space_id(mm.mm()), self.snapshot(mm));
-        self.records
-            .lock()
-            .add_whole(&self.queues, id, space.clone());
+        let mut spaces = self.spaces(id).lock();
+        let now = self.budget.cut(Concerned::SpaceOf(tid));
+        spaces.add_whole(&self.budget, id, now, space.clone());
         space
     }
 
@@ -220,7 +258,7 @@ impl History {
 
     /// The cached snapshot of a space, unless one of its files has changed since.
     fn valid_cached(&self, id: SpaceId) -> Option<Arc<Snapshot>> {
-        let cached = self.records.lock().cached(id);
+        let cached = self.spaces(id).lock().cached(id);
         cached.filter(|space| space.has_current_files(&self.files))
     }
 
@@ -229,7 +267,7 @@ impl History {
         let id = space_id(mm.mm());
         self.valid_cached(id).or_else(|| {
             let space = Snapshot::capture(mm, &self.files, flags).ok();
-            self.records.lock().set_cached(id, space.clone());
+            (self.spaces(id).lock()).set_cached(&self.budget, id, space.clone());
             space
         })
     }
@@ -240,33 +278,54 @@ impl History {
     pub(crate) fn record_birth(&self, maker: (ThreadIds, usize), child: (ThreadIds, usize)) {
         let [(maker, old_space), (child, new_space)] =
             [maker, child].map(|(ids, address)| (ids, SpaceId(address)));
-        let mut records = self.records.lock();
-        records.end_post_exit(&self.queues, child.tid);
-        if new_space != old_space {
+        let (all, trails) = (&self.budget, &self.budget.cutter.trails);
+        if new_space == old_space {
+            trails.set_shares_space(maker.tid, true);
+        } else {
             self.data.forget(new_space);
-            records.end_fork(old_space, maker, new_space);
+            let inherited = (self.spaces(old_space).lock()).inherited(old_space, maker.tid);
+            (self.spaces(new_space).lock()).set_cached(all, new_space, inherited);
         }
-        if let Some(followed) = records
-            .followed
-            .as_mut()
-            .filter(|_| child.tid == child.tgid)
-        {
+        let mut threads = self.threads(child.tid).lock();
+        // The cuts of one id must not narrow, while an earlier thread's samples go by them.
+        match threads.end_post_exit(all, child.tid) {
+            true => trails.forget(child.tid),
+            false => trails.begin(child.tid, new_space == old_space),
+        }
+        if let Some(followed) = self.followed.as_ref().filter(|_| child.tid == child.tgid) {
             followed.note_birth(maker.tgid, child.tgid);
         }
     }
 
+    /// Records that the thread `tid` is leaving `cpu` for another. Takes no lock.
+    pub(crate) fn record_migration(&self, tid: u32, cpu: usize) {
+        self.budget.cutter.trails.note_leaving(tid, cpu);
+    }
+
     /// Records that the current thread's last departure is for another program.
-    pub(crate) fn record_exec(&self, tgid: u32) {
-        if self.follow.is_some() {
-            if let Some(followed) = &mut self.records.lock().followed {
-                followed.note_exec(tgid);
-            }
+    pub(crate) fn record_exec(&self, thread: ThreadIds) {
+        if thread.tid != thread.tgid {
+            // The thread takes the id of the main one, whose trail says nothing about it.
+            self.budget.cutter.trails.forget(thread.tgid);
+        }
+        if let Some(followed) = &self.followed {
+            followed.note_exec(thread.tgid);
         }
     }
 
-    /// Records the name that the thread `tid` is about to lose.
-    pub(crate) fn record_rename(&self, tid: u32, old: Name) {
-        self.records.lock().add_rename(&self.queues, tid, old);
+    /// Records that the current thread has got the address space of its new program.
+    pub(crate) fn record_new_program(&self, tid: u32) {
+        self.budget.cutter.trails.set_shares_space(tid, false);
+    }
+
+    /// Records the name that the thread `tid` is about to lose. It `is_current`, or is not.
+    pub(crate) fn record_rename(&self, tid: u32, is_current: bool, old: Name) {
+        // The name of a main thread is that of its process too.
+        let concerned = match is_current {
+            true => Concerned::SpaceOf(tid),
+            false => Concerned::Anybody,
+        };
+        (self.threads(tid).lock()).add_rename(&self.budget, tid, concerned, old);
     }
 
     /// Records that the current thread leaves its address space, as the `last` to use it or not.
@@ -280,38 +339,44 @@ impl History {
     ) -> Option<Arc<Snapshot>> {
         let left = match mm {
             None => LeftSpace::Nothing,
-            Some(mm) if !last => LeftSpace::InUse(os::reference_to(mm)),
+            // The parent of a vfork records the end of the space later.
+            Some(mm) if !last || os::current_is_vfork_child() => {
+                LeftSpace::InUse(os::reference_to(mm))
+            }
             Some(mm) => return self.record_end(&thread, mm),
         };
-        self.records
-            .lock()
-            .add_departure(&self.queues, &thread, left);
+        self.add_departure(&thread, left, None);
         None
+    }
+
+    /// Adds a departure at the cut `earlier`, or else at a new one.
+    fn add_departure(&self, thread: &Thread, left: LeftSpace, earlier: Option<NewCut>) {
+        let mut threads = self.threads(thread.tid).lock();
+        let now = earlier.unwrap_or_else(|| self.budget.cut(Concerned::Thread(thread.tid)));
+        let departure = Departure {
+            process: thread.process,
+            names: thread.names.clone(),
+            serial: now.serial,
+            is_wanted: self.wants(thread.process.tgid),
+            left,
+        };
+        threads.add_departure(&self.budget, thread.tid, now, departure);
     }
 
     /// Records a process's last departure, and returns the snapshot of the space that it leaves.
     ///
-    /// Another thread can hold the mmap lock: the parent's after `vfork`, or a sibling before
-    /// `execve`.
+    /// Another thread can hold the mmap lock, such as a sibling before `execve`.
     fn record_end(&self, thread: &Thread, mm: &MmWithUser) -> Option<Arc<Snapshot>> {
-        let (id, serial) = (space_id(mm), self.records.lock().serial);
-        let abandon = |space: Option<Arc<Snapshot>>| {
-            self.records
-                .lock()
-                .add_last_departure(&self.queues, thread, id, space.clone());
-            space
-        };
+        let (id, serial) = (space_id(mm), self.budget.cutter.serial());
         for _ in 0..DEPARTURE_WAIT_MS {
-            if let Some(space) = LockedMm::try_with(mm, |mm| abandon(self.snapshot(mm))) {
+            let abandon = |mm: &LockedMm<'_>| self.abandon(thread, id, self.snapshot(mm));
+            if let Some(space) = LockedMm::try_with(mm, abandon) {
                 return space;
             }
-            // The lock's holder may have recorded the space. A vfork parent records its end later.
-            let recorded = self.records.lock().whole_since(id, serial);
-            if recorded.is_some() || os::current_is_vfork_child() {
-                let left = LeftSpace::InUse(os::reference_to(mm));
-                self.records
-                    .lock()
-                    .add_departure(&self.queues, thread, left);
+            // The lock's holder may have recorded the space.
+            let recorded = self.spaces(id).lock().whole_since(id, serial);
+            if recorded.is_some() {
+                self.add_departure(thread, LeftSpace::InUse(os::reference_to(mm)), None);
                 return recorded;
             }
             if !os::can_sleep() {
@@ -320,6 +385,29 @@ impl History {
             self.awaited_space.store(id.0, Relaxed);
             os::sleep_one_ms();
         }
-        abandon(None)
+        self.abandon(thread, id, None)
+    }
+
+    /// Records the end of the address space `id`, and the departure of its last thread.
+    ///
+    /// Both records share one cut. A sample between two cuts would be taken for one of the next
+    /// address space with this id.
+    fn abandon(
+        &self,
+        thread: &Thread,
+        id: SpaceId,
+        space: Option<Arc<Snapshot>>,
+    ) -> Option<Arc<Snapshot>> {
+        let (all, mut spaces) = (&self.budget, self.spaces(id).lock());
+        let now = all.cut(Concerned::SpaceOf(thread.tid));
+        let same = NewCut {
+            cut: now.cut.as_ref().and_then(|cut| cut.try_clone().ok()),
+            serial: now.serial,
+        };
+        spaces.add_whole(all, id, now, space.clone());
+        spaces.set_cached(all, id, None);
+        drop(spaces);
+        self.add_departure(thread, LeftSpace::Abandoned(id, space.clone()), Some(same));
+        space
     }
 }

@@ -24,6 +24,8 @@ use core::ops::Range;
 /// Records share their spaces, so only the spaces themselves can keep this count.
 static TOTAL_BYTES: Atomic<usize> = Atomic::new(0);
 
+static SERIAL: Atomic<u64> = Atomic::new(0);
+
 /// A JIT compiler maps the head of such a file as code, only to make it known.
 pub(super) fn jit_dump_in(backing: &Backing<MappedFile>) -> Option<&MappedFile> {
     match backing {
@@ -40,6 +42,7 @@ pub(crate) struct Snapshot {
     jit_dump: Option<MappedFile>,
     /// The snapshot's part of [`TOTAL_BYTES`].
     bytes: usize,
+    serial: u64,
 }
 
 impl Snapshot {
@@ -51,6 +54,7 @@ impl Snapshot {
             code: PagedList::default(),
             jit_dump: None,
             bytes: 0,
+            serial: SERIAL.fetch_add(1, Relaxed) + 1,
         };
         let program = mm.executable();
         for mapping in mm.code(Self::WHOLE) {
@@ -122,6 +126,13 @@ pub(crate) struct SpaceView {
 impl SpaceView {
     pub(crate) fn executable(&self) -> Option<&CodeFile> {
         self.later.executable.as_ref()
+    }
+
+    /// All mappings by rising address, and a number that stands for just those. Returns `None` if
+    /// there are more than `most`, or if some have been replaced since.
+    pub(crate) fn listing(&self, most: usize) -> Option<(u64, impl Iterator<Item = &Mapping>)> {
+        let Snapshot { code, serial, .. } = &*self.later;
+        (self.replaced.is_empty() && code.len() <= most).then(|| (*serial, code.iter()))
     }
 
     /// The addresses around `address` that are sure to lie in its `mapping` too.

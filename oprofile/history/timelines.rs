@@ -2,54 +2,28 @@
 
 //! Records in the order of their cuts, for each address space or thread. Nothing here sleeps.
 
-use super::os::{
-    self,
-    probe_flags,
-    KVec,
-    RBTree,
-    Result, //
+use super::{
+    cuts::{
+        Cut,
+        NewCut,
+        SamplePosition, //
+    },
+    os::{
+        self,
+        probe_flags,
+        RBTree,
+        Result, //
+    }, //
 };
 use core::ops::Range;
 
-/// A sample's CPU, and its position in that CPU's queue.
-#[derive(Clone, Copy)]
-pub(super) struct SamplePosition {
-    pub(super) cpu: usize,
-    pub(super) position: u64,
-}
-
-/// A moment, as the positions of all CPUs. It ends with the last CPU that had been online by then.
-pub(super) struct Cut(KVec<u64>);
-
-impl Cut {
-    pub(super) fn new(positions: &[u64]) -> Result<Self> {
-        let mut copy = KVec::new();
-        copy.extend_from_slice(positions, probe_flags())?;
-        Ok(Self(copy))
-    }
-
-    pub(super) fn on(&self, cpu: usize) -> u64 {
-        self.0.get(cpu).copied().unwrap_or(0)
-    }
-
-    pub(super) fn is_at(&self, positions: &[u64]) -> bool {
-        self.0[..] == *positions
-    }
-
-    /// Returns `false`, and stays where it is, if more CPUs have come since.
-    pub(super) fn move_to(&mut self, positions: &[u64]) -> bool {
-        let fits = self.0.len() == positions.len();
-        if fits {
-            self.0.copy_from_slice(positions);
-        }
-        fits
-    }
-}
+/// The bytes of a record's node in its tree, and of the node of its key.
+pub(super) const BYTES_OF_A_RECORD: usize = 384;
 
 /// The limit up to which records are no longer needed.
 #[derive(Clone, Copy)]
 pub(super) struct Horizon<'a> {
-    /// For each CPU, the position up to which its samples have been drained.
+    /// For each queue, the position up to which its samples have been drained.
     pub(super) positions: &'a [u64],
     /// The serial number of the last cut that is old enough.
     pub(super) serial: u64,
@@ -57,12 +31,13 @@ pub(super) struct Horizon<'a> {
 
 impl Horizon<'_> {
     /// Whether the cut with these positions and this serial number lies before the horizon.
-    pub(super) fn has_passed(self, cut: &[u64], serial: u64) -> bool {
-        serial <= self.serial
-            && cut
-                .iter()
-                .zip(self.positions)
-                .all(|(cut, drained)| cut <= drained)
+    pub(super) fn has_passed(
+        self,
+        mut cut: impl Iterator<Item = (usize, u64)>,
+        serial: u64,
+    ) -> bool {
+        let is_drained = |(queue, cut)| self.positions.get(queue).is_none_or(|it: &u64| cut <= *it);
+        serial <= self.serial && cut.all(is_drained)
     }
 }
 
@@ -71,6 +46,20 @@ pub(super) struct Record<T> {
     /// The number of cuts that had been made when this one was.
     pub(super) serial: u64,
     pub(super) value: T,
+}
+
+impl<T> Record<T> {
+    pub(super) fn bytes(&self) -> usize {
+        BYTES_OF_A_RECORD + self.cut.bytes()
+    }
+
+    /// Makes the record answer up to `now`, if it can. Returns whether it does.
+    pub(super) fn move_to(&mut self, now: &mut NewCut) -> bool {
+        let fits = |cut: &mut Cut| cut.covers(&self.cut) && cut.bytes() == self.cut.bytes();
+        let cut = now.cut.take_if(fits);
+        cut.map(|cut| (self.cut, self.serial) = (cut, now.serial))
+            .is_some()
+    }
 }
 
 /// For each key, records in the order of their cuts.
@@ -128,13 +117,16 @@ impl<K: Ord + Copy, T> Timelines<K, T> {
     }
 
     /// The numbers of the records whose cuts lie before a sample, and of those after.
-    fn split(&self, key: K, at: SamplePosition) -> [Range<u64>; 2] {
+    ///
+    /// Those from the serial number `end` on count as after it. They may be of the key's next
+    /// owner, and then their cuts say nothing about this sample.
+    fn split(&self, key: K, at: SamplePosition, end: u64) -> [Range<u64>; 2] {
         let all = self.numbers_of(key);
         let (mut low, mut high) = (all.start, all.end);
         while low < high {
             let middle = low + (high - low) / 2;
             let record = self.records.get(&(key, middle));
-            match record.is_some_and(|record| record.cut.on(at.cpu) <= at.position) {
+            match record.is_some_and(|it| it.serial < end && it.cut.on(at.queue) <= at.position) {
                 true => low = middle + 1,
                 false => high = middle,
             }
@@ -143,27 +135,31 @@ impl<K: Ord + Copy, T> Timelines<K, T> {
     }
 
     pub(super) fn last_before(&self, key: K, at: SamplePosition) -> Option<&Record<T>> {
-        let [before, _] = self.split(key, at);
+        let [before, _] = self.split(key, at, u64::MAX);
         self.records(key, before).next_back()
     }
 
     /// The records whose cuts lie after a sample, from the first on.
-    pub(super) fn after(&self, key: K, at: SamplePosition) -> impl Iterator<Item = &Record<T>> {
-        let [_, after] = self.split(key, at);
+    pub(super) fn after(
+        &self,
+        key: K,
+        at: SamplePosition,
+        end: u64,
+    ) -> impl Iterator<Item = &Record<T>> {
+        let [_, after] = self.split(key, at, end);
         self.records(key, after)
     }
 
-    /// Drops the records that lie before `horizon`. Returns how many remain.
+    /// Drops the records that lie before `horizon`. Returns the bytes of those that remain.
     pub(super) fn forget_before(&mut self, horizon: Horizon<'_>) -> usize {
-        let mut remaining = 0;
-        let is_obsolete = |record: &Record<T>| horizon.has_passed(&record.cut.0, record.serial);
+        let is_obsolete =
+            |record: &Record<T>| horizon.has_passed(record.cut.entries(), record.serial);
         os::retain(&mut self.numbers, |key, numbers| {
             while os::remove_if(&mut self.records, &(*key, numbers.start), is_obsolete) {
                 numbers.start += 1;
             }
-            remaining += (numbers.end - numbers.start) as usize;
             !numbers.is_empty()
         });
-        remaining
+        self.records.values().map(Record::bytes).sum()
     }
 }

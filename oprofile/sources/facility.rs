@@ -10,6 +10,10 @@ impl SelectableSource for oprofile_glue::Facility {
         oprofile_glue::is_selected()
     }
 
+    fn sees_callers(&self) -> bool {
+        false
+    }
+
     fn select(&self, is_selected: bool) -> Result {
         oprofile_glue::select(is_selected)
     }

@@ -22,7 +22,10 @@ use kext::{
         Frame,
         Interrupted, //
     },
-    stack, //
+    stack::{
+        self,
+        UserStack, //
+    }, //
 };
 use sample_source::{
     Caller,
@@ -64,22 +67,22 @@ bitfield! {
 }
 
 /// A time, a sample, one of its callers, or two words of its stack.
-struct QueueSlot {
-    address: Atomic<u64>,
-    tag: Atomic<u64>,
-}
+#[derive(Clone, Copy)]
+struct QueueSlot<'a>([&'a Atomic<u64>; SLOT_WORDS]);
 
-impl QueueSlot {
-    fn store_words(&self, [first, second]: [u64; 2]) {
-        self.address.store(first, Relaxed);
-        self.tag.store(second, Relaxed);
+const SLOT_WORDS: usize = 2;
+
+impl QueueSlot<'_> {
+    fn store_words(self, words: [u64; SLOT_WORDS]) {
+        self.0[0].store(words[0], Relaxed);
+        self.0[1].store(words[1], Relaxed);
     }
 
-    fn words(&self) -> [u64; 2] {
-        [self.address.load(Relaxed), self.tag.load(Relaxed)]
+    fn words(self) -> [u64; SLOT_WORDS] {
+        [self.0[0].load(Relaxed), self.0[1].load(Relaxed)]
     }
 
-    fn store(&self, sample: Sample, callers: usize, has_stack: bool) {
+    fn store(self, sample: Sample, callers: usize, has_stack: bool) {
         let tag = Tag::zeroed()
             .with_tid(sample.tid)
             .with_event(sample.event)
@@ -89,20 +92,21 @@ impl QueueSlot {
         self.store_words([sample.address, tag.into()]);
     }
 
-    fn store_time(&self, time: u64) {
+    fn store_time(self, time: u64) {
         self.store_words([time, Tag::zeroed().with_is_time(true).into()]);
     }
 
-    fn time(&self) -> Option<u64> {
+    fn time(self) -> Option<u64> {
         let [time, tag] = self.words();
         Tag::from(tag).is_time().then_some(time)
     }
 
     /// The slot's sample, the number of its callers, and whether it has a stack.
-    fn load(&self) -> (Sample, u64, bool) {
-        let tag = Tag::from(self.tag.load(Relaxed));
+    fn load(self) -> (Sample, u64, bool) {
+        let [address, tag] = self.words();
+        let tag = Tag::from(tag);
         let sample = Sample {
-            address: self.address.load(Relaxed),
+            address,
             tid: tag.tid().into(),
             event: tag.event().into(),
             mode: MODES[u64::from(tag.mode()) as usize % MODES.len()],
@@ -156,7 +160,9 @@ impl DropCounts {
 
 /// A ring of slots. Its positions count slots, so a sample with callers takes several.
 pub(crate) struct Queue {
-    slots: KVVec<QueueSlot>,
+    /// The slots, and then room for a stack that would wrap around, so that each is in one piece.
+    words: KVVec<Atomic<u64>>,
+    length: usize,
     written: Atomic<u64>,
     read: Atomic<u64>,
     /// When the writer's step of time ends.
@@ -166,27 +172,36 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
-    /// Fails with `ENOMEM` unless so many `cpus` can each have one of this length.
-    pub(crate) fn check_room(length: usize, cpus: usize) -> Result {
-        kext_base::memory::check_room(length * size_of::<QueueSlot>() * cpus)
+    /// The slots of the longest stack.
+    fn stack_slots(request: &Request) -> usize {
+        match request.stack_bytes {
+            0 => 0,
+            bytes => (stack::HEAD_WORDS + bytes / 8) / SLOT_WORDS,
+        }
     }
 
-    pub(crate) fn new(length: usize) -> Result<Self> {
-        if length == 0 {
+    /// The length at which a queue that is half full still has room for some of the longest stacks.
+    pub(crate) fn length_for_stacks(request: &Request) -> usize {
+        8 * (Self::stack_slots(request) + request.depth)
+    }
+
+    fn words_for(request: &Request) -> usize {
+        // A sample may need a slot for its time too.
+        (request.queue_length.max(2) + Self::stack_slots(request)) * SLOT_WORDS
+    }
+
+    /// Fails with `ENOMEM` unless so many `cpus` can each have a queue.
+    pub(crate) fn check_room(request: &Request, cpus: usize) -> Result {
+        kext_base::memory::check_room(Self::words_for(request) * size_of::<u64>() * cpus)
+    }
+
+    pub(crate) fn new(request: &Request) -> Result<Self> {
+        if request.queue_length == 0 {
             return Err(EINVAL);
         }
-        // A sample may need a slot for its time too.
-        let length = length.max(2);
-        let mut slots = KVVec::with_capacity(length, GFP_KERNEL)?;
-        for _ in 0..length {
-            let slot = QueueSlot {
-                address: Atomic::new(0),
-                tag: Atomic::new(0),
-            };
-            slots.push(slot, GFP_KERNEL)?;
-        }
         Ok(Self {
-            slots,
+            words: kext::words::zeroed(Self::words_for(request))?,
+            length: request.queue_length.max(2),
             written: Atomic::new(0),
             read: Atomic::new(0),
             step_end: Atomic::new(0),
@@ -196,12 +211,19 @@ impl Queue {
 
     fn index(&self, position: u64) -> usize {
         // The queue is never of length 0. objtool does not know the panic that `%` would call.
-        let index = (position as usize).checked_rem(self.slots.len());
+        let index = (position as usize).checked_rem(self.length);
         index.unwrap_or(0)
     }
 
-    fn slot(&self, position: u64) -> &QueueSlot {
-        &self.slots[self.index(position)]
+    /// So many words from the slot at `position` on.
+    fn words_at(&self, position: u64, words: usize) -> &[Atomic<u64>] {
+        let rest = self.words.get(self.index(position) * SLOT_WORDS..);
+        rest.and_then(|rest| rest.get(..words)).unwrap_or_default()
+    }
+
+    fn slot(&self, position: u64) -> QueueSlot<'_> {
+        let first = self.index(position).wrapping_mul(SLOT_WORDS);
+        QueueSlot([&self.words[first], &self.words[first | 1]])
     }
 
     pub(crate) fn position(&self) -> u64 {
@@ -214,7 +236,7 @@ impl Queue {
 
     /// Whether it is time to drain. Only the writer asks.
     pub(crate) fn is_filling(&self) -> bool {
-        self.queued() > self.slots.len() / 2
+        self.queued() > self.length / 2
     }
 
     /// Queues `sample` with what `request` wants of its callers, which the reader gets all at once.
@@ -232,7 +254,7 @@ impl Queue {
         let now = (sample.mode != Mode::Idle).then(irq::now_ns);
         let new_step = now.filter(|now| *now >= self.step_end.load(Relaxed));
         let needed = 1 + usize::from(new_step.is_some());
-        let Some(room) = (self.slots.len() - queued).checked_sub(needed) else {
+        let Some(room) = (self.length - queued).checked_sub(needed) else {
             return dropped.lose_sample();
         };
         if let Some(now) = new_step {
@@ -246,12 +268,16 @@ impl Queue {
                 && matches!(sample.mode, Mode::User | Mode::Kernel)
                 && request.filter.as_ref().is_none_or(is_wanted)
         });
+        let program = frame.filter(|_| bytes > 0).and_then(UserStack::of);
+        // Few programs have IBM Z's back chain, and to look for it costs as much as the copy.
+        let is_copied = |it: &UserStack| cfg!(CONFIG_S390) && it.length() <= bytes as u64;
+        let follows_program = !program.as_ref().is_some_and(is_copied);
         let (callers, has_all_callers) = frame.map_or((0, true), |frame| {
-            self.push_callers(frame, position + 1, depth, room)
+            self.push_callers(frame, follows_program, position + 1, depth, room)
         });
         let next = position + 1 + callers as u64;
-        let stack = frame.filter(|_| bytes > 0).map_or(Some(0), |frame| {
-            self.push_stack(frame, next, bytes, room - callers)
+        let stack = program.as_ref().map_or(Some(0), |program| {
+            self.push_stack(program, next, bytes, room - callers)
         });
         // A trace counts once, even if both its callers and its stack are cut.
         if !has_all_callers || stack.is_none() {
@@ -264,38 +290,34 @@ impl Queue {
 
     /// Queues the program's registers and stack. Returns the number of slots that they take, or
     /// `None` if there is no room.
-    fn push_stack(&self, frame: &Frame, position: u64, bytes: usize, room: usize) -> Option<u64> {
+    fn push_stack(
+        &self,
+        stack: &UserStack,
+        position: u64,
+        bytes: usize,
+        room: usize,
+    ) -> Option<u64> {
+        let words = stack.words(bytes);
         // The last eighth is for samples, which matter more than their stacks.
-        if 1 + stack::HEAD_WORDS / 2 + bytes / size_of::<QueueSlot>() + self.slots.len() / 8 > room
-        {
+        if 1 + words / SLOT_WORDS + self.length / 8 > room {
             return None;
         }
-        let mut length = 0;
-        stack::visit_user_stack(frame, bytes, &mut |words| {
-            // To find each slot by itself would cost several times as much as to fill it.
-            let (before, after) = self.slots.split_at(self.index(position + 1 + length));
-            for (pair, slot) in words
-                .chunks_exact(2)
-                .zip(Iterator::chain(after.iter(), before))
-            {
-                slot.store_words([pair[0], pair[1]]);
-            }
-            length += words.len() as u64 / 2;
-        });
-        self.slot(position).store_words([length, 0]);
-        Some(length + u64::from(length > 0))
+        let slots = (stack.copy(self.words_at(position + 1, words)) / SLOT_WORDS) as u64;
+        self.slot(position).store_words([slots, 0]);
+        Some(1 + slots)
     }
 
     /// Queues the callers, and returns their number and whether none was left out.
     fn push_callers(
         &self,
         frame: &Frame,
+        follows_program: bool,
         position: u64,
         depth: usize,
         room: usize,
     ) -> (usize, bool) {
         let (mut callers, mut has_room) = (0, true);
-        let is_whole = stack::visit_callers(frame, &mut |caller| {
+        let is_whole = stack::visit_callers(frame, follows_program, &mut |caller| {
             if callers == room {
                 has_room = false;
                 return false;
@@ -334,7 +356,7 @@ impl Queue {
                 trace = (callers > 0 || has_stack).then_some((position, sample, has_stack));
                 trace.is_none().then_some(sample)
             });
-            sample_source::feed(sink, start, plain.fuse());
+            sample_source::feed(sink, start, plain);
 
             if let Some((position, sample, has_stack)) = trace {
                 let callers = (position + 1..next).map(|position| self.slot(position).load().0);
@@ -346,8 +368,8 @@ impl Queue {
                 if has_stack {
                     next = first + self.slot(next).words()[0];
                 }
-                let mut stack = (first..next).map(|position| self.slot(position).words());
-                sink.receive_trace(position, sample, &mut callers, &mut stack);
+                let stack = self.words_at(first, next.saturating_sub(first) as usize * SLOT_WORDS);
+                sink.receive_trace(position, sample, &mut callers, stack);
             }
         }
         self.read.store(end, Release);

@@ -23,6 +23,11 @@ pub(crate) trait SelectableSource: Source {
     /// Selects or deselects this source. Selecting fails with `EINVAL` if it cannot sample.
     fn select(&self, is_selected: bool) -> Result;
 
+    /// Whether this source can take callers with its samples.
+    fn sees_callers(&self) -> bool {
+        true
+    }
+
     /// Whether this source reports on performance counters, so that `stats` needs their files.
     fn has_counters(&self) -> bool {
         false

@@ -106,16 +106,25 @@ impl Source for Timer {
     }
 
     fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {
-        Queue::check_room(request.queue_length, cpu::online().count())?;
         let interval_ns = INTERVAL_NS.load(Relaxed);
-        let queues = TimerQueues {
-            interval_ns,
-            intervals: [Interval::Timer(interval_ns)],
+        TimerQueues::prepare(request, interval_ns, Interval::Timer)
+    }
+}
+
+impl Timer {
+    /// Allocates queues whose samples serve only for their stacks.
+    pub(super) fn prepare_for_stacks(
+        &self,
+        mut request: Request,
+        interval_ns: u64,
+    ) -> Result<Arc<dyn Queues>> {
+        // A sample without its stack would be of no use.
+        request.queue_length = request.queue_length.max(Queue::length_for_stacks(&request));
+        TimerQueues::prepare(
             request,
-            cpus: LazyPerCpu::new()?,
-            unsampled: PerCpu::new(GFP_KERNEL, |_| Ok(Atomic::new(false)))?,
-        };
-        Ok(Arc::new(queues, GFP_KERNEL)?)
+            interval_ns.min(MAX_INTERVAL_NS),
+            Interval::StackTimer,
+        )
     }
 }
 
@@ -134,11 +143,27 @@ struct TimerQueues {
 }
 
 impl TimerQueues {
+    fn prepare(
+        request: Request,
+        interval_ns: u64,
+        interval: fn(u64) -> Interval,
+    ) -> Result<Arc<dyn Queues>> {
+        Queue::check_room(&request, cpu::online().count())?;
+        let queues = Self {
+            interval_ns,
+            intervals: [interval(interval_ns)],
+            request,
+            cpus: LazyPerCpu::new()?,
+            unsampled: PerCpu::new(GFP_KERNEL, |_| Ok(Atomic::new(false)))?,
+        };
+        Ok(Arc::new(queues, GFP_KERNEL)?)
+    }
+
     fn allocate(&self, cpu: CpuId) -> Result<&Arc<CpuQueue>> {
         self.cpus.get_or_make(cpu, || {
-            Queue::check_room(self.request.queue_length, 1)?;
+            Queue::check_room(&self.request, 1)?;
             let queue = CpuQueue {
-                queue: Queue::new(self.request.queue_length)?,
+                queue: Queue::new(&self.request)?,
                 dropped: DropCounts::new(),
             };
             Ok(Arc::new(queue, GFP_KERNEL)?)

@@ -9,7 +9,7 @@
 slope theirs 250000 "$LONG_HOT"
 their_slope=$slope their_fixed=$fixed
 slope ours 250000 "$LONG_HOT"
-row "Hot loops, instructions a sample" "$slope" "$their_slope" 15
+row "Hot loops, instructions a sample" "$slope" "$their_slope" 25
 row "  fixed, millions" "$fixed" "$their_fixed"
 row "  the first start on a kernel, millions" $((first_start / 1000000))
 

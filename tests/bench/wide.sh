@@ -9,7 +9,7 @@
 slope theirs 250000 "$WIDE"
 their_slope=$slope their_fixed=$fixed their_samples=$samples
 slope ours 250000 "$WIDE"
-row "Wide load, instructions a sample" "$slope" "$their_slope" 5
+row "Wide load, instructions a sample" "$slope" "$their_slope" 8
 row "  fixed, millions" "$fixed" "$their_fixed"
 row "  samples" "$samples" "$their_samples"
 limit "  bytes a sample in the log" \

@@ -35,7 +35,7 @@ done
 put hwsampling/hwsampler 1
 put hwsampling/hw_interval $CYCLES_250KHZ
 profile
-contains "$(opreport -l -n -p /lib/modules oprofile | head -n 1)" 'oprofile::drain::.*receive'
+contains "$(opreport -l -n -p /lib/modules oprofile | head -n 1)" 'oprofile::drain::.*(add|receive)'
 
 # Hidden addresses cost names, not counts.
 echo 2 >/proc/sys/kernel/kptr_restrict

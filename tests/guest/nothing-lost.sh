@@ -12,7 +12,7 @@ for n in $(seq 50); do cp workloads/lives-a "/tmp/many/$n"; done
 cat >/tmp/busy <<-END
 	for program in /tmp/many/*; do \$program alone 2; echo 1 >$FS/dump; done
 END
-for options in --rate=50000 '-g --rate=4000'; do
+for options in --rate=50000 '-g -e TIMER --rate=4000' '-g --rate=10000'; do
 	echo "== A disk that takes 50 ms for each sync, $options"
 	# shellcheck disable=SC2086 # They are several words.
 	operf -d /disk/session $options sh /tmp/busy 2>/tmp/summary
@@ -26,7 +26,7 @@ done
 echo "== Strangers with deep stacks, while the daemon is held up"
 mkfifo /tmp/go /tmp/done
 (read -r _ </tmp/go && paused workloads/ordinary 50 deep && echo >/tmp/done) &
-operf -g --rate=4000 sh -c 'echo >/tmp/go; workloads/calls-unchained 1; cat /tmp/done'
+operf -g -e TIMER --rate=4000 sh -c 'echo >/tmp/go; workloads/calls-unchained 1; cat /tmp/done'
 within "stacks left out" "$(booked backtrace_aborted)" 0 2
 equal "samples lost" "$(sheet lost all)" 0
 within "the strangers' samples" "$(sheet filtered all)" 195 330

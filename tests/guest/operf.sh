@@ -71,7 +71,6 @@ named work_a 90 --session-dir=/tmp/other --merge=tgid cpu:0
 refused 'no such program' operf ./missing
 refused 'not executable' operf workloads/ordinary.c
 refused 'no process 99999' operf --pid 99999
-refused 'no stack' operf -g -e HWSAMPLING true
 refused 'No event named' operf -e CYCLES true
 refused 'choose a rate' operf --rate=9000000 true
 refused 'cannot be used with' operf -s --pid 1

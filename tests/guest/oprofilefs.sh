@@ -52,7 +52,7 @@ equal "a value that has changed since the open" "$(cat <&3)" 9
 # Hardware samples have no stack.
 exec 3<$FS/buffer
 refused 'not supported' put enable 1
-contains "$(dmesg)" 'no stack; write 0 to hwsampling/hwsampler'
+contains "$(dmesg)" 'samples callers; write 0 to hwsampling/hwsampler'
 put hwsampling/hwsampler 0
 put enable 1
 for file in backtrace_depth 0/enabled 0/hw_sdbt_blocks; do refused busy put $file 1; done

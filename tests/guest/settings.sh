@@ -81,7 +81,6 @@ contains "$(cat $RC)" '^KERNEL_RANGE=1,2$'
 state() { cat $RC && knobs 0/enabled 0/count backtrace_depth enable; }
 opcontrol --mode=hardware
 before=$(state)
-refused 'no stack.*--mode=timer' opcontrol --callgraph=5 --start
 refused 'from 31 to 250000 Hz' opcontrol --rate=300000
 refused 'from 1 to 100000 Hz' opcontrol --mode=timer --rate=200000
 refused 'No event named "CYCLES"' opcontrol --event=CYCLES:1000

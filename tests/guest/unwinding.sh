@@ -7,7 +7,7 @@
 . /share/guest.sh
 
 # A part is 20 million instructions, and so 40 samples.
-operf --callgraph --rate=2000 workloads/ordinary 20
+operf --callgraph -e TIMER --rate=2000 workloads/ordinary 20
 check_unwinding 40
 within "samples in the vDSO" "$(stacks '_start;.*;main;read_clock;.*__kernel_clock_gettime')" 3 "$(stacks ';read_clock')"
 # An exec has no stack to copy.
@@ -16,16 +16,16 @@ list_arcs >/tmp/arcs
 within "parse > crowded_leaf" "$(arc parse crowded_leaf)" 114 126
 equal "samples lost" "$(sheet lost all)" 0
 
-contains "$(operf -g --rate=2000 --stack-copy=16384 workloads/ordinary 20 deep 2>&1)" ', 4[0-9] stacks cut short$'
+contains "$(operf -g -e TIMER --rate=2000 --stack-copy=16384 workloads/ordinary 20 deep 2>&1)" ', 4[0-9] stacks cut short$'
 contains "$(opreport -c 2>&1)" '^warning: 4[0-9] stacks were cut short where their copy ends'
 opreport --format=folded >/tmp/stacks
 # The clock runs on while a stack is copied.
 within "samples of what the copy holds" "$(stacks '^ordinary;.cut: beyond the copy.(;descend){13,16};checksum')" 38 46
-operf -g --rate=2000 workloads/ordinary 20 deep
+operf -g -e TIMER --rate=2000 workloads/ordinary 20 deep
 opreport --format=folded >/tmp/stacks
 within "samples of the whole" "$(stacks ';main(;descend){41};checksum')" 38 52
 
-operf -g --rate=2000 workloads/calls-unchained 20 roomy
+operf -g -e TIMER --rate=2000 workloads/calls-unchained 20 roomy
 opreport --format=folded >/tmp/stacks
 within "samples under untouched pages" "$(stacks ';fresh_stack;roomy;leaf$')" 38 46
 within "samples beyond untouched pages" "$(stacks ';fresh_stack;roomy;shallow;leaf$')" 38 46

@@ -9,6 +9,7 @@
 PATH=$PATH:/root/workloads
 HOT='program 333' LONG_HOT='program 1000'
 WIDE='wide 50 20000 4000'
+LOW_RATE=4000
 echo 1000000 >/proc/sys/kernel/perf_event_max_sample_rate
 echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 # The first start on a kernel saves its symbols.
@@ -51,14 +52,14 @@ theirs() {
 }
 their_timer() { theirs "$1" "$2" cpu-clock; }
 
-# slope WAY RATE COMMAND: from 4 kHz to that rate. Sets $slope, and $fixed in millions.
+# slope WAY RATE COMMAND: from $LOW_RATE to that rate. Sets $slope, and $fixed in millions.
 slope() {
 	local base low_spent low_samples
 	unprofiled 0 "$3"
 	base=$spent
 	# What only a first run pays, such as the copying of images, would flatten the slope.
-	"$1" 4000 "$3"
-	"$1" 4000 "$3"
+	"$1" $LOW_RATE "$3"
+	"$1" $LOW_RATE "$3"
 	low_spent=$spent low_samples=$samples
 	"$1" "$2" "$3"
 	slope=$(calculate "($spent - $low_spent) / ($samples - $low_samples)")

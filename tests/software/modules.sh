@@ -14,4 +14,4 @@ mount --bind /dev/shm $ROOT/dev/shm 2>/dev/null || { mkdir -p /dev/shm && mount 
 # shellcheck source=tests/lib/programs.sh
 . /share/programs.sh
 
-check_table operf -g --backend=modules
+check_table operf -g -e TIMER --backend=modules

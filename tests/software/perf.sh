@@ -16,4 +16,4 @@ mount --bind /dev/shm $ROOT/dev/shm 2>/dev/null || { mkdir -p /dev/shm && mount 
 
 # At the very end of a task switch, perf cannot read a stack. The figures show how many those are.
 UNREADABLE='^[^;]*;\[cut: unreadable\];.*;finish_task_switch'
-check_table operf -g --backend=perf
+check_table operf -g -e TIMER --backend=perf

@@ -67,6 +67,11 @@
 #define OPROFILE_CODE_TIME		0x10b	/* earliest and latest time of the next samples */
 #define OPROFILE_CODE_NAMES		0x10c	/* birth, cgroup, 1 if before its move, two names */
 #define OPROFILE_CODE_CGROUP		0x10d	/* id, number of words, and its path in those */
+#define OPROFILE_CODE_SPACE		0x10e	/* two words that name the next stack's mappings */
+#define OPROFILE_CODE_NO_TRACE		0x10f	/* the samples that follow have no callers */
+
+/* No more mappings than this go by one name. */
+#define OPROFILE_MAX_SPACE_MAPPINGS	512
 
 /* Names are padded with zero bytes. */
 #define OPROFILE_MODULE_NAME_WORDS	7
@@ -82,6 +87,7 @@
 #define OPROFILE_SOURCE_TIMER		0	/* the unit is a nanosecond */
 #define OPROFILE_SOURCE_HARDWARE	1	/* the unit is a cycle */
 #define OPROFILE_SOURCE_COUNTER		2	/* each counter has an interval of its own */
+#define OPROFILE_SOURCE_STACK_TIMER	3	/* as the timer, but only for its stacks */
 
 #define OPROFILE_REGION_ANONYMOUS	0
 #define OPROFILE_REGION_VDSO		1
@@ -221,6 +227,7 @@ struct oprofile_follow {
 #define OPROFILE_IOC_NR_FILES_CLOSED	0x27
 #define OPROFILE_IOC_NR_FLUSH		0x28
 #define OPROFILE_IOC_NR_EXACT_TIMES	0x29
+#define OPROFILE_IOC_NR_STACK_TIMER	0x2a
 
 /* Switches this open file to the extended stream of the given version. */
 #define OPROFILE_IOC_EXTEND	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXTEND, __u64)
@@ -255,5 +262,8 @@ struct oprofile_follow {
 	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_COPY_STACKS, __u64)
 /* Keeps the times of hardware samples exact on shared CPUs too, for some 60 wake-ups a second. */
 #define OPROFILE_IOC_EXACT_TIMES	_IO(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_EXACT_TIMES)
+/* If the hardware is asked for callers, a timer takes a stack for every so many of its samples. */
+#define OPROFILE_IOC_STACK_TIMER	\
+	_IOW(OPROFILE_IOC_MAGIC, OPROFILE_IOC_NR_STACK_TIMER, __u64)
 
 #endif

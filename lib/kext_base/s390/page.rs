@@ -52,6 +52,24 @@ impl SharedPage {
         unsafe { self.word(index).read_volatile() }
     }
 
+    /// Reads the page as rows of `N` words, as far as it has those with these `numbers`.
+    #[inline]
+    pub fn rows<const N: usize>(
+        &self,
+        numbers: core::ops::Range<usize>,
+    ) -> impl Iterator<Item = [u64; N]> + '_ {
+        let [mut next, end] = [numbers.start, numbers.end]
+            .map(|it| self.0.as_ptr().wrapping_add(it.min(WORDS / N) * N));
+        core::iter::from_fn(move || {
+            let row = Some(next).filter(|row| *row < end)?;
+            next = row.wrapping_add(N);
+            // SAFETY: The row lies in our page, and its words are aligned.
+            Some(core::array::from_fn(|word| unsafe {
+                row.add(word).read_volatile()
+            }))
+        })
+    }
+
     /// Writes a word.
     #[inline]
     pub fn write(&self, index: usize, value: u64) {

@@ -84,7 +84,7 @@ impl OverflowQueue {
             };
             counts.push(none, GFP_KERNEL)?;
         }
-        let queue = Queue::new(request.queue_length)?;
+        let queue = Queue::new(&request)?;
         let overflows = pin_init!(Self {
             queue,
             waker <- Waker::new(),

@@ -77,7 +77,7 @@ impl Source for Counters {
     fn prepare(&self, request: Request) -> Result<Arc<dyn Queues>> {
         plan::forget_refusal();
         overflow_queue::forget_delivery();
-        Queue::check_room(request.queue_length, cpu::online().count())?;
+        Queue::check_room(&request, cpu::online().count())?;
         let queues = CounterQueues {
             plan: Arc::new(settings::with(|settings| Plan::new(settings))?, GFP_KERNEL)?,
             request,
@@ -125,7 +125,7 @@ struct CounterQueues {
 impl CounterQueues {
     fn allocate(&self, cpu: CpuId) -> Result<&Arc<PerCpuState>> {
         self.cpus.get_or_make(cpu, || {
-            Queue::check_room(self.request.queue_length, 1)?;
+            Queue::check_room(&self.request, 1)?;
             let overflows = OverflowQueue::new(self.plan.events.len(), self.request.clone())?;
             let counters = CpuCounters::new(cpu, self.plan.clone(), overflows.clone())?;
             Arc::pin_init(

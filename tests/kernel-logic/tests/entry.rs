@@ -14,6 +14,18 @@ fn entry(first_word: u64, guest_parameter: u64) -> Entry {
     Entry([first_word, 0x1234, guest_parameter, LPP_MAGIC | 70_000])
 }
 
+proptest! {
+    #[test]
+    fn entries_that_are_alike_have_one_kind_mode_and_thread(first in 0..4usize, bit in 0..256usize) {
+        let first = [0x0001_0128_4000_ffff, 0x0001_0126_0000_ffff, 0x0001_0128_8000_ffff, 0][first];
+        let (one, mut other) = (entry(first, 0), entry(first, 0));
+        other.0[bit / 64] ^= 1 << (bit % 64);
+        let describe = |it: &Entry| (it.kind(), it.problem_state(), it.tid());
+        prop_assert!(!one.is_like(&other) || describe(&one) == describe(&other));
+        prop_assert!(one.is_like(&other) || bit / 64 != 1);
+    }
+}
+
 #[test]
 fn each_kind_is_told_apart() {
     for (first_word, guest_parameter, kind) in [

@@ -12,25 +12,29 @@ use std::collections::HashMap;
 proptest! {
     #[test]
     fn no_sample_is_lost_or_doubled(
-        samples in prop::collection::vec((0..600u64, 0..3u16, any::<bool>()), 0..4000),
+        runs in prop::collection::vec((1..7u32, prop::collection::vec(0..600u64, 0..130)), 0..60),
     ) {
-        let (mut slots, mut entries) = ([0; SLOTS], [KeyCount::default(); CAPACITY]);
-        let mut table = Table::new(&mut slots, &mut entries);
+        let (mut slots, mut order) = ([Entry::default(); SLOTS], [0; CAPACITY]);
+        let mut table = Table::new(&mut slots, &mut order);
         let (mut expected, mut merged) = (HashMap::new(), HashMap::new());
         let mut flush = |table: &mut Table<'_>| {
-            let distinct: HashMap<_, _> = table.entries().iter().map(|entry| (entry.key, entry.count)).collect();
-            assert_eq!(distinct.len(), table.entries().len());
-            for (key, count) in distinct {
-                *merged.entry(key).or_insert(0) += count;
+            let (mut entries, mut distinct) = (table.take(), HashMap::new());
+            while let Some(entry) = entries.next_if(|_| true) {
+                assert!(entries.next_if(|_| false).is_none());
+                assert!(distinct.insert((entry.origin, entry.address), ()).is_none());
+                *merged.entry((entry.origin, entry.address)).or_insert(0) += entry.count;
             }
-            table.clear();
+            assert!(table.is_empty());
         };
 
-        for (address, context, kernel) in samples {
-            let key = Key { address: address * 2, origin: u32::from(context) << 1 | u32::from(kernel) };
-            *expected.entry(key).or_insert(0) += 1;
-            if table.add(key) {
-                flush(&mut table);
+        for (origin, addresses) in runs {
+            addresses.iter().for_each(|it| *expected.entry((origin, *it)).or_insert(0) += 1);
+            let mut rest = &addresses[..];
+            while !rest.is_empty() {
+                rest = &rest[table.add(origin, rest)..];
+                if table.is_full() {
+                    flush(&mut table);
+                }
             }
         }
         flush(&mut table);

@@ -316,6 +316,52 @@ fn init_functions_are_told_whole_and_only_from_version_2_on() {
     assert_eq!(told(1), []);
 }
 
+#[test]
+fn a_space_is_told_once_a_read_and_flat_samples_can_follow_a_trace() {
+    let (mut encoder, mut words) = (Encoder::default(), vec![0; 1000]);
+    let name = SpaceName {
+        serial: 1,
+        birth: 7,
+    };
+    assert_eq!(encoder.has_told_space(name), None);
+    encoder.extend(3);
+    let in_kernel = ResolvedSample {
+        image: Image::Kernel,
+        ..FILE_SAMPLE
+    };
+    for is_told in [false, true] {
+        assert!(
+            encoder.begin_trace(&mut words, &in_kernel)
+                && encoder.add_kernel_caller(&mut words, 99)
+        );
+        assert_eq!(encoder.has_told_space(name), Some(is_told));
+        assert!(is_told || encoder.add_stack_code(&mut words, 10..20, Image::File(3), 1000));
+        assert!(
+            encoder.add_space(&mut words, name)
+                && encoder.add_stack(&mut words, STACK_HEAD).is_some()
+        );
+        assert_eq!(
+            [1, 2].map(|count| encoder.write(&mut words, &FILE_SAMPLE, count)),
+            [1, 2]
+        );
+    }
+    let found = decode(&words[..encoder.length()])
+        .into_iter()
+        .filter_map(|record| match record {
+            Record::Sample(sample) => Some(sample.count),
+            Record::Caller(site) => Some(site.address),
+            Record::Stack(stack) => Some(stack.locate(19).unwrap().address),
+            _ => None,
+        });
+    assert_eq!(Vec::from_iter(found), [1, 99, 1009, 1, 2].repeat(2));
+    assert_eq!(
+        encoder.has_told_space(SpaceName { birth: 8, ..name }),
+        Some(false)
+    );
+    encoder.restart();
+    assert_eq!(encoder.has_told_space(name), Some(false));
+}
+
 proptest! {
     #[test]
     fn a_stack_arrives_whole_or_not_at_all(
@@ -328,7 +374,8 @@ proptest! {
         prop_assert!(encoder.begin_trace(&mut words, &FILE_SAMPLE));
         prop_assert!(encoder.add_stack_code(&mut words, 10..20, Image::File(3), 1000));
         prop_assert!(encoder.add_stack_code(&mut words, 50..60, vdso, 50));
-        let has_fitted = encoder.add_stack(&mut words, &stack);
+        let room = encoder.add_stack(&mut words, stack.len()).map(|it| it.copy_from_slice(&stack));
+        let (has_fitted, room) = (room.is_some(), words.len());
         prop_assert!(has_fitted || stack.len() + 100 > room);
         match &decode(&words[..encoder.length()])[1..] {
             [Record::Stack(decoded)] if has_fitted => {
@@ -398,7 +445,12 @@ proptest! {
                     expected.push(Record::Sample(tools::Sample { count: 1, ..decoded }));
                     fitted = match decoded.cpu {
                         0 => encoder.write(&mut words, &sample, decoded.count as u32),
-                        _ => encoder.write_similar(&mut words, [(sample.address, decoded.count as u32)].into_iter()) as u32,
+                        _ => {
+                            let mut similar = Some((sample.address, decoded.count as u32));
+                            let (written, lost) = encoder.write_similar(&mut words, || similar.take());
+                            prop_assert_eq!(written + lost, if similar.is_some() { 0 } else { decoded.count });
+                            written as u32
+                        }
                     };
                 }
                 let (count, times) = if extended { (fitted, fitted.min(1)) } else { (1, fitted) };

@@ -28,6 +28,7 @@ const RETRIES_FOR_MEMORY: usize = 100;
 
 const MAGIC: u8 = OPROFILE_IOC_MAGIC as u8;
 const EXTEND: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_EXTEND as u8);
+const STACK_TIMER: Opcode = opcode::write::<u64>(MAGIC, OPROFILE_IOC_NR_STACK_TIMER as u8);
 const TAKE_FILE: Opcode = opcode::read::<oprofile_file>(MAGIC, OPROFILE_IOC_NR_TAKE_FILE as u8);
 const TAKE_BOOKS: Opcode = opcode::read::<oprofile_books>(MAGIC, OPROFILE_IOC_NR_TAKE_BOOKS as u8);
 const LAST_READ: Opcode = opcode::read::<oprofile_read>(MAGIC, OPROFILE_IOC_NR_LAST_READ as u8);
@@ -56,9 +57,19 @@ struct Shared {
     /// The bytes that each read has to ask for.
     read_size: usize,
     taken: Mutex<TakenFiles>,
-    /// Room for a read whose pages have been touched, which makes it cheaper than new room.
-    spare: Mutex<Option<Vec<u8>>>,
+    rooms: Mutex<Rooms>,
 }
+
+/// The buffers for reads. One whose pages have been touched is far cheaper than a new one.
+#[derive(Default)]
+struct Rooms {
+    spare: Vec<Vec<u8>>,
+    /// The buffers that batches have.
+    in_use: usize,
+}
+
+/// A collector that keeps up has no more batches than this.
+const USUAL_BATCHES: usize = 2;
 
 /// The files that have been taken, by their numbers from 0.
 #[derive(Default)]
@@ -100,7 +111,7 @@ impl EventBuffer {
             file,
             read_size: usize::try_from(size)? * size_of::<u64>(),
             taken: Mutex::default(),
-            spare: Mutex::default(),
+            rooms: Mutex::default(),
         };
         let version = OPROFILE_EXTENSION_VERSION.into();
         // SAFETY: This ioctl reads a `u64`.
@@ -135,6 +146,13 @@ impl EventBuffer {
             .context("the oprofile module cannot copy stacks")
     }
 
+    /// Asks for a timer's stack for every so many `samples`, wherever the hardware is to have callers.
+    pub fn lend_stacks(&self, samples: u64) -> Result<()> {
+        // SAFETY: This ioctl reads a `u64`.
+        unsafe { ioctl(&self.0.file, Setter::<STACK_TIMER, u64>::new(samples)) }
+            .context("the oprofile module cannot take stacks for the hardware")
+    }
+
     /// Asks for exact times on shared CPUs too, which keeps one CPU from resting.
     pub fn keep_times_exact(&self) -> Result<()> {
         // SAFETY: This ioctl has no argument.
@@ -160,19 +178,23 @@ impl Backend for EventBuffer {
 
     fn read(&self) -> io::Result<BufferRead> {
         let shared = &self.0;
-        let mut bytes = lock(&shared.spare)
-            .take()
-            .unwrap_or_else(|| vec![0; shared.read_size]);
+        let spare = lock(&shared.rooms).spare.pop();
+        let mut bytes = spare.unwrap_or_else(|| vec![0; shared.read_size]);
         let length = loop {
             match (&shared.file).read(&mut bytes) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 result => break result?,
             }
         };
-        // A short read must not keep a whole buffer's room while it waits.
-        if length < shared.read_size / 8 {
+        // Short reads must not each keep a whole buffer's room while they wait.
+        let is_behind = lock(&shared.rooms).in_use >= USUAL_BATCHES;
+        if is_behind && length < shared.read_size / 8 {
             let short = bytes[..length].to_vec();
-            *lock(&shared.spare) = Some(mem::replace(&mut bytes, short));
+            lock(&shared.rooms)
+                .spare
+                .push(mem::replace(&mut bytes, short));
+        } else {
+            lock(&shared.rooms).in_use += 1;
         }
         let last = self.last_read()?;
         Ok(BufferRead {
@@ -306,7 +328,11 @@ impl Batch for BufferRead {
 impl Drop for BufferRead {
     fn drop(&mut self) {
         if self.bytes.len() == self.shared.read_size {
-            *lock(&self.shared.spare) = Some(mem::take(&mut self.bytes));
+            let mut rooms = lock(&self.shared.rooms);
+            rooms.in_use -= 1;
+            if rooms.spare.len() < USUAL_BATCHES {
+                rooms.spare.push(mem::take(&mut self.bytes));
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use oprofile_record::{
     AnonymousRegion, Code, CodeRange, CounterId, Record, Records, Sample, Site, Source, StackCopy,
     Task, TaskNames, ThreadName, TimeSpan,
 };
-use std::{collections::BTreeMap, mem, ops::Range, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 const ESCAPE: u64 = u64::MAX;
 
@@ -23,6 +23,9 @@ pub(crate) fn source_of(
 ) -> Result<Source, DecodeError> {
     match kind.try_into() {
         Ok(OPROFILE_SOURCE_TIMER) => Ok(Source::Timer {
+            nanoseconds: interval,
+        }),
+        Ok(OPROFILE_SOURCE_STACK_TIMER) => Ok(Source::StackTimer {
             nanoseconds: interval,
         }),
         Ok(OPROFILE_SOURCE_HARDWARE) => Ok(Source::Hardware {
@@ -75,12 +78,16 @@ pub struct Decoder<'a> {
     mode: Option<Mode>,
     task: Option<Task>,
     user_code: Option<Code>,
-    /// Whether each sample begins a trace, as all do after the first in a read.
+    /// Whether each sample begins a trace.
     tracing: bool,
     /// Whether the present trace has had its sample, so that further addresses are callers.
     has_sample: bool,
     /// The mappings that the next stack points into.
     stack_code: Vec<CodeRange>,
+    /// The mappings of whole address spaces, by their names.
+    spaces: BTreeMap<[u64; 2], Arc<[CodeRange]>>,
+    /// Those of the next stack, if it goes by such a name.
+    space: Option<Arc<[CodeRange]>>,
 }
 
 impl<'a> Decoder<'a> {
@@ -116,14 +123,14 @@ impl<'a> Decoder<'a> {
                 address => {
                     let counter = self.word()?;
                     self.counter = counter as u32;
+                    if self.has_sample {
+                        let site = self.site(address).ok_or(DecodeError::NoContext)?;
+                        return Ok(Some(Record::Caller(site)));
+                    }
                     let count = (counter >> OPROFILE_REPEAT_SHIFT) + 1;
                     let sample = self.sample(address, count).ok_or(DecodeError::NoContext)?;
-                    return Ok(Some(
-                        match mem::replace(&mut self.has_sample, self.tracing) {
-                            true => Record::Caller(sample.site),
-                            false => Record::Sample(sample),
-                        },
-                    ));
+                    self.has_sample = self.tracing;
+                    return Ok(Some(Record::Sample(sample)));
                 }
             }
         }
@@ -142,16 +149,19 @@ impl<'a> Decoder<'a> {
             cpu: self.cpu?,
             time: self.time,
             task: self.task?,
-            site: Site {
-                code: match self.mode? {
-                    Mode::Kernel => Code::Kernel,
-                    Mode::User => self.user_code?,
-                    Mode::Guest { user } => Code::Guest { user },
-                },
-                address,
-            },
+            site: self.site(address)?,
             count,
         })
+    }
+
+    #[inline]
+    fn site(&self, address: u64) -> Option<Site> {
+        let code = match self.mode? {
+            Mode::Kernel => Code::Kernel,
+            Mode::User => self.user_code?,
+            Mode::Guest { user } => Code::Guest { user },
+        };
+        Some(Site { code, address })
     }
 
     fn escape_record(&mut self) -> Result<Option<Record>, DecodeError> {
@@ -203,6 +213,16 @@ impl<'a> Decoder<'a> {
             OPROFILE_CODE_TRACE => {
                 (self.tracing, self.has_sample) = (true, false);
                 self.stack_code.clear();
+                self.space = None;
+            }
+            OPROFILE_CODE_NO_TRACE => (self.tracing, self.has_sample) = (false, false),
+            OPROFILE_CODE_SPACE => {
+                let name = [self.word()?, self.word()?];
+                if !self.stack_code.is_empty() {
+                    self.spaces
+                        .insert(name, self.stack_code.drain(..).collect());
+                }
+                self.space = self.spaces.get(&name).cloned();
             }
             OPROFILE_CODE_STACK_CODE => self.mapping_of_stack()?,
             OPROFILE_CODE_STACK => return Ok(Some(Record::Stack(self.stack()?.into()))),
@@ -282,15 +302,18 @@ impl<'a> Decoder<'a> {
             .word()?
             .checked_sub(2 + u64::from(OPROFILE_STACK_REGISTERS));
         let (address, start) = (self.word()?, self.word()?);
-        let mut registers = [0; OPROFILE_STACK_REGISTERS as usize];
-        for register in &mut registers {
-            *register = self.word()?;
-        }
+        let parts = self
+            .bytes
+            .split_first_chunk::<{ 8 * OPROFILE_STACK_REGISTERS as usize }>();
+        let (words, rest) = parts.ok_or(DecodeError::Truncated)?;
+        let registers =
+            std::array::from_fn(|number| u64::from_ne_bytes(words.as_chunks().0[number]));
+        self.bytes = rest;
         let length = copied.and_then(|words| usize::try_from(words).ok()?.checked_mul(8));
         let parts = length.and_then(|length| self.bytes.split_at_checked(length));
         let (bytes, rest) = parts.ok_or(DecodeError::Truncated)?;
         self.bytes = rest;
-        let code = mem::take(&mut self.stack_code);
+        let code = (self.space.take()).unwrap_or_else(|| self.stack_code.drain(..).collect());
         Ok(StackCopy {
             address,
             registers,

@@ -9,9 +9,9 @@ use oprofile_record::GapCause;
 use rustix::io::Errno;
 use std::io;
 
-/// What to say where opcontrol's settings ask the hardware for callers.
-pub const NO_STACK: &str = "hardware samples have no stack, so they give no call graph. Choose \
-    the timer with --mode=timer, or give up the call graph with --callgraph=0";
+/// What to say where OProfile's own daemon is to get callers from the hardware.
+pub const NO_STACK: &str = "hardware samples have no stack, and OProfile's own daemon cannot lend \
+    them one. Choose the timer with --mode=timer, or give up the call graph with --callgraph=0";
 
 /// Why sampling has not started.
 #[derive(Debug, thiserror::Error)]

@@ -14,6 +14,8 @@ use oprofile_plan::{Capabilities, Plan, Platform, SourceKind};
 const SIZES: [Knob; 3] = [Knob::BufferSize, Knob::Watershed, Knob::QueueSize];
 /// Room for 50 of the longest stacks on each CPU, and for 250 in the event buffer.
 const SIZES_WITH_STACKS: [u64; 3] = [1 << 21, 7 << 18, 1 << 18];
+/// Beside the hardware, stacks are taken more seldom, and a quarter of that room does.
+const SIZES_WITH_LENT_STACKS: [u64; 3] = [1 << 19, 7 << 16, 1 << 16];
 
 /// Changes to the knobs, which dropping it undoes.
 #[derive(Default)]
@@ -24,8 +26,9 @@ pub struct TemporarySetup {
 
 impl TemporarySetup {
     /// Sets the sizes of the buffers. They count only while a reader opens the event buffer.
-    pub fn of_buffers(machine: &Capabilities, has_stacks: bool) -> Result<Self> {
+    pub fn of_buffers(plan: &Plan, machine: &Capabilities, has_stacks: bool) -> Result<Self> {
         let sizes = match has_stacks {
+            true if plan.source == SourceKind::Hardware => SIZES_WITH_LENT_STACKS,
             true => SIZES_WITH_STACKS,
             false => SIZES.map(|knob| knob.initial(machine)),
         };

@@ -38,6 +38,9 @@ pub const OPROFILE_CODE_INIT_OUT: u32 = 266;
 pub const OPROFILE_CODE_TIME: u32 = 267;
 pub const OPROFILE_CODE_NAMES: u32 = 268;
 pub const OPROFILE_CODE_CGROUP: u32 = 269;
+pub const OPROFILE_CODE_SPACE: u32 = 270;
+pub const OPROFILE_CODE_NO_TRACE: u32 = 271;
+pub const OPROFILE_MAX_SPACE_MAPPINGS: u32 = 512;
 pub const OPROFILE_MODULE_NAME_WORDS: u32 = 7;
 pub const OPROFILE_FUNCTION_NAME_WORDS: u32 = 32;
 pub const OPROFILE_THREAD_NAME_WORDS: u32 = 2;
@@ -47,6 +50,7 @@ pub const OPROFILE_MAX_STACK_BYTES: u32 = 65536;
 pub const OPROFILE_SOURCE_TIMER: u32 = 0;
 pub const OPROFILE_SOURCE_HARDWARE: u32 = 1;
 pub const OPROFILE_SOURCE_COUNTER: u32 = 2;
+pub const OPROFILE_SOURCE_STACK_TIMER: u32 = 3;
 pub const OPROFILE_REGION_ANONYMOUS: u32 = 0;
 pub const OPROFILE_REGION_VDSO: u32 = 1;
 pub const OPROFILE_REPEAT_SHIFT: u32 = 32;
@@ -78,6 +82,7 @@ pub const OPROFILE_IOC_NR_LAST_PATH: u32 = 38;
 pub const OPROFILE_IOC_NR_FILES_CLOSED: u32 = 39;
 pub const OPROFILE_IOC_NR_FLUSH: u32 = 40;
 pub const OPROFILE_IOC_NR_EXACT_TIMES: u32 = 41;
+pub const OPROFILE_IOC_NR_STACK_TIMER: u32 = 42;
 pub type __u64 = ::std::os::raw::c_ulonglong;
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]

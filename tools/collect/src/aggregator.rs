@@ -3,8 +3,18 @@
 //! Taking in the records of a batch: each sample with its thread, its time and its stack.
 
 use crate::{
-    clock, config::Config, counts::Totals, cuts::Cut, images::RunningImages, java::Jvms,
-    naming::ChargedImage, pending::PendingSamples, sources, threads::KnownNames, trace::Trace,
+    clock,
+    config::Config,
+    counts::Totals,
+    cuts::Cut,
+    images::RunningImages,
+    java::Jvms,
+    lent::{LentStack, LentStacks},
+    naming::ChargedImage,
+    pending::PendingSamples,
+    sources,
+    threads::KnownNames,
+    trace::Trace,
     unwinding::Unwinder,
 };
 use anyhow::Result;
@@ -15,17 +25,27 @@ use oprofile_symbols::LoadedModule;
 use oprofile_unwind::Frame;
 use std::{iter, sync::Arc};
 
+/// The calls of one stack and their nodes, from the outermost on. The next stack mostly shares some.
+#[derive(Default)]
+struct KnownStack {
+    task: Option<Task>,
+    calls: Vec<(Site, Option<u32>)>,
+}
+
 pub struct Aggregator {
     config: Arc<Config>,
     unwinder: Unwinder,
     names: KnownNames,
     /// The task of the last sample and the index of its thread, while its names hold.
     last_thread: Option<(Task, u32)>,
+    /// The last stack of this batch.
+    last_stack: KnownStack,
     /// When the samples' clock was zero.
     epoch: u64,
     pub images: RunningImages,
     pub jvms: Jvms,
     pub samples: PendingSamples,
+    pub lent: Option<LentStacks>,
     /// The figures of the samples that belong in no file.
     pub books: Books,
     pub totals: Totals,
@@ -37,10 +57,12 @@ impl Aggregator {
             unwinder: Unwinder::new(&config),
             names: KnownNames::default(),
             last_thread: None,
+            last_stack: KnownStack::default(),
             epoch: 0,
             images: RunningImages::new(&config, has_module_gone)?,
             jvms: Jvms::new(&config),
             samples: PendingSamples::default(),
+            lent: None,
             books: Books::default(),
             totals: Totals::default(),
             config,
@@ -52,7 +74,7 @@ impl Aggregator {
         let (before, recorded) = (self.totals.samples, self.config.recorded.as_ref());
         self.epoch = recorded.map_or_else(clock::monotonic_epoch, |it| it.clock_epoch);
         self.names.begin_batch();
-        self.last_thread = None;
+        (self.last_thread, self.last_stack.task) = (None, None);
         let mut last: Option<Trace> = None;
         while let Some(record) = records.next() {
             match (record, &mut last) {
@@ -85,6 +107,7 @@ impl Aggregator {
             self.last_thread = None;
             return self.names.set(tid, names);
         }
+        self.last_stack.task = None;
         debug!(target: "module", "{change:x?}");
         let (modules, init_code) = (&mut self.images.modules, &mut self.images.init_code);
         match change {
@@ -120,8 +143,9 @@ impl Aggregator {
         Some((self.samples.place(image), key))
     }
 
-    /// The run that a sample belongs in.
-    fn run_of(&mut self, sample: &Sample) -> usize {
+    /// The index of a sample's thread.
+    #[inline]
+    fn thread_of(&mut self, sample: &Sample) -> u32 {
         let thread = match self.last_thread {
             Some((task, index)) if task == sample.task => index,
             _ => {
@@ -133,6 +157,12 @@ impl Aggregator {
         if let (Code::File(number), None) = (sample.site.code, &self.config.recorded) {
             self.images.files.note_use(number, sample.task.tgid);
         }
+        thread
+    }
+
+    /// The run that a sample belongs in.
+    fn run_of(&mut self, sample: &Sample) -> usize {
+        let thread = self.thread_of(sample);
         let time = clock::span_of(sample.time, self.epoch);
         (self.samples).begin(sample.source, sample.cpu as u32, thread, time)
     }
@@ -145,10 +175,11 @@ impl Aggregator {
     }
 
     /// Counts `first` and the similar samples after it. Returns `false`, and does nothing, unless
-    /// there are such: only then is `first` known to have no callers.
+    /// `first` is known to have no callers: it is the hardware's, or there are such samples.
     fn add_flat_run(&mut self, first: &Sample, records: &mut impl Records) -> bool {
         let Sample { site, task, .. } = *first;
         if self.wants_copy(first)
+            || matches!(first.source, Source::StackTimer { .. })
             || log_enabled!(target: "samples", Level::Debug)
             || self.jvms.at(site, task.tgid, first.source).is_some()
         {
@@ -158,15 +189,17 @@ impl Aggregator {
         let Some((place, key)) = self.locate(site, task) else {
             return false;
         };
-        let Some(second) = records.next_similar(&extent) else {
+        let second = records.next_similar(&extent);
+        if second.is_none() && !matches!(first.source, Source::Hardware { .. }) {
             return false;
-        };
+        }
         let (run, shift) = (self.run_of(first), key.wrapping_sub(site.address));
-        let head = [(key, first.count), (second.0.wrapping_add(shift), second.1)];
+        let second = second.map(|(address, count)| (address.wrapping_add(shift), count));
+        let head = iter::once((key, first.count)).chain(second);
         let rest = iter::from_fn(|| records.next_similar(&extent));
         let rest = rest.map(|(address, count)| (address.wrapping_add(shift), count));
-        let samples = self.samples.add_flat(run, place, head.into_iter())
-            + self.samples.add_flat(run, place, rest);
+        let samples =
+            self.samples.add_flat(run, place, head) + self.samples.add_flat(run, place, rest);
         self.add_to_totals(site, samples);
         true
     }
@@ -197,6 +230,9 @@ impl Aggregator {
                 trace.cut = Some(Cut::NoCopy);
             }
         }
+        if let Source::StackTimer { .. } = source {
+            return self.lend(trace).unwrap_or(());
+        }
         if let Some(cause) = trace.cut.and_then(Cut::cause) {
             self.count_cause(&trace.sample, cause);
         }
@@ -210,17 +246,99 @@ impl Aggregator {
         let Some((place, key)) = self.locate(sample.site, sample.task) else {
             return self.count_cause(sample, Cause::UNWRITTEN);
         };
-        let mut caller = None;
-        for site in callers.iter().rev() {
-            debug!(target: "arcs", "under {site:x?}");
-            // A stack ends at a call that lies nowhere.
-            let call = self.locate(*site, sample.task);
-            caller = call.map(|(place, key)| self.samples.node(Node { caller, place, key }));
-        }
+        let caller = self.node_of_callers(callers, sample.task);
         let (run, node) = (
             self.run_of(sample),
             self.samples.node(Node { caller, place, key }),
         );
         self.samples.add(run, node, sample.count);
+    }
+
+    /// The node of the innermost of `callers`.
+    fn node_of_callers(&mut self, callers: &[Site], task: Task) -> Option<u32> {
+        if log_enabled!(target: "arcs", Level::Debug) {
+            (callers.iter().rev()).for_each(|site| debug!(target: "arcs", "under {site:x?}"));
+        }
+        let is_same_task = self.last_stack.task.replace(task) == Some(task);
+        let known = &mut self.last_stack.calls;
+        let pairs = known.iter().zip(callers.iter().rev());
+        let shared = pairs
+            .take_while(|((known, _), site)| is_same_task && known == *site)
+            .count();
+        known.truncate(shared);
+        let (mut caller, mut last_file) = (known.last().and_then(|(_, node)| *node), None);
+        for site in callers.iter().rev().skip(shared) {
+            let call = match (site.code, last_file) {
+                (Code::File(file), Some((last, place))) if file == last => {
+                    Some((place, site.address))
+                }
+                _ => self.locate(*site, task),
+            };
+            if let (Code::File(file), Some((place, _))) = (site.code, call) {
+                last_file = Some((file, place));
+            }
+            // A stack ends at a call that lies nowhere.
+            caller = call.map(|(place, key)| self.samples.node(Node { caller, place, key }));
+            self.last_stack.calls.push((*site, caller));
+        }
+        caller
+    }
+
+    /// Keeps the stack of a sample that counts for nothing else.
+    fn lend(&mut self, mut trace: Trace) -> Option<()> {
+        let Sample { task, source, .. } = trace.sample;
+        let lent = self.lent.get_or_insert_default();
+        if trace.cut == Some(Cut::NoCopy) {
+            lent.lost += trace.sample.count;
+            return None;
+        }
+        // Without a stack, the hardware cannot tell which method the interpreter runs.
+        let address = trace.instruction.address;
+        let jvm = self.jvms.at(trace.instruction, task.tgid, source);
+        let site = jvm.map_or(trace.sample.site, |jvm| {
+            jvm.site_of(Frame {
+                address,
+                method: None,
+            })
+        });
+        if site != trace.sample.site {
+            trace.callers.insert(0, trace.sample.site);
+        }
+        trace.callers.extend(trace.cut.map(Cut::site));
+        let (place, key) = self.locate(site, task)?;
+        let stack = LentStack {
+            thread: self.thread_of(&trace.sample),
+            time: clock::span_of(trace.sample.time, self.epoch).middle(),
+            instruction: self.samples.node(Node {
+                caller: None,
+                place,
+                key,
+            }),
+            caller: self.node_of_callers(&trace.callers, task),
+        };
+        let stacks = &mut self.lent.as_mut()?.stacks;
+        stacks.extend(iter::repeat_n(stack, trace.sample.count as usize));
+        Some(())
+    }
+
+    /// Takes away the lent stacks, with what the writer needs to share the samples among them.
+    pub fn take_lent(&mut self) -> Option<LentStacks> {
+        let mut lent = self.lent.take()?;
+        self.last_stack.task = None;
+        for thread in 0..self.samples.threads.len() {
+            let task = self.samples.threads[thread].task;
+            lent.unseen
+                .push(self.node_of_callers(&[Cut::Unseen.site()], task));
+        }
+        let mut tables = vec![None; self.samples.places.len()];
+        let function_of = |node: &Node| {
+            let place = node.caller.is_none().then_some(node.place as usize)?;
+            let image = self.samples.places[place].image;
+            let table = tables[place]
+                .get_or_insert_with(|| self.unwinder.table_of(image, &mut self.images));
+            table.as_ref()?.function_at(node.key)
+        };
+        lent.functions = self.samples.nodes.iter().map(function_of).collect();
+        Some(lent)
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     writing::WriterThread,
 };
 use anyhow::{Context, Result};
-use oprofile_record::{Backend, Batch, FileKind};
+use oprofile_record::{Backend, Batch, FileKind, Source};
 use std::{
     mem,
     sync::Arc,
@@ -181,6 +181,9 @@ impl<B: Backend> Collector<B> {
     fn take_reports(&mut self) {
         while let Some(report) = self.backend.take_report().transpose() {
             match report {
+                Ok(report) if matches!(report.source, Source::StackTimer { .. }) => {
+                    (self.aggregator.lent.get_or_insert_default()).add_report(&report)
+                }
                 Ok(report) => {
                     sources::add_report(&mut self.aggregator.books, &self.config, &report)
                 }
@@ -191,7 +194,12 @@ impl<B: Backend> Collector<B> {
 
     fn weight(&self) -> usize {
         let samples = &self.aggregator.samples;
-        samples.weight() + WEIGHT_OF_A_FILE * (samples.places.len() + self.new_images)
+        let lent = self
+            .aggregator
+            .lent
+            .as_ref()
+            .map_or(0, |lent| lent.stacks.len());
+        samples.weight() + lent + WEIGHT_OF_A_FILE * (samples.places.len() + self.new_images)
     }
 
     /// Whether counting has to wait for the writer.
@@ -223,6 +231,7 @@ impl<B: Backend> Collector<B> {
     /// Takes away all that has been counted.
     pub fn take_update(&mut self, writer: &WriterThread) -> ProfileUpdate {
         self.show_to_watchers(writer, Self::take_reports);
+        let lent = self.aggregator.take_lent();
         let Aggregator {
             samples,
             books,
@@ -239,6 +248,7 @@ impl<B: Backend> Collector<B> {
         (self.dumps_written, self.dumps_due) = (self.dumps_counted, None);
         ProfileUpdate {
             samples: mem::take(samples),
+            lent,
             books: mem::take(books),
             identities,
             names,

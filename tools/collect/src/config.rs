@@ -27,6 +27,8 @@ pub struct Config {
     pub most_callers: usize,
     /// Whether each sample that can have callers should come with a copy of its stack.
     pub has_stack_copies: bool,
+    /// The bytes at which those copies are cut, if that is known.
+    pub longest_copy: Option<u64>,
     /// The running processes that samples are wanted of, if those are not all.
     pub followed: Vec<u32>,
     /// The names of the counters' events. A counter that is missing is named by its code.
@@ -75,6 +77,7 @@ impl Config {
             kernel_range: None,
             most_callers: Self::MOST_UNWOUND,
             has_stack_copies: false,
+            longest_copy: None,
             followed: Vec::new(),
             counter_events: HashMap::new(),
             processor: String::new(),

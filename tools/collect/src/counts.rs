@@ -2,12 +2,14 @@
 
 //! What the collector hands to the writer, and what it has seen in all.
 
-use crate::{names::ImageNames, naming::Identities, pending::PendingSamples};
+use crate::{lent::LentStacks, names::ImageNames, naming::Identities, pending::PendingSamples};
 use oprofile_store::Books;
 
 /// All that one write adds to the profile.
 pub struct ProfileUpdate {
     pub samples: PendingSamples,
+    /// The stacks for the hardware's samples, if a timer has been running for those.
+    pub lent: Option<LentStacks>,
     /// The figures of the samples that belong in no file.
     pub books: Books,
     pub identities: Identities,

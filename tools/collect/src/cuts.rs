@@ -6,23 +6,30 @@ use oprofile_record::{Cause, Code, Site};
 use oprofile_unwind::End;
 
 /// Why a stack is cut. The number is the root's key in profiles.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cut {
     BeyondCopy = 1,
     TooDeep = 2,
     UnknownFrame = 3,
     NoCopy = 4,
     Unreadable = 5,
+    /// The timer has taken no stack in the function of a hardware sample.
+    Unseen = 6,
 }
 
 impl Cut {
-    pub const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
+        Self::Unseen,
         Self::Unreadable,
         Self::BeyondCopy,
         Self::TooDeep,
         Self::UnknownFrame,
         Self::NoCopy,
     ];
+
+    pub fn with_key(key: u64) -> Option<Self> {
+        Self::ALL.into_iter().find(|cut| *cut as u64 == key)
+    }
 
     pub fn at(end: End) -> Option<Self> {
         match end {
@@ -40,6 +47,7 @@ impl Cut {
             Self::TooDeep => Some(Cause::STACK_TOO_DEEP),
             Self::UnknownFrame => Some(Cause::STACK_UNKNOWN_FRAME),
             Self::Unreadable => Some(Cause::STACK_DROPPED),
+            Self::Unseen => Some(Cause::NO_STACK_SEEN),
             Self::NoCopy => None,
         }
     }
@@ -52,6 +60,7 @@ impl Cut {
             Self::UnknownFrame => "[cut: unknown frame]",
             Self::NoCopy => "[cut: no copy]",
             Self::Unreadable => "[cut: unreadable]",
+            Self::Unseen => "[no stack seen]",
         }
     }
 

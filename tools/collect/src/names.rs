@@ -43,13 +43,7 @@ pub fn needed_by(
             ImageId::Bpf => Some(images.bpf.name_of(key)?.to_vec()),
             ImageId::InitCode(_) => Some(images.init_code.name_of(key)?.to_vec()),
             ImageId::Lowcore => Some(b"[kernel exit]".into()),
-            _ => Some(
-                Cut::ALL
-                    .iter()
-                    .find(|cut| **cut as u64 == key)?
-                    .name()
-                    .into(),
-            ),
+            _ => Some(Cut::with_key(key)?.name().into()),
         };
         let entry = |key| {
             Some(MapEntry {

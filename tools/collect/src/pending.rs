@@ -2,7 +2,7 @@
 
 //! The samples that wait in memory until the writer has time for them.
 
-use crate::{naming::ChargedImage, threads::SampledThread};
+use crate::{key_table::KeyTable, naming::ChargedImage, threads::SampledThread};
 use foldhash::{fast::RandomState, HashMap};
 use indexmap::{IndexMap, IndexSet};
 use oprofile_record::Source;
@@ -27,8 +27,9 @@ pub struct PendingSamples {
     pub threads: IndexSet<SampledThread, RandomState>,
     pub nodes: Vec<Node>,
     /// For each place, the nodes without a caller by their keys.
-    roots: Vec<HashMap<u64, u32>>,
-    callees: HashMap<Node, u32>,
+    roots: Vec<KeyTable>,
+    /// The other nodes, by their caller above their place, and their key.
+    callees: HashMap<u128, u32>,
     cpus: IndexMap<(Source, u32), CpuRuns, RandomState>,
 }
 
@@ -59,8 +60,8 @@ impl Sums {
 }
 
 #[inline(always)]
-fn root(roots: &mut HashMap<u64, u32>, nodes: &mut Vec<Node>, place: u32, key: u64) -> u32 {
-    *roots.entry(key).or_insert_with(|| {
+fn root(roots: &mut KeyTable, nodes: &mut Vec<Node>, place: u32, key: u64) -> u32 {
+    roots.get_or_make(key, || {
         nodes.push(Node {
             caller: None,
             place,
@@ -73,16 +74,18 @@ fn root(roots: &mut HashMap<u64, u32>, nodes: &mut Vec<Node>, place: u32, key: u
 impl PendingSamples {
     pub fn place(&mut self, image: ChargedImage) -> u32 {
         let (index, is_new) = self.places.insert_full(image);
-        self.roots.extend(is_new.then(HashMap::default));
+        self.roots.extend(is_new.then(KeyTable::default));
         index as u32
     }
 
+    #[inline]
     pub fn node(&mut self, node: Node) -> u32 {
         let Node { caller, place, key } = node;
-        if caller.is_none() {
+        let Some(caller) = caller else {
             return root(&mut self.roots[place as usize], &mut self.nodes, place, key);
-        }
-        *self.callees.entry(node).or_insert_with(|| {
+        };
+        let packed = u128::from(caller) << 96 | u128::from(place) << 64 | u128::from(key);
+        *self.callees.entry(packed).or_insert_with(|| {
             self.nodes.push(node);
             self.nodes.len() as u32 - 1
         })
@@ -112,7 +115,7 @@ impl PendingSamples {
     }
 
     /// Adds pairs of a key and a count, which have no callers. Returns the number of samples.
-    #[inline]
+    #[inline(never)]
     pub fn add_flat(
         &mut self,
         run: usize,

@@ -16,7 +16,9 @@ pub fn empty_stats(config: &Config, source: Source) -> SourceStats {
         ..SourceStats::default()
     };
     match source {
-        Source::Timer { nanoseconds } => plain(Event::TIMER, nanoseconds, 1000),
+        Source::Timer { nanoseconds } | Source::StackTimer { nanoseconds } => {
+            plain(Event::TIMER, nanoseconds, 1000)
+        }
         Source::Hardware {
             cycles,
             cycles_per_us,
@@ -88,7 +90,7 @@ pub fn add_report(books: &mut Books, config: &Config, report: &CpuReport) {
 /// What a sample file's header says of its source.
 pub fn header(source: Source, event: &Event) -> Header {
     let (cpu_type, code, mhz) = match source {
-        Source::Timer { .. } => (Header::CPU_TIMER, 0, 0),
+        Source::Timer { .. } | Source::StackTimer { .. } => (Header::CPU_TIMER, 0, 0),
         Source::Hardware { cycles_per_us, .. } => (Header::CPU_IBM_Z, 0, cycles_per_us),
         // Under any other type, OProfile's own reports refuse an event that they do not know.
         Source::Counter(counter) => (Header::CPU_TIMER, counter.config as u32, 0),

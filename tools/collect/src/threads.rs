@@ -17,7 +17,28 @@ pub struct SampledThread {
     names: TaskNames,
 }
 
+/// Some threads that are likely to call a function in the same ways.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Kin(SampledThread, bool);
+
 impl SampledThread {
+    /// The thread itself, its like in its process, and its like in all that run the same program.
+    pub fn kin(&self) -> [Kin; 3] {
+        let (mut like, is_main) = (self.clone(), self.task.tid == self.task.tgid);
+        let letters = self
+            .names
+            .thread
+            .as_bytes()
+            .iter()
+            .filter(|it| !it.is_ascii_digit());
+        like.names.thread = ThreadName::new(&Vec::from_iter(letters.copied()));
+        // No thread has this id.
+        like.task.tid = u64::MAX;
+        let mut stranger = like.clone();
+        (stranger.task.tgid, stranger.names.birth) = (u64::MAX, 0);
+        [self.clone(), like, stranger].map(|threads| Kin(threads, is_main))
+    }
+
     /// The image of the thread's program. A kernel thread has none.
     pub fn program(&self) -> Option<ImageId> {
         (self.task.executable != 0).then_some(ImageId::File(self.task.executable))

@@ -7,6 +7,8 @@ use oprofile_record::{Code, Sample, Site};
 
 pub struct Trace {
     pub sample: Sample,
+    /// Where the back end has found the sample. That of `sample` may stand for a Java method.
+    pub instruction: Site,
     /// From the innermost on.
     pub callers: Vec<Site>,
     /// Whether the callers are those of a copy of the stack.
@@ -18,6 +20,7 @@ impl Trace {
     pub fn new(sample: Sample) -> Self {
         Self {
             sample,
+            instruction: sample.site,
             callers: Vec::new(),
             is_unwound: false,
             cut: None,

@@ -6,12 +6,16 @@ use crate::{
     config::Config,
     cuts::Cut,
     frame_tables::FrameTables,
-    images::RunningImages,
+    images::{ImageId, RunningImages},
     java::{Jvms, WatchedJvm},
+    plain_rules::PlainRules,
     trace::Trace,
 };
-use oprofile_record::{Code as Place, Sample, Site, StackCopy};
-use oprofile_unwind::{AddressSpace, Code, End, Frame, Machine, Snapshot, Unwound};
+use oprofile_record::{Code as Place, CodeRange, Sample, Site, StackCopy};
+use oprofile_unwind::{
+    AddressSpace, Code, End, Frame, FrameTable, Machine, PlainRule, Snapshot, Unwound,
+};
+use std::rc::Rc;
 
 /// A chain of frame pointers passes over the callers of functions that have no frame.
 const MOST_PASSED_OVER: usize = 2;
@@ -19,13 +23,40 @@ const MOST_PASSED_OVER: usize = 2;
 pub struct Unwinder {
     machine: Option<Machine>,
     depth: usize,
+    longest_copy: Option<u64>,
     tables: FrameTables,
+    rules: PlainRules,
+}
+
+/// The mappings of one stack.
+struct Mappings<'a> {
+    stack: &'a StackCopy,
+    /// Most calls come from the file of their callee.
+    last: Option<&'a CodeRange>,
+}
+
+impl<'a> Mappings<'a> {
+    #[inline]
+    fn at(&mut self, address: u64) -> Option<&'a CodeRange> {
+        let fits = |it: &CodeRange| it.range.contains(&address);
+        if !self.last.is_some_and(fits) {
+            self.last = self.stack.mapping_at(address);
+        }
+        self.last
+    }
+
+    #[inline]
+    fn locate(&mut self, address: u64) -> Option<Site> {
+        Some(self.at(address)?.site_of(address))
+    }
 }
 
 /// The process of one sample, as the unwinder sees it.
 struct SampledProcess<'a> {
+    machine: Machine,
     sample: Sample,
-    stack: &'a StackCopy,
+    mappings: Mappings<'a>,
+    rules: &'a mut PlainRules,
     tables: &'a mut FrameTables,
     images: &'a mut RunningImages,
     jvms: &'a mut Jvms,
@@ -60,7 +91,21 @@ impl SampledProcess<'_> {
 
 impl AddressSpace for SampledProcess<'_> {
     fn code_at(&mut self, address: u64) -> Option<Code> {
-        self.code_of(self.stack.locate(address)?)
+        let site = self.mappings.locate(address)?;
+        self.code_of(site)
+    }
+
+    #[inline]
+    fn plain_rule_at(&mut self, address: u64) -> Option<PlainRule> {
+        let mapping = self.mappings.at(address)?;
+        let Place::File(file) = mapping.first.code else {
+            return None;
+        };
+        let offset = mapping.site_of(address).address;
+        self.rules.at(file, offset, || {
+            let table = self.tables.of(ImageId::File(file), self.images)?;
+            table.plain_rule(offset, self.machine)
+        })
     }
 
     fn is_method(&mut self, method: u64, bytecode: Option<u64>) -> bool {
@@ -69,7 +114,8 @@ impl AddressSpace for SampledProcess<'_> {
     }
 
     fn opcode_at(&mut self, address: u64) -> Option<u8> {
-        self.jvm_at(self.stack.locate(address)?)?.opcode_at(address)
+        let site = self.mappings.locate(address)?;
+        self.jvm_at(site)?.opcode_at(address)
     }
 }
 
@@ -78,8 +124,19 @@ impl Unwinder {
         Self {
             machine: Machine::named(config.architecture()),
             depth: config.most_callers,
+            longest_copy: config.longest_copy,
             tables: FrameTables::new(config.session.clone()),
+            rules: PlainRules::default(),
         }
+    }
+
+    /// The unwinding rules of an image, if it is a program's file.
+    pub fn table_of(
+        &mut self,
+        image: ImageId,
+        images: &mut RunningImages,
+    ) -> Option<Rc<FrameTable>> {
+        matches!(image, ImageId::File(_) | ImageId::Vdso).then(|| self.tables.of(image, images))?
     }
 
     /// Replaces the callers that the back end has found in the program by those of `stack`.
@@ -105,8 +162,10 @@ impl Unwinder {
             return;
         }
         let mut process = SampledProcess {
+            machine,
             sample: trace.sample,
-            stack,
+            mappings: Mappings { stack, last: None },
+            rules: &mut self.rules,
             tables: &mut self.tables,
             images,
             jvms,
@@ -122,13 +181,8 @@ impl Unwinder {
         let most = self.depth.saturating_sub(in_kernel + own);
         let Unwound { frames, mut end } = oprofile_unwind::unwind(&snapshot, most, &mut process);
         let chain = trace.callers.split_off(in_kernel + own);
-        let mut calls = Vec::from_iter(
-            frames
-                .iter()
-                .skip(1)
-                .map_while(|it| stack.locate(it.address)),
-        );
-
+        let mut calls = Vec::with_capacity(frames.len() + 1);
+        calls.extend((frames.iter().skip(1)).map_while(|it| process.mappings.locate(it.address)));
         // The kernel has followed frame pointers through all of the stack, and from one of Go's to
         // the next. Only on arm64 does all code keep them.
         let is_trusted = end == End::OtherStack || machine == Machine::Arm64;
@@ -140,6 +194,16 @@ impl Unwinder {
                 calls.extend(rest);
                 end = if is_whole { End::Whole } else { end };
             }
+        }
+        // A copy ends at its limit, at a page that cannot be read, or at the top of the stack.
+        // Only a wrong guess leads beyond that.
+        let length = stack.bytes.len() as u64;
+        let is_short = self.longest_copy.is_some_and(|most| length + 16 <= most);
+        if end == End::BeyondCopy
+            && is_short
+            && !stack.start.wrapping_add(length).is_multiple_of(4096)
+        {
+            end = End::UnknownFrame;
         }
         trace.cut = Cut::at(end).map(|cut| match stack.bytes.is_empty() {
             true => Cut::Unreadable,
@@ -156,6 +220,14 @@ impl Unwinder {
         };
         if let Some((jvm, site)) = running.and_then(|site| Some((process.jvm_at(*site)?, site))) {
             *site = jvm.site_of(frame(0, *site));
+        }
+        if !calls
+            .iter()
+            .any(|site| matches!(site.code, Place::Anonymous(_)))
+        {
+            calls.splice(..0, trace.callers.drain(..));
+            trace.callers = calls;
+            return;
         }
         for (index, site) in (1..).zip(calls) {
             match process.jvm_at(site) {

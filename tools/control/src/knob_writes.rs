@@ -10,6 +10,7 @@ use crate::{
     daemonrc::Daemonrc,
     keys::{CALLGRAPH, EVENT, GROUPS, GROUP_TIMEOUT, MODE, RATE, SIZES},
     settings::{self, Settings},
+    stock_programs,
 };
 use anyhow::{ensure, Result};
 use oprofile_backend_oprofilefs::{
@@ -211,7 +212,9 @@ impl KnobWrites {
     /// Fails if sampling could not start, though one more setting may mend that.
     pub fn check_start(&self) -> Result<()> {
         ensure!(
-            self.source()? != SourceKind::Hardware || self.value(Knob::Depth)? == 0,
+            stock_programs::directory().is_none()
+                || self.source()? != SourceKind::Hardware
+                || self.value(Knob::Depth)? == 0,
             NO_STACK
         );
         let (size, watershed) = (self.value(Knob::BufferSize)?, self.value(Knob::Watershed)?);

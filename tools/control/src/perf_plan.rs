@@ -11,6 +11,9 @@ use oprofile_plan::{Capabilities, CounterChoice, EventSpec, Plan, Request, Sourc
 /// The timer's rate where opcontrol's settings name none. The modules would take the kernel's tick.
 const DAEMON_TIMER_HZ: u64 = 1000;
 
+/// What follows the sampling facility in a description, if its samples are to have callers.
+pub(crate) const WITH_STACK_TIMER: &str = " with a timer for the callers";
+
 pub struct PerfPlan {
     pub machine: Capabilities,
     pub plan: Plan,
@@ -110,18 +113,21 @@ impl PerfPlan {
 
     /// What is sampled, in words.
     pub fn describe(&self) -> String {
-        describe_events(&self.events)
+        describe_events(&self.events, self.depth > 0)
     }
 }
 
 /// What these events sample, in words.
-pub fn describe_events(events: &[SampledEvent]) -> String {
+pub fn describe_events(events: &[SampledEvent], has_stacks: bool) -> String {
     let what = match events {
         [event] => match (event.source, event.interval_ns()) {
             (oprofile_record::Source::Timer { .. }, Some(ns)) => {
                 format!("the CPU clock at {} Hz", hertz(ns))
             }
-            (_, Some(ns)) => format!("the sampling facility at {} Hz", hertz(ns)),
+            (_, Some(ns)) => {
+                let timer = if has_stacks { WITH_STACK_TIMER } else { "" };
+                format!("the sampling facility at {} Hz{timer}", hertz(ns))
+            }
             (_, None) => "a performance counter".into(),
         },
         _ => format!("{} performance counters", events.len()),

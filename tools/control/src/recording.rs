@@ -6,7 +6,7 @@ use crate::{
     backend::{Backend, BackendChoice},
     daemon::Daemon,
     orders::Order,
-    perf_plan::{counter_arguments, PerfPlan},
+    perf_plan::{counter_arguments, PerfPlan, WITH_STACK_TIMER},
 };
 use anyhow::{ensure, Context, Result};
 use oprofile_backend_oprofilefs::{
@@ -90,10 +90,10 @@ impl RecordingPlan {
                     } else {
                         "sampling facility"
                     };
-                    format!(
-                        "the {name} at {} Hz",
-                        machine.rates(source)?.invert(statistics::interval()?)
-                    )
+                    let hertz = machine.rates(source)?.invert(statistics::interval()?);
+                    let has_timer = source == SourceKind::Hardware && self.stack_copy.is_some();
+                    let timer = if has_timer { WITH_STACK_TIMER } else { "" };
+                    format!("the {name} at {hertz} Hz{timer}")
                 }
             },
         };
@@ -123,7 +123,7 @@ impl Recording {
         let (setup, sizes, sources) = match &plan.sources {
             Sources::Modules(plan, machine) => (
                 TemporarySetup::of_depth(has_stacks)?,
-                TemporarySetup::of_buffers(machine, has_stacks)?,
+                TemporarySetup::of_buffers(plan, machine, has_stacks)?,
                 counter_arguments(plan),
             ),
             Sources::Perf(plan) => (Default::default(), Default::default(), plan.arguments()),

@@ -21,10 +21,6 @@
 //! let plan = Plan::new(&Request { rate: Some(4000), ..Request::default() }, &z17)?;
 //! assert_eq!(plan.source, SourceKind::Hardware);
 //! assert!(plan.hardware_interval.is_some_and(|cycles| cycles.abs_diff(1_377_000) < 13_770));
-//!
-//! // The hardware sees no stacks.
-//! let plan = Plan::new(&Request { has_stacks: true, ..Request::default() }, &z17)?;
-//! assert_eq!(plan.source, SourceKind::Timer);
 //! # anyhow::Ok(())
 //! ```
 
@@ -44,6 +40,7 @@ pub use counters::{
     CounterChoice, CounterPlan, CounterSpec, GroupSpec, ResolvedCounter, MOST_COUNTERS, MOST_GROUPS,
 };
 pub use event::{EventSpec, Events};
+pub use intervals::out_of_step;
 pub use plan::{Plan, Request};
 pub use rates::Rates;
 pub use source_kind::SourceKind;

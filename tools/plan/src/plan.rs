@@ -9,11 +9,11 @@ use crate::{
     event::{EventSpec, Events},
     source_kind::SourceKind,
 };
-use anyhow::{ensure, Result};
+use anyhow::Result;
 
 /// The rate of a short profile, in Hz.
 const SHORT_RATE: u64 = 4000;
-/// A stack costs far more than a sample, so with stacks the rate is lower.
+/// A stack costs far more than a sample, so with stacks the timer's rate is lower.
 const SHORT_RATE_WITH_STACKS: u64 = 1000;
 /// The counters' interval with stacks. It keeps step with no usual timer at any usual clock speed.
 const CYCLES_WITH_STACKS: u64 = 3_026_757;
@@ -29,7 +29,7 @@ pub struct Request {
     pub rate: Option<u64>,
     /// The time after which a quiet group of counters gives way to the next.
     pub group_timeout_ms: Option<u64>,
-    /// Whether the choice of a source has to allow for callers.
+    /// Whether the samples are to have callers.
     pub has_stacks: bool,
     /// Whether the profile is as short as one command, and so needs a higher rate than the
     /// machine is set to.
@@ -66,10 +66,12 @@ impl Plan {
             Events::Single(event) if event.source == SourceKind::Hardware => Some(event),
             _ => None,
         };
-        let short_rate = request.is_short.then_some(match request.has_stacks {
-            true => SHORT_RATE_WITH_STACKS,
-            false => SHORT_RATE,
-        });
+        let short_rate = |has_stacks| {
+            request.is_short.then_some(match has_stacks {
+                true => SHORT_RATE_WITH_STACKS,
+                false => SHORT_RATE,
+            })
+        };
         let interval =
             |source, hertz: Option<u64>| Some(machine.rates(source).ok()?.interval(hertz?));
         let counters = (source == SourceKind::Counters)
@@ -79,14 +81,17 @@ impl Plan {
             is_source_chosen: chosen.is_some(),
             hardware_interval: match (request.rate, hardware_event) {
                 (None, Some(event)) => Some(event.count),
-                (rate, _) => interval(SourceKind::Hardware, rate.or(short_rate)),
+                (rate, _) => interval(SourceKind::Hardware, rate.or(short_rate(false))),
             },
             hardware_modes: hardware_event
                 .or(request
                     .is_short
                     .then(|| EventSpec::of(SourceKind::Hardware)))
                 .map(|event| [event.kernel, event.user]),
-            timer_interval: interval(SourceKind::Timer, request.rate.or(short_rate)),
+            timer_interval: interval(
+                SourceKind::Timer,
+                request.rate.or(short_rate(request.has_stacks)),
+            ),
             counters: counters.transpose()?,
         })
     }
@@ -94,10 +99,6 @@ impl Plan {
     /// Like [`Plan::new`], but also fails unless the machine can do all that `request` asks.
     pub fn checked(request: &Request, machine: &Capabilities) -> Result<Self> {
         let plan = Self::new(request, machine)?;
-        ensure!(
-            !request.has_stacks || plan.source != SourceKind::Hardware,
-            "hardware samples have no stack; leave out --events, or --callgraph"
-        );
         if plan.source == SourceKind::Hardware || request.rate.is_some() {
             let rates = machine.rates(plan.source)?;
             request.rate.map_or(Ok(()), |hertz| rates.check(hertz))?;
@@ -110,10 +111,10 @@ impl Plan {
 }
 
 fn best_source(request: &Request, machine: &Capabilities) -> SourceKind {
-    // A counter has no rate, and the sampling facility no stacks.
+    // A counter has no rate.
     if machine.counters.available().is_some() && request.rate.is_none() {
         SourceKind::Counters
-    } else if machine.hardware.available().is_some() && !request.has_stacks {
+    } else if machine.hardware.available().is_some() {
         SourceKind::Hardware
     } else {
         SourceKind::Timer

@@ -43,7 +43,7 @@ fn request(events: &str, machine: &Capabilities) -> Request {
 fn the_best_source_is_the_best_that_can_do_the_job() {
     for (machine, rate, has_stacks, best) in [
         (partition(), None, false, SourceKind::Hardware),
-        (partition(), None, true, SourceKind::Timer),
+        (partition(), None, true, SourceKind::Hardware),
         (guest_of_z(), None, false, SourceKind::Timer),
         (laptop(), None, true, SourceKind::Counters),
         (laptop(), Some(100), false, SourceKind::Timer),
@@ -101,7 +101,6 @@ fn what_the_machine_cannot_do_is_refused_with_its_cause() {
             "offers no hardware sampling",
         ),
         (laptop(), "HWSAMPLING", None, false, "only IBM Z"),
-        (partition(), "HWSAMPLING", None, true, "no stack"),
         (partition(), "", Some(1), false, "from 31 to 250000 Hz"),
         (laptop(), "CPU_CYCLES", Some(100), false, "has no rate"),
     ] {

@@ -196,6 +196,8 @@ declare!(Cause {
         "not stored",
         "samples could not be stored; oprofiled.log says why",
     );
+    /// Hardware samples in a function that the timer has taken no stack in.
+    NO_STACK_SEEN = cause("sample_without_stack", SampleClass::Incident, "samples without a stack seen", "");
     /// Stacks that are longer than their copy.
     STACK_CUT_SHORT = stack_cause(
         "backtrace_cut_short",

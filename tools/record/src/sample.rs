@@ -84,6 +84,11 @@ pub enum Source {
         /// The mean interval, or 0 if that is not known.
         nanoseconds: u64,
     },
+    /// A timer beside the sampling facility. Its samples count nowhere, and only lend their stacks.
+    StackTimer {
+        /// The mean interval.
+        nanoseconds: u64,
+    },
     /// IBM Z's sampling facility.
     Hardware {
         /// The interval.
@@ -124,10 +129,10 @@ pub struct Task {
 /// The place of one instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
-    /// What the instruction lies in.
-    pub code: Code,
     /// An offset into a [`Code::File`], and otherwise an address.
     pub address: u64,
+    /// What the instruction lies in.
+    pub code: Code,
 }
 
 /// What an instruction lies in.
@@ -185,18 +190,38 @@ pub struct StackCopy {
     pub start: u64,
     /// The innermost part of the stack.
     pub bytes: Vec<u8>,
-    /// The mappings that a register or a word of the copy points into.
-    pub code: Vec<CodeRange>,
+    /// At least the mappings that a register or a word of the copy points into. If there are more
+    /// than [`StackCopy::MOST_UNSORTED`], they are sorted and do not overlap.
+    pub code: Arc<[CodeRange]>,
+}
+
+impl CodeRange {
+    /// The site of an address that lies in the range.
+    #[inline]
+    pub fn site_of(&self, address: u64) -> Site {
+        Site {
+            code: self.first.code,
+            address: (self.first.address).wrapping_add(address.wrapping_sub(self.range.start)),
+        }
+    }
 }
 
 impl StackCopy {
+    /// The most mappings that can come in any order. The first that holds an address counts.
+    pub const MOST_UNSORTED: usize = 32;
+
+    /// The mapping that a return address lies in, if that is known.
+    pub fn mapping_at(&self, address: u64) -> Option<&CodeRange> {
+        let mut candidates = &self.code[..];
+        if candidates.len() > Self::MOST_UNSORTED {
+            let index = candidates.partition_point(|code| code.range.end <= address);
+            candidates = candidates.get(index..=index)?;
+        }
+        candidates.iter().find(|code| code.range.contains(&address))
+    }
+
     /// The site of a return address, if that lies in one of the known mappings.
     pub fn locate(&self, address: u64) -> Option<Site> {
-        let mut mappings = self.code.iter();
-        let CodeRange { range, first } = mappings.find(|code| code.range.contains(&address))?;
-        Some(Site {
-            code: first.code,
-            address: first.address.wrapping_add(address - range.start),
-        })
+        Some(self.mapping_at(address)?.site_of(address))
     }
 }

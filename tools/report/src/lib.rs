@@ -85,6 +85,7 @@ pub use images::{ImageLoader, LoadedImage, SampledImage};
 pub use live::{KeyCount, LiveAggregator};
 pub use locator::{ImageFile, ImageLocator, SearchPaths};
 pub use logged::{Exactness, SampleFilter};
+pub use losses::describe_estimate;
 pub use objdump::Objdump;
 pub use order::{RowOrder, SortKey};
 pub use output_tree::{is_same_file, OutputTree};

@@ -2,9 +2,9 @@
 
 //! Warnings about samples that a profile lacks.
 
-use crate::{gaps, text::printable};
+use crate::{document::percent, gaps, text::printable};
 use oprofile_record::Cause;
-use oprofile_store::{DaemonLock, Event, Manifest, Profile, SessionDir};
+use oprofile_store::{DaemonLock, Event, Manifest, Profile, SessionDir, SourceStats};
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
@@ -33,6 +33,13 @@ pub(crate) fn warn(profile: &Profile, manifest: Option<&Manifest>, is_call_graph
         }
     }
 
+    let sources = manifest.iter().flat_map(|manifest| &manifest.books.0);
+    for estimate in sources
+        .filter(|_| is_call_graph)
+        .filter_map(describe_estimate)
+    {
+        log::info!("{estimate}");
+    }
     manifest.into_iter().for_each(warn_of_gaps_and_fallback);
     let session = profile.session();
     let is_current = |session: &SessionDir| session.current().path() == profile.path();
@@ -49,6 +56,21 @@ pub(crate) fn warn(profile: &Profile, manifest: Option<&Manifest>, is_call_graph
     if profile.stats_directory().join("throttled").is_dir() {
         log::warn!("the kernel throttled sampling; give operf a larger count");
     }
+}
+
+/// What the callers of a source's samples rest on, if they are estimated.
+pub fn describe_estimate(source: &SourceStats) -> Option<String> {
+    let ([stacks, lost], total) = (source.stacks?, source.total());
+    let mut text = format!("Callers are estimated from {stacks} stacks that a timer took");
+    if lost > 0 {
+        text += &format!(", and {lost} more were lost");
+    }
+    let unseen = total.get(Cause::NO_STACK_SEEN);
+    if unseen > 0 {
+        let share = percent(unseen, total.get(Cause::RECORDED).max(unseen));
+        text += &format!("; {share:.1} % of the samples hang under [no stack seen]");
+    }
+    Some(text + ".")
 }
 
 fn warn_of_gaps_and_fallback(Manifest { books, machine, .. }: &Manifest) {

@@ -105,7 +105,14 @@ impl TimeRange {
         let day = local(start, zone).date();
         let mut found = on(day)?;
         if let Some(Moment::OfDay(_)) = self.0 {
-            let has_profile = |(begin, end): &(u64, u64)| *begin < profile.end && *end > start;
+            let has_profile = |(begin, end): &(u64, u64)| {
+                *begin < profile.end
+                    && if self.1.is_some() {
+                        *end > start
+                    } else {
+                        *begin >= start
+                    }
+            };
             // A range that begins the day before can reach over midnight.
             let before = Some(on(day.yesterday()?)?).filter(|_| self.1.is_some());
             let days = before.into_iter().chain([found, on(day.tomorrow()?)?]);

@@ -152,6 +152,10 @@ pub struct SourceStats {
     pub begin_ns: Option<u64>,
     /// When sampling was last known to go on.
     pub end_ns: Option<u64>,
+    /// If the samples' callers are estimated: the stacks that a timer has taken for that, and those
+    /// that it has lost.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stacks: Option<[u64; 2]>,
     /// The figures of each CPU, by its number.
     pub cpus: BTreeMap<u64, CpuStats>,
 }
@@ -261,6 +265,7 @@ impl Books {
             self.0.push(SourceStats {
                 begin_ns: None,
                 end_ns: None,
+                stacks: None,
                 cpus: BTreeMap::new(),
                 ..like.clone()
             });
@@ -274,6 +279,10 @@ impl Books {
         for later in &later.0 {
             let source = self.source_like(later);
             source.cover(later.begin_ns, later.end_ns);
+            if let Some(more) = later.stacks {
+                let sums = source.stacks.get_or_insert_default().iter_mut().zip(more);
+                sums.for_each(|(sum, more)| *sum = sum.saturating_add(more));
+            }
             for (cpu, cpu_stats) in &later.cpus {
                 source.cpus.entry(*cpu).or_default().add(cpu_stats);
             }

@@ -25,13 +25,17 @@ pub struct MapEntry {
 impl MapEntry {
     /// Reads one line. Returns `None` if it lists no code.
     pub fn parse(line: &[u8]) -> Option<Self> {
+        let (code, name) = Self::code_in(line)?;
+        let name = name.into();
+        Some(Self { code, name })
+    }
+
+    /// Like [`MapEntry::parse`], without a copy of the name.
+    pub fn code_in(line: &[u8]) -> Option<(Range<u64>, &[u8])> {
         let (start, rest) = number(line)?;
         let (size, name) = number(rest)?;
         let (code, name) = (start..start.checked_add(size)?, name.trim_ascii());
-        (size > 0 && !name.is_empty()).then(|| Self {
-            code,
-            name: name.into(),
-        })
+        (size > 0 && !name.is_empty()).then_some((code, name))
     }
 
     /// Appends the entry to `text` as one line, whatever its name holds.

@@ -4,7 +4,7 @@
 
 use crate::{
     state::{FrameState, Stack, Step},
-    End, Error,
+    End, Error, Machine, PlainRule,
 };
 use foldhash::HashMap;
 use gimli::{
@@ -52,6 +52,32 @@ impl Rule {
     /// A function that has made a call has a rule for its return address, unless it is the outermost.
     pub fn has_return_address(&self) -> bool {
         self.of(self.link).is_some()
+    }
+
+    pub fn plain(&self, machine: Machine) -> Option<PlainRule> {
+        let Some(link) = self.of(self.link) else {
+            return Some(PlainRule::OUTERMOST);
+        };
+        let (CfaRule::RegisterAndOffset { register, offset }, false) =
+            (&self.frame, self.is_of_signal)
+        else {
+            return None;
+        };
+        let distance = |rule: &RegisterRule<usize>| match rule {
+            RegisterRule::Offset(own) => offset.checked_add(*own),
+            _ => None,
+        };
+        let frame = match self.of(Register(machine.frame_pointer() as u16)) {
+            None => None,
+            Some(rule) => Some(distance(rule)?),
+        };
+        let pointer = offset.checked_sub_unsigned(machine.frame_bias())?;
+        PlainRule::new(
+            machine,
+            register.0.into(),
+            [pointer, distance(link)?],
+            frame,
+        )
     }
 }
 
@@ -163,6 +189,10 @@ impl DwarfFrames {
         let after = self.entries.partition_point(|entry| entry.start <= address);
         let entry = &self.entries[after.checked_sub(1)?];
         (address - entry.start < entry.length.into()).then_some(entry)
+    }
+
+    pub fn start_of_function(&self, address: u64) -> Option<u64> {
+        Some(self.entry_at(address)?.start)
     }
 
     /// Where the function that begins at `start` ends, if it has no more than `longest` bytes.

@@ -4,7 +4,7 @@
 
 use crate::{
     state::{FrameState, Stack, Step},
-    End, Machine,
+    End, Machine, PlainRule,
 };
 use oprofile_symbols::go::GoFrame;
 
@@ -18,6 +18,16 @@ const STACK_SWITCHES: [&[u8]; 4] = [
 
 /// The functions that a signal's handler makes the interrupted code seem to have called.
 const INJECTED: [&[u8]; 2] = [b"runtime.asyncPreempt", b"runtime.sigpanic"];
+
+pub(crate) fn plain(frame: GoFrame<'_>, machine: Machine) -> Option<PlainRule> {
+    (!frame.switches_stack && !INJECTED.contains(&frame.name)).then_some(())?;
+    let (base, size) = (machine.stack_pointer(), i64::try_from(frame.size).ok()?);
+    match machine.link() {
+        _ if frame.is_outermost => Some(PlainRule::OUTERMOST),
+        None => PlainRule::new(machine, base, [size.checked_add(8)?, size], None),
+        Some(_) => PlainRule::new(machine, base, [size, 0], None).filter(|_| size > 0),
+    }
+}
 
 pub(crate) fn step(frame: GoFrame<'_>, state: &FrameState, stack: &Stack<'_>) -> Option<Step> {
     if frame.is_outermost {

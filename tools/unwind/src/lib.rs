@@ -32,6 +32,7 @@ mod go;
 mod guesses;
 mod hotspot;
 mod machine;
+mod plain;
 mod signals;
 mod state;
 mod table;
@@ -39,6 +40,7 @@ mod walk;
 
 pub use hotspot::{InterpreterPart, JavaCode};
 pub use machine::Machine;
+pub use plain::PlainRule;
 pub use table::{Error, FrameTable};
 pub use walk::unwind;
 
@@ -77,6 +79,12 @@ pub enum Code {
 pub trait AddressSpace {
     /// The code at `address`, or `None` if nothing there can be executed.
     fn code_at(&mut self, address: u64) -> Option<Code>;
+
+    /// What [`FrameTable::plain_rule`] gives for `address`. This only saves time, so it is worth
+    /// answering only from a cache.
+    fn plain_rule_at(&mut self, _address: u64) -> Option<PlainRule> {
+        None
+    }
 
     /// Whether `method` is the address of a Java method, and of one that has a bytecode at
     /// `bytecode` if that is given. A native method has the bytecode 0.

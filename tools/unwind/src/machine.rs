@@ -59,6 +59,7 @@ impl Machine {
     }
 
     /// A return address without arm64's pointer signature.
+    #[inline]
     pub(crate) fn without_signature(self, address: u64) -> u64 {
         match self {
             Self::Arm64 => address & ((1 << 48) - 1),

@@ -31,6 +31,15 @@ impl FrameState {
         }
     }
 
+    pub fn of(snapshot: &Snapshot<'_>) -> Self {
+        Self {
+            address: snapshot.address,
+            registers: snapshot.registers,
+            known: u32::MAX,
+            is_interrupted: true,
+        }
+    }
+
     pub fn interrupted(address: u64, registers: [Option<u64>; REGISTERS]) -> Self {
         let mut state = Self::waiting_at(address);
         for (number, value) in registers.into_iter().enumerate() {
@@ -49,11 +58,13 @@ impl FrameState {
         }
     }
 
+    #[inline]
     pub fn get(&self, number: usize) -> Option<u64> {
         let value = *self.registers.get(number)?;
         (self.known >> number & 1 != 0).then_some(value)
     }
 
+    #[inline]
     pub fn set(&mut self, number: usize, value: Option<u64>) {
         if let Some(register) = self.registers.get_mut(number) {
             *register = value.unwrap_or(0);
@@ -68,6 +79,7 @@ impl FrameState {
 
     /// An address within the current instruction. A return address is moved back, because it may
     /// lie in the next function.
+    #[inline]
     pub fn site(&self) -> u64 {
         self.address.wrapping_sub((!self.is_interrupted).into())
     }
@@ -116,10 +128,24 @@ impl<'a> Stack<'a> {
                 .set(self.has_missed.get() || position < LARGEST_FRAME);
             return None;
         };
-        Some(match self.machine {
-            Machine::S390x => u64::from_be_bytes(*word),
-            Machine::Arm64 | Machine::X86_64 => u64::from_le_bytes(*word),
-        })
+        Some(self.decode(*word))
+    }
+
+    /// Like [`Stack::read`], but a word beyond the copy counts for nothing.
+    #[inline]
+    pub fn word_at(&self, address: u64) -> Option<u64> {
+        let rest = self
+            .bytes
+            .get(usize::try_from(address.wrapping_sub(self.start)).ok()?..)?;
+        Some(self.decode(*rest.first_chunk()?))
+    }
+
+    #[inline]
+    fn decode(&self, word: [u8; 8]) -> u64 {
+        match self.machine {
+            Machine::S390x => u64::from_be_bytes(word),
+            Machine::Arm64 | Machine::X86_64 => u64::from_le_bytes(word),
+        }
     }
 
     /// Whether a read since the last call was of a part of the stack beyond the copy.

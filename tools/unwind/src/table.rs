@@ -7,7 +7,7 @@ use crate::{
     go,
     signals::Trampoline,
     state::{FrameState, Stack, Step},
-    End,
+    End, Machine, PlainRule,
 };
 use object::{Architecture, Object, ObjectSegment};
 use oprofile_symbols::{
@@ -135,6 +135,28 @@ impl FrameTable {
             Some(Rules::Dwarf(_, rule)) => !rule.has_return_address(),
             Some(Rules::Trampoline(_) | Rules::Stub(_)) | None => false,
         }
+    }
+
+    /// The rule at `offset`, if it is a plain one.
+    pub fn plain_rule(&self, offset: u64, machine: Machine) -> Option<PlainRule> {
+        match self.rules_at(offset)? {
+            _ if self.is_trampoline(offset.wrapping_add(1)) => None,
+            Rules::Start => Some(PlainRule::OUTERMOST),
+            Rules::Go(frame) => go::plain(frame, machine),
+            Rules::Dwarf(_, rule) => rule.plain(machine),
+            Rules::Trampoline(_) | Rules::Stub(_) => None,
+        }
+    }
+
+    /// The address at which the function at `offset` begins, if the rules tell.
+    pub fn function_at(&self, offset: u64) -> Option<u64> {
+        let address = self.address_of(offset)?;
+        // One rule can cover all the PLT's stubs.
+        self.stubs.pushed_at(address).is_none().then_some(())?;
+        let of_go = self.go.as_ref().and_then(|table| table.frame(address));
+        of_go
+            .map(|frame| frame.entry)
+            .or_else(|| self.dwarf.start_of_function(address))
     }
 
     fn address_of(&self, offset: u64) -> Option<u64> {

@@ -3,7 +3,7 @@
 //! Going from frame to frame, and back to the last guess if that leads nowhere.
 
 use crate::{
-    guesses, hotspot,
+    guesses, hotspot, plain,
     state::{FrameState, Stack, Step},
     AddressSpace, Code, End, Frame, Snapshot, Unwound,
 };
@@ -12,6 +12,8 @@ use crate::{
 const FRAMES_THAT_CONFIRM: usize = 8;
 /// The steps that wrong guesses may waste, beyond one for each frame.
 const SPARE_STEPS: usize = 64;
+
+const USUAL_FRAMES: usize = 40;
 
 /// A frame that is still to be looked at.
 struct Pending {
@@ -23,18 +25,39 @@ struct Pending {
 
 /// Finds the running function and up to `most` callers.
 pub fn unwind(snapshot: &Snapshot<'_>, most: usize, space: &mut impl AddressSpace) -> Unwound {
+    match walk(snapshot, most, true, space) {
+        // That frame may need a register which plain rules have not kept track of.
+        Unwound {
+            end: End::UnknownFrame,
+            ..
+        } => walk(snapshot, most, false, space),
+        unwound => unwound,
+    }
+}
+
+fn walk(
+    snapshot: &Snapshot<'_>,
+    most: usize,
+    takes_plain_rules: bool,
+    space: &mut impl AddressSpace,
+) -> Unwound {
     let stack = Stack::of(snapshot);
     let mut pending = vec![Pending {
         depth: 0,
-        state: FrameState::interrupted(snapshot.address, snapshot.registers.map(Some)),
+        state: FrameState::of(snapshot),
         code: space.code_at(snapshot.address).unwrap_or(Code::Unreadable),
     }];
-    let mut frames = Vec::new();
+    let mut frames = Vec::with_capacity(USUAL_FRAMES);
     // The number of frames before the first guess that is not yet confirmed.
     let mut certain = None;
     let mut has_missed = false;
     for _ in 0..most.saturating_mul(2).saturating_add(SPARE_STEPS) {
-        let Some(Pending { depth, state, code }) = pending.pop() else {
+        let Some(Pending {
+            depth,
+            mut state,
+            code,
+        }) = pending.pop()
+        else {
             break;
         };
         if certain.is_some_and(|certain| depth >= certain + FRAMES_THAT_CONFIRM) {
@@ -49,8 +72,17 @@ pub fn unwind(snapshot: &Snapshot<'_>, most: usize, space: &mut impl AddressSpac
         if depth > most && certain.is_none_or(|certain| certain > most) {
             return end_with(frames, most, End::TooDeep);
         }
-        let (step, method) = step(&state, &code, &stack, space);
         frames.truncate(depth);
+        if takes_plain_rules && certain.is_none() && matches!(code, Code::File(..)) {
+            if plain::follow(&mut state, &mut frames, most, &stack, space) {
+                return end_with(frames, most, End::Whole);
+            }
+            if frames.len() > depth {
+                pending.extend(look_at(frames.len(), state, space));
+                continue;
+            }
+        }
+        let (step, method) = step(&state, &code, &stack, space);
         let address = state.site();
         frames.push(Frame { address, method });
 
@@ -120,6 +152,11 @@ fn enter(
     let has_risen = stack.pointer_of(&caller) > stack.pointer_of(callee);
     (has_risen || callee.is_interrupted || caller.is_interrupted).then_some(())?;
     caller.address = stack.machine.without_signature(caller.address);
+    look_at(depth, caller, space)
+}
+
+/// Finds the code of a caller.
+fn look_at(depth: usize, mut caller: FrameState, space: &mut impl AddressSpace) -> Option<Pending> {
     let mut code = space.code_at(caller.site())?;
     // A signal handler returns to the start of a trampoline, and no call lies before that.
     if let (Code::File(table, offset), false) = (&mut code, caller.is_interrupted) {

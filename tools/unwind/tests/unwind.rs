@@ -2,7 +2,7 @@
 
 //! Unwinding made-up stacks of an s390x program.
 
-use oprofile_unwind::{unwind, AddressSpace, Code, End, FrameTable, Machine, Snapshot};
+use oprofile_unwind::{unwind, AddressSpace, Code, End, FrameTable, Machine, PlainRule, Snapshot};
 use proptest::prelude::*;
 use std::{fs, io::Write, process::Command, rc::Rc, sync::LazyLock};
 
@@ -37,13 +37,19 @@ fn load(bytes: &[u8]) -> Option<Rc<FrameTable>> {
         .map(Rc::new)
 }
 
-struct OneFile(Rc<FrameTable>);
+/// It offers plain rules, or does not.
+struct OneFile(Rc<FrameTable>, bool);
 
 impl AddressSpace for OneFile {
     fn code_at(&mut self, address: u64) -> Option<Code> {
         (START..BARE + 16)
             .contains(&address)
             .then(|| Code::File(self.0.clone(), address))
+    }
+
+    fn plain_rule_at(&mut self, address: u64) -> Option<PlainRule> {
+        self.code_at(address).filter(|_| self.1)?;
+        self.0.plain_rule(address, Machine::S390x)
     }
 }
 
@@ -73,7 +79,9 @@ fn run(
         start: STACK,
         stack: &stack,
     };
-    let unwound = unwind(&snapshot, most, &mut OneFile(table.clone()));
+    let unwound = unwind(&snapshot, most, &mut OneFile(table.clone(), false));
+    let quickly = unwind(&snapshot, most, &mut OneFile(table.clone(), true));
+    assert_eq!(quickly, unwound);
     Unwound {
         calls: unwound.frames[1..].iter().map(|it| it.address).collect(),
         end: unwound.end,

@@ -5,7 +5,7 @@
 //! Steps of other threads also come in the middle of a look-up, wherever that takes a lock, and
 //! samples come in the middle of a probe.
 
-mod threads;
+mod steps;
 
 use crate::{
     followed::{Follow, FollowedSet},
@@ -13,7 +13,7 @@ use crate::{
     oracle::{code_at, Sample, Verdicts},
     os::*,
     recording::History,
-    records::ThreadIds,
+    threads::ThreadIds,
 };
 use std::{
     cell::{Cell, RefCell},
@@ -22,8 +22,9 @@ use std::{
     rc::{Rc, Weak},
 };
 
-/// There are so few of these that they are reused all the time.
-const THREAD_IDS: Range<u32> = 1..9;
+/// Half the runs have so few ids that they are reused all the time. No id shares its bit among
+/// the holes with an address.
+const THREAD_IDS: [Range<u32>; 2] = [1..9, 1..30];
 const ADDRESSES: u64 = 16;
 const FILES: u64 = 3;
 
@@ -38,6 +39,7 @@ struct Thread {
     name: Name,
     is_followed: bool,
     is_vfork_child: bool,
+    cpu: usize,
     /// `None` after its exit.
     mm: Option<Rc<MmUser>>,
     /// The number of sweeps that had ended at its exit.
@@ -83,7 +85,9 @@ pub struct Machine {
     threads: RefCell<Vec<Thread>>,
     spaces: RefCell<Vec<Weak<AddressSpace>>>,
     births: Cell<u64>,
-    /// One for each CPU that is online.
+    thread_ids: Range<u32>,
+    held_locks: Cell<u32>,
+    /// Two for each CPU that is online.
     queues: RefCell<Vec<Queue>>,
     sweeps: Cell<u64>,
 
@@ -119,6 +123,8 @@ impl Machine {
             threads: Default::default(),
             spaces: Default::default(),
             births: Default::default(),
+            thread_ids: THREAD_IDS[seed as usize / 2 % 2].clone(),
+            held_locks: Default::default(),
             queues: Default::default(),
             sweeps: Default::default(),
             in_probe: Default::default(),
@@ -247,17 +253,23 @@ impl Machine {
             name: self.new_name(),
             is_followed,
             is_vfork_child: false,
+            cpu: 0,
             mm: Some(self.new_program()),
             exit_sweep: 0,
         });
     }
 
     fn add_cpu(&self) {
-        let cpu = self.queues.borrow().len();
+        let cpu = self.cpus();
         if cpu < CPUS {
             self.history.add_cpu(cpu);
-            self.queues.borrow_mut().push(Queue::default());
+            let more = std::iter::repeat_with(Queue::default).take(MOST_QUEUES_PER_CPU);
+            self.queues.borrow_mut().extend(more);
         }
+    }
+
+    fn cpus(&self) -> usize {
+        self.queues.borrow().len() / MOST_QUEUES_PER_CPU
     }
 
     fn positions(&self) -> Vec<u64> {
@@ -355,10 +367,15 @@ impl Machine {
         fails
     }
 
-    pub fn preempt(&self) {
-        while self.can_preempt.get() && self.chance(20) {
+    pub fn take_lock(&self) {
+        while self.held_locks.get() == 0 && self.can_preempt.get() && self.chance(20) {
             self.without_preemption(|| self.step());
         }
+        self.held_locks.set(self.held_locks.get() + 1);
+    }
+
+    pub fn release_lock(&self) {
+        self.held_locks.set(self.held_locks.get() - 1);
     }
 
     pub fn without_preemption<R>(&self, function: impl FnOnce() -> R) -> R {
@@ -368,11 +385,21 @@ impl Machine {
         result
     }
 
-    pub fn read_positions(&self, positions: &mut [u64]) {
-        for thread in self.threads(|it| Some(it.tid) == self.in_probe.get() && self.chance(20)) {
-            self.sample(&thread, false);
+    pub fn position(&self, queue: usize) -> u64 {
+        let thread = self.current_thread();
+        if thread.cpu == queue / MOST_QUEUES_PER_CPU && self.chance(10) {
+            self.sample_into(queue, &thread, false);
         }
-        positions.copy_from_slice(&self.positions());
+        self.queues.borrow()[queue].position
+    }
+
+    fn current_thread(&self) -> Thread {
+        let mut current = self.threads(|it| Some(it.tid) == self.in_probe.get());
+        current.next().unwrap()
+    }
+
+    pub fn current_cpu(&self) -> usize {
+        self.current_thread().cpu
     }
 
     pub fn find_thread(&self, tid: u32) -> Option<((Process, Names), Option<MmUser>)> {
@@ -381,9 +408,11 @@ impl Machine {
         Some((who, thread.mm.map(|mm| MmUser::new(&mm))))
     }
 
+    /// A parent that is killed no longer waits.
     pub fn current_is_vfork_child(&self) -> bool {
-        self.threads(|it| Some(it.tid) == self.in_probe.get())
-            .any(|it| it.is_vfork_child)
+        let own = self.current_thread();
+        let is_parent = |it: &Thread| it.uses(own.mm()) && it.process != own.process;
+        own.is_vfork_child && self.threads(is_parent).len() > 0
     }
 
     fn other_user(&self, mm: &Mm) -> Option<Thread> {

@@ -11,6 +11,10 @@
 // These would fire only because the simulated types are simpler than those of the kernel.
 #![allow(clippy::clone_on_copy, clippy::needless_question_mark)]
 
+#[path = "../../../../oprofile/history/budget.rs"]
+mod budget;
+#[path = "../../../../oprofile/history/cuts.rs"]
+mod cuts;
 #[path = "../../../../oprofile/history/data_ranges.rs"]
 mod data_ranges;
 #[path = "../../../../oprofile/history/followed.rs"]
@@ -23,12 +27,16 @@ mod lookup;
 mod paged;
 #[path = "../../../../oprofile/history/recording.rs"]
 mod recording;
-#[path = "../../../../oprofile/history/records.rs"]
-mod records;
 #[path = "../../../../oprofile/history/snapshot.rs"]
 mod snapshot;
+#[path = "../../../../oprofile/history/spaces.rs"]
+mod spaces;
+#[path = "../../../../oprofile/history/threads.rs"]
+mod threads;
 #[path = "../../../../oprofile/history/timelines.rs"]
 mod timelines;
+#[path = "../../../../oprofile/history/trails.rs"]
+mod trails;
 
 #[path = "../../../../lib/kext/mapping.rs"]
 mod mapping;

@@ -21,7 +21,8 @@ use std::{
 /// So small that a few mappings take several pages.
 pub const PAGE_SIZE: usize = 512;
 pub const ID_LIMIT: u32 = 64;
-pub const CPUS: usize = 4;
+pub const CPUS: usize = 6;
+pub const MOST_QUEUES_PER_CPU: usize = 2;
 
 // Memory
 
@@ -177,15 +178,40 @@ pub fn remove_if<K: Ord, V>(
 /// Taking it twice panics, where the kernel would deadlock.
 pub struct SpinLock<T>(RefCell<T>);
 
+pub struct Guard<'a, T>(RefMut<'a, T>);
+
 impl<T> SpinLock<T> {
-    pub fn lock(&self) -> RefMut<'_, T> {
-        Machine::current().preempt();
-        self.0.borrow_mut()
+    pub fn lock(&self) -> Guard<'_, T> {
+        Machine::current().take_lock();
+        Guard(self.0.borrow_mut())
+    }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+impl<T> Drop for Guard<'_, T> {
+    fn drop(&mut self) {
+        Machine::current().release_lock();
     }
 }
 
 pub fn new_lock<T>(value: T) -> Result<Pinned<SpinLock<T>>> {
     Ok(Box::new(SpinLock(RefCell::new(value))))
+}
+
+pub fn new_locks<T, const N: usize>(make: fn() -> T) -> Result<Pinned<[SpinLock<T>; N]>> {
+    new_array(|| SpinLock(RefCell::new(make())))
 }
 
 pub struct Atomic<T>(Mutex<T>);
@@ -213,8 +239,15 @@ impl<T: Copy + PartialEq> Atomic<T> {
         self.update(|_| new)
     }
 
-    pub fn cmpxchg(&self, expected: T, new: T, _: Ordering) -> bool {
-        self.update(|old| if old == expected { new } else { old }) == expected
+    pub fn cmpxchg(&self, expected: T, new: T, _: Ordering) -> std::result::Result<T, T> {
+        let old = self.update(|old| if old == expected { new } else { old });
+        Some(old).filter(|old| *old == expected).ok_or(old)
+    }
+}
+
+impl Atomic<u64> {
+    pub fn fetch_add(&self, more: u64, _: Ordering) -> u64 {
+        self.update(|old| old + more)
     }
 }
 
@@ -400,6 +433,16 @@ pub fn cpu_ids() -> usize {
     CPUS
 }
 
-pub fn read_positions(_: &Queues, positions: &mut [u64]) {
-    Machine::current().read_positions(positions);
+impl Queues {
+    pub fn per_cpu(&self) -> usize {
+        MOST_QUEUES_PER_CPU
+    }
+
+    pub fn position(&self, queue: usize) -> u64 {
+        Machine::current().position(queue)
+    }
+}
+
+pub fn current_cpu() -> Option<usize> {
+    Some(Machine::current().current_cpu())
 }

@@ -5,7 +5,7 @@
 use super::{
     refusals::{self, is_forbidden, Wish},
     ring::Ring,
-    setup::{Scope, Setup},
+    setup::{SampledEvent, Scope, Setup},
     tasks::Target,
 };
 use oprofile_events::perf::{Attributes, PerfCounter, Reading};
@@ -65,9 +65,24 @@ impl RingSizes {
         })
     }
 
+    /// Beside the timer's ring of stacks, the facility needs only a small one.
+    fn of_event(self, setup: &Setup, event: &SampledEvent) -> u64 {
+        let own = setup.of_event(event);
+        match own.depth < setup.depth {
+            true => self.samples.min(Self::wanted(&own, 1).samples),
+            false => self.samples,
+        }
+    }
+
     pub fn of_one_cpu(self, setup: &Setup) -> u64 {
         let page = page_size() as u64;
-        self.tracker + page + (self.samples + page) * setup.events.len() as u64
+        self.tracker
+            + page
+            + setup
+                .events
+                .iter()
+                .map(|it| self.of_event(setup, it) + page)
+                .sum::<u64>()
     }
 }
 
@@ -196,8 +211,9 @@ impl CpuEvents {
             sizes.tracker,
         )?;
         let open = |event| {
-            let attributes = |waits| setup.sampler(event, waits, sizes.samples);
-            SharedRing::open(attributes, wish(event.kernel), cpu, targets, sizes.samples)
+            let (own, bytes) = (setup.of_event(event), sizes.of_event(setup, event));
+            let attributes = |waits| own.sampler(event, waits, bytes);
+            SharedRing::open(attributes, wish(event.kernel), cpu, targets, bytes)
         };
         let samplers: Option<Vec<_>> = setup.events.iter().map(open).collect::<Result<_, _>>()?;
         let Some((tracker, samplers)) = tracker.zip(samplers) else {

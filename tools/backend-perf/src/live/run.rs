@@ -212,8 +212,13 @@ impl Run {
 
     /// Returns whether any record has told of a process.
     fn convert_until(&mut self, now: u64, converter: &mut LiveConverter) -> bool {
-        let (layout, mut queue) = (self.setup.layout(), Vec::new());
-        let mut read = |ring, origin| {
+        let of_events = self
+            .setup
+            .events
+            .iter()
+            .map(|it| self.setup.of_event(it).layout());
+        let (layouts, mut queue) = (Vec::from_iter(of_events), Vec::new());
+        let mut read = |ring, layout, origin| {
             let records = ring::records(Ring::unread(ring), layout);
             let timed = records.map_while(|(bytes, record)| {
                 Some((
@@ -232,14 +237,21 @@ impl Run {
         // The samples come first. Each was written after the records that it depends on.
         let mut lengths = Vec::new();
         for (number, cpu) in &self.cpus {
-            for (sampler, event) in cpu.events.samplers.iter().zip(&self.setup.events) {
-                lengths.push(read(&sampler.ring, (event.on(*number), false)).0);
+            for ((sampler, event), layout) in cpu
+                .events
+                .samplers
+                .iter()
+                .zip(&self.setup.events)
+                .zip(&layouts)
+            {
+                lengths.push(read(&sampler.ring, *layout, (event.on(*number), false)).0);
             }
         }
         let mut tracker_lengths = Vec::new();
         for (number, cpu) in &self.cpus {
             let (length, last_time) = read(
                 &cpu.events.tracker.ring,
+                layouts[0],
                 (self.setup.events[0].on(*number), true),
             );
             if cpu.events.tracker.ring.free() < LONGEST_TRACKER_RECORD {
@@ -263,14 +275,21 @@ impl Run {
         }
 
         // The rings have gone on filling meanwhile, so they are fullest now.
-        let (mut lengths, longest_sample) =
-            (lengths.into_iter(), 2 * self.setup.sample_bytes() as usize);
+        let sample_bytes = self
+            .setup
+            .events
+            .iter()
+            .map(|it| self.setup.of_event(it).sample_bytes());
+        let mut lengths = lengths
+            .into_iter()
+            .zip(Vec::from_iter(sample_bytes).into_iter().cycle());
         for (cpu, &tracker_length) in self.cpus.values_mut().zip(&tracker_lengths) {
             let samplers = cpu.events.samplers.iter_mut().zip(&mut cpu.may_have_lost);
-            for ((sampler, may_have_lost), length) in
-                samplers.zip(&mut lengths).filter(|(_, length)| *length > 0)
+            for ((sampler, may_have_lost), (length, sample_bytes)) in samplers
+                .zip(&mut lengths)
+                .filter(|(_, (length, _))| *length > 0)
             {
-                *may_have_lost = sampler.ring.free() < longest_sample;
+                *may_have_lost = sampler.ring.free() < 2 * sample_bytes as usize;
                 sampler.ring.consume(length);
             }
             if cpu.events.tracker.ring.free() < LONGEST_TRACKER_RECORD {

@@ -12,7 +12,7 @@ use oprofile_events::{
     perf::{Attributes, Flag},
     Encoding,
 };
-use oprofile_plan::{CounterChoice, CounterPlan, EventSpec, SourceKind};
+use oprofile_plan::{out_of_step, CounterChoice, CounterPlan, EventSpec, SourceKind};
 use oprofile_record::Source;
 use perf_event_open_sys::bindings::{
     PERF_COUNT_SW_CPU_CLOCK, PERF_COUNT_SW_DUMMY, PERF_TYPE_SOFTWARE,
@@ -43,6 +43,9 @@ const SAMPLE_BYTES: u64 = 32;
 const CALLER_BYTES: u64 = 512;
 /// The rate that a counter is taken to have.
 const COUNTER_HZ: u64 = 4000;
+
+/// However fast the hardware samples, stacks are taken no more often than this.
+const SHORTEST_STACK_INTERVAL_NS: u64 = 1_000_000;
 
 /// Whose samples are wanted.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,6 +93,20 @@ impl SampledEvent {
         Self::allowed(source, encoding, event.kernel, event.user)
     }
 
+    /// The timer that takes a stack for every so many `samples` of this event, if that has none.
+    pub fn stack_timer(&self, samples: u64) -> Option<Self> {
+        let interval = self.interval_ns().filter(|_| self.is_late())?;
+        let ideal = interval
+            .saturating_mul(samples)
+            .max(SHORTEST_STACK_INTERVAL_NS);
+        let nanoseconds = out_of_step(ideal, 1_000_000_000, &(1..=u64::MAX));
+        Some(Self {
+            source: Source::StackTimer { nanoseconds },
+            encoding: CPU_CLOCK,
+            ..*self
+        })
+    }
+
     /// The events of counters. Fails for groups that take turns.
     pub fn counters(plan: &CounterPlan) -> Result<Vec<Self>> {
         ensure!(
@@ -126,7 +143,7 @@ impl SampledEvent {
     /// The time between two samples, unless the event is a counter's.
     pub fn interval_ns(&self) -> Option<u64> {
         match self.source {
-            Source::Timer { nanoseconds } => Some(nanoseconds),
+            Source::Timer { nanoseconds } | Source::StackTimer { nanoseconds } => Some(nanoseconds),
             Source::Hardware {
                 cycles,
                 cycles_per_us,
@@ -174,6 +191,15 @@ impl Setup {
         }
     }
 
+    /// This setup, as it holds for one of its events. The facility's samples have no callers.
+    pub(super) fn of_event(&self, event: &SampledEvent) -> Self {
+        Self {
+            events: vec![*event],
+            depth: if event.is_late() { 0 } else { self.depth },
+            ..self.clone()
+        }
+    }
+
     /// The registers and the bytes of the stack that are copied, if any are.
     fn copy(&self) -> Option<(u64, u64)> {
         let architecture = self
@@ -209,7 +235,8 @@ impl Setup {
                 .interval_ns()
                 .map_or(COUNTER_HZ, |ns| 1_000_000_000 / ns.max(1))
         };
-        let usual = self.events.iter().map(hertz).max().unwrap_or(0) / 4 * self.sample_bytes();
+        let bytes = |event| hertz(event) / 4 * self.of_event(event).sample_bytes();
+        let usual = self.events.iter().map(bytes).max().unwrap_or(0);
         match self.ring_samples {
             Some(samples) => samples.saturating_mul(self.sample_bytes()),
             None => usual.clamp(256 << 10, 16 << 20),
@@ -266,7 +293,7 @@ impl Setup {
         ring_bytes: u64,
     ) -> Attributes {
         let period = match event.source {
-            Source::Timer { nanoseconds } => nanoseconds,
+            Source::Timer { nanoseconds } | Source::StackTimer { nanoseconds } => nanoseconds,
             Source::Hardware { cycles, .. } => cycles,
             Source::Counter(counter) => counter.count,
         };

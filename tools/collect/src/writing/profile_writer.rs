@@ -2,7 +2,12 @@
 
 //! Storing samples in their files, and in the books.
 
-use super::{jit_names::JitNames, own_names, sample_files::SampleFiles};
+use super::{
+    estimation::{Estimator, Write},
+    jit_names::JitNames,
+    own_names,
+    sample_files::SampleFiles,
+};
 use crate::{
     config::Config, counts::ProfileUpdate, images::ImageId, machine, names::ImageNames,
     naming::FileNamer,
@@ -37,6 +42,7 @@ struct OpenLog {
 pub struct ProfileWriter {
     config: Arc<Config>,
     jit_names: JitNames,
+    estimator: Estimator,
     machine: Machine,
     /// What the last write has left, unless it has failed.
     log: Option<OpenLog>,
@@ -55,6 +61,7 @@ impl ProfileWriter {
             machine: machine::describe(&config),
             jit_names: JitNames::new(config.is_of_command || !config.followed.is_empty()),
             config,
+            estimator: Estimator::default(),
             log: None,
             unbooked: Books::default(),
             had_manifest: false,
@@ -101,6 +108,8 @@ impl ProfileWriter {
         if let Some(log) = self.log.take().filter(|log| log.writer.is_current()) {
             return Ok(log);
         }
+        // Another profile lacks the names that earlier stacks have needed.
+        self.estimator = Estimator::default();
         let manifest = profile.manifest()?;
         if self.had_manifest && manifest.is_none() {
             // What is unbooked belongs to the profile that has been reset or saved.
@@ -118,13 +127,26 @@ impl ProfileWriter {
     /// The builds come first, then the sample files, and then the samples and the books. So at any
     /// moment, each file's build is on record, and each sample of the log is in a file.
     pub fn write(&mut self, update: ProfileUpdate) -> WriteSummary {
-        let (identities, mut books) = (update.identities, update.books);
+        let (mut identities, mut books) = (update.identities, update.books);
         let (_lock, profile) = (self.lock(), self.session().current());
         // OProfile's opcontrol copies the statistics into it. A failure shows in the next write.
         let _ = profile.tree().make_directory(profile.path());
         let log = self.open_log(&profile);
         let mut log = log.inspect_err(|error| log::info!("{error}")).ok();
         (update.names.iter()).for_each(|names| own_names::save(names, &profile));
+        let processes = Vec::from_iter(identities.keys().filter_map(ImageId::generating_process));
+        let mut samples = update.samples;
+        if let Some(lent) = update.lent {
+            // The names of generated code tell where its functions begin.
+            self.jit_names.catch_up(processes.iter().copied(), &profile);
+            let write = Write {
+                config: &self.config,
+                profile: &profile,
+                identities: &mut identities,
+                books: &mut books,
+            };
+            samples = self.estimator.estimate(samples, lent, write);
+        }
 
         let mut spare = Manifest::default();
         let mut namer = FileNamer {
@@ -133,7 +155,7 @@ impl ProfileWriter {
             manifest: log.as_mut().map_or(&mut spare, |log| &mut log.manifest),
             new_builds: BTreeMap::new(),
         };
-        let mut files = SampleFiles::new(update.samples, &mut namer);
+        let mut files = SampleFiles::new(samples, &mut namer);
         let new_builds = namer.new_builds;
         let builds = log.as_ref().map_or(0, |log| log.manifest.builds.len());
         // Without its build on record, a sample could get the names of another.
@@ -159,7 +181,6 @@ impl ProfileWriter {
             self.append(&mut log, &segment);
             log
         });
-        let processes = identities.keys().filter_map(ImageId::generating_process);
         self.jit_names.catch_up(processes, &profile);
         WriteSummary {
             filtered: total.get(Cause::FILTERED_BY_IMAGE),

@@ -2,6 +2,7 @@
 
 //! From a back end's records to a report's rows, with this test's own program as the image.
 
+mod lent_stacks;
 mod who_and_when;
 
 use oprofile_collect::{

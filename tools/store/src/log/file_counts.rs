@@ -6,6 +6,7 @@ use super::Node;
 use crate::arc_key;
 use foldhash::{fast::RandomState, HashMap};
 use indexmap::IndexMap;
+use std::collections::BTreeMap;
 
 /// Samples by their node, and by a column that the user has numbered.
 #[derive(Debug, Default)]
@@ -73,19 +74,36 @@ pub fn file_counts(
         let sum: &mut u64 = files[last].entry(key).or_default();
         *sum = sum.saturating_add(count);
     };
+    let file = |column, place, callee| FileKey {
+        column,
+        place,
+        callee,
+    };
+    // The samples under each call, from which those of its caller follow.
+    let mut under = BTreeMap::<(u32, u32), u64>::new();
+    let mut calls = Vec::new();
     for (column, node, count) in counts.iter() {
-        let mut callee = find(node as usize);
-        let file = |place, callee| FileKey {
-            column,
-            place,
-            callee,
-        };
-        add(file(callee.place, None), callee.key, count);
-        while let Some(caller) = callee.caller.filter(|_| with_arcs) {
-            let caller = find(caller as usize);
+        let own = find(node as usize);
+        add(file(column, own.place, None), own.key, count);
+        calls.extend(
+            own.caller
+                .filter(|_| with_arcs)
+                .map(|_| (column, own, count)),
+        );
+    }
+    let mut calls = calls.into_iter();
+    // A caller comes before its callees, so the last node's sum is complete.
+    let last = |under: &mut BTreeMap<(u32, u32), u64>| {
+        let ((node, column), count) = under.pop_last()?;
+        Some((column, find(node as usize), count))
+    };
+    while let Some((column, callee, count)) = calls.next().or_else(|| last(&mut under)) {
+        if let Some(index) = callee.caller {
+            let caller = find(index as usize);
             let key = arc_key(caller.key, callee.key);
-            add(file(caller.place, Some(callee.place)), key, count);
-            callee = caller;
+            add(file(column, caller.place, Some(callee.place)), key, count);
+            let sum = under.entry((index, column)).or_default();
+            *sum = sum.saturating_add(count);
         }
     }
     files

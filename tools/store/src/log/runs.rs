@@ -165,12 +165,12 @@ impl Runs {
     pub fn samples_of(&self, run: &Run, nodes: usize) -> impl Iterator<Item = (u32, u64)> + '_ {
         let (mut bytes, mut node) = (&self.bytes[run.bytes.clone()], 0u32);
         iter::from_fn(move || {
-            let word = (!bytes.is_empty()).then(|| decode_varint(&mut bytes).ok())??;
+            let word = take_varint(&mut bytes)?;
             let zigzag = word >> 1;
             node = node.wrapping_add((zigzag >> 1 ^ (zigzag & 1).wrapping_neg()) as u32);
             let count = match word & 1 {
                 0 => 1,
-                _ => decode_varint(&mut bytes).ok()?,
+                _ => take_varint(&mut bytes)?,
             };
             ((node as usize) < nodes).then_some((node, count))
         })
@@ -180,6 +180,23 @@ impl Runs {
     pub fn span(&self) -> Option<Span> {
         self.list.iter().map(|run| run.time).reduce(Span::join)
     }
+}
+
+/// prost's decoder is made for long numbers, and nearly all of these are short.
+#[inline(always)]
+fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
+    let part = |byte: &u8, index: u32| u64::from(byte & 0x7f) << (7 * index);
+    let (value, rest) = match *bytes {
+        [] => return None,
+        [low @ ..0x80, rest @ ..] => (part(low, 0), rest),
+        [low, middle @ ..0x80, rest @ ..] => (part(low, 0) | part(middle, 1), rest),
+        [low, middle, high @ ..0x80, rest @ ..] => {
+            (part(low, 0) | part(middle, 1) | part(high, 2), rest)
+        }
+        mut rest => (decode_varint(&mut rest).ok()?, rest),
+    };
+    *bytes = rest;
+    Some(value)
 }
 
 /// Nearly every sample comes through here, and prost's encoder costs a call for each byte.

@@ -108,12 +108,13 @@ impl<H: Host> Converter<H> {
                 });
             }
         }
+        code.sort_by_key(|code| code.range.start);
         Some(StackCopy {
             address,
             registers,
             start,
             bytes,
-            code,
+            code: code.into(),
         })
     }
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use oprofile_demangle::Demangling;
 use oprofile_record::{Cause, SampleClass};
 use oprofile_report::{
+    describe_estimate,
     text::{base_name, printable, printable_os},
     Arrangement, FileScope, FunctionProfile, FunctionRow, ImageLoader, Merge, SearchPaths,
     Selection, Specification, SymbolFilter, UnnamedCode,
@@ -116,6 +117,9 @@ fn write(
             let causes = Cause::ALL.iter().filter(|cause| cause.is_about_stacks);
             let cut: u64 = causes.map(|cause| cpu_stats.get(cause)).sum();
             write!(out, ", {cut} stacks cut short")?;
+            if let Some(estimate) = describe_estimate(source_stats) {
+                write!(out, "\noperf: {estimate}")?;
+            }
         }
         writeln!(out)?;
     }

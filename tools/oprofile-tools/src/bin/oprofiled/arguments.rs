@@ -173,6 +173,16 @@ impl Arguments {
         }))
     }
 
+    /// For how many of the hardware's samples a timer takes one stack.
+    pub fn samples_per_stack(&self) -> u64 {
+        // An always-on profile has the time to gather its stacks slowly.
+        if self.tied {
+            10
+        } else {
+            20
+        }
+    }
+
     pub fn upload_settings(&self) -> Result<Option<UploadSettings>> {
         let options = SendOptions {
             server: self.send.clone(),
@@ -224,6 +234,7 @@ impl Arguments {
             kernel_range: self.kernel_range()?,
             most_callers,
             has_stack_copies,
+            longest_copy: self.stack_copy.filter(|_| self.perf.is_none()),
             followed: self.follow.clone(),
             hardware_obstacle,
             is_of_command: self.follow_command_of.is_some(),

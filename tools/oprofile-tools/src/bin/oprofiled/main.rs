@@ -44,13 +44,18 @@ fn serve(arguments: &Arguments) -> Result<()> {
     }
     let session = SessionDir::new(path::absolute(&arguments.session_dir)?);
     match arguments.perf_setup()? {
-        Some(setup) => {
+        Some(mut setup) => {
             let _claim = session_setup::prepare(&session)?;
             let config = Config {
-                backend: format!("{}, through perf's events", describe_events(&setup.events)),
+                backend: format!(
+                    "{}, through perf's events",
+                    describe_events(&setup.events, setup.depth > 0)
+                ),
                 has_kernel_samples: setup.events.iter().any(|event| event.kernel),
                 ..arguments.config(&session)?
             };
+            let timer = setup.events[0].stack_timer(arguments.samples_per_stack());
+            setup.events.extend(timer.filter(|_| setup.depth > 0));
             let events = PerfEvents::new(setup)?;
             let socket = orders::serve(events.clone(), config.backend.clone());
             let socket = socket.context("cannot make a socket")?;
@@ -60,6 +65,7 @@ fn serve(arguments: &Arguments) -> Result<()> {
             let buffer = EventBuffer::open()?;
             (arguments.follow()?).map_or(Ok(()), |follow| buffer.follow(follow))?;
             (arguments.stack_copy).map_or(Ok(()), |bytes| buffer.copy_stacks(bytes))?;
+            buffer.lend_stacks(arguments.samples_per_stack())?;
             if arguments.tied {
                 buffer.keep_times_exact()?;
             }

@@ -9,7 +9,8 @@ impl Machine {
         let thread = self.pick(self.threads(|_| true)).unwrap();
         let running = self.threads(|it| it.mm.is_some()).len();
         match self.below(100) {
-            0..35 => self.sample(&thread, self.chance(80)),
+            0..29 => self.sample(&thread, self.chance(80)),
+            29..35 => self.migrate(thread),
             _ if thread.mm.is_none() => {
                 self.log(format!("{} is reaped", thread.tid));
                 self.remove_threads(|it| it.tid == thread.tid);
@@ -25,7 +26,19 @@ impl Machine {
         }
     }
 
+    fn migrate(&self, mut thread: Thread) {
+        self.history.record_migration(thread.tid, thread.cpu);
+        thread.cpu = self.below(self.cpus() as u64) as usize;
+        self.log(format!("{} moves to CPU {}", thread.tid, thread.cpu));
+        self.put_thread(thread);
+    }
+
     pub(super) fn sample(&self, thread: &Thread, in_user_mode: bool) {
+        let number = thread.cpu * MOST_QUEUES_PER_CPU + usize::from(self.chance(30));
+        self.sample_into(number, thread, in_user_mode);
+    }
+
+    pub(super) fn sample_into(&self, number: usize, thread: &Thread, in_user_mode: bool) {
         let mm = thread.mm.as_ref();
         let mapping = mm
             .filter(|_| in_user_mode)
@@ -35,9 +48,11 @@ impl Machine {
             (address, code_at(&mapping, address))
         });
         let mut queues = self.queues.borrow_mut();
-        let cpu = self.below(queues.len() as u64) as usize;
-        let queue = &mut queues[cpu];
-        self.log(format!("sample {cpu}:{} of {}", queue.position, thread.tid));
+        let queue = &mut queues[number];
+        self.log(format!(
+            "sample {number}:{} of {}",
+            queue.position, thread.tid
+        ));
         queue.samples.push_back(Sample {
             position: queue.position,
             tid: thread.tid,
@@ -64,15 +79,18 @@ impl Machine {
         self.probe(thread, 0, |history| {
             let mm = LockedMm(thread.mm());
             if !history.is_harmless(&mm, &intent) {
-                history.record_remap(thread.ids(), &mm, intent);
+                history.record_remap(thread.tid, &mm, intent);
             }
         });
     }
 
     fn rename(&self, mut thread: Thread) {
         self.log(format!("{} is renamed", thread.tid));
-        self.probe(&thread, thread.tid, |history| {
-            history.record_rename(thread.tid, thread.name)
+        let sibling = self
+            .pick(self.siblings(&thread))
+            .filter(|_| self.chance(30));
+        self.probe(sibling.as_ref().unwrap_or(&thread), thread.tid, |history| {
+            history.record_rename(thread.tid, sibling.is_none(), thread.name)
         });
         thread.name = self.new_name();
         self.put_thread(thread);
@@ -137,13 +155,14 @@ impl Machine {
                 .len()
                 == 0
         };
-        let Some(tid) = self.pick(THREAD_IDS.filter(is_free)) else {
+        let Some(tid) = self.pick(self.thread_ids.clone().filter(is_free)) else {
             return;
         };
         self.log(format!("{} makes {tid} by {birth:?}", maker.tid));
         let mut child = Thread {
             tid,
             is_vfork_child: birth == Birth::Vfork,
+            cpu: self.below(self.cpus() as u64) as usize,
             ..maker.clone()
         };
         if birth != Birth::Thread {
@@ -168,7 +187,7 @@ impl Machine {
 
     fn depart(&self, thread: &Thread, last: bool) {
         self.probe(thread, thread.tid, |history| {
-            let leaving = crate::records::Thread {
+            let leaving = crate::threads::Thread {
                 tid: thread.tid,
                 process: thread.process,
                 names: self.names_of(thread),
@@ -189,7 +208,7 @@ impl Machine {
         self.log(format!("{} calls exec", thread.tid));
         let program = self.new_program();
         self.depart(&thread, true);
-        self.history.record_exec(thread.process.tgid);
+        self.history.record_exec(thread.ids());
         for sibling in self.siblings(&thread) {
             self.sample(&sibling, true);
             self.exit(sibling);
@@ -197,7 +216,8 @@ impl Machine {
         self.remove_threads(|it| it.process == thread.process);
         (thread.tid, thread.is_vfork_child) = (thread.process.tgid, false);
         (thread.mm, thread.name) = (Some(program), self.new_name());
+        self.put_thread(thread.clone());
+        self.history.record_new_program(thread.tid);
         self.lock_for(&thread, Intent::Load);
-        self.put_thread(thread);
     }
 }
