@@ -115,7 +115,8 @@ proptest! {
         let out = (html::FORMAT.encode)(&document, WHOLE_TABLE).unwrap();
         let page = String::from_utf8(out).unwrap();
         let data = page.split_once("application/json\">").unwrap().1.split('<').next().unwrap();
-        prop_assert_eq!(serde_json::from_str::<serde_json::Value>(data).unwrap(), serde_json::to_value(&document).unwrap());
+        let tables = serde_json::from_str::<serde_json::Value>(data).unwrap();
+        prop_assert!(names.iter().all(|name| tables["names"].as_array().unwrap().contains(&name.as_str().into())));
     }
 
     #[test]

@@ -8,9 +8,11 @@
 mod function_pairs;
 mod image_pairs;
 mod measure;
+mod renaming;
 
 pub use function_pairs::{FunctionPair, FunctionPairs};
 pub use measure::{Measure, ProfileTotals};
+pub use renaming::Renaming;
 
 use crate::{
     document::percent,
@@ -20,6 +22,11 @@ use crate::{
 use anyhow::Result;
 use measure::MeasureScale;
 use serde::Serialize;
+
+/// The name of an image's only row, if just one profile has its symbols.
+pub const WHOLE_IMAGE: &str = "(whole image)";
+/// The name of the row for an image's code that cannot be paired by name.
+pub const NO_SYMBOLS: &str = "(no symbols)";
 
 /// What can be said of a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -131,6 +138,15 @@ pub struct Comparison {
     pub samples: [u64; 2],
     /// Each function's change, from the largest growth to the largest fall.
     pub changes: Vec<FunctionChange>,
+    /// How many units one sample is, before and after.
+    #[serde(skip)]
+    pub weights: [f64; 2],
+    /// A sentence that says what is compared, and why.
+    #[serde(skip)]
+    pub basis: String,
+    /// What the comparison calls the images and the functions of each profile.
+    #[serde(skip)]
+    pub renamings: [Renaming; 2],
 }
 
 impl Comparison {
@@ -147,13 +163,16 @@ impl Comparison {
         let functions = pairs.pairs.into_iter().map(|pair| ComparedFunction {
             name: match pair.function.symbol_index {
                 Some(_) => pair.function.name().into(),
-                None if pair.is_whole_image => "(whole image)".into(),
-                None => "(no symbols)".into(),
+                None if pair.is_whole_image => WHOLE_IMAGE.into(),
+                None => NO_SYMBOLS.into(),
             },
             image: pair.image,
             samples: pair.counts.each_ref().map(ColumnCounts::sum_of_columns),
         });
-        Self::new(&sides, functions.collect(), measure, confidence)
+        Ok(Self {
+            renamings: pairs.renamings,
+            ..Self::new(&sides, functions.collect(), measure, confidence)?
+        })
     }
 
     /// Compares `functions` by `measure`, or else by the best measure that both `sides` allow.
@@ -198,7 +217,8 @@ impl Comparison {
                 total.points
             )
         }));
-        summary.push(format!("This compares {title}, because {reason}."));
+        let basis = format!("This compares {title}, because {reason}.");
+        summary.push(basis.clone());
         summary.push(format!(
             "There are {} samples before and {} after, and all bounds hold together at \
              {confidence} % confidence.",
@@ -212,6 +232,9 @@ impl Comparison {
             confidence,
             samples: totals,
             changes,
+            weights: scale.weights,
+            basis,
+            renamings: Default::default(),
         })
     }
 

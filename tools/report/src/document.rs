@@ -14,7 +14,9 @@ mod times;
 
 pub(crate) use events::event_of;
 
-use crate::{comparison::Comparison, statistics::Confidence, text::base_name, Container};
+use crate::{
+    comparison::Comparison, statistics::Confidence, text::base_name, Container, FunctionRef,
+};
 use anyhow::{bail, Result};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -30,7 +32,8 @@ pub struct Contents {
     pub threads: bool,
     /// The most steps in which samples say when they were taken, or 0.
     pub steps: u64,
-    /// How many of each event's largest functions get their source and assembly.
+    /// How many of each event's largest functions get their source and assembly. Some of the
+    /// largest callers then get their source too.
     pub listed_functions: usize,
 }
 
@@ -86,6 +89,15 @@ pub struct Document {
     /// The source and assembly of the largest functions.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub listings: Vec<FunctionListing>,
+    /// The directories of the profiles, which tell two runs of one command apart.
+    #[serde(skip)]
+    pub directories: Vec<String>,
+    /// Sentences that say how to get the names that the profile lacks.
+    #[serde(skip)]
+    pub advice: Vec<String>,
+    /// The earlier profile of a comparison, for a format that draws its stacks.
+    #[serde(skip)]
+    pub earlier: Option<Box<Document>>,
 }
 
 /// Equal steps of time.
@@ -156,6 +168,9 @@ pub struct ImageInfo {
 pub struct FunctionInfo {
     /// The demangled name.
     pub name: String,
+    /// Where the name comes from.
+    #[serde(skip)]
+    pub naming: Naming,
     /// The image that holds the function.
     pub image: usize,
     /// The line at which the function begins.
@@ -168,6 +183,28 @@ pub struct FunctionInfo {
     /// For each event, the bounds of the function's share in per cent, if asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub bounds: Vec<[f64; 2]>,
+}
+
+/// Where a function's name comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Naming {
+    /// A symbol has the name.
+    #[default]
+    Symbol,
+    /// Only the function's bounds are known, so it goes by its address.
+    Address,
+    /// The code lies in no known function.
+    Missing,
+}
+
+impl Naming {
+    fn of(function: &FunctionRef) -> Self {
+        match function.symbol() {
+            Some(symbol) if symbol.is_named() => Self::Symbol,
+            Some(_) => Self::Address,
+            None => Self::Missing,
+        }
+    }
 }
 
 /// A line of a source file.
@@ -240,6 +277,18 @@ pub struct HostStats {
     pub kernel: String,
     /// The event's name, as in [`EventInfo::name`].
     pub event: String,
+    /// The event's interval, as in [`EventInfo::interval`].
+    #[serde(skip)]
+    pub interval: u64,
+    /// The back end that took the samples, if that is recorded.
+    #[serde(skip)]
+    pub backend: String,
+    /// Why the hardware could not sample, if it could not.
+    #[serde(skip)]
+    pub obstacle: String,
+    /// The part of the time, from 0 to 1, for which a counter that takes turns was not counting.
+    #[serde(skip)]
+    pub uncounted: f64,
     /// When sampling began, in milliseconds since 1970.
     pub begin_ms: Option<u64>,
     /// When sampling ended, in milliseconds since 1970.

@@ -111,7 +111,7 @@ fn a_command_that_is_twice_as_slow_fails_in_every_format() {
             "unit\n,(total),800,1600,100.0000,100.0000,100.0000,85.",
         ),
         ("json", r#""amounts":[800.0,1600.0],"points":100.0"#),
-        ("html", "Total: grown, +100.00 %"),
+        ("html", r#""weights":[1.0,1.0],"wholes":[800,1600]"#),
     ] {
         let outcome = gate(&lab, &format!("--format={format}"));
         assert!(

@@ -123,8 +123,8 @@ fn a_page_has_code_and_says_what_it_lacks() {
     let page = lab.output("opreport --format=html");
     for text in [
         "program.c is newer than the build",
-        r#""line":2,"text":"\tleaf();""#,
-        r#""0x1001010","text":"aghi\t%r2,3""#,
+        r#",2,"\tleaf();"]"#,
+        r#"["1001010","aghi\t%r2,3"]"#,
         "mix.h cannot be read",
     ] {
         assert!(page.contains(text), "{text}");
@@ -211,6 +211,38 @@ fn only_real_growth_past_the_threshold_fails_a_job() {
             )
         );
     }
+}
+
+/// The tables in a page that is small enough to have them as text.
+fn tables(lab: &Lab, words: &str) -> Value {
+    let page = lab.run(&format!("opreport --format=html {words}")).out;
+    let (_, rest) = page.split_once("application/json\">").unwrap();
+    serde_json::from_str(rest.split_once('<').unwrap().0).unwrap()
+}
+
+#[test]
+fn a_page_lays_a_moved_program_over_its_earlier_self() {
+    let tables = tables(&two_profiles(), BOTH);
+    assert_eq!(tables["runs"].as_array().unwrap().len(), 2);
+    let names = tables["names"].as_array().unwrap();
+    for name in ["main", "leaf"] {
+        assert_eq!(
+            names.iter().filter(|it| *it == name).count(),
+            1,
+            "{names:?}"
+        );
+    }
+}
+
+#[test]
+fn a_page_compares_a_program_without_its_file_as_a_whole() {
+    let lab = two_profiles();
+    fs::remove_file(lab.path("new/program")).unwrap();
+    let names = tables(&lab, BOTH)["names"].take();
+    assert_eq!(
+        names,
+        json!(["all", "program (whole image)", "program", "program"])
+    );
 }
 
 #[test]

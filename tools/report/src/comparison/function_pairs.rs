@@ -2,7 +2,7 @@
 
 //! Pairing the functions of two profiles. Every format of a comparison is made from these pairs.
 
-use super::image_pairs::ImagePairs;
+use super::{image_pairs::ImagePairs, renaming::PairedImage, Renaming};
 use crate::{
     text::printable_os, Arrangement, ColumnCounts, FunctionProfile, FunctionRef, FunctionRow,
     ImageLoader, SymbolFilter,
@@ -30,6 +30,8 @@ pub struct FunctionPairs {
     pub pairs: Vec<FunctionPair>,
     /// All samples before and after, whether they have passed the filter or not.
     pub totals: [ColumnCounts; 2],
+    /// What the pairs call the images and the functions of each profile.
+    pub renamings: [Renaming; 2],
 }
 
 impl FunctionPairs {
@@ -62,6 +64,7 @@ impl FunctionPairs {
         let rebuilt = rebuilt_images(&rows);
 
         let (image_names, mut pairs) = (images.names(), BTreeMap::new());
+        let mut keys = Vec::new();
         for &(side, image, row) in &rows {
             let mut function = row.function.clone();
             // Compare such an image as a whole, or its functions would seem to have grown from
@@ -73,6 +76,7 @@ impl FunctionPairs {
             }
             let application = by_application.then(|| images.number(side, &function.application));
             let key = (image, application, names.group(image, &function));
+            keys.push(key);
             let (pair, is_allowed) = pairs.entry(key).or_insert_with(|| {
                 let pair = FunctionPair {
                     function: function.clone(),
@@ -88,11 +92,23 @@ impl FunctionPairs {
                 pair.function = function;
             }
         }
+        let mut renamings = <[Renaming; 2]>::default();
+        for (&(side, image, row), key) in rows.iter().zip(&keys) {
+            let (pair, _) = &pairs[key];
+            let paired = || PairedImage {
+                name: pair.image.clone(),
+                is_whole: pair.is_whole_image,
+                is_rebuilt: rebuilt.contains(&image),
+                functions: HashMap::new(),
+            };
+            renamings[side].add(&row.function, &pair.function, paired);
+        }
         let pairs = pairs.into_values();
         Self {
             pairs: pairs
                 .filter_map(|(pair, is_allowed)| is_allowed.then_some(pair))
                 .collect(),
+            renamings,
             totals: profiles.map(|profile| profile.total),
         }
     }

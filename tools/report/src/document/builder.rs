@@ -327,6 +327,7 @@ fn function_info(row: &FunctionRow, image: usize, events: usize) -> FunctionInfo
     let with_callees = |event| row.counts.get(event) + row.callee_counts.get(event);
     FunctionInfo {
         name: row.function.name().into(),
+        naming: Naming::of(&row.function),
         image,
         start: row.function.location().map(source_line),
         samples: (0..events).map(|event| row.counts.get(event)).collect(),

@@ -37,6 +37,12 @@ pub(super) fn host_stats(machine: &Machine, source_stats: &SourceStats) -> HostS
         machine: printable(machine.model.as_bytes()),
         kernel: printable(machine.kernel.as_bytes()),
         event: title(&source_stats.as_event()),
+        interval: source_stats.interval,
+        backend: printable(machine.backend.as_bytes()),
+        obstacle: printable(machine.obstacle.as_bytes()),
+        uncounted: Some(source_stats.total().usage)
+            .filter(|usage| usage.enabled_ns > 0)
+            .map_or(0.0, |usage| 1.0 - usage.share()),
         begin_ms: source_stats.begin_ns.map(|ns| ns / 1_000_000),
         end_ms: source_stats.end_ns.map(|ns| ns / 1_000_000),
         cpus: source_stats.cpus.iter().map(cpu).collect(),

@@ -6,6 +6,7 @@ use super::{Document, FunctionListing, Instruction, ListedLine, SourceLine};
 use crate::{progress, text::printable, FunctionRef, FunctionRow, ImageLocator, Objdump};
 use anyhow::{ensure, Context, Result};
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, BTreeSet, HashMap},
     fs,
     io::Read,
@@ -15,11 +16,14 @@ use std::{
 
 /// How many lines are shown before and after a line that has samples.
 const CONTEXT: u32 = 4;
+/// Callers get only their source, which costs no run of objdump, so more of them are listed.
+const CALLERS_PER_FUNCTION: usize = 3;
 const LONGEST_SOURCE: u64 = 16 << 20;
 const LONGEST_LINE: usize = 400;
 const MOST_CODE: u64 = 64 << 10;
 
-/// Lists the `most` largest functions of each event. `rows` has one row for each function.
+/// Lists the `most` largest functions of each event, and the largest callers. `rows` has one row
+/// for each function.
 pub(super) fn of_largest(
     document: &Document,
     most: usize,
@@ -28,16 +32,15 @@ pub(super) fn of_largest(
 ) -> Vec<FunctionListing> {
     let largest = (0..document.events.len())
         .flat_map(|event| document.ranking(event, 0.0).into_iter().take(most));
-    let mut wanted = BTreeMap::from_iter(largest.map(|index| (index, BTreeSet::new())));
-    for sample in &document.samples {
-        let location = &document.locations[sample.stack[0]];
+    let largest = BTreeSet::from_iter(largest);
+    let callers = (0..document.events.len())
+        .flat_map(|event| largest_callers(document, event, most * CALLERS_PER_FUNCTION));
+    let wanted = callers.chain(largest.iter().copied());
+    let mut wanted = BTreeMap::from_iter(wanted.map(|index| (index, BTreeSet::new())));
+    for location in &document.locations {
         if let Some(lines) = wanted.get_mut(&location.function) {
-            lines.extend(
-                location
-                    .frames
-                    .iter()
-                    .filter_map(|frame| frame.source.as_ref()),
-            );
+            let frames = location.frames.iter();
+            lines.extend(frames.filter_map(|frame| frame.source.as_ref()));
         }
     }
     let (mut sources, mut objdumps) = (HashMap::new(), HashMap::new());
@@ -91,19 +94,23 @@ pub(super) fn of_largest(
                 }
             }
         }
-        let objdump = objdumps
-            .entry(document.functions[index].image)
-            .or_insert_with(|| {
-                let binary = function.image.binary.as_ref();
-                Objdump::find(
-                    binary
-                        .context("its image's file is not at hand; the kernel's needs --vmlinux")?,
-                )
-            });
-        let assembly = objdump.as_ref().map_err(|error| format!("{error:#}"));
-        let assembly = assembly.and_then(|objdump| {
+        let mut instructions = || {
+            let objdump =
+                objdumps
+                    .entry(document.functions[index].image)
+                    .or_insert_with(|| {
+                        let binary = function.image.binary.as_ref();
+                        Objdump::find(binary.context(
+                            "its image's file is not at hand; the kernel's needs --vmlinux",
+                        )?)
+                    });
+            let objdump = objdump.as_ref().map_err(|error| format!("{error:#}"))?;
             disassemble(objdump, function).map_err(|error| format!("{error:#}"))
-        });
+        };
+        let assembly = match largest.contains(&index) {
+            true => instructions(),
+            false => Ok(Vec::new()),
+        };
         notes.extend(
             assembly
                 .as_ref()
@@ -123,6 +130,17 @@ pub(super) fn of_largest(
     progress::over("Listing functions", wanted.into_iter())
         .map(listing)
         .collect()
+}
+
+/// The `most` functions with the most samples in and below them, of those that call another.
+fn largest_callers(document: &Document, event: usize, most: usize) -> Vec<usize> {
+    let functions = &document.functions;
+    let calls =
+        |index: &usize| functions[*index].with_callees[event] > functions[*index].samples[event];
+    let mut callers = Vec::from_iter((0..functions.len()).filter(calls));
+    callers.sort_by_key(|index| Reverse(functions[*index].with_callees[event]));
+    callers.truncate(most);
+    callers
 }
 
 fn is_newer(source: &Path, function: &FunctionRef) -> bool {

@@ -4,10 +4,14 @@
 
 use crate::options::Options;
 use anyhow::{ensure, Result};
-use oprofile_render::{breakdown, formats::TableOptions};
+use oprofile_render::{
+    breakdown,
+    formats::{html, TableOptions},
+};
 use oprofile_report::{
     comparison::{Comparison, FunctionPairs},
-    document::Document,
+    document::{Contents, Document},
+    text::printable_os,
     Arrangement, Breakdown, Dimension, ImageLoader, UnnamedCode,
 };
 use oprofile_tools::report_options::path_of;
@@ -39,6 +43,19 @@ fn table_options(options: &Options) -> TableOptions {
         threshold: options.threshold,
         has_heading: !options.no_header,
     }
+}
+
+/// The options that choose among functions, as the user would type them.
+fn symbol_choices(options: &Options) -> impl Iterator<Item = String> + '_ {
+    let lists = [
+        ("include", &options.functions.include_symbols),
+        ("exclude", &options.functions.exclude_symbols),
+    ];
+    let given = lists.into_iter().filter(|(_, names)| !names.is_empty());
+    given.map(|(verb, names)| {
+        let names = Vec::from_iter(names.iter().map(printable_os));
+        format!("--{verb}-symbols={}", names.join(","))
+    })
 }
 
 pub fn write_breakdown(options: &Options, arrangement: &Arrangement, by: Dimension) -> Result<()> {
@@ -76,20 +93,41 @@ pub fn write(options: &Options, first: &Arrangement, second: Option<&Arrangement
     };
     let later = second.unwrap_or(first);
     let mut images = images_of(later);
-    let mut document = Document::new(later, &mut images, &filter, options.format.contents);
+    let is_page = options.format.name == html::FORMAT.name;
+    let document_of = |arrangement: &Arrangement, images: &mut ImageLoader, contents| {
+        let mut document = Document::new(arrangement, images, &filter, contents);
+        if is_page || !options.no_header {
+            document.advice = UnnamedCode::all_advice(arrangement, images);
+        }
+        if is_page {
+            let profiles = arrangement.selection.profiles.iter();
+            document.directories = profiles.map(|it| printable_os(it.path())).collect();
+            document.filter.extend(symbol_choices(options));
+        }
+        document
+    };
+    let mut document = document_of(later, &mut images, options.format.contents);
     if let Some(confidence) = options.confidence {
         document.add_bounds(confidence);
     }
     if second.is_some() {
         let confidence = options.confidence.unwrap_or_default();
-        let profiles = [(first, &mut images_of(first)), (later, &mut images)];
+        let mut earlier_images = images_of(first);
+        let profiles = [(first, &mut earlier_images), (later, &mut images)];
         let pairs = FunctionPairs::new(profiles, &filter, false);
         let comparison =
             Comparison::of_profiles([first, later], pairs, options.compare, confidence);
         document.comparison = Some(comparison?);
+        if is_page {
+            let contents = Contents {
+                listed_functions: 0,
+                ..options.format.contents
+            };
+            document.earlier = Some(document_of(first, &mut earlier_images, contents).into());
+        }
     }
     if !options.no_header {
-        UnnamedCode::note(later, &mut images);
+        document.advice.iter().for_each(|line| log::info!("{line}"));
     }
     filter.warn_of_unknown_names();
     ensure!(
