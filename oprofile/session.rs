@@ -183,6 +183,7 @@ impl Session {
                         queue_length: reader.queue_length,
                         depth: inner.sizes.depth,
                         stack_bytes: config.stack_bytes,
+                        copy_replaces_chain: config.version >= 3,
                         filter: followed
                             .as_ref()
                             .map(|set| -> Arc<dyn ProcessFilter> { set.members() }),

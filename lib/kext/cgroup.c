@@ -5,6 +5,15 @@
 
 #include "shim.h"
 
+bool kext_cgroup_is_unified(void *cgroup)
+{
+#ifdef CONFIG_CGROUPS
+	return ((struct cgroup *)cgroup)->root == &cgrp_dfl_root;
+#else
+	return false;
+#endif
+}
+
 void *kext_cgroup_of(struct task_struct *task)
 {
 #ifdef CONFIG_CGROUPS

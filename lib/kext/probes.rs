@@ -32,7 +32,8 @@ pub trait TaskObserver: Send + Sync + 'static {
     /// The thread `task` is about to leave its CPU for another. The scheduler's locks are held.
     fn before_migration(&self, task: &Task);
 
-    /// The thread `task`, or its whole process, has moved to another cgroup. Interrupts are off.
+    /// The thread `task`, or its whole process, has moved to another cgroup of version 2.
+    /// Interrupts are off.
     fn after_move(&self, task: &Task);
 
     /// The current thread has locked its address space, to do what `intent` says.
@@ -93,12 +94,15 @@ impl<T: TaskObserver> Probes<T> {
     #[cfg(CONFIG_CGROUPS)]
     extern "C" fn on_move(
         observer: &T,
-        _cgroup: *mut c_void,
+        cgroup: *mut c_void,
         _path: *const c_void,
         task: &Task,
         _is_whole_process: bool,
     ) {
-        observer.after_move(task);
+        // SAFETY: The tracepoint passes the destination.
+        if unsafe { crate::shim::kext_cgroup_is_unified(cgroup) } {
+            observer.after_move(task);
+        }
     }
 
     extern "C" fn on_capability(

@@ -92,6 +92,7 @@ u64 kext_real_ns(void);
 unsigned long kext_local_irq_save(void);
 void kext_local_irq_restore(unsigned long flags);
 
+bool kext_cgroup_is_unified(void *cgroup);
 void *kext_cgroup_of(struct task_struct *task);
 void kext_cgroup_get(void *cgroup);
 void kext_cgroup_put(void *cgroup);

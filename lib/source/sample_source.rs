@@ -322,6 +322,8 @@ pub struct Request {
     pub depth: usize,
     /// The most of the program's stack to copy with each sample, in bytes.
     pub stack_bytes: usize,
+    /// Whether a copy of a whole stack makes a chain of the program's callers needless.
+    pub copy_replaces_chain: bool,
     /// If there is a filter, other processes get neither callers nor a stack, which would only take
     /// room.
     pub filter: Option<Arc<dyn ProcessFilter>>,

@@ -68,6 +68,8 @@ const TIMEOUT_MS: u32 = 100;
 /// What the reader wants of the next run.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ReaderConfig {
+    /// The version of the extended stream, or 0.
+    pub(crate) version: u32,
     pub(crate) follow: Option<Follow>,
     pub(crate) stack_bytes: usize,
     pub(crate) wants_exact_times: bool,
@@ -275,6 +277,7 @@ impl EventBuffer {
 
     pub(crate) fn extend_stream(&self, version: u32) {
         self.state.lock().encoder.extend(version);
+        self.configure(|config| config.version = version);
         self.jit_files.collect();
     }
 
@@ -365,11 +368,14 @@ impl Writer<'_> {
     }
 
     /// Writes samples that differ only in their address from the last, while there is room. Returns
-    /// how many of those that `next` has given have fitted, and how many have not.
+    /// how many of those that it has taken from `similar` have fitted, and how many have not.
     #[inline]
-    pub(crate) fn write_similar(&mut self, next: impl FnMut() -> Option<(u64, u32)>) -> (u64, u64) {
+    pub(crate) fn write_similar(
+        &mut self,
+        similar: impl Iterator<Item = (u64, u32)>,
+    ) -> (u64, u64) {
         let BufferState { words, encoder, .. } = &mut *self.state;
-        encoder.write_similar(words, next)
+        encoder.write_similar(words, similar)
     }
 
     /// Writes a sample that callers may follow. Returns whether it fitted.

@@ -286,38 +286,36 @@ impl Encoder {
     }
 
     /// Appends samples that differ from the last in nothing but their address, for as long as
-    /// `next` gives addresses and counts and there is room. Returns how many of those samples have
+    /// `similar` gives addresses and counts and there is room. Returns how many of those samples have
     /// fitted, and how many have not.
     ///
     /// The last sample must have fitted, and have been the last thing written. No count may be
     /// zero.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn write_similar(
         &mut self,
         buffer: &mut [u64],
-        mut next: impl FnMut() -> Option<(u64, u32)>,
+        mut similar: impl Iterator<Item = (u64, u32)>,
     ) -> (u64, u64) {
         let (mut written, mut lost) = (0u64, 0);
         if self.extended && !self.stated.tracing {
             // All CPUs wait for the buffer, so this loop is kept bare.
             let end = buffer.len().saturating_sub(LONGEST_RECORD - 2);
             let room = buffer.get_mut(self.length..end).unwrap_or_default();
-            let (all, mut records) = (room.len() / 2, room.chunks_exact_mut(2));
+            let (all, mut free) = (room.len(), room);
             let below = self.stated.counter.wrapping_sub(1 << OPROFILE_REPEAT_SHIFT);
-            let mut unused = 0;
-            for record in &mut records {
-                let Some((address, count)) = next() else {
-                    unused = 1;
+            while free.len() >= 2 {
+                let Some((address, count)) = similar.next() else {
                     break;
                 };
-                record[0] = address;
-                record[1] = (u64::from(count) << OPROFILE_REPEAT_SHIFT).wrapping_add(below);
-                written = written.wrapping_add(count.into());
+                free[0] = address;
+                free[1] = (u64::from(count) << OPROFILE_REPEAT_SHIFT).wrapping_add(below);
+                (free, written) = (&mut free[2..], written.wrapping_add(count.into()));
             }
-            self.length += 2 * (all - records.len() - unused);
+            self.length += all - free.len();
             return (written, 0);
         }
-        while let Some((address, count)) = self.has_room(buffer).then(&mut next).flatten() {
+        while let Some((address, count)) = self.has_room(buffer).then(|| similar.next()).flatten() {
             if self.stated.tracing {
                 self.record(buffer, OPROFILE_CODE_TRACE, &[]);
             }
@@ -420,7 +418,9 @@ impl Encoder {
         buffer: &'a mut [u64],
         words: usize,
     ) -> Option<&'a mut [u64]> {
-        (buffer.len().saturating_sub(self.length) >= words + LONGEST_RECORD).then_some(())?;
+        // The end of the buffer is for samples, which matter more than their stacks.
+        let kept = LONGEST_RECORD.max(buffer.len() / 16);
+        (buffer.len().saturating_sub(self.length) >= words + kept).then_some(())?;
         self.record(buffer, OPROFILE_CODE_STACK, &[words as u64]);
         self.length += words;
         buffer.get_mut(self.length - words..self.length)

@@ -4,6 +4,8 @@
 //!
 //! This file needs no kernel, and is tested on the host.
 
+use core::ops::Range;
+
 /// Some equal samples.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Entry {
@@ -96,14 +98,66 @@ pub(crate) struct Entries<'a> {
     order: &'a [u16],
 }
 
-impl Entries<'_> {
-    /// Takes the next entry out, if it passes `test`.
-    #[inline]
-    pub(crate) fn next_if(&mut self, test: impl FnOnce(&Entry) -> bool) -> Option<Entry> {
-        let (slot, rest) = self.order.split_first()?;
-        let slot = Some(&mut self.slots[usize::from(*slot) % SLOTS]).filter(|it| test(it))?;
+impl<'a> Entries<'a> {
+    /// Takes the next entry out.
+    pub(crate) fn take_next(&mut self) -> Option<Entry> {
+        let slot = &mut self.slots[usize::from(*self.order.first()?) % SLOTS];
+        self.order = &self.order[1..];
         let entry = *slot;
-        (slot.origin, self.order) = (0, rest);
+        slot.origin = 0;
         Some(entry)
+    }
+
+    /// Takes the next entries out while they have this `origin`, and lie in `range`. Gives each one's
+    /// address plus `shift`, and its count.
+    #[inline]
+    pub(crate) fn take_similar(
+        &mut self,
+        origin: u32,
+        range: Range<u64>,
+        shift: u64,
+    ) -> Similar<'_, 'a> {
+        Similar {
+            slots: self.slots,
+            rest: self.order,
+            order: &mut self.order,
+            origin,
+            start: range.start,
+            length: range.end.wrapping_sub(range.start),
+            shift,
+        }
+    }
+}
+
+/// It has all that its loop needs by value, so that this can stay in registers.
+pub(crate) struct Similar<'b, 'a> {
+    slots: &'b mut [Entry; SLOTS],
+    rest: &'a [u16],
+    order: &'b mut &'a [u16],
+    origin: u32,
+    start: u64,
+    length: u64,
+    shift: u64,
+}
+
+impl Iterator for Similar<'_, '_> {
+    type Item = (u64, u32);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (slot, rest) = self.rest.split_first()?;
+        let entry = &mut self.slots[usize::from(*slot) % SLOTS];
+        if entry.origin != self.origin || entry.address.wrapping_sub(self.start) >= self.length {
+            return None;
+        }
+        (entry.origin, self.rest) = (0, rest);
+        Some((entry.address.wrapping_add(self.shift), entry.count))
+    }
+}
+
+impl Drop for Similar<'_, '_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        *self.order = self.rest;
     }
 }

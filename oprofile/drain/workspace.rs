@@ -340,7 +340,7 @@ impl Drain<'_> {
             return;
         }
         let (mut entries, mut writer) = (self.table.take(), self.buffer.writer());
-        while let Some(first) = entries.next_if(|_| true) {
+        while let Some(first) = entries.take_next() {
             let origin = Origin::from(first.origin);
             let event = origin.event().into();
             let (sample, range) = match self.resolver.resolve(&mut writer, origin, first.address) {
@@ -354,19 +354,9 @@ impl Drain<'_> {
             let lost = u64::from(first.count) - written;
             if lost == 0 {
                 // What follows mostly lies in the same mapping.
-                let (shift, length) = (
-                    sample.address.wrapping_sub(first.address),
-                    range.end - range.start,
-                );
-                let is_similar = |next: &Entry| {
-                    next.origin == first.origin && next.address.wrapping_sub(range.start) < length
-                };
-                let next = || {
-                    entries
-                        .next_if(is_similar)
-                        .map(|it| (it.address.wrapping_add(shift), it.count))
-                };
-                let (more, lost) = writer.write_similar(next);
+                let shift = sample.address.wrapping_sub(first.address);
+                let (more, lost) =
+                    writer.write_similar(entries.take_similar(first.origin, range, shift));
                 written += more;
                 self.counts.add(event, Outcome::BufferFull, lost);
             }

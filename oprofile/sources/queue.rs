@@ -270,7 +270,11 @@ impl Queue {
         });
         let program = frame.filter(|_| bytes > 0).and_then(UserStack::of);
         // Few programs have IBM Z's back chain, and to look for it costs as much as the copy.
-        let is_copied = |it: &UserStack| cfg!(CONFIG_S390) && it.length() <= bytes as u64;
+        let is_copied = |it: &UserStack| {
+            let is_whole =
+                it.length() <= bytes as u64 && self.has_room(it, bytes, room.saturating_sub(depth));
+            cfg!(CONFIG_S390) && request.copy_replaces_chain && is_whole
+        };
         let follows_program = !program.as_ref().is_some_and(is_copied);
         let (callers, has_all_callers) = frame.map_or((0, true), |frame| {
             self.push_callers(frame, follows_program, position + 1, depth, room)
@@ -288,6 +292,11 @@ impl Queue {
         self.written.store(next + stack, Release);
     }
 
+    /// The last eighth of the queue is for samples, which matter more than their stacks.
+    fn has_room(&self, stack: &UserStack, bytes: usize, room: usize) -> bool {
+        stack.words(bytes) / SLOT_WORDS + self.length / 8 < room
+    }
+
     /// Queues the program's registers and stack. Returns the number of slots that they take, or
     /// `None` if there is no room.
     fn push_stack(
@@ -297,11 +306,9 @@ impl Queue {
         bytes: usize,
         room: usize,
     ) -> Option<u64> {
-        let words = stack.words(bytes);
-        // The last eighth is for samples, which matter more than their stacks.
-        if 1 + words / SLOT_WORDS + self.length / 8 > room {
-            return None;
-        }
+        let words = self
+            .has_room(stack, bytes, room)
+            .then(|| stack.words(bytes))?;
         let slots = (stack.copy(self.words_at(position + 1, words)) / SLOT_WORDS) as u64;
         self.slot(position).store_words([slots, 0]);
         Some(1 + slots)

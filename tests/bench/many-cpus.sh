@@ -1,25 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
-# shellcheck shell=busybox source=tests/lib/bench.sh
+# shellcheck shell=busybox source=tests/lib/guest.sh
 #
-# What a short process and a sample cost on 128 CPUs, and on one.
+# What profiling adds to a short process on one CPU, and on 128.
 # vm: --cpus 1 --shared-cpus
-# vm: --cpus 128 --shared-cpus --memory 4096
+# vm: --cpus 128 --shared-cpus --memory 2048
+#
+# Counting instructions on 128 CPUs makes the emulator a hundred times slower, and a wait for another
+# CPU takes that CPU's whole turn. So this takes the median of a few processes, which leaves out the
+# sweeps, and it spares the daemon the kernel's names.
 
-. /share/bench.sh
+. /share/guest.sh
 
-cpus=$(nproc)
 echo 0 >/proc/sys/kernel/randomize_va_space
-# The work stays on one CPU, since all share one clock. The others wait, and take no samples.
-taskset -p 1 $$ >/dev/null
-
-each_process() {
-	local few
-	"$1" 31 'costs fork 200 10'
-	few=$spent
-	"$1" 31 'costs fork 2000 10'
-	echo $(((spent - few) / 1800))
-}
-ours 31 'costs fork 10 10'
-row "Added to fork+exec on $cpus CPUs" $(($(each_process ours) - $(each_process unprofiled)))
-slope ours 250000 "$WIDE"
-row "A sample of the wide load on $cpus CPUs" "$slope"
+echo 2 >/proc/sys/kernel/kptr_restrict
+alone=$(taskset -c 0 workloads/costs fork 21 10)
+opcontrol --rate=31 --image-cache=0
+put hwsampling/hw_blocks 4
+opcontrol --start >/dev/null
+profiled=$(taskset -c 0 workloads/costs fork 21 10)
+printf '%-52s %12s\n' "Added to a fork+exec itself, on $(nproc) CPUs" $((profiled - alone))

@@ -6,7 +6,7 @@
 
 . /share/bench.sh
 
-ROOT=/disk/debian LENGTH=5 SCALE=8
+ROOT=/disk/debian LENGTH=10 SCALE=22
 cp -r /share/programs /tmp/work
 chmod 777 /tmp/work
 cd /tmp/work
@@ -62,10 +62,7 @@ for load in sqlite3 postgresql java; do
 done
 
 opcontrol --event=default --rate=1334 --callgraph=256 --stack-copy=65536 --unattended --start >/dev/null
-all() { for load in sqlite3 postgresql java; do "load_$load"; done; }
-(LENGTH=1 SCALE=1 && all >/dev/null 2>&1)
-opcontrol --dump
-length=0 taken=0
+LENGTH=5 SCALE=11 length=0 taken=0
 for load in sqlite3 postgresql java; do
 	"load_$load" sh /tmp/account 2>/dev/null
 	read -r more_length more </tmp/accounted

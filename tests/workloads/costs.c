@@ -5,16 +5,19 @@
  *
  * Usage: costs fork|data|code|scattered-data|scattered-code TIMES MAPPINGS
  *
- * A scattered mapping outlives the next few, so that no address is unmapped twice in a row.
+ * "fork" prints the median nanoseconds of one. A scattered mapping outlives the next few, so that no
+ * address is unmapped twice in a row.
  */
 
 #include <err.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define PAGE 4096
@@ -44,6 +47,33 @@ static void fork_and_exec(char *program)
 		errx(1, "a child has failed");
 }
 
+static int by_size(const void *left, const void *right)
+{
+	return (*(long *)left > *(long *)right) - (*(long *)left < *(long *)right);
+}
+
+static long now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static int time_forks(char *program, int times)
+{
+	long lengths[times];
+
+	for (int i = 0; i < times; i++) {
+		lengths[i] = -now();
+		fork_and_exec(program);
+		lengths[i] += now();
+	}
+	qsort(lengths, times, sizeof(*lengths), by_size);
+	printf("%ld\n", lengths[times / 2]);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	int file = open("/bin/busybox", O_RDONLY);
@@ -55,13 +85,11 @@ int main(int argc, char **argv)
 	/* Mappings of one page of a file never merge. */
 	for (int i = atoi(argv[3]); i; i--)
 		map(file, i % 10 ? PROT_READ : PROT_READ | PROT_EXEC, 0);
+	if (!strcmp(argv[1], "fork"))
+		return time_forks(argv[0], atoi(argv[2]));
 	for (int i = atoi(argv[2]); i; i--) {
 		void **oldest = &kept[i % SCATTER], *gone;
 
-		if (!strcmp(argv[1], "fork")) {
-			fork_and_exec(argv[0]);
-			continue;
-		}
 		if (strstr(argv[1], "code"))
 			gone = map(file, PROT_READ | PROT_EXEC, 2 + i % 100 * 2);
 		else if (is_scattered)

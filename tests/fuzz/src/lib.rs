@@ -74,7 +74,8 @@ fn stream(bytes: &[u8]) {
     while let Some(item) = decoder.next() {
         if let Some(sample) = sample_of(item) {
             quick.push((sample.site.address, sample.count));
-            quick.extend(std::iter::from_fn(|| decoder.next_similar(&(0..u64::MAX))));
+            quick.extend(decoder.similar(0..u64::MAX).next());
+            decoder.similar(0..u64::MAX).for_each(|it| quick.push(it));
         }
     }
     assert_eq!(quick, slow);

@@ -19,10 +19,13 @@ proptest! {
         let (mut expected, mut merged) = (HashMap::new(), HashMap::new());
         let mut flush = |table: &mut Table<'_>| {
             let (mut entries, mut distinct) = (table.take(), HashMap::new());
-            while let Some(entry) = entries.next_if(|_| true) {
-                assert!(entries.next_if(|_| false).is_none());
-                assert!(distinct.insert((entry.origin, entry.address), ()).is_none());
-                *merged.entry((entry.origin, entry.address)).or_insert(0) += entry.count;
+            while let Some(first) = entries.take_next() {
+                let similar = Vec::from_iter(entries.take_similar(first.origin, 100..500, 1000));
+                assert!(similar.iter().all(|(address, _)| (1100..1500).contains(address)));
+                for (address, count) in similar.into_iter().chain([(first.address + 1000, first.count)]) {
+                    assert!(distinct.insert((first.origin, address), ()).is_none());
+                    *merged.entry((first.origin, address - 1000)).or_insert(0) += count;
+                }
             }
             assert!(table.is_empty());
         };

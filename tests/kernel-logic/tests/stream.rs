@@ -399,7 +399,7 @@ fn decode(words: &[u64]) -> Vec<Record> {
     while let Some(item) = decoder.next() {
         items.push(item.unwrap());
         while let Some(&Record::Sample(last)) = items.last() {
-            let Some((address, count)) = decoder.next_similar(&(0..1 << 63)) else {
+            let Some((address, count)) = decoder.similar(0..1 << 63).next() else {
                 break;
             };
             items.push(Record::Sample(tools::Sample {
@@ -447,7 +447,7 @@ proptest! {
                         0 => encoder.write(&mut words, &sample, decoded.count as u32),
                         _ => {
                             let mut similar = Some((sample.address, decoded.count as u32));
-                            let (written, lost) = encoder.write_similar(&mut words, || similar.take());
+                            let (written, lost) = encoder.write_similar(&mut words, std::iter::from_fn(|| similar.take()));
                             prop_assert_eq!(written + lost, if similar.is_some() { 0 } else { decoded.count });
                             written as u32
                         }

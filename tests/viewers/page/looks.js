@@ -39,5 +39,5 @@ exports.coloursHaveALegend = async (page) => {
   assert.equal(await page.ask("getComputedStyle(document.body).backgroundColor"), "rgb(18, 22, 27)");
   await page.shoot("java-dark");
   await page.open("cut");
-  assert((await page.texts(".legend span")).includes("Cut stack"));
+  assert((await page.texts(".legend span")).includes("Cut or no stack"));
 };

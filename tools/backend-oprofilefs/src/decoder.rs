@@ -270,7 +270,10 @@ impl<'a> Decoder<'a> {
             process: ThreadName::new(self.name(OPROFILE_THREAD_NAME_WORDS)?),
         };
         let task = self.task.ok_or(DecodeError::NoContext)?;
-        Ok(Record::Names(task.tid, names))
+        Ok(match task.tid {
+            0 => Record::Names(0, TaskNames::of_idle_task()),
+            tid => Record::Names(tid, names),
+        })
     }
 
     fn mapping_of_stack(&mut self) -> Result<(), DecodeError> {
@@ -352,14 +355,47 @@ impl Records for Decoder<'_> {
     type Error = DecodeError;
 
     #[inline]
-    fn next_similar(&mut self, range: &Range<u64>) -> Option<(u64, u64)> {
-        let (address, rest) = self.bytes.split_first_chunk()?;
-        let (counter, rest) = rest.split_first_chunk()?;
+    fn similar(&mut self, range: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
+        let length = range.end.saturating_sub(range.start);
+        Similar {
+            rest: self.bytes,
+            bytes: &mut self.bytes,
+            start: range.start,
+            length: if self.tracing { 0 } else { length },
+            counter: self.counter,
+        }
+    }
+}
+
+/// It has all that its loop needs by value, so that this can stay in registers.
+struct Similar<'b, 'a> {
+    rest: &'a [u8],
+    bytes: &'b mut &'a [u8],
+    start: u64,
+    length: u64,
+    counter: u32,
+}
+
+impl Iterator for Similar<'_, '_> {
+    type Item = (u64, u64);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (record, rest) = self.rest.split_first_chunk::<16>()?;
+        let [address, counter] = [0, 1].map(|word| u64::from_ne_bytes(record.as_chunks().0[word]));
         // No range holds the escape word.
-        let (address, counter) = (u64::from_ne_bytes(*address), u64::from_ne_bytes(*counter));
-        (range.contains(&address) && counter as u32 == self.counter && !self.tracing).then(|| {
-            self.bytes = rest;
-            (address, (counter >> OPROFILE_REPEAT_SHIFT) + 1)
-        })
+        (address.wrapping_sub(self.start) < self.length && counter as u32 == self.counter).then(
+            || {
+                self.rest = rest;
+                (address, (counter >> OPROFILE_REPEAT_SHIFT) + 1)
+            },
+        )
+    }
+}
+
+impl Drop for Similar<'_, '_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        *self.bytes = self.rest;
     }
 }

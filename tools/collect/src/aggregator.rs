@@ -189,15 +189,16 @@ impl Aggregator {
         let Some((place, key)) = self.locate(site, task) else {
             return false;
         };
-        let second = records.next_similar(&extent);
+        let second = records.similar(extent.clone()).next();
         if second.is_none() && !matches!(first.source, Source::Hardware { .. }) {
             return false;
         }
         let (run, shift) = (self.run_of(first), key.wrapping_sub(site.address));
         let second = second.map(|(address, count)| (address.wrapping_add(shift), count));
         let head = iter::once((key, first.count)).chain(second);
-        let rest = iter::from_fn(|| records.next_similar(&extent));
-        let rest = rest.map(|(address, count)| (address.wrapping_add(shift), count));
+        let rest = records
+            .similar(extent)
+            .map(move |(address, count)| (address.wrapping_add(shift), count));
         let samples =
             self.samples.add_flat(run, place, head) + self.samples.add_flat(run, place, rest);
         self.add_to_totals(site, samples);
@@ -261,10 +262,17 @@ impl Aggregator {
         }
         let is_same_task = self.last_stack.task.replace(task) == Some(task);
         let known = &mut self.last_stack.calls;
-        let pairs = known.iter().zip(callers.iter().rev());
+        known.truncate(if is_same_task { callers.len() } else { 0 });
+        let is_same = |known: &Site, site: &Site| match (known.code, site.code) {
+            (Code::File(known_file), Code::File(file)) => {
+                known.address == site.address && known_file == file
+            }
+            _ => known == site,
+        };
+        let mut pairs = known.iter().zip(callers.iter().rev());
         let shared = pairs
-            .take_while(|((known, _), site)| is_same_task && known == *site)
-            .count();
+            .position(|((known, _), site)| !is_same(known, site))
+            .unwrap_or(known.len());
         known.truncate(shared);
         let (mut caller, mut last_file) = (known.last().and_then(|(_, node)| *node), None);
         for site in callers.iter().rev().skip(shared) {

@@ -11,6 +11,7 @@ use crate::config::Config;
 use foldhash::HashMap;
 use oprofile_hotspot::Window;
 use oprofile_record::{Code, ProcessId, Site, Source};
+use rustix::time::{clock_gettime, ClockId};
 use std::time::{Duration, Instant};
 
 /// Each JVM takes a descriptor. Further ones are like any program that generates code.
@@ -29,6 +30,13 @@ type Process = (u64, u64);
 
 fn process_of(ProcessId { tgid, birth }: ProcessId) -> Process {
     (tgid, birth / crate::proc_files::TICK_NS)
+}
+
+/// On a busy machine, the time that passes says little about the work that is done.
+fn own_cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime)
+        .try_into()
+        .unwrap_or_default()
 }
 
 /// The JVMs that have been sampled.
@@ -145,9 +153,10 @@ impl Jvms {
         }
         let active = self.watched.values_mut().filter(|jvm| jvm.is_active());
         if let Some(jvm) = active.min_by_key(|jvm| jvm.last_survey()) {
+            let before = own_cpu_time();
             jvm.survey();
             // So surveys take 2 % of one CPU at most.
-            self.next_survey = began + 50 * began.elapsed();
+            self.next_survey = began + 50 * own_cpu_time().saturating_sub(before);
         }
     }
 

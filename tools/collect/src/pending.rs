@@ -7,6 +7,7 @@ use foldhash::{fast::RandomState, HashMap};
 use indexmap::{IndexMap, IndexSet};
 use oprofile_record::Source;
 use oprofile_store::log::{Node, NodeCounts, Origin, Run, Runs, Span};
+use std::mem;
 
 /// Samples of one thread go into one run for so many milliseconds.
 const LONGEST_RUN: u64 = 10;
@@ -26,6 +27,8 @@ pub struct PendingSamples {
     pub places: IndexSet<ChargedImage, RandomState>,
     pub threads: IndexSet<SampledThread, RandomState>,
     pub nodes: Vec<Node>,
+    /// The samples of each node. Nodes at the end may be missing.
+    counts: Vec<u64>,
     /// For each place, the nodes without a caller by their keys.
     roots: Vec<KeyTable>,
     /// The other nodes, by their caller above their place, and their key.
@@ -45,7 +48,7 @@ pub struct Sums {
 
 impl Sums {
     /// Adds one of `runs` to the column of the origin `column`.
-    pub fn add(&mut self, runs: &Runs, run: &Run, column: Origin) {
+    fn add(&mut self, runs: &Runs, run: &Run, column: Origin) {
         let column = self.columns.insert_full(column).0 as u32;
         let mut sum = 0u64;
         for (node, count) in runs.samples_of(run, usize::MAX) {
@@ -69,6 +72,19 @@ fn root(roots: &mut KeyTable, nodes: &mut Vec<Node>, place: u32, key: u64) -> u3
         });
         nodes.len() as u32 - 1
     })
+}
+
+#[inline(always)]
+fn count_node(counts: &mut Vec<u64>, node: u32, count: u64) {
+    #[cold]
+    fn add_new(counts: &mut Vec<u64>, node: usize, count: u64) {
+        counts.resize(2 * node + 1, 0);
+        counts[node] = count;
+    }
+    match counts.get_mut(node as usize) {
+        Some(sum) => *sum = sum.wrapping_add(count),
+        None => add_new(counts, node as usize, count),
+    }
 }
 
 impl PendingSamples {
@@ -112,6 +128,7 @@ impl PendingSamples {
     /// Adds samples of a node to the run that [`PendingSamples::begin`] has returned.
     pub fn add(&mut self, run: usize, node: u32, count: u64) {
         self.cpus[run].runs.push(node, count);
+        count_node(&mut self.counts, node, count);
     }
 
     /// Adds pairs of a key and a count, which have no callers. Returns the number of samples.
@@ -122,8 +139,16 @@ impl PendingSamples {
         place: u32,
         samples: impl Iterator<Item = (u64, u64)>,
     ) -> u64 {
-        let (roots, nodes) = (&mut self.roots[place as usize], &mut self.nodes);
-        let samples = samples.map(|(key, count)| (root(roots, nodes, place, key), count));
+        let (roots, nodes, counts) = (
+            &mut self.roots[place as usize],
+            &mut self.nodes,
+            &mut self.counts,
+        );
+        let samples = samples.map(move |(key, count)| {
+            let node = root(roots, nodes, place, key);
+            count_node(counts, node, count);
+            (node, count)
+        });
         self.cpus[run].runs.extend(samples)
     }
 
@@ -145,6 +170,32 @@ impl PendingSamples {
             (runs.list()[*shown..].iter()).for_each(|run| sums.add(runs, run, run.origin));
         }
         sums
+    }
+
+    /// Takes away the runs of all CPUs, and adds them up in the columns that `column_of` gives.
+    pub fn take_sums(&mut self, column_of: impl Fn(Origin) -> Origin) -> (Runs, Sums) {
+        let mut sums = Sums::default();
+        for CpuRuns { runs, .. } in self.cpus.values() {
+            sums.columns
+                .extend(runs.list().iter().map(|run| column_of(run.origin)));
+        }
+        let is_added_up = sums.columns.len() == 1;
+        for CpuRuns { runs, .. } in self.cpus.values() {
+            match runs.list() {
+                [Run { origin, .. }, ..] if is_added_up => {
+                    sums.by_cpu
+                        .insert((origin.series, origin.cpu), runs.samples());
+                }
+                list => list
+                    .iter()
+                    .for_each(|run| sums.add(runs, run, column_of(run.origin))),
+            }
+        }
+        let counts = mem::take(&mut self.counts).into_iter().zip(0..);
+        for (count, node) in counts.filter(|(count, _)| is_added_up && *count > 0) {
+            sums.counts.add(0, node, count);
+        }
+        (self.take_runs(), sums)
     }
 
     /// Takes away the runs of all CPUs.

@@ -11,6 +11,16 @@ use std::{num::NonZeroUsize, sync::Arc};
 
 const MOST_PROCESSES: NonZeroUsize = NonZeroUsize::new(16 << 10).unwrap();
 
+/// Each thread has its own copy of its paths, so a program could swell the log with long ones.
+const LONGEST_PATH: usize = 1024;
+
+fn if_short(path: &[u8]) -> Vec<u8> {
+    Some(path)
+        .filter(|it| it.len() <= LONGEST_PATH)
+        .unwrap_or_default()
+        .into()
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct SampledThread {
     pub task: Task,
@@ -59,7 +69,6 @@ impl SampledThread {
             cut if cut.len() == ThreadName::LONGEST && file_name.starts_with(cut) => {
                 file_name.into()
             }
-            b"" if self.task.tid == 0 && self.task.executable == 0 => b"swapper".into(),
             name => Vec::from(name),
         };
         Thread {
@@ -68,8 +77,8 @@ impl SampledThread {
             birth: self.names.birth,
             name: whole(&self.names.thread),
             process_name: whole(&self.names.process),
-            program: program.into(),
-            cgroup: self.names.cgroup.as_deref().unwrap_or_default().into(),
+            program: if_short(program),
+            cgroup: if_short(self.names.cgroup.as_deref().unwrap_or_default()),
         }
     }
 }

@@ -182,7 +182,15 @@ impl Unwinder {
         let Unwound { frames, mut end } = oprofile_unwind::unwind(&snapshot, most, &mut process);
         let chain = trace.callers.split_off(in_kernel + own);
         let mut calls = Vec::with_capacity(frames.len() + 1);
-        calls.extend((frames.iter().skip(1)).map_while(|it| process.mappings.locate(it.address)));
+        let mut rest = frames.get(1..).unwrap_or_default();
+        while let Some(mapping) = rest.first().and_then(|it| process.mappings.at(it.address)) {
+            let length = rest
+                .iter()
+                .take_while(|it| mapping.range.contains(&it.address))
+                .count();
+            calls.extend(rest[..length].iter().map(|it| mapping.site_of(it.address)));
+            rest = &rest[length..];
+        }
         // The kernel has followed frame pointers through all of the stack, and from one of Go's to
         // the next. Only on arm64 does all code keep them.
         let is_trusted = end == End::OtherStack || machine == Machine::Arm64;
@@ -221,11 +229,10 @@ impl Unwinder {
         if let Some((jvm, site)) = running.and_then(|site| Some((process.jvm_at(*site)?, site))) {
             *site = jvm.site_of(frame(0, *site));
         }
-        if !calls
-            .iter()
-            .any(|site| matches!(site.code, Place::Anonymous(_)))
-        {
-            calls.splice(..0, trace.callers.drain(..));
+        if process.in_jvm.is_none() && chain.is_empty() {
+            if !trace.callers.is_empty() {
+                calls.splice(..0, trace.callers.drain(..));
+            }
             trace.callers = calls;
             return;
         }

@@ -62,12 +62,12 @@ pub trait Records: Iterator<Item = Result<Record, Self::Error>> {
     /// Why the rest of a batch cannot be decoded.
     type Error: Error;
 
-    /// Takes the next record if it is a sample without callers whose address lies in `range`, and
-    /// which is otherwise like the last sample. Returns its address and its count.
+    /// Takes the next records while they are samples without callers whose addresses lie in `range`,
+    /// and which are otherwise like the last sample. Gives their addresses and their counts.
     ///
     /// Most samples are like that, so a back end that can tell quickly makes counting much cheaper.
     #[inline]
-    fn next_similar(&mut self, _range: &Range<u64>) -> Option<(u64, u64)> {
-        None
+    fn similar(&mut self, _range: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
+        std::iter::empty()
     }
 }

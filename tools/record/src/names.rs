@@ -8,6 +8,18 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ThreadName([u8; Self::LONGEST]);
 
+impl TaskNames {
+    /// The names of a CPU's idle task, whose id is 0.
+    pub fn of_idle_task() -> Self {
+        let name = ThreadName::new(b"swapper");
+        Self {
+            thread: name,
+            process: name,
+            ..Self::default()
+        }
+    }
+}
+
 impl ThreadName {
     /// The most bytes of a name.
     pub const LONGEST: usize = 15;

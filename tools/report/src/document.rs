@@ -289,6 +289,9 @@ pub struct HostStats {
     /// The part of the time, from 0 to 1, for which a counter that takes turns was not counting.
     #[serde(skip)]
     pub uncounted: f64,
+    /// If the callers are estimated, the number of a timer's stacks that they are estimated from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stacks: Option<u64>,
     /// When sampling began, in milliseconds since 1970.
     pub begin_ms: Option<u64>,
     /// When sampling ended, in milliseconds since 1970.

@@ -41,6 +41,8 @@ pub struct Rules {
     pub hardware_interval_ns: Option<u64>,
     /// Whether every process has the same vDSO as the collector.
     pub has_own_vdso: bool,
+    /// Whether there are tasks outside our pid namespace.
+    pub has_outsiders: bool,
 }
 
 /// The event and the CPU that a record has come from.
@@ -243,10 +245,15 @@ impl<H: Host> Converter<H> {
 
     fn state_names(&mut self, Point { pid, tid, .. }: Point, time: u64) {
         self.look_at_cgroup(pid, time, false);
-        let names = self.names.at(pid, tid, time);
+        let names = match pid {
+            OUTSIDER if !self.rules.has_outsiders => TaskNames::of_idle_task(),
+            _ => self.names.at(pid, tid, time),
+        };
+        // A task that has ended has no id.
+        let tid = tid.max(0);
         if self.stated.get(&tid) != Some(&names) {
             self.stated.insert(tid, names.clone());
-            self.records.push(Record::Names(tid.max(0) as u64, names));
+            self.records.push(Record::Names(tid as u64, names));
         }
     }
 

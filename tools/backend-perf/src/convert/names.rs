@@ -90,6 +90,13 @@ impl Names {
         (self.threads.entry(tid)).and_modify(|thread| thread.ended = Some(time));
     }
 
+    /// Takes every thread for ended, until it is named again. Records of exits may have been lost.
+    pub fn doubt_all(&mut self) {
+        for thread in self.threads.values_mut() {
+            thread.ended.get_or_insert(0);
+        }
+    }
+
     /// Makes sure of the cgroup of a process at `time`, if that is due. At an exec it always is.
     pub fn look_at(
         &mut self,
@@ -107,7 +114,11 @@ impl Names {
             return;
         }
         let Some((path, now)) = look() else {
-            process.looked = Some(time);
+            let looked = process.looked.replace(time);
+            // It may have been moved in order to call exec, and have ended since.
+            if is_exec {
+                process.cgroups.set(looked.unwrap_or(time), None);
+            }
             return;
         };
         let known = process.cgroups.latest();

@@ -171,6 +171,7 @@ impl<'a> PerfData<'a> {
             depth: MOST_CALLERS,
             hardware_interval_ns,
             has_own_vdso: false,
+            has_outsiders: false,
         };
         let host = RecordedHost {
             summary,

@@ -8,8 +8,9 @@ use super::{
     hotplug,
     run::{LiveConverter, Run},
     setup::{Scope, Setup},
+    tasks,
 };
-use crate::convert::Converter;
+use crate::convert::{Converter, Rules};
 use anyhow::{Context, Result};
 use oprofile_record::{Backend, CpuReport, DecodedBatch, HeldFile, Progress, Record};
 use oprofile_symbols::LoadedModule;
@@ -109,7 +110,13 @@ impl PerfEvents {
         }
         let state = Mutex::new(State {
             run: None,
-            converter: Converter::new(host, setup.rules()),
+            converter: Converter::new(
+                host,
+                Rules {
+                    has_outsiders: tasks::has_outsiders(),
+                    ..setup.rules()
+                },
+            ),
             reports: VecDeque::new(),
             is_reporting: false,
             progress: Progress::default(),

@@ -188,6 +188,7 @@ impl Setup {
             depth: self.depth,
             hardware_interval_ns: late.and_then(SampledEvent::interval_ns),
             has_own_vdso: true,
+            has_outsiders: false,
         }
     }
 

@@ -140,3 +140,8 @@ fn a_path_keeps_its_spaces_and_bytes() {
     );
     assert!(code_in(b"1000-3000 rw-p 00000000 00:00 0 [heap]").is_none());
 }
+
+/// Whether we may be in a pid namespace other than the initial one, whose number is fixed.
+pub fn has_outsiders() -> bool {
+    !fs::read_link("/proc/self/ns/pid").is_ok_and(|it| it.as_os_str() == "pid:[4026531836]")
+}

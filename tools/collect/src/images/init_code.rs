@@ -44,6 +44,10 @@ impl InitCode {
         self.functions.retain(|start, _| !code.contains(start));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.functions.is_empty()
+    }
+
     /// The keys of the module and of the function at `address`.
     pub fn find(&self, address: u64) -> Option<(u64, u64)> {
         let (_, function) = self.functions.range(..=address).next_back()?;

@@ -5,7 +5,7 @@
 use super::{identity::ImageIdentity, symbol_maps};
 use oprofile_store::{BuildId, Image, SessionDir};
 use oprofile_symbols::LoadedModule;
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 #[derive(Debug)]
 struct Module {
@@ -130,6 +130,20 @@ impl Modules {
             .code
             .contains(&address)
             .then_some((serial, offset))
+    }
+
+    /// The addresses around `address` that [`Modules::find`] gives offsets into the same module for.
+    pub fn extent(&self, address: u64) -> Option<Range<u64>> {
+        let (start, serial) = self.by_start.range(..=address).next_back()?;
+        let module = self.by_serial.get(serial)?;
+        let next = self
+            .by_start
+            .range(address..)
+            .find(|(next, _)| *next != start);
+        let end = next
+            .map_or(u64::MAX, |(next, _)| *next)
+            .min(module.loaded.code.end);
+        Some(module.build.as_ref()?.1.max(*start)..end).filter(|it| it.contains(&address))
     }
 
     pub fn identity(&self, serial: u64) -> Option<ImageIdentity> {

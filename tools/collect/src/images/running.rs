@@ -186,6 +186,9 @@ impl RunningImages {
             Code::File(_) | Code::Guest { .. } => 0..u64::MAX,
             Code::Anonymous(region) => region.start..region.end,
             Code::Kernel if self.kernel.text.contains(&address) => self.kernel.text.clone(),
+            Code::Kernel if self.init_code.is_empty() => {
+                self.modules.extent(address).unwrap_or(0..0)
+            }
             Code::Kernel | Code::Java(_) | Code::Cut => 0..0,
         }
     }

@@ -21,8 +21,6 @@ use oprofile_store::{log::Node, Books, Profile};
 
 /// Beyond this weight, the pool is begun anew after a write.
 const MOST_WEIGHT: usize = 300_000;
-/// Marks the key of an instruction that stands for itself, since its function is not known.
-const ALONE: u64 = 1 << 63;
 
 /// What one profile's writes have in common.
 #[derive(Default)]
@@ -213,16 +211,12 @@ impl Estimator {
             let start = || {
                 let address = key.wrapping_add(image.anonymous_start());
                 // A file's map names only a part of it, such as V8's built-in functions.
-                let is_file = matches!(image, ImageId::File(_));
-                let bounds = bounds
-                    .as_ref()
-                    .filter(|it| !is_file || it.surround(address));
                 let listed = lent.functions.get(index).copied().flatten();
-                (listed.or(bounds.map(|it| it.start_at(address)))).unwrap_or(key | ALONE)
+                listed.or_else(|| bounds.as_ref()?.start_at(address))
             };
             let (place, mut imported) = (places[place as usize], Imported::default());
             if caller.is_none() {
-                imported.instruction = pool.instruction(place, key, start);
+                imported.instruction = pool.instruction(place, key, start());
             }
             if is_caller[index] {
                 let caller = caller.map(|caller| nodes[caller as usize].own);

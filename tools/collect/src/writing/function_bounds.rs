@@ -5,25 +5,37 @@
 use foldhash::HashMap;
 use oprofile_store::{read_symbols, BuildId, Profile, SessionDir};
 use oprofile_symbols::{MapEntry, SymbolMap};
-use std::{io, mem, path::PathBuf, sync::Arc};
+use std::{io, mem, ops::Range, path::PathBuf, sync::Arc};
 
 /// A map that grows is read anew for each write, so a longer one counts as unknown.
 const LONGEST_MAP: u64 = 32 << 20;
 
-/// The starts and the ends of the functions of one map, in rising order.
+/// The starts and the ends of the functions of one map, in rising order. Each says whether a function
+/// lies after it.
 #[derive(Default)]
-pub struct Bounds(Vec<u64>);
+pub struct Bounds(Vec<(u64, bool)>);
 
 impl Bounds {
-    /// Whether `address` lies between the first function and the end of the last.
-    pub fn surround(&self, address: u64) -> bool {
-        self.0.first().is_some_and(|first| *first <= address) && self.0.last() > Some(&address)
+    /// Functions that overlap, as reused code does, are cut into parts.
+    fn new(functions: impl Iterator<Item = Range<u64>>) -> Self {
+        let mut changes =
+            Vec::from_iter(functions.flat_map(|code| [(code.start, 1), (code.end, -1)]));
+        changes.sort_by_key(|(address, _)| *address);
+        let mut depth = 0;
+        let bounds = changes
+            .chunk_by(|left, right| left.0 == right.0)
+            .map(|same| {
+                depth += same.iter().map(|(_, change)| change).sum::<i32>();
+                (same[0].0, depth > 0)
+            });
+        Self(bounds.collect())
     }
 
-    /// The start of the function at `address`, or of the gap between two.
-    pub fn start_at(&self, address: u64) -> u64 {
-        let after = self.0.partition_point(|bound| *bound <= address);
-        after.checked_sub(1).map_or(0, |index| self.0[index])
+    /// The start of the function at `address`.
+    pub fn start_at(&self, address: u64) -> Option<u64> {
+        let after = self.0.partition_point(|(bound, _)| *bound <= address);
+        let (start, is_function) = self.0[after.checked_sub(1)?];
+        is_function.then_some(start)
     }
 }
 
@@ -57,7 +69,6 @@ impl SavedBounds {
         self.read(session, id, |id| profile.symbols_file(id))
     }
 
-    /// Code without a map has no names, and is all one row in the reports. So it has no bounds.
     fn read(
         &mut self,
         session: &SessionDir,
@@ -82,11 +93,7 @@ impl SavedBounds {
                 .iter()
                 .flat_map(|text| text.split(|byte| *byte == b'\n'));
             let code = lines.filter_map(MapEntry::code_in);
-            let mut bounds = Vec::from_iter(code.flat_map(|(code, _)| [code.start, code.end]));
-            bounds.sort();
-            bounds.dedup();
-            bounds.shrink_to_fit();
-            Some(Arc::new(Bounds(bounds)))
+            Some(Arc::new(Bounds::new(code.map(|(code, _)| code))))
         };
         let length = length_of(id)?;
         let known = self.recent.get(id).or(self.earlier.get(id));
@@ -94,5 +101,17 @@ impl SavedBounds {
         let bounds = known.map(|(_, bounds)| bounds.clone()).or_else(parse)?;
         self.recent.insert(id.clone(), (length, bounds.clone()));
         Some(bounds)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_listed_code_has_a_function() {
+        let bounds = Bounds::new([30..40, 10..20, 20..25, 35..50].into_iter());
+        let found = [9, 10, 19, 20, 25, 34, 35, 49, 50].map(|it| bounds.start_at(it).unwrap_or(0));
+        assert_eq!(found, [0, 10, 10, 20, 0, 30, 35, 40, 0]);
     }
 }

@@ -46,8 +46,8 @@ fn column_of(origin: Origin, config: &Config) -> Origin {
 impl SampleFiles {
     /// Adds up `samples` by file, and names those.
     pub fn new(mut samples: PendingSamples, namer: &mut FileNamer<'_>) -> Self {
-        let (runs, mut sums, config) = (samples.take_runs(), Sums::default(), namer.config);
-        (runs.list().iter()).for_each(|run| sums.add(&runs, run, column_of(run.origin, config)));
+        let config = namer.config;
+        let (runs, sums) = samples.take_sums(|origin| column_of(origin, config));
         let counts = file_counts(&sums.counts, |index| samples.nodes[index], true);
         let update = |(key, counts): (FileKey, _)| {
             let origin = sums.columns[key.column as usize];

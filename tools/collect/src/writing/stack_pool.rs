@@ -17,6 +17,9 @@ const NEAREST: usize = 4;
 /// An interrupt can come only after a long instruction, which lies within so many bytes.
 const LONGEST_SKID: u64 = 16;
 
+/// Marks the key of an instruction that stands for itself, since its function is not known.
+const ALONE: u64 = 1 << 63;
+
 /// What the hardware and the timer have found in one place.
 #[derive(Clone, Copy, Default)]
 pub struct Hits {
@@ -29,6 +32,8 @@ pub struct Hits {
 struct Ancestry {
     /// Whether some of the code belongs to one process alone.
     is_private: bool,
+    /// Whether some of it goes by an address, which a JIT compiler may give to other code.
+    is_fleeting: bool,
     cut: Option<Cut>,
 }
 
@@ -37,6 +42,8 @@ struct Stack {
     time: u64,
     instruction: u32,
     caller: Option<u32>,
+    /// The last write that the stack serves.
+    last_write: u64,
 }
 
 /// The stacks of one function in some threads.
@@ -94,7 +101,8 @@ impl StackPool {
             let mut own = self.ancestry(node.caller);
             match self.places[node.place as usize].image {
                 ImageId::Cut => own.cut = Cut::with_key(node.key),
-                ImageId::Anonymous { .. } | ImageId::Java(_) => own.is_private = true,
+                ImageId::Anonymous { .. } => (own.is_private, own.is_fleeting) = (true, true),
+                ImageId::Java(_) => own.is_private = true,
                 _ => {}
             }
             self.ancestries.push(own);
@@ -111,16 +119,14 @@ impl StackPool {
         self.ancestry(caller).cut
     }
 
-    /// The number of an instruction. `start` gives that of its function, if it is new.
-    pub fn instruction(&mut self, place: u32, key: u64, start: impl FnOnce() -> u64) -> u32 {
+    /// The number of an instruction. `start` is that of its function, which a later map may know.
+    pub fn instruction(&mut self, place: u32, key: u64, start: Option<u64>) -> u32 {
+        let function = self.functions.entry((place, start.unwrap_or(key | ALONE)));
+        let number = function.index() as u32;
+        function.or_default();
         let entry = self.instructions.entry((place, key));
         let index = entry.index() as u32;
-        entry.or_insert_with(|| {
-            let function = self.functions.entry((place, start()));
-            let number = function.index() as u32;
-            function.or_default();
-            (number, Hits::default())
-        });
+        entry.or_default().0 = number;
         index
     }
 
@@ -140,6 +146,10 @@ impl StackPool {
         let (samples, stacks) = (0, 1);
         self.count(instruction, Hits { samples, stacks });
         let function = self.instructions[instruction as usize].0;
+        let place = self.instructions.keys()[instruction as usize].0;
+        let is_fleeting = self.ancestry(caller).is_fleeting
+            || matches!(self.places[place as usize].image, ImageId::Anonymous { .. });
+        let last_write = if is_fleeting { self.writes } else { u64::MAX };
         // The widest circle has other processes.
         let width = circles.len() - usize::from(self.ancestry(caller).is_private);
         for kin in &circles[..width] {
@@ -148,6 +158,7 @@ impl StackPool {
                 time,
                 instruction,
                 caller,
+                last_write,
             });
         }
     }
@@ -194,6 +205,7 @@ impl StackPool {
 
     fn sift(&mut self, list: usize) {
         let mut stacks = std::mem::take(&mut self.lists[list].stacks);
+        stacks.retain(|stack| stack.last_write >= self.writes);
         stacks.retain(|stack| {
             let known = self.piles.get(&stack.instruction).copied();
             !known.unwrap_or_else(|| {

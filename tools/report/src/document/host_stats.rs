@@ -43,6 +43,7 @@ pub(super) fn host_stats(machine: &Machine, source_stats: &SourceStats) -> HostS
         uncounted: Some(source_stats.total().usage)
             .filter(|usage| usage.enabled_ns > 0)
             .map_or(0.0, |usage| 1.0 - usage.share()),
+        stacks: source_stats.stacks.map(|[taken, _]| taken),
         begin_ms: source_stats.begin_ns.map(|ns| ns / 1_000_000),
         end_ms: source_stats.end_ns.map(|ns| ns / 1_000_000),
         cpus: source_stats.cpus.iter().map(cpu).collect(),

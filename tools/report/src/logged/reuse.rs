@@ -6,7 +6,7 @@ use crate::{ImageLocator, SelectedFile};
 use foldhash::HashMap;
 use oprofile_store::{
     log::{Node, Runs, Segment, Span},
-    Image,
+    Event, Image,
 };
 use oprofile_symbols::{ReusedCode, SymbolMap};
 use std::{ops::Range, rc::Rc};
@@ -64,15 +64,17 @@ impl ReusedRegions {
         for run in segment.runs.list() {
             let Span { begin, end } = run.time;
             rekeyed.runs.begin(run.origin, run.time);
+            // The callers of a hardware sample are those of another moment.
+            let has_own_callers =
+                segment.series[run.origin.series as usize].event.name != Event::HARDWARE;
             for (leaf, count) in segment.runs.samples_of(run, segment.nodes.len()) {
                 let find = |index: usize| segment.nodes[index];
                 let mut caller = None;
-                for Node { place, key, .. } in
-                    Vec::from_iter(find(leaf as usize).with_callers(find))
-                        .into_iter()
-                        .rev()
-                {
-                    let region = regions[place as usize].as_ref();
+                let nodes = Vec::from_iter(find(leaf as usize).with_callers(find));
+                for (depth, Node { place, key, .. }) in nodes.into_iter().enumerate().rev() {
+                    let region = regions[place as usize]
+                        .as_ref()
+                        .filter(|_| depth == 0 || has_own_callers);
                     let own =
                         region.and_then(|(code, region)| code.key_at(key, region, begin..end));
                     let key = own.unwrap_or(key);

@@ -2,7 +2,7 @@
 
 //! Making one segment of the samples of others, and adding up those that have become equal.
 
-use super::{tables::index_of, Import, Node, Origin, Run, Runs, Segment, Span, Tables, Thread};
+use super::{Import, Node, Origin, Run, Runs, Segment, Span, Tables, Thread};
 use foldhash::{fast::RandomState, HashMap};
 use indexmap::IndexSet;
 
@@ -87,7 +87,7 @@ impl Merger {
                         birth: 0,
                         ..segment.threads[thread as usize].clone()
                     };
-                    index_of(&mut self.tables.threads, &named)
+                    self.tables.thread(&named)
                 }
             },
         };
@@ -104,7 +104,8 @@ impl Merger {
 
     /// The memory that all this takes, as a number of distinct samples.
     pub(super) fn weight(&self) -> usize {
-        self.counts.len() + 2 * self.tables.nodes.len() + 16 * self.tables.threads.len()
+        let threads = 16 * self.tables.threads.len() + self.tables.path_bytes / 16;
+        self.counts.len() + 2 * self.tables.nodes.len() + threads
     }
 
     /// The segment, with its runs in the order of their times.

@@ -3,7 +3,7 @@
 //! Samples in runs of one thread, CPU and time. They take a few bytes each, in memory as on disk.
 
 use prost::encoding::{decode_varint, encode_varint};
-use std::{iter, ops::Range};
+use std::{iter, mem, ops::Range};
 
 /// The times between which samples were taken, in milliseconds since 1970.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -122,27 +122,40 @@ impl Runs {
     /// Adds `count` samples of a node to the last run.
     #[inline]
     pub fn push(&mut self, node: u32, count: u64) {
-        self.extend(iter::once((node, count)));
+        let mut bytes = [0; LONGEST_SAMPLE];
+        let length = put_sample(self.last_node, node, count, &mut bytes);
+        self.bytes.extend_from_slice(&bytes[..length]);
+        self.end_with(node, count);
     }
 
     /// Adds pairs of a node and a count to the last run. Returns the number of samples.
     #[inline]
     pub fn extend(&mut self, samples: impl Iterator<Item = (u32, u64)>) -> u64 {
+        const CHUNK: usize = 512;
         let (mut last_node, mut sum) = (self.last_node, 0u64);
+        let (mut chunk, mut length) = ([0; CHUNK + LONGEST_SAMPLE], 0);
         for (node, count) in samples {
-            let step = i64::from(node) - i64::from(last_node);
-            let zigzag = (step << 1 ^ step >> 63) as u64;
-            put_varint(zigzag << 1 | u64::from(count != 1), &mut self.bytes);
-            if count != 1 {
-                put_varint(count, &mut self.bytes);
+            if let Some(room) = chunk[length % CHUNK..].first_chunk_mut() {
+                length += put_sample(last_node, node, count, room);
+            }
+            if length >= CHUNK {
+                self.bytes
+                    .extend_from_slice(&chunk[..mem::take(&mut length)]);
             }
             (last_node, sum) = (node, sum.saturating_add(count));
         }
-        (self.last_node, self.samples) = (last_node, self.samples.saturating_add(sum));
+        self.bytes.extend_from_slice(&chunk[..length]);
+        self.end_with(last_node, sum);
+        sum
+    }
+
+    /// Takes the new bytes into the last run. They hold so many `samples`.
+    #[inline]
+    fn end_with(&mut self, last_node: u32, samples: u64) {
+        (self.last_node, self.samples) = (last_node, self.samples.saturating_add(samples));
         if let Some(run) = self.list.last_mut() {
             run.bytes.end = self.bytes.len();
         }
-        sum
     }
 
     /// Adds all of `other`. The next sample needs a new run.
@@ -164,16 +177,19 @@ impl Runs {
     #[inline]
     pub fn samples_of(&self, run: &Run, nodes: usize) -> impl Iterator<Item = (u32, u64)> + '_ {
         let (mut bytes, mut node) = (&self.bytes[run.bytes.clone()], 0u32);
-        iter::from_fn(move || {
-            let word = take_varint(&mut bytes)?;
-            let zigzag = word >> 1;
-            node = node.wrapping_add((zigzag >> 1 ^ (zigzag & 1).wrapping_neg()) as u32);
-            let count = match word & 1 {
-                0 => 1,
-                _ => take_varint(&mut bytes)?,
-            };
-            ((node as usize) < nodes).then_some((node, count))
-        })
+        iter::from_fn(
+            #[inline(always)]
+            move || {
+                let word = take_varint(&mut bytes)?;
+                let zigzag = word >> 1;
+                node = node.wrapping_add((zigzag >> 1 ^ (zigzag & 1).wrapping_neg()) as u32);
+                let count = match word & 1 {
+                    0 => 1,
+                    _ => take_varint(&mut bytes)?,
+                };
+                ((node as usize) < nodes).then_some((node, count))
+            },
+        )
     }
 
     /// The shortest span that holds every run.
@@ -199,14 +215,36 @@ fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
     Some(value)
 }
 
-/// Nearly every sample comes through here, and prost's encoder costs a call for each byte.
+/// The bytes of a step between two nodes, and of a count.
+const LONGEST_SAMPLE: usize = 5 + 10;
+
+/// Returns the number of bytes. Nearly every sample comes through here, and prost's encoder costs a
+/// call for each byte.
 #[inline(always)]
-fn put_varint(value: u64, bytes: &mut Vec<u8>) {
-    let [low, middle, high] = [value, value >> 7, value >> 14].map(|part| part as u8);
-    match value {
-        ..0x80 => bytes.push(low),
-        0x80..0x4000 => bytes.extend_from_slice(&[low | 0x80, middle]),
-        0x4000..0x20_0000 => bytes.extend_from_slice(&[low | 0x80, middle | 0x80, high]),
-        _ => encode_varint(value, bytes),
+fn put_sample(last_node: u32, node: u32, count: u64, bytes: &mut [u8; LONGEST_SAMPLE]) -> usize {
+    let step = i64::from(node) - i64::from(last_node);
+    let word = ((step << 1 ^ step >> 63) as u64) << 1;
+    if count != 1 || word >= 1 << 21 {
+        return put_long_sample(word, count, bytes);
     }
+    bytes[0] = word as u8;
+    if word < 1 << 7 {
+        return 1;
+    }
+    (bytes[0], bytes[1]) = (word as u8 | 0x80, (word >> 7) as u8);
+    if word < 1 << 14 {
+        return 2;
+    }
+    (bytes[1], bytes[2]) = ((word >> 7) as u8 | 0x80, (word >> 14) as u8);
+    3
+}
+
+#[inline(never)]
+fn put_long_sample(word: u64, count: u64, bytes: &mut [u8; LONGEST_SAMPLE]) -> usize {
+    let mut free = &mut bytes[..];
+    encode_varint(word | u64::from(count != 1), &mut free);
+    if count != 1 {
+        encode_varint(count, &mut free);
+    }
+    LONGEST_SAMPLE - free.len()
 }

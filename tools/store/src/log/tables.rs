@@ -16,8 +16,22 @@ pub struct Tables {
     pub places: IndexSet<Place, RandomState>,
     /// The threads that ran.
     pub threads: IndexSet<Thread, RandomState>,
+    /// The bytes of the threads' paths.
+    pub(super) path_bytes: usize,
     /// The stacks. Each node comes after its caller.
     pub nodes: IndexSet<Node, RandomState>,
+}
+
+impl Tables {
+    /// The index of `thread`, which is added if need be.
+    pub(super) fn thread(&mut self, thread: &Thread) -> u32 {
+        let known = self.threads.len();
+        let index = index_of(&mut self.threads, thread);
+        if self.threads.len() > known {
+            self.path_bytes += thread.program.len() + thread.cgroup.len();
+        }
+        index
+    }
 }
 
 /// The numbers that one segment's parts have in some [`Tables`]. A part is added at its first use.
@@ -64,7 +78,7 @@ impl<'a> Import<'a> {
 
     /// The number of one of the segment's threads.
     pub fn thread(&mut self, index: u32, tables: &mut Tables) -> u32 {
-        let find = || index_of(&mut tables.threads, &self.segment.threads[index as usize]);
+        let find = || tables.thread(&self.segment.threads[index as usize]);
         remembered(&mut self.threads[index as usize], find)
     }
 

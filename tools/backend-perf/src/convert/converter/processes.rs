@@ -253,6 +253,7 @@ impl<H: Host> Converter<H> {
         let living = self.living();
         living.iter().for_each(|pid| self.end_generator(*pid));
         self.processes.clear();
+        self.names.doubt_all();
         living
     }
 

@@ -16,7 +16,7 @@ use std::cmp::Reverse;
 
 /// Everything that the verdict looks into. Of two equally grave findings, the earlier leads.
 const CHECKS: &[fn(&Evidence<'_>) -> Option<Finding>] = &[
-    lost, gaps, cut, unnamed, turns, few, chosen, idle, filtered, stand_in, no_books,
+    lost, gaps, cut, estimated, unnamed, turns, few, chosen, idle, filtered, stand_in, no_books,
 ];
 
 /// With fewer samples, a share of a half is off by more than five points.
@@ -155,6 +155,23 @@ fn cut(evidence: &Evidence<'_>) -> Option<Finding> {
         remedy: evidence
             .commonest(|cause| cause.is_about_stacks)
             .unwrap_or_else(|| "The graph's \"[cut: ...]\" frames say why.".into()),
+    })
+}
+
+fn estimated(evidence: &Evidence<'_>) -> Option<Finding> {
+    let stacks = evidence.books.iter().filter_map(|stats| stats.stacks);
+    let stacks = whole(stacks.reduce(u64::saturating_add)?);
+    let images = &evidence.document.images;
+    let unseen = evidence
+        .under_root(|root| images[root.image].path == Image::CUT && !root.name.starts_with("[cut"));
+    Some(Finding {
+        gravity: Gravity::of(unseen, evidence.samples(), [10.0, f64::INFINITY]),
+        fact: format!(
+            "callers are estimated from {stacks} stacks, which leave {} of the samples without one",
+            share(unseen, evidence.samples())
+        ),
+        meaning: "the totals of callers are less exact than own times".into(),
+        remedy: "Profile for longer, or take a stack with each sample by -e TIMER.".into(),
     })
 }
 

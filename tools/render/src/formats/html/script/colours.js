@@ -13,7 +13,7 @@ const KINDS = {
   generated: ["Generated", 95, 48],
   inlined: ["Inlined", 178, 45],
   kernel: ["Kernel", 214, 72],
-  cut: ["Cut stack", 352, 75],
+  cut: ["Cut or no stack", 352, 75],
   process: ["Process", 220, 12],
   image: ["Image", 260, 22],
 };
