@@ -9,7 +9,7 @@
 DEEP='arcs deep 2000'
 our_stacks() {
 	spent=$(meter operf -g -e TIMER --rate="$1" -d /tmp/session sh -ec "$2" 2>/tmp/said)
-	samples=$(sed -n 's/^operf: \([0-9]*\) samples of TIMER, 0 lost, [0-9] stacks.*/\1/p' /tmp/said)
+	samples=$(sed -n 's/^operf: \([0-9]*\) samples of TIMER, 0 lost, [0-9] stack.*/\1/p' /tmp/said)
 	[ -n "$samples" ] || fail "a cost would leave out lost stacks: $(cat /tmp/said)"
 }
 their_stacks() {

@@ -52,7 +52,7 @@ about "the timer's idle samples" "$(sheet idle all)" 800 5
 equal "the timer's losses" "$(lost)" 0
 
 echo '== Call graphs'
-contains "$(operf -g $W/ordinary 40 2>&1)" '^operf: Sampling the CPU clock at [0-9]+ Hz'
+contains "$(operf -g -e TIMER $W/ordinary 40 2>&1)" '^operf: Sampling the CPU clock at [0-9]+ Hz'
 # perf cannot have the floating-point registers.
 check_unwinding 40 '.cut: unknown frame.;'
 about "stacks cut short" "$(booked backtrace_unknown_frame)" 120 8

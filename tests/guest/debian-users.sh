@@ -16,7 +16,7 @@ contains "$(as_user 'operf --rate=10000 ./program 20' 2>&1)" 'sampling facility 
 cd /tmp
 check_split HWSAMPLING
 lacks "$(as_user opreport 2>&1)" 'vmlinux|warning'
-as_user 'operf -g workloads/ordinary 40'
+as_user 'operf -g -e TIMER workloads/ordinary 40'
 check_unwinding 40 '.cut: unknown frame.;'
 refused 'whole system.*perf_event_paranoid=0$' as_user 'operf -s true'
 refused 'sample the kernel.*perf_event_paranoid=1$' as_user 'operf -e HWSAMPLING:550800:0:1:0 true'

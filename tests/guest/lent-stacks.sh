@@ -48,7 +48,7 @@ done
 
 echo "== opcontrol, with the sizes that it has by default"
 rm -r oprofile_data
-opcontrol --callgraph=64 --stack-copy=65536 --rate=10000 --start
+opcontrol --callgraph=64 --rate=10000 --start
 workloads/arcs deep 500
 opcontrol --shutdown
 opreport --format=folded >/tmp/stacks

@@ -41,7 +41,7 @@ within "samples through the kernel" "$(stacks ';main;enter_kernel;system_call;.*
 
 # Where a queue has no room for stacks, the samples stay.
 opcontrol --reset
-opcontrol --cpu-buffer-size=200 --start
+opcontrol --cpu-buffer-size=60 --start
 workloads/ordinary 20
 opcontrol --shutdown
 named checksum 160 --session-dir=/tmp/s

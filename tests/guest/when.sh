@@ -20,7 +20,7 @@ opreport --by=time | tee /tmp/bars
 within "steps with a long bar" "$(grep -c '#\{12,20\} *spike' /tmp/bars)" 5 7
 equal "the sum of the steps" "$(by time .)" "$(reported)"
 read -r inside before _ </tmp/times
-contains "$(opreport --format=text --confidence { "$before" } { "$inside" } 2>&1)" 'grown +who +spike$'
+contains "$(opreport --format=text --confidence '{' "$before" '}' '{' "$inside" '}' 2>&1)" 'grown +who +spike$'
 refused 'outside the profile, which lasts 1\.[0-9]+ s' opreport time:60-70
 
 echo "== The daemon has only the blocks' timestamps, and its ring overflows before the spike"

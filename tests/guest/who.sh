@@ -7,7 +7,7 @@
 . /share/guest.sh
 
 groups=/sys/fs/cgroup
-[ -d $groups/. ] && [ -f $groups/cgroup.procs ] || mount -t cgroup2 none $groups
+[ -f $groups/cgroup.procs ] || mount -t cgroup2 none $groups
 id=0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
 ln -s /root/workloads/who /tmp/a-link-to-who
 cat >/tmp/play <<-END
@@ -37,7 +37,7 @@ for options in '' '-e TIMER:250000' '--backend=perf' '--backend=perf -e TIMER:25
 	for what in process thread container cpu time; do
 		equal "the sum by $what" "$(by $what .)" "$(reported)"
 	done
-	lacks "$(cat oprofile_data/samples/current/stats/log | strings)" 'threads|/tmp/play'
+	lacks "$(strings oprofile_data/samples/current/stats/log)" 'threads|/tmp/play'
 done
 
 echo "== A process that is moved while it runs"

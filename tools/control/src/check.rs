@@ -43,7 +43,7 @@ pub fn run(say: Say) -> Result<()> {
         }
         Platform::Other => {
             findings.extend([("Counters", counters()), ("NMI", nmi())]);
-            "Hardware sampling: only IBM Z has it; here, counters take the samples"
+            "Hardware sampling: only IBM Z has it; here, counters or else the timer take the samples"
         }
     };
     for (what, finding) in &findings {

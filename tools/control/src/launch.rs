@@ -11,7 +11,7 @@ use crate::{
     stock_programs,
 };
 use anyhow::{bail, ensure, Context, Result};
-use oprofile_plan::number::format_range;
+use oprofile_plan::{number::format_range, SourceKind};
 use oprofile_store::SessionDir;
 use oprofile_symbols::KernelText;
 use oprofile_system::sudo;
@@ -53,7 +53,12 @@ pub fn daemon(
     options: &StartOptions,
 ) -> Result<Daemon> {
     // perf's own chains pass over the caller of a function without a frame, and so give false calls.
-    let needs_stacks = matches!(preparation, Preparation::Perf(..))
+    // On IBM Z, which has the hardware, few programs have a chain at all.
+    let lacks_chains = match preparation {
+        Preparation::Perf(..) => true,
+        Preparation::Modules(writes) => writes.source()? == SourceKind::Hardware,
+    };
+    let needs_stacks = lacks_chains
         && config.depth.is_some_and(|depth| depth > 0)
         && !config.has_daemon_option("--stack-copy");
     check_owner(config, needs_stacks, session)?;

@@ -103,14 +103,14 @@ declare!(Cause {
         "sample_lost_overflow",
         SampleClass::Lost,
         "to a full CPU buffer",
-        "samples were lost to a full CPU buffer; lower the rate or, under opcontrol, raise hw_sdbt_blocks or cpu_buffer_size",
+        "samples were lost to a full CPU buffer; lower the rate or, under opcontrol, raise --s390hwsampbufsize for the hardware, and otherwise --cpu-buffer-size",
     );
     /// Samples for which the event buffer had no room.
     BUFFER_FULL = cause(
         "event_lost_overflow",
         SampleClass::Lost,
         "to a full event buffer",
-        "samples were lost to a full event buffer; lower the rate or, under opcontrol, raise buffer_size",
+        "samples were lost to a full event buffer; lower the rate or, under opcontrol, raise --buffer-size",
     );
     /// Samples for which one of perf's rings had no room.
     PERF_RING_FULL = cause(
@@ -138,7 +138,7 @@ declare!(Cause {
         "sample_lost_no_mm",
         SampleClass::Lost,
         "with no address space",
-        "samples were lost because their address space is not known",
+        "samples were lost because their address space is not known; memory was short, or a process kept its mappings locked or lay outside our pid namespace",
     );
     /// Samples that lie in no executable mapping.
     NO_MAPPING = cause(

@@ -52,7 +52,7 @@ fn lab(threads: &[(u64, &str, &str, &str)]) -> Lab {
         segment.runs.push(0, index + 1);
     }
     let logged = segment.runs.samples();
-    lab.add("program", "program", ALL, &[(LEAF, logged), (MIX, 10)]);
+    lab.add("program", "program", ALL, &[(LEAF, logged), (MAIN, 10)]);
     let profile = Profile::new(lab.path("session/samples/current"));
     let mut writer = LogWriter::open(&profile).unwrap();
     writer.append(&[Entry::Samples(&segment)]).unwrap();
@@ -73,10 +73,10 @@ fn a_table_has_a_row_for_each_and_one_for_what_the_log_lacks() {
     let found = table("opreport -n --by=container");
     assert_eq!(found.len(), 3, "{found:?}");
     assert!(
-        found[2].starts_with("50.00 ") && found[2].contains(" 10 (not recorded) mix"),
+        found[0].starts_with("50.00 ") && found[0].contains(" 10 (not recorded) main"),
         "{found:?}"
     );
-    assert!(found[0].starts_with("35.00 ") && found[0].ends_with(" 7 db.service leaf (100 %)"));
+    assert!(found[1].starts_with("35.00 ") && found[1].ends_with(" 7 db.service leaf (100 %)"));
     let found = table("opreport -n --by=thread process:db time:2.5-");
     assert_eq!(found.len(), 1, "{found:?}");
     assert!(found[0].contains(" 4 8 103 db pool-17 leaf"), "{found:?}");

@@ -158,7 +158,7 @@ pub struct Changes {
     /// Keep up to this many MiB of copies of images [default: 1024]
     #[arg(long, value_name = "MIB", value_parser = parse_number)]
     pub image_cache: Option<u64>,
-    /// Record this many callers with each sample of the timer or a counter
+    /// Record this many callers with each sample; those of the hardware's are estimated
     #[arg(short, long, value_name = "DEPTH", value_parser = parse_knob)]
     pub callgraph: Option<u64>,
     /// The event buffer's size in words; 0 leaves it alone

@@ -116,7 +116,11 @@ fn write(
         if arguments.callgraph {
             let causes = Cause::ALL.iter().filter(|cause| cause.is_about_stacks);
             let cut: u64 = causes.map(|cause| cpu_stats.get(cause)).sum();
-            write!(out, ", {cut} stacks cut short")?;
+            write!(
+                out,
+                ", {cut} stack{} cut short",
+                if cut == 1 { "" } else { "s" }
+            )?;
             if let Some(estimate) = describe_estimate(source_stats) {
                 write!(out, "\noperf: {estimate}")?;
             }
