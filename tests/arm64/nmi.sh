@@ -14,7 +14,7 @@ contains "$(opreport 2>&1)" '^Samples were delivered by NMI$'
 refused 'denied|Invalid' put counters/delivery 1
 
 # A part is 40 million cycles, and so 100 samples.
-opcontrol --event=CPU_CYCLES:400009 --callgraph=16
+opcontrol --event=CPU_CYCLES:400009 --callgraph=16 --stack-copy=0
 profile_of workloads/calls 10
 list_arcs >/tmp/arcs
 check_call_graph

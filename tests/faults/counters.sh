@@ -12,7 +12,7 @@ check_counted() {
 	equal "samples recorded" "$(sheet recorded all | xargs -n 1 | sum)" "$(stat_of sample_recorded)"
 }
 # shellcheck disable=SC2086 # Two options.
-start_groups() { opcontrol --reset && opcontrol $GROUPS_OF_TWO --callgraph=8 --start; }
+start_groups() { opcontrol --reset && opcontrol $GROUPS_OF_TWO --callgraph=8 --stack-copy=0 --start; }
 
 scenario C1 each allocation of a start fails once
 prepare_injection

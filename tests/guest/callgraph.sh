@@ -17,6 +17,12 @@ profile() {
 
 # A part is 10 million instructions, and so 100 samples.
 opcontrol --vmlinux=/boot/vmlinux --mode=timer --rate=10000 --callgraph=16
+profile workloads/calls-unchained 10
+check_call_graph
+equal "stacks left out" "$(stat_of backtrace_aborted)" 0
+equal "the buffers' sizes afterwards" "$(cat $FS/buffer_size $FS/cpu_buffer_size | xargs)" '131072 8192'
+
+opcontrol --stack-copy=0
 profile workloads/calls 10
 check_call_graph
 within "traces cut, of 800" $(($(stat_of backtrace_aborted) + $(stat_of bt_lost_no_mapping))) 0 3

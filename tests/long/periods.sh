@@ -32,7 +32,7 @@ refused "root's rights" opcontrol --send=http://127.0.0.1:9 --send-user=root
 refused 'needs --rotate' opcontrol --send=http://127.0.0.1:9 --rotate=none
 refused 'through sudo' env SUDO_UID=65534 opcontrol --send=http://127.0.0.1:9
 
-# The guest has no network, so the server is away.
+# The guest has no network, so the server is away. An earlier release has left a spool.
 mkdir $S/samples/period-mine $S/spool
 head -c 1048576 /dev/zero >$S/spool/0-old.part
 opcontrol --keep=2 --send=http://127.0.0.1:9 --send-labels=env=test --send-spool=1 --start
@@ -43,13 +43,15 @@ status=$(cat "/proc/$sender/status")
 contains "$status" '^Uid:(.65534){4}$'
 contains "$status" '^Gid:(.65534){4}$'
 contains "$status" '^CapPrm:.0+$'
+refused denied as_user "ls $S/outbox/spool"
+refused denied as_user "ls /proc/$sender/cwd/"
 kill -KILL "$sender"
 work 20
 opcontrol --shutdown
 equal "periods kept" "$(periods) $(ls -d $S/samples/period-mine)" "2 $S/samples/period-mine"
-within "profiles in the spool" "$(find $S/spool -name 'period-*.pb.gz' | wc -l)" 5 30
-within "its KiB" "$(du -k $S/spool | cut -f1)" 1 1024
-zcat $S/spool/*.pb.gz | strings | grep -c work_b
+within "profiles in the spool" "$(find $S/outbox/spool -name 'period-*.pb.gz' | wc -l)" 5 30
+within "its KiB" "$(du -k $S/outbox/spool | cut -f1)" 1 1024
+zcat $S/outbox/spool/*.pb.gz | strings | grep -c work_b
 for message in 'has to wait: cannot reach' 'opsend has ended' 'spool is full, so "0-old.part"'; do
 	contains "$(cat $S/samples/oprofiled.log)" "$message"
 done

@@ -37,6 +37,21 @@ impl TemporarySetup {
         Ok(setup)
     }
 
+    /// Makes room for a stack with each sample, in those buffers that have their initial sizes.
+    pub fn of_room_for_stacks(machine: &Capabilities) -> Result<Self> {
+        let mut setup = Self::default();
+        let wanted = Vec::from_iter(SIZES.into_iter().zip(SIZES_WITH_STACKS));
+        // The watershed goes with the event buffer's size.
+        for buffer in wanted.chunks(2) {
+            let is_initial =
+                |(knob, _): &(Knob, u64)| knob.read().is_ok_and(|it| it == knob.initial(machine));
+            if buffer.iter().all(is_initial) {
+                setup.set_all(buffer.iter().copied())?;
+            }
+        }
+        Ok(setup)
+    }
+
     /// Sets the most callers of a sample, which the daemon reads at its start.
     pub fn of_depth(has_stacks: bool) -> Result<Self> {
         let mut setup = Self::default();

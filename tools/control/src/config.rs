@@ -107,6 +107,12 @@ impl SavedConfig {
         found.map(|(_, value)| *value)
     }
 
+    /// The bytes of each stack that are to be copied, if that is set.
+    pub fn stack_copy(&self) -> Option<u64> {
+        let (_, bytes) = (self.daemon_options.iter()).find(|(set, _)| *set == "--stack-copy")?;
+        parse_stack_copy(bytes.to_str()?).ok()
+    }
+
     /// Whether one of [`DAEMON_OPTIONS`] is set.
     pub fn has_daemon_option(&self, option: &str) -> bool {
         self.daemon_options.iter().any(|(set, _)| *set == option)
@@ -198,7 +204,7 @@ fn events(rc: &Daemonrc, platform: Platform) -> Result<Events> {
         let count = parse_number(text)?;
         ensure!(
             count <= 1 || platform == Platform::Other,
-            "only one event can be sampled at a time"
+            "only one event can be sampled at a time; give one --event"
         );
         Ok(count)
     };

@@ -11,6 +11,7 @@ use crate::{
     stock_programs,
 };
 use anyhow::{bail, ensure, Context, Result};
+use oprofile_backend_oprofilefs::TemporarySetup;
 use oprofile_plan::{number::format_range, SourceKind};
 use oprofile_store::SessionDir;
 use oprofile_symbols::KernelText;
@@ -52,16 +53,28 @@ pub fn daemon(
     session: &SessionDir,
     options: &StartOptions,
 ) -> Result<Daemon> {
-    // perf's own chains pass over the caller of a function without a frame, and so give false calls.
-    // On IBM Z, which has the hardware, few programs have a chain at all.
-    let lacks_chains = match preparation {
-        Preparation::Perf(..) => true,
-        Preparation::Modules(writes) => writes.source()? == SourceKind::Hardware,
+    // Only the modules' timer and counters can do without a copy. perf's own chains give false calls.
+    let has_chains = match preparation {
+        Preparation::Perf(..) => false,
+        Preparation::Modules(writes) => writes.source()? != SourceKind::Hardware,
     };
-    let needs_stacks = lacks_chains
-        && config.depth.is_some_and(|depth| depth > 0)
-        && !config.has_daemon_option("--stack-copy");
+    let has_callers =
+        config.depth.is_some_and(|depth| depth > 0) && stock_programs::directory().is_none();
+    let mut needs_stacks = has_callers && config.stack_copy().is_none();
+    if needs_stacks && has_chains && !is_roots_alone(session)? {
+        log::warn!(
+            "others than root can change {:?}, so no stack is copied, and callers need frame \
+             pointers. Choose another --session-dir.",
+            session.path()
+        );
+        needs_stacks = false;
+    }
     check_owner(config, needs_stacks, session)?;
+    let has_stacks = needs_stacks || has_callers && config.stack_copy() > Some(0);
+    // The sizes count only while the daemon opens the event buffer.
+    let _sizes = (has_stacks && has_chains)
+        .then(|| TemporarySetup::of_room_for_stacks(preparation.machine()))
+        .transpose()?;
     let program = program("oprofiled")?;
     let mut command = Command::new(&program);
     let range = kernel_range(config);
@@ -93,19 +106,25 @@ pub fn daemon(
     bail!("the daemon did not start; see {:?}", session.log_file())
 }
 
+fn is_roots_alone(session: &SessionDir) -> Result<bool> {
+    let path = session.path();
+    let made = session.tree().make_directory(path);
+    made.with_context(|| format!("cannot make {path:?}"))?;
+    Ok(sudo::is_roots_alone(path)?)
+}
+
 /// Fails if the session's owner could plant tables that give away others' stacks, or profiles to
 /// send in root's name.
 fn check_owner(config: &SavedConfig, needs_stacks: bool, session: &SessionDir) -> Result<()> {
     let path = session.path();
-    let saved = ["--stack-copy", "--send"]
-        .into_iter()
-        .filter(|name| config.has_daemon_option(name));
-    let implied = needs_stacks.then_some(("--callgraph", "0"));
-    for (name, off) in saved.map(|name| (name, "none")).chain(implied) {
-        let made = session.tree().make_directory(path);
-        made.with_context(|| format!("cannot make {path:?}"))?;
+    let options = [
+        (config.stack_copy() > Some(0), "--stack-copy", "none"),
+        (config.has_daemon_option("--send"), "--send", "none"),
+        (needs_stacks, "--callgraph", "0"),
+    ];
+    for (_, name, off) in options.into_iter().filter(|(is_on, ..)| *is_on) {
         ensure!(
-            sudo::is_roots_alone(path)?,
+            is_roots_alone(session)?,
             "{name} needs a session directory that only root can change, and {path:?} is \
              none; choose another --session-dir, or give {name}={off}"
         );

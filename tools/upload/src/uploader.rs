@@ -6,12 +6,15 @@ use crate::{destination::UploadSettings, spooler::Spooler};
 use anyhow::{Context, Result};
 use oprofile_collect::PeriodConsumer;
 use oprofile_store::SessionDir;
+use oprofile_system::User;
 use rustix::process::setpriority_process;
 use std::{
     collections::BTreeSet,
     env,
     fs::Permissions,
+    io,
     os::unix::fs::{fchown, PermissionsExt},
+    path::Path,
     process::{Child, Command, Stdio},
     sync::mpsc::{self, Receiver, Sender},
     thread,
@@ -32,16 +35,30 @@ pub struct Uploader {
     waiting: BTreeSet<String>,
 }
 
+/// Only root can pass through the spool's parent. So `opsend`, which enters the spool as root, is
+/// the only one of the user's programs to reach it.
+fn make_spool(session: &SessionDir, spool: &Path, user: User) -> io::Result<()> {
+    let make_private = |path| {
+        let directory = session.tree().make_directory(path)?;
+        directory.set_permissions(Permissions::from_mode(0o700))?;
+        io::Result::Ok(directory)
+    };
+    spool.parent().map(make_private).transpose()?;
+    // Earlier releases had the spool in the session itself.
+    let earlier = session.path().join("spool");
+    if earlier.is_dir() && !spool.exists() {
+        session.tree().rename(&earlier, spool)?;
+    }
+    fchown(make_private(spool)?, Some(user.uid), Some(user.gid))
+}
+
 impl Uploader {
     /// Makes the spool, and starts the thread. `opreport` and `opsend` must lie beside this program.
     pub fn new(session: &SessionDir, settings: &UploadSettings) -> Result<Self> {
         let UploadSettings { server, user, .. } = settings;
-        let spool = session.path().join("spool");
-        let made = session.tree().make_directory(&spool).and_then(|directory| {
-            directory.set_permissions(Permissions::from_mode(0o700))?;
-            fchown(&directory, Some(user.uid), Some(user.gid))
-        });
-        made.with_context(|| format!("cannot give {spool:?} to user {}", user.uid))?;
+        let spool = session.path().join("outbox/spool");
+        make_spool(session, &spool, *user)
+            .with_context(|| format!("cannot give {spool:?} to user {}", user.uid))?;
 
         let program = env::current_exe()?;
         let mut opsend = Command::new(program.with_file_name("opsend"));

@@ -173,7 +173,7 @@ pub struct Changes {
     /// Each CPU's buffer for hardware samples, in units of 2 MiB; 0 leaves it alone
     #[arg(long, value_name = "N", value_parser = parse_knob)]
     pub s390hwsampbufsize: Option<u64>,
-    /// Copy so much of each program's stack, and unwind it by .eh_frame; or "none"
+    /// With --callgraph, copy and unwind so much of each stack; 0 follows frame pointers [default: 65536]
     #[arg(long, value_name = "BYTES")]
     pub stack_copy: Option<OsString>,
     /// Close the profile this often, and begin another; or "none"
