@@ -213,7 +213,7 @@ impl Finished {
     pub fn close(self) -> Result<()> {
         ensure!(
             self.writer.is_settled(),
-            "the last samples are neither stored nor in the books"
+            "the last samples are neither stored nor in the books; make room on the session's disk"
         );
         if let Some(periods) = self.periods {
             periods.finish(&self.writer);

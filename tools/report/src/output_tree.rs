@@ -28,7 +28,7 @@ impl OutputTree {
             .with_context(|| format!("cannot make the output directory {directory:?}"))?;
         ensure!(
             top.parent().is_some(),
-            "the output directory cannot be /, where the output would replace the input"
+            "the output directory cannot be /, where the output would replace the input; choose another"
         );
         Ok(Self(top))
     }
@@ -67,7 +67,7 @@ impl OutputTree {
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
                 _ => ensure!(
                     directory.canonicalize()?.starts_with(&self.0),
-                    "the link {directory:?} leads out of the output directory"
+                    "the link {directory:?} leads out of the output directory; remove it"
                 ),
             }
         }

@@ -321,7 +321,7 @@ impl Selection {
         let damaged = self.damaged;
         ensure!(
             damaged == 0,
-            "{damaged} sample files could not be read, and are left out"
+            "{damaged} sample files could not be read, and are left out; restore or remove them"
         );
         Ok(())
     }

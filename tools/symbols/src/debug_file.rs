@@ -157,7 +157,8 @@ impl DebugLink {
             rejected.get_or_insert(candidate);
         }
         log::warn!(
-            "{:?} is not the debug file of this build of {image:?}, and is not used.",
+            "{:?} is not the debug file of this build of {image:?}, and is not used. Install \
+             the version that matches.",
             rejected?
         );
         None

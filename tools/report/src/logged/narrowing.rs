@@ -76,7 +76,10 @@ impl Selection {
             .iter()
             .any(|frame| self.filter.asks_too_much_of(frame))
         {
-            log::warn!("the oldest samples no longer have their CPUs or ids, and may be left out");
+            log::warn!(
+                "the oldest samples no longer have their CPUs or ids, and may be left out; choose \
+                 a later time:, or names in place of ids"
+            );
         }
         self.whole_time = whole;
         self.kept_step = frames.iter().map(Frame::step).max().unwrap_or(0);
@@ -142,7 +145,8 @@ impl Selection {
         });
         if is_narrowed && self.unlogged > 0 {
             log::warn!(
-                "{} samples have no thread and no time, and are left out",
+                "{} samples have no thread and no time, and are left out; a report of the whole \
+                 profile has them",
                 self.unlogged
             );
         }

@@ -60,7 +60,7 @@ fn functions<'a>(rows: &[&'a FunctionRow]) -> Vec<SampledFunction<'a>> {
     let function = |&row: &&'a FunctionRow| {
         SampledFunction::of(row).or_else(|| {
             log::warn!(
-                "{} has samples in no known function, which are not shown",
+                "{} has samples in no known function, which are not shown; opreport -d lists them",
                 row.function.image.name
             );
             None

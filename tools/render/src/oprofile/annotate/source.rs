@@ -159,7 +159,8 @@ impl SourceFile<'_> {
         }
         if self.lines.keys().any(|&number| number > last) {
             log::warn!(
-                "{path:?} has samples beyond its end, so it is not the text that was compiled"
+                "{path:?} has samples beyond its end, so it is not the text that was compiled; \
+                 name the right sources with --search-dirs"
             );
         }
         Ok(())
