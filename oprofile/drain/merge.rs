@@ -21,6 +21,8 @@ pub(crate) struct Entry {
 pub(crate) const CAPACITY: usize = 1024;
 /// At most a quarter of the slots is used, which keeps probing short and makes it end.
 pub(crate) const SLOTS: usize = 4 * CAPACITY;
+/// The search for similar entries ends after so many others in a row.
+const LONGEST_GAP: usize = 24;
 
 /// A hash table in memory that the caller provides.
 pub(crate) struct Table<'a> {
@@ -87,7 +89,8 @@ impl<'a> Table<'a> {
     pub(crate) fn take(&mut self) -> Entries<'_> {
         Entries {
             slots: self.slots,
-            order: &self.order[..core::mem::take(&mut self.used)],
+            order: &mut self.order[..core::mem::take(&mut self.used)],
+            taken: 0,
         }
     }
 }
@@ -95,17 +98,37 @@ impl<'a> Table<'a> {
 /// The distinct samples of a table, in the order of their first appearance.
 pub(crate) struct Entries<'a> {
     slots: &'a mut [Entry; SLOTS],
-    order: &'a [u16],
+    order: &'a mut [u16],
+    taken: usize,
 }
 
-impl<'a> Entries<'a> {
+impl Entries<'_> {
     /// Takes the next entry out.
     pub(crate) fn take_next(&mut self) -> Option<Entry> {
-        let slot = &mut self.slots[usize::from(*self.order.first()?) % SLOTS];
-        self.order = &self.order[1..];
+        let slot = &mut self.slots[usize::from(*self.order.get(self.taken)?) % SLOTS];
+        self.taken += 1;
         let entry = *slot;
         slot.origin = 0;
         Some(entry)
+    }
+
+    /// Moves entries that have this `origin` and lie in `range` to the front. Returns whether it
+    /// has found any.
+    ///
+    /// A program goes back and forth between its libraries, and each change of mapping costs the
+    /// stream and its reader as much as 20 samples.
+    pub(crate) fn gather(&mut self, origin: u32, range: &Range<u64>) -> bool {
+        let rest = self.order.get_mut(self.taken..).unwrap_or_default();
+        let (mut found, mut index, mut end) = (0, 0, LONGEST_GAP);
+        while index < end.min(rest.len()) {
+            let entry = &self.slots[usize::from(rest[index]) % SLOTS];
+            if entry.origin == origin && range.contains(&entry.address) {
+                rest.swap(found, index);
+                (found, end) = (found + 1, index + 1 + LONGEST_GAP);
+            }
+            index += 1;
+        }
+        found > 0
     }
 
     /// Takes the next entries out while they have this `origin`, and lie in `range`. Gives each one's
@@ -114,13 +137,14 @@ impl<'a> Entries<'a> {
     pub(crate) fn take_similar(
         &mut self,
         origin: u32,
-        range: Range<u64>,
+        range: &Range<u64>,
         shift: u64,
-    ) -> Similar<'_, 'a> {
+    ) -> Similar<'_> {
         Similar {
             slots: self.slots,
-            rest: self.order,
-            order: &mut self.order,
+            rest: self.order.get(self.taken..).unwrap_or_default(),
+            all: self.order.len(),
+            taken: &mut self.taken,
             origin,
             start: range.start,
             length: range.end.wrapping_sub(range.start),
@@ -130,17 +154,18 @@ impl<'a> Entries<'a> {
 }
 
 /// It has all that its loop needs by value, so that this can stay in registers.
-pub(crate) struct Similar<'b, 'a> {
-    slots: &'b mut [Entry; SLOTS],
+pub(crate) struct Similar<'a> {
+    slots: &'a mut [Entry; SLOTS],
     rest: &'a [u16],
-    order: &'b mut &'a [u16],
+    all: usize,
+    taken: &'a mut usize,
     origin: u32,
     start: u64,
     length: u64,
     shift: u64,
 }
 
-impl Iterator for Similar<'_, '_> {
+impl Iterator for Similar<'_> {
     type Item = (u64, u32);
 
     #[inline(always)]
@@ -155,9 +180,9 @@ impl Iterator for Similar<'_, '_> {
     }
 }
 
-impl Drop for Similar<'_, '_> {
+impl Drop for Similar<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        *self.order = self.rest;
+        *self.taken = self.all - self.rest.len();
     }
 }

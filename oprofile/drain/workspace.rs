@@ -351,14 +351,15 @@ impl Drain<'_> {
                 }
             };
             let mut written = u64::from(writer.write(&sample, first.count));
-            let lost = u64::from(first.count) - written;
-            if lost == 0 {
-                // What follows mostly lies in the same mapping.
-                let shift = sample.address.wrapping_sub(first.address);
-                let (more, lost) =
-                    writer.write_similar(entries.take_similar(first.origin, range, shift));
-                written += more;
-                self.counts.add(event, Outcome::BufferFull, lost);
+            let mut lost = u64::from(first.count) - written;
+            let shift = sample.address.wrapping_sub(first.address);
+            // What follows mostly lies in the same mapping. After that, more of it is sought.
+            for is_sought in [false, true] {
+                if lost == 0 && (!is_sought || entries.gather(first.origin, &range)) {
+                    let similar = entries.take_similar(first.origin, &range, shift);
+                    let (more, unfitted) = writer.write_similar(similar);
+                    (written, lost) = (written + more, unfitted);
+                }
             }
             self.counts.add(event, Outcome::Recorded, written);
             self.counts.add(event, Outcome::BufferFull, lost);

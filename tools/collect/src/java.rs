@@ -8,7 +8,8 @@ mod watched;
 pub use watched::WatchedJvm;
 
 use crate::config::Config;
-use foldhash::HashMap;
+use foldhash::{fast::RandomState, HashMap};
+use indexmap::IndexMap;
 use oprofile_hotspot::Window;
 use oprofile_record::{Code, ProcessId, Site, Source};
 use rustix::time::{clock_gettime, ClockId};
@@ -45,7 +46,9 @@ pub struct Jvms {
     is_live: bool,
     is_brief: bool,
     started: Instant,
-    watched: HashMap<Process, WatchedJvm>,
+    watched: IndexMap<Process, WatchedJvm, RandomState>,
+    /// The index of the JVM that is ready for this batch's samples of one process and source.
+    ready: Option<((ProcessId, Source), usize)>,
     /// The processes that generate code and are no JVM, and when that was found.
     others: HashMap<Process, Instant>,
     /// The processes that generate code, are no JVM, and are not yet known to the writer.
@@ -68,6 +71,7 @@ impl Jvms {
             is_live,
             is_brief: config.is_brief,
             watched: watched.take(MOST_JVMS).collect(),
+            ready: None,
             started: Instant::now(),
             others: HashMap::default(),
             newcomers: Vec::new(),
@@ -81,10 +85,11 @@ impl Jvms {
 
     /// Sets the times between which the samples of the next batch were taken.
     pub fn begin_batch(&mut self, window: Window) {
-        self.window = window;
+        (self.window, self.ready) = (window, None);
     }
 
     /// The JVM whose code cache a site of the process `tgid` lies in.
+    #[inline]
     pub fn at(&mut self, site: Site, tgid: u64, source: Source) -> Option<&mut WatchedJvm> {
         let Code::Anonymous(region) = site.code else {
             return None;
@@ -94,6 +99,14 @@ impl Jvms {
             tgid,
             birth: region.birth,
         };
+        let index = match self.ready {
+            Some((known, index)) if known == (id, source) => index,
+            _ => self.make_ready(id, source)?,
+        };
+        Some(&mut self.watched[index]).filter(|jvm| jvm.has_code_at(site.address))
+    }
+
+    fn make_ready(&mut self, id: ProcessId, source: Source) -> Option<usize> {
         let process = process_of(id);
         if !self.watched.contains_key(&process) {
             self.discover(id)?;
@@ -107,9 +120,10 @@ impl Jvms {
             let delay = Duration::from_micros(cycles.saturating_mul(SAMPLES_OF_TWO_BLOCKS) / speed);
             window.from = window.from.checked_sub(delay)?.max(self.started);
         }
-        let jvm = self.watched.get_mut(&process)?;
-        jvm.begin_sample(site.address, region.birth, window)
-            .then_some(jvm)
+        let (index, _, jvm) = self.watched.get_full_mut(&process)?;
+        jvm.begin_samples(id.birth, window);
+        self.ready = Some(((id, source), index));
+        Some(index)
     }
 
     fn discover(&mut self, id: ProcessId) -> Option<()> {
@@ -163,6 +177,7 @@ impl Jvms {
     /// Drops the JVMs that can have no more samples. Call it only when no count refers to them.
     pub fn forget_ended(&mut self) {
         let counted_until = self.window.from;
+        self.ready = None;
         self.watched
             .retain(|_, jvm| !jvm.has_ended_by(counted_until));
     }

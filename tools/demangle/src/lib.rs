@@ -87,5 +87,7 @@ impl Demangling {
 /// assert_eq!(java_method(b"Interpreter"), None);
 /// ```
 pub fn java_method(name: &[u8]) -> Option<Vec<u8>> {
+    // Every function of the kernel is asked about.
+    (name.starts_with(b"L") || name.contains(&b' ')).then_some(())?;
     java::method(str::from_utf8(name).ok()?).map(String::into_bytes)
 }

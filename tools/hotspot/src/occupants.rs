@@ -11,7 +11,7 @@
 use crate::{blob::Blob, Name, Window};
 use foldhash::HashMap;
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ops::Range,
     rc::Rc,
     time::{Duration, Instant},
@@ -23,6 +23,9 @@ const YOUNG_SURVEYS: u64 = 4;
 const WARY_SURVEYS: u64 = 64;
 /// For how long the addresses of a blob that has gone are remembered.
 const MEMORY: Duration = Duration::from_secs(60);
+/// The bytes of a stretch of code, which seldom has two blobs.
+const STRETCH: u64 = 128;
+const RECENT_STRETCHES: usize = 2048;
 
 pub(crate) struct Occupant {
     pub blob: Blob,
@@ -45,7 +48,12 @@ impl Occupant {
 #[derive(Default)]
 pub(crate) struct Occupants {
     /// By the address of the header.
-    present: BTreeMap<u64, Occupant>,
+    present: HashMap<u64, Occupant>,
+    /// The keys of `present`.
+    headers: BTreeSet<u64>,
+    /// The header that was last found for each of some stretches of code. Each frame of a stack asks
+    /// several times.
+    recent: Vec<u64>,
     /// The end of each stretch that a blob has left, and when that was noticed, by its start.
     left: BTreeMap<u64, (u64, Instant)>,
     /// Nothing is known of the time before this. `None` if the JVM cannot have dropped code by then.
@@ -70,8 +78,13 @@ impl Occupants {
     }
 
     pub fn at(&mut self, address: u64) -> Option<&mut Occupant> {
-        let (_, occupant) = self.present.range_mut(..=address).next_back()?;
-        occupant.blob.code.contains(&address).then_some(occupant)
+        let holds = |occupant: &Occupant| occupant.blob.code.contains(&address);
+        self.recent.resize(RECENT_STRETCHES, 0);
+        let header = &mut self.recent[(address / STRETCH) as usize % RECENT_STRETCHES];
+        if !self.present.get(header).is_some_and(holds) {
+            *header = *self.headers.range(..=address).next_back()?;
+        }
+        self.present.get_mut(header).filter(|it| holds(it))
     }
 
     /// Notes that `blob` was there at some moment from `before` to `after`. If it is new, `name` is asked
@@ -105,14 +118,16 @@ impl Occupants {
             first_survey: self.surveys,
             blob,
         };
+        self.headers.insert(occupant.blob.address);
         self.present.insert(occupant.blob.address, occupant);
     }
 
     /// Notes that the blobs which reach into `range` had gone by `time`.
     pub fn clear(&mut self, range: Range<u64>, time: Instant) {
-        let before = self.present.range(..range.end).rev();
-        let gone = before.take_while(|(_, occupant)| occupant.blob.code.end > range.start);
-        for address in Vec::from_iter(gone.map(|(address, _)| *address)) {
+        let before = self.headers.range(..range.end).rev().copied();
+        let gone = before.take_while(|header| self.present[header].blob.code.end > range.start);
+        for address in Vec::from_iter(gone) {
+            self.headers.remove(&address);
             let Some(occupant) = self.present.remove(&address) else {
                 continue;
             };

@@ -189,15 +189,18 @@ impl ImageLoader {
     fn symbol_map(&mut self, name: &ImageName) -> Option<(PathBuf, SymbolTable)> {
         let recorded = name.recorded()?;
         let path = recorded.symbol_map()?;
-        let symbol_map = self.symbol_maps.entry(path.clone()).or_insert_with(|| {
+        let read = || {
             let text = recorded.read_symbol_maps(&path, &self.locator.profiles);
             let text =
                 text.inspect_err(|error| log::warn!("{name} has no names: {path:?}: {error}"));
             SymbolMap::parse(&text.unwrap_or_default())
-        });
+        };
         let table = match recorded.build.origin {
-            Image::Anonymous { start, end, .. } => symbol_map.table(start..end),
-            _ => symbol_map.table(0..u64::MAX),
+            Image::Anonymous { start, end, .. } => {
+                let shared = self.symbol_maps.entry(path.clone()).or_insert_with(read);
+                shared.table(start..end)
+            }
+            _ => read().into_table(),
         };
         Some((path, table))
     }

@@ -22,7 +22,7 @@ impl SessionDir {
     pub fn save_symbols(&self, id: &BuildId, text: &[u8], length: u64) -> Result<(), Error> {
         let path = self.packed_symbols_file(id);
         let header = GzBuilder::new().comment(format!("{length:x}"));
-        let mut packer = header.write(Vec::new(), Compression::fast());
+        let mut packer = header.write(Vec::new(), Compression::new(2));
         let packed = packer.write_all(text).and_then(|()| packer.finish());
         self.write(&path, &packed.map_err(at(&path))?)
     }

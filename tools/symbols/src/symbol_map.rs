@@ -53,10 +53,18 @@ impl MapEntry {
 
 fn number(text: &[u8]) -> Option<(u64, &[u8])> {
     let text = text.trim_ascii_start();
-    let (word, rest) = text.split_at(text.iter().position(u8::is_ascii_whitespace)?);
-    let word = str::from_utf8(word).ok()?;
-    let digits = word.strip_prefix("0x").or(word.strip_prefix("0X"));
-    Some((u64::from_str_radix(digits.unwrap_or(word), 16).ok()?, rest))
+    let digits = text.strip_prefix(b"0x").or(text.strip_prefix(b"0X"));
+    let (digits, mut value) = (digits.unwrap_or(text), 0u64);
+    // A kernel has 100,000 of these, and a detour through `str` takes three times as long.
+    for (index, byte) in digits.iter().enumerate() {
+        match char::from(*byte).to_digit(16) {
+            Some(digit) if value >> 60 == 0 => value = value << 4 | u64::from(digit),
+            _ => {
+                return (index > 0 && byte.is_ascii_whitespace()).then(|| (value, &digits[index..]))
+            }
+        }
+    }
+    None
 }
 
 /// The functions of a map file, as ranges that do not overlap, sorted by address.
@@ -162,6 +170,17 @@ impl SymbolMap {
     /// The address after the last function.
     pub fn end(&self) -> u64 {
         self.0.last().map_or(0, |last| last.code.end)
+    }
+
+    /// All the functions, with their addresses as keys.
+    pub fn into_table(self) -> SymbolTable {
+        SymbolTable::of(self.0.into_iter().map(|MapEntry { code, name }| Symbol {
+            address: code.start,
+            padded_size: code.end - code.start,
+            keys: code,
+            raw_name: name,
+            folded: Vec::new(),
+        }))
     }
 
     /// The functions in `range`, with keys that count from its start. Reused code follows them.

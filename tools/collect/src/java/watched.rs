@@ -57,13 +57,16 @@ impl WatchedJvm {
         })
     }
 
-    /// Gets ready for questions about one sample. Returns whether `address` is of the JVM's code.
-    pub(super) fn begin_sample(&mut self, address: u64, birth: u64, window: Window) -> bool {
+    /// Gets ready for questions about the samples of one window.
+    pub(super) fn begin_samples(&mut self, birth: u64, window: Window) {
         (self.birth, self.window, self.last_sample) = (birth, window, window.to);
         if self.last_survey + 2 * PATIENCE < window.to && self.ended.is_none() {
             self.jvm.distrust_before(Instant::now());
             self.survey();
         }
+    }
+
+    pub(super) fn has_code_at(&self, address: u64) -> bool {
         self.jvm.has_code_at(address)
     }
 
