@@ -36,7 +36,8 @@ measure() {
 	"load_$load" timed "$@" sh /tmp/account 2>/tmp/said >/dev/null
 	read -r length taken </tmp/accounted
 	share=$(calculate "$taken * 100 / $length" 2)
-	whole=$(calculate "$elapsed - $length + $taken + $(meter sh -c "$report >/dev/null 2>&1") / 1e6")
+	whole=$(calculate "$elapsed - $length + $taken + $(meter sh -ec "$report >/tmp/report 2>&1") / 1e6")
+	grep -q ';\|^ *--' /tmp/report || fail "the report has no callers: $(head /tmp/report)"
 }
 timed() {
 	local began ended
@@ -46,13 +47,19 @@ timed() {
 	elapsed=$(calculate "($ended - $began) * 1000")
 }
 
+# Debian's perf can unwind, which the guest's own cannot. It records from outside its root.
+libraries=$ROOT/usr/lib/s390x-linux-gnu
+cp $libraries/ld64.so.1 /tmp/perf
+THEIRS="/tmp/perf --library-path $libraries $ROOT/usr/bin/perf"
+
 # Only a first profile copies the programs, and only a first run reads them from the disk.
 for load in sqlite3 postgresql java; do
 	(LENGTH=1 SCALE=1 && "load_$load" operf -g >/dev/null 2>&1)
-	measure $load 'perf report -i /tmp/perf.data --stdio' \
-		perf record -q -B -e cpu-clock -F 1000 --call-graph dwarf -o /tmp/perf.data --
+	# shellcheck disable=SC2086 # Several words.
+	measure $load "$IN perf report --stdio --no-inline" \
+		$THEIRS record -q -B -e cpu-clock -F 1000 --call-graph dwarf --
 	their_share=$share their_whole=$whole
-	rm /tmp/perf.data
+	rm perf.data
 	measure $load 'opreport --format=folded' operf -g
 	grep -q '^operf: [0-9]* samples of HWSAMPLING, 0 lost' /tmp/said || fail "$(cat /tmp/said)"
 	limit "$load under operf -g, % of the CPU" "$share" 1
