@@ -24,7 +24,7 @@ crowd() {
 	unprofiled 0 "$command"
 	base=$spent
 	ours 1000 "$command"
-	added=$((spent - base + $(meter opreport --by=process -o /dev/null)))
+	added=$((spent - base + $(meter opreport --by=process -o /dev/null 2>/dev/null)))
 	files=$(find /var/lib/oprofile/samples/current -type f | wc -l)
 	kib=$(du -k /var/lib/oprofile/samples/current/stats/log | cut -f 1)
 }

@@ -48,8 +48,8 @@ timed() {
 }
 
 # Debian's perf can unwind, which the guest's own cannot. It records from outside its root.
-libraries=$ROOT/usr/lib/s390x-linux-gnu
-cp $libraries/ld64.so.1 /tmp/perf
+cp $ROOT/lib/s390x-linux-gnu/ld64.so.1 /tmp/perf
+libraries=$ROOT/lib/s390x-linux-gnu:$ROOT/usr/lib/s390x-linux-gnu
 THEIRS="/tmp/perf --library-path $libraries $ROOT/usr/bin/perf"
 
 # Only a first profile copies the programs, and only a first run reads them from the disk.

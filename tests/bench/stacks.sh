@@ -21,7 +21,9 @@ their_stacks() {
 LOW_RATE=400
 slope their_stacks 2000 "$DEEP"
 their_slope=$slope
-slope our_stacks 2000 "$DEEP"
+# The summary reads the images that happen to have a sample, which would sway a shorter slope.
+LOW_RATE=2000
+slope our_stacks 10000 "$DEEP"
 limit "A stack of 30 calls, instructions" "$slope" 15000
 row "  beside perf's copy, which is not yet unwound" "$slope" "$their_slope"
 row "  fixed, with operf's summary, millions" "$fixed"
