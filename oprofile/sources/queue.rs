@@ -18,7 +18,6 @@ use kernel::{
 };
 use kext::{
     irq::{
-        self,
         Frame,
         Interrupted, //
     },
@@ -244,6 +243,7 @@ impl Queue {
     pub(crate) fn push(
         &self,
         sample: Sample,
+        now_ns: u64,
         frame: Option<&Frame>,
         request: &Request,
         dropped: &DropCounts,
@@ -251,7 +251,7 @@ impl Queue {
         let (depth, bytes) = (request.depth, request.stack_bytes);
         let mut position = self.written.load(Relaxed);
         let queued = (position - self.read.load(Acquire)) as usize;
-        let now = (sample.mode != Mode::Idle).then(irq::now_ns);
+        let now = (sample.mode != Mode::Idle).then_some(now_ns);
         let new_step = now.filter(|now| *now >= self.step_end.load(Relaxed));
         let needed = 1 + usize::from(new_step.is_some());
         let Some(room) = (self.length - queued).checked_sub(needed) else {

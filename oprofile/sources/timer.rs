@@ -32,6 +32,7 @@ use kernel::{
             HrTimer,
             HrTimerCallback,
             HrTimerCallbackContext,
+            HrTimerExpires,
             HrTimerPointer,
             HrTimerRestart,
             RelativePinnedHardMode, //
@@ -299,19 +300,19 @@ impl HrTimerCallback for Ticker {
         this: ArcBorrow<'_, Self>,
         mut timer: HrTimerCallbackContext<'_, Self>,
     ) -> HrTimerRestart {
-        let CpuQueue { queue, dropped } = &*this.own;
+        let (CpuQueue { queue, dropped }, request) = (&*this.own, &this.queues.request);
+        let mut now = Instant::now();
+        let now_ns = HrTimerExpires::as_nanos(&now) as u64;
         Frame::with_current(|frame| {
-            queue.push(
-                queue::sample_of(frame, 0),
-                frame,
-                &this.queues.request,
-                dropped,
-            )
+            queue.push(queue::sample_of(frame, 0), now_ns, frame, request, dropped)
         });
         if queue.is_filling() {
             this.listener.needs_draining(this.cpu);
         }
-        let now = Instant::now();
+        // Callers can take longer than an interval.
+        if request.depth > 0 {
+            now = Instant::now();
+        }
         timer.forward(now, this.next_delay(now - this.timer.expires()));
         HrTimerRestart::Restart
     }

@@ -162,9 +162,13 @@ impl OverflowHandler {
         if overflows.is_writing.xchg(true, Acquire) {
             return dropped.lose_sample();
         }
-        overflows
-            .queue
-            .push(sample, Some(frame), &overflows.request, dropped);
+        overflows.queue.push(
+            sample,
+            irq::now_ns(),
+            Some(frame),
+            &overflows.request,
+            dropped,
+        );
         let is_filling = overflows.queue.is_filling();
         overflows.is_writing.store(false, Release);
         if is_filling && !overflows.needs_draining.xchg(true, Relaxed) {

@@ -63,6 +63,8 @@ impl PlainRule {
 
 /// Adds to `frames` for as long as they are plain, and no more than `most`. If it has added any,
 /// `state` is then that of the next frame. Returns whether the last one has no caller.
+// Inside its caller, the loop's values no longer fit the registers.
+#[inline(never)]
 pub(crate) fn follow(
     state: &mut FrameState,
     frames: &mut Vec<Frame>,
