@@ -69,11 +69,11 @@ for load in sqlite3 postgresql java; do
 done
 
 opcontrol --event=default --rate=1334 --callgraph=256 --stack-copy=65536 --unattended --start >/dev/null
-LENGTH=5 SCALE=11 length=0 taken=0
+# A service has long since copied the programs, and read their rules.
 for load in sqlite3 postgresql java; do
+	(LENGTH=1 SCALE=1 && "load_$load" env >/dev/null 2>&1 && opcontrol --dump)
 	"load_$load" sh /tmp/account 2>/dev/null
-	read -r more_length more </tmp/accounted
-	length=$((length + more_length)) taken=$((taken + more))
+	read -r length taken </tmp/accounted
+	limit "$load under the service with call graphs, %" "$(calculate "$taken * 100 / $length" 2)" 0.2
 done
-limit "The service with call graphs, % of the CPU" "$(calculate "$taken * 100 / $length" 2)" 0.2
 limit "  its MiB" "$(awk '$1 == "VmHWM:" { print int($2 / 1024) }' "/proc/$(pidof oprofiled)/status")" 64
