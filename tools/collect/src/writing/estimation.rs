@@ -188,7 +188,8 @@ impl Estimator {
         let bounds_of = |place: &ChargedImage| {
             let id = self.identities.get(&place.image)?.id.as_ref()?;
             match place.image {
-                ImageId::Kernel | ImageId::Module(_) => self.bounds.of_kernel(session, id),
+                ImageId::Kernel => self.bounds.of_kernel(session, id),
+                ImageId::Module(_) => self.bounds.of_module(session, id),
                 ImageId::Anonymous { .. } | ImageId::File(_) => {
                     self.bounds.of_process(session, write.profile, id)
                 }

@@ -5,7 +5,7 @@
 use foldhash::HashMap;
 use oprofile_store::{read_symbols, BuildId, Profile, SessionDir};
 use oprofile_symbols::{MapEntry, SymbolMap};
-use std::{io, mem, ops::Range, path::PathBuf, sync::Arc};
+use std::{io, iter, mem, ops::Range, path::PathBuf, sync::Arc};
 
 /// A map that grows is read anew for each write, so a longer one counts as unknown.
 const LONGEST_MAP: u64 = 32 << 20;
@@ -31,6 +31,21 @@ impl Bounds {
         Self(bounds.collect())
     }
 
+    /// The bounds as little-endian words, after the length of their map's file. Offsets into a
+    /// kernel leave the lowest bit free.
+    fn pack(&self, map_length: u64) -> Vec<u8> {
+        let words =
+            (self.0.iter()).map(|&(bound, is_function)| bound << 1 | u64::from(is_function));
+        let words = iter::once(map_length).chain(words);
+        words.flat_map(u64::to_le_bytes).collect()
+    }
+
+    fn unpack(bytes: &[u8], map_length: u64) -> Option<Self> {
+        let mut words = bytes.as_chunks().0.iter().map(|it| u64::from_le_bytes(*it));
+        (words.next()? == map_length)
+            .then(|| Self(words.map(|word| (word >> 1, word & 1 == 1)).collect()))
+    }
+
     /// The start of the function at `address`.
     pub fn start_at(&self, address: u64) -> Option<u64> {
         let after = self.0.partition_point(|(bound, _)| *bound <= address);
@@ -54,8 +69,28 @@ impl SavedBounds {
         self.earlier = mem::take(&mut self.recent);
     }
 
-    /// The bounds of a kernel or a module.
+    /// The bounds of the kernel. They are saved, since to read its names costs as much as four
+    /// seconds of call graphs.
     pub fn of_kernel(&mut self, session: &SessionDir, id: &BuildId) -> Option<Arc<Bounds>> {
+        if self.recent.contains_key(id) || self.earlier.contains_key(id) {
+            return self.of_module(session, id);
+        }
+        let (tree, map) = (session.tree(), session.packed_symbols_file(id));
+        let length = tree.open(&map).ok()?.metadata().ok()?.len();
+        let path = map.with_extension("starts");
+        let saved = tree.read(&path, LONGEST_MAP).ok();
+        if let Some(bounds) = saved.and_then(|bytes| Bounds::unpack(&bytes, length)) {
+            self.recent.insert(id.clone(), (length, Arc::new(bounds)));
+            return self.of_module(session, id);
+        }
+        let bounds = self.of_module(session, id)?;
+        // Without the file, the next profile only takes longer.
+        let _ = tree.write(session.path(), &path, &bounds.pack(length));
+        Some(bounds)
+    }
+
+    /// The bounds of a module.
+    pub fn of_module(&mut self, session: &SessionDir, id: &BuildId) -> Option<Arc<Bounds>> {
         self.read(session, id, |id| session.packed_symbols_file(id))
     }
 
@@ -113,5 +148,7 @@ mod tests {
         let bounds = Bounds::new([30..40, 10..20, 20..25, 35..50].into_iter());
         let found = [9, 10, 19, 20, 25, 34, 35, 49, 50].map(|it| bounds.start_at(it).unwrap_or(0));
         assert_eq!(found, [0, 10, 10, 20, 0, 30, 35, 40, 0]);
+        let unpacked = |length| Bounds::unpack(&bounds.pack(77), length).map(|it| it.0);
+        assert_eq!([unpacked(77), unpacked(78)], [Some(bounds.0.clone()), None]);
     }
 }

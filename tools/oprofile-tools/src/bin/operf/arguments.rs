@@ -34,7 +34,7 @@ pub struct Arguments {
     /// NAME[:COUNT[:MASK[:KERNEL[:USER]]]], with commas between several [default: the best source]
     #[arg(short, long, value_delimiter = ',')]
     events: Vec<String>,
-    /// Samples a second on each CPU [default: 4000, or 1000 with --callgraph]
+    /// Samples a second on each CPU [default: 4000, or 1000 for the timer with --callgraph]
     #[arg(short, long, value_name = "HZ", value_parser = parse_rate)]
     rate: Option<u64>,
     /// Record who has called, with no need for frame pointers
