@@ -48,7 +48,7 @@ timed() {
 }
 
 # Debian's perf can unwind, which the guest's own cannot. It records from outside its root.
-cp $ROOT/lib/s390x-linux-gnu/ld64.so.1 /tmp/perf
+cp "$ROOT"/lib/s390x-linux-gnu/ld64.so.1 /tmp/perf
 libraries=$ROOT/lib/s390x-linux-gnu:$ROOT/usr/lib/s390x-linux-gnu
 THEIRS="/tmp/perf --library-path $libraries $ROOT/usr/bin/perf"
 

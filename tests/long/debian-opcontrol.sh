@@ -84,4 +84,4 @@ sleep 2
 workloads/restricted old-kernel opcontrol --shutdown
 opreport --format=folded 'session:period-*' >/tmp/stacks
 about "samples in the periods" "$(stacks ';main;sixty_percent')" 180 5
-contains "$(zcat $S/spool/period-*.pb.gz | strings)" sixty_percent
+contains "$(zcat $S/outbox/spool/period-*.pb.gz | strings)" sixty_percent
