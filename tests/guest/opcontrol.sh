@@ -82,7 +82,7 @@ refused denied su nobody -c "cat $S/samples.lock"
 
 # A full disk fails the dump, and the loss is counted once there is room.
 mkdir /tmp/small
-mount -t tmpfs -o size=256k tmpfs /tmp/small
+mount -t tmpfs -o size=4m tmpfs /tmp/small
 opcontrol --session-dir=/tmp/small --start
 refused 'No space' dd if=/dev/zero of=/tmp/small/filler
 ./program 20
