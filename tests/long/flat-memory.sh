@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 # shellcheck shell=busybox source=tests/lib/guest.sh
 #
-# Memory stays flat over 20,000 processes, each with code in a file of its own, and nothing is lost.
+# Memory stays flat over 18,000 processes, each with code in a file of its own, and nothing is lost.
 # vm: --disk --icount --cpus 1 --monitor
 
 . /share/guest.sh
@@ -29,10 +29,15 @@ mount -t tmpfs tmpfs /tmp
 opcontrol --no-vmlinux --rate=1000 --session-dir=/disk/session --image-cache=0
 ln -s /disk/session oprofile_data
 start_counted
-churn 2
+# The daemon remembers the last 16,384 processes, and all threads since its last write.
+churn 9
+settle
+churn 9
 settle
 early_kernel=$kernel early_daemon=$daemon early_busiest=$busiest early_builds=$builds
-churn 18
+churn 9
+settle
+churn 9
 settle
 opcontrol --shutdown
 within "KiB more in the kernel" $((kernel - early_kernel)) -1024 1024
