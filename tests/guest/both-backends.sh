@@ -8,8 +8,9 @@
 
 contains "$(operf --rate=10000 ./program 30 2>&1)" '^operf: Sampling the sampling facility at [0-9]+ Hz, through the modules.$'
 operf --backend=perf --rate=10000 ./program 30
-for name in sixty_percent thirty_percent ten_percent; do
-	about "perf's $name" "$(samples_in $name)" "$(samples_in $name session:previous)" 1
+for pair in sixty_percent:543 thirty_percent:271 ten_percent:90; do
+	named "${pair%:*}" "${pair#*:}"
+	named "${pair%:*}" "${pair#*:}" session:previous
 done
 contains "$(opreport --books)" "^Back end: .* perf's events$"
 lacks "$(opreport --books session:previous)" '^Back end'

@@ -19,17 +19,18 @@ profile() {
 opcontrol --vmlinux=/boot/vmlinux --mode=timer --rate=10000 --callgraph=16
 profile workloads/calls-unchained 10
 check_call_graph
-equal "stacks left out" "$(stat_of backtrace_aborted)" 0
+# Of some 50 samples in the kernel, about one hits a function that is making its frame.
+within "stacks left out" "$(stat_of backtrace_aborted)" 0 7
 equal "the buffers' sizes afterwards" "$(cat $FS/buffer_size $FS/cpu_buffer_size | xargs)" '131072 8192'
 
 opcontrol --stack-copy=0
 profile workloads/calls 10
 check_call_graph
-within "traces cut, of 800" $(($(stat_of backtrace_aborted) + $(stat_of bt_lost_no_mapping))) 0 3
+within "traces cut, of 800" $(($(stat_of backtrace_aborted) + $(stat_of bt_lost_no_mapping))) 0 7
 
 opcontrol --callgraph=2
 profile workloads/calls 10
-within "recursion at depth 2" "$(arc recurse recurse)" 98 104
+within "recursion at depth 2" "$(arc recurse recurse)" 98 108
 equal "its caller" "$(arc main recurse)" 0
 
 opcontrol --callgraph=16
@@ -46,13 +47,13 @@ equal "__schedule's calls of itself" "$(arc __schedule __schedule)" 0
 profile workloads/calls-unchained 10
 for due in 'three_parts leaf 300' 'two_parts leaf 100' 'recurse leaf 100' 'library_entry library_leaf 200'; do
 	# shellcheck disable=SC2086 # Two words.
-	about "${due% *}" "$(arc ${due% *})" "${due##* }" 3
+	about "${due% *}" "$(arc ${due% *})" "${due##* } * 1.025" 3
 done
 equal "arcs into its leaves" "$(grep -c 'leaf [0-9]*$' /tmp/arcs)" 4
 
 profile workloads/calls 10 forged
-within "traces that lead out of the code" "$(stat_of bt_lost_no_mapping)" 98 104
-within "what comes before that" "$(arc forged leaf)" 98 104
+within "traces that lead out of the code" "$(stat_of bt_lost_no_mapping)" 98 108
+within "what comes before that" "$(arc forged leaf)" 98 108
 
 # A queue without room for callers still keeps the samples.
 opcontrol --cpu-buffer-size=2

@@ -26,10 +26,11 @@ about "samples due" "$(sheet due all)" "$(sheet taken all)" 3
 
 echo "== Processes of 3 ms keep their samples, and get none of their twins' names"
 # twins SCENE COUNT A B: so many turns of 12 samples in each twin. An exec can cost one sample.
+# The daemon wakes for each process, and each stretch between gets a sample more or less.
 twins() {
 	operf $W/lives-a "$1" "$2" $W/lives-b
-	within "work_a of $1" "$(samples_in work_a)" "$3 * 11" "$3 * 12.5"
-	within "work_b of $1" "$(samples_in work_b)" "$4 * 11" "$4 * 12.5"
+	within "work_a of $1" "$(samples_in work_a)" "$3 * 11 - 6" "$3 * 12 + 13"
+	within "work_b of $1" "$(samples_in work_b)" "$4 * 11 - 6" "$4 * 12 + 13"
 	lacks "$(opreport -l 2>&1)" decoy
 	within "samples lost" "$(lost)" 0 "$2"
 	equal "those in replaced code" "$(booked sample_lost_code_replaced)" "$(lost)"

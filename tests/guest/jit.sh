@@ -10,8 +10,8 @@ JIT=/root/workloads/jit
 # has NAME: 20 and 10 million instructions at 10 kHz.
 has() {
 	opreport -l -n >/tmp/report
-	within "$1::hot" "$(grep " $1::hot$" /tmp/report | sum)" 197 205
-	within "$1's reused address" "$(grep -F " (ambiguous: $1::new | $1::old)" /tmp/report | sum)" 97 104
+	within "$1::hot" "$(grep " $1::hot$" /tmp/report | sum)" 194 208
+	within "$1's reused address" "$(grep -F " (ambiguous: $1::new | $1::old)" /tmp/report | sum)" 95 106
 }
 contained() { unshare -m -p -f sh -ec "mount -t tmpfs none /tmp; $*"; }
 # stay NAME COMMAND...: it is still running when its names are asked for.

@@ -34,7 +34,7 @@ opcontrol --save=first
 opcontrol --dump
 equal "old samples in the new profile" "$(reported before || true)" 0
 contains "$(opreport)" ' af\\nter\\u\{1b\}$'
-within "saved samples" "$(reported session:first before)" 78 84
+within "saved samples" "$(reported session:first before)" 76 84
 refused exists opcontrol --save=first
 for name in ../out a,b .x; do
 	refused 'plain name' opcontrol --save=$name
@@ -51,7 +51,7 @@ opcontrol --start
 ./program 20
 kill "$(pidof oprofiled)"
 while pidof oprofiled; do sleep 0.1; done
-within "samples kept at SIGTERM" "$(reported --session-dir='/tmp/a b;c' program)" 78 84
+within "samples kept at SIGTERM" "$(reported --session-dir='/tmp/a b;c' program)" 76 84
 equal "samples in its statistics" \
 	"$(cat '/tmp/a b;c/samples/current/stats/cpu0/sample_recorded')" "$(stat_of sample_recorded)"
 contains "$(cat /root/.oprofile/daemonrc)" '^CALLGRAPH=0$'

@@ -48,7 +48,7 @@ lacks "$(opreport -l 2>&1)" '_percent$| (program|operf|oprofiled) |decoy$'
 # It has had half of the CPU, or the whole while the command waited.
 within "the bystander's samples, filtered" "$(sheet filtered all)" 300 "$(sheet recorded all) * 2"
 check_sheet
-within "the profile before" "$(samples_in checksum session:previous)" 78 82
+named checksum 80 session:previous
 check_untouched
 kill $bystander
 

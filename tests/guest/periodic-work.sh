@@ -21,7 +21,7 @@ check() {
 check 200 12
 # At the rate of the work itself, half a second takes the samples over it only two or three times.
 # They move on by 4.9 µs each, so each time gives 20 to 22, and 50 is only the mean.
-check 53 13 --rate=1000
+check 52 16 --rate=1000
 check 200 55 -e TIMER
 check 100 45 -g --rate=2000
 

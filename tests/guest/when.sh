@@ -36,5 +36,6 @@ workloads/who spike >/tmp/times
 opcontrol --shutdown
 at_least "samples lost to the overflow" "$(booked sample_lost_overflow)" 1000
 read -r inside before after </tmp/times
-about "the spike's middle" "$(samples_in spike "$inside")" 2600 3
+# A run of 10 ms that lies across either end counts whole or not at all.
+about "the spike's middle" "$(samples_in spike "$inside")" 2600 6
 equal "the spike outside" "$(($(samples_in spike "$before") + $(samples_in spike "$after")))" 0

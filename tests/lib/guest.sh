@@ -108,11 +108,14 @@ samples_in() {
 # reported [SPECIFICATION...]: all the samples that opreport shows.
 reported() { opreport -l -n "$@" 2>/dev/null | sum; }
 
-# named SYMBOL DUE [SPECIFICATION...]: it has the samples that are due, within 1 % and 2 samples.
+# named SYMBOL DUE [SPECIFICATION...]: it has the samples that are due, within 1 % and chance.
+# Each unbroken stretch of work gets a sample more or less, and has about ten. That gives a standard
+# deviation of an eighth of the square root.
 named() {
 	local symbol=$1 due=$2
 	shift 2
-	within "$symbol $*" "$(samples_in "$symbol" "$@")" "$due * 0.99 - 2" "$due * 1.01 + 2"
+	within "$symbol $*" "$(samples_in "$symbol" "$@")" "$due * 0.99 - sqrt($due) / 2" \
+		"$due * 1.01 + sqrt($due) / 2"
 }
 
 # paused COMMAND...: runs it while the daemon is stopped.
@@ -213,7 +216,8 @@ check_call_graph() {
 		recurse leaf 100
 		library_entry library_leaf 200'
 	echo "$expected" | while read -r from to count; do
-		within "$from > $to" "$(arc "$from" "$to")" "$count * 0.97" "$count * 1.05"
+		# The clock runs on while a stack is taken, which adds 3 %.
+		within "$from > $to" "$(arc "$from" "$to")" "$count * 0.97" "$count * 1.08"
 	done
 	equal "arcs into its functions" "$(grep -cE ' (.*leaf|.*_parts|recurse|library_entry) ' /tmp/arcs)" 9
 }
