@@ -6,7 +6,7 @@ use super::{FileFinder, ProfileFiles};
 use crate::Selection;
 use foldhash::HashMap;
 use oprofile_store::{
-    log::{Node, Origin, Place, Segment, Series, Span, Thread},
+    log::{Node, NodeCounts, Origin, Place, Segment, Series, Span, Thread},
     Chain, Image, SampleName, Stacks,
 };
 use std::collections::BTreeMap;
@@ -85,13 +85,16 @@ impl Selection {
         {
             for segment in self.rekeyed_segments(profile) {
                 let mut finder = FileFinder::new(&segment, &mut files);
+                let mut logged = NodeCounts::default();
                 for run in self.filter.allowed_runs(&segment) {
                     finder.read(run, |file, node, count| {
-                        let own = &mut counts[indices.partition_point(|index| *index < file)];
-                        let key = segment.nodes[node as usize].key;
-                        own.entry(key)
-                            .and_modify(|sum| *sum = sum.saturating_sub(count));
+                        logged.add(file as u32, node, count)
                     });
+                }
+                for (file, node, count) in logged.iter() {
+                    let own = &mut counts[indices.partition_point(|it| *it < file as usize)];
+                    own.entry(segment.nodes[node as usize].key)
+                        .and_modify(|sum| *sum = sum.saturating_sub(count));
                 }
             }
         }

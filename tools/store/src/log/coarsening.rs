@@ -21,8 +21,6 @@ use std::{
 pub const MOST_BYTES: u64 = 256 << 20;
 /// The number of frames at which it is, too. A report reads the header of each.
 const MOST_FRAMES: usize = 16 << 10;
-/// The weight at which a merger makes its frame. It takes some 40 MiB then.
-const MOST_WEIGHT: usize = 850_000;
 
 const MINUTE: u64 = 60_000;
 const HOUR: u64 = 60 * MINUTE;
@@ -125,7 +123,7 @@ impl Output<'_> {
 
     /// A damaged frame is left out, and so is one beyond the last level.
     fn add(&mut self, log: &Log, frame: &Frame, level: Option<u8>) -> io::Result<()> {
-        if level != Some(self.level) || self.merger.weight() >= MOST_WEIGHT {
+        if level != Some(self.level) || self.merger.is_full() {
             self.flush()?;
         }
         let Some(level) = level else {

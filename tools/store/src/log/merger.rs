@@ -5,6 +5,10 @@
 use super::{Import, Node, Origin, Run, Runs, Segment, Span, Tables, Thread};
 use foldhash::{fast::RandomState, HashMap};
 use indexmap::IndexSet;
+use std::{iter, mem};
+
+/// The counts that wait in a table, where each takes ten times the memory that it does when packed.
+const MOST_UNPACKED: usize = 400_000;
 
 /// What samples are still told apart by. Whatever has sample files of its own is always kept.
 #[derive(Clone, Copy)]
@@ -33,6 +37,8 @@ pub struct Merger {
     span: Option<Span>,
     /// By a group's index above a node's.
     counts: HashMap<u64, u64>,
+    /// The earlier counts: a run for each group, by rising node.
+    packed: Runs,
 }
 
 impl Merger {
@@ -59,6 +65,31 @@ impl Merger {
                     *sum = sum.saturating_add(count);
                 }
             }
+            if self.counts.len() >= MOST_UNPACKED {
+                self.pack();
+            }
+        }
+    }
+
+    fn pack(&mut self) {
+        let mut counts = Vec::from_iter(self.counts.drain());
+        counts.sort_unstable_by_key(|(key, _)| *key);
+        let mut counts = counts.into_iter().peekable();
+        let (earlier, mut samples) = (mem::take(&mut self.packed), Vec::new());
+        for (index, &(time, origin)) in self.groups.iter().enumerate() {
+            if let Some(run) = earlier.list().get(index) {
+                samples.extend(earlier.samples_of(run, usize::MAX));
+            }
+            let own = iter::from_fn(|| counts.next_if(|(key, _)| key >> 32 == index as u64));
+            samples.extend(own.map(|(key, count)| (key as u32, count)));
+            // This sort merges two sorted parts in linear time.
+            samples.sort_by_key(|(node, _)| *node);
+            samples.dedup_by(|(node, count), (kept, sum)| {
+                *sum = sum.saturating_add(*count * u64::from(node == kept));
+                node == kept
+            });
+            self.packed.begin(origin, time);
+            self.packed.extend(samples.drain(..));
         }
     }
 
@@ -102,28 +133,27 @@ impl Merger {
         self.groups.insert_full((time, origin)).0 as u64
     }
 
-    /// The memory that all this takes, as a number of distinct samples.
-    pub(super) fn weight(&self) -> usize {
-        let threads = 16 * self.tables.threads.len() + self.tables.path_bytes / 16;
-        self.counts.len() + 2 * self.tables.nodes.len() + threads
+    /// Whether it is time to finish. The merger takes some 40 MiB then, and its frame up to 6.
+    pub(super) fn is_full(&self) -> bool {
+        let (tables, packed) = (
+            &self.tables,
+            self.packed.bytes.len() + 2 * self.counts.len(),
+        );
+        let threads = 512 * tables.threads.len() + 2 * tables.path_bytes;
+        5 * packed + 256 * self.groups.len() + 64 * tables.nodes.len() + threads >= 30 << 20
     }
 
     /// The segment, with its runs in the order of their times.
-    pub fn finish(self) -> Segment {
-        let mut order = Vec::from_iter(0..self.groups.len());
-        order.sort_unstable_by_key(|index| self.groups[*index]);
-        let mut samples = vec![Vec::new(); order.len()];
-        for (key, count) in self.counts {
-            samples[(key >> 32) as usize].push((key as u32, count));
-        }
+    pub fn finish(mut self) -> Segment {
+        self.pack();
+        let mut order = Vec::from_iter(self.packed.list());
+        order.sort_unstable_by_key(|run| (run.time, run.origin));
         let (mut runs, all) = (Runs::default(), self.span.unwrap_or_default());
-        for index in order {
-            let (time, origin) = self.groups[index];
+        for run @ Run { origin, time, .. } in order {
             // The first and the last step may be longer than the time that has samples.
             let [begin, end] = [time.begin, time.end].map(|it| it.clamp(all.begin, all.end));
-            runs.begin(origin, Span { begin, end });
-            samples[index].sort_unstable();
-            runs.extend(std::mem::take(&mut samples[index]).into_iter());
+            runs.begin(*origin, Span { begin, end });
+            runs.extend(self.packed.samples_of(run, usize::MAX));
         }
         Segment {
             series: self.tables.series.into_iter().collect(),
@@ -132,5 +162,73 @@ impl Merger {
             nodes: self.tables.nodes.into_iter().collect(),
             runs,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        log::{Place, Series},
+        Event, Image,
+    };
+
+    /// Were the merger full before their second turn, no level could make such samples smaller.
+    #[test]
+    fn many_threads_in_a_large_program_add_up() {
+        let event = Event {
+            name: Event::TIMER.into(),
+            group: None,
+            count: 1,
+            unit_mask: 0,
+        };
+        let thread = |tid| Thread {
+            tid,
+            ..Thread::default()
+        };
+        let node = |key| Node {
+            caller: None,
+            place: 0,
+            key,
+        };
+        let with_counts = |factor: u64| {
+            let mut runs = Runs::default();
+            for thread in 0..64 {
+                let (series, cpu) = (0, Some(0));
+                runs.begin(
+                    Origin {
+                        series,
+                        cpu,
+                        thread,
+                    },
+                    Span::default(),
+                );
+                runs.extend(
+                    (0..20_000).map(|node| (node, factor * u64::from(1 + (node + thread) % 9))),
+                );
+            }
+            Segment {
+                series: vec![Series {
+                    event: event.clone(),
+                    separates_threads: false,
+                    separates_cpus: false,
+                }],
+                places: vec![Place {
+                    application: Image::UnknownKernel,
+                    image: Image::UnknownKernel,
+                    is_kernel: true,
+                    mtime: 0,
+                }],
+                threads: (0..64).map(thread).collect(),
+                nodes: (0..20_000).map(node).collect(),
+                runs,
+            }
+        };
+        let mut merger = Merger::default();
+        for factor in [1, 2] {
+            merger.add(&with_counts(factor), |_, _| true);
+            assert!(!merger.is_full());
+        }
+        assert!(merger.finish() == with_counts(3));
     }
 }
