@@ -28,8 +28,10 @@ pub const VERSION: u32 = 1;
 /// What a format needs of a document, beside its functions and stacks.
 #[derive(Clone, Copy, Debug)]
 pub struct Contents {
-    /// Whether samples say which thread and which CPU they are of.
+    /// Whether samples say which thread they are of.
     pub threads: bool,
+    /// The number of different samples beyond which their CPUs are merged, or 0 for no CPUs.
+    pub most_with_cpus: usize,
     /// The most steps in which samples say when they were taken, or 0.
     pub steps: u64,
     /// How many of each event's largest functions get their source and assembly. Some of the
@@ -41,6 +43,7 @@ impl Contents {
     /// Only the functions and their stacks.
     pub const FUNCTIONS: Self = Self {
         threads: false,
+        most_with_cpus: 0,
         steps: 0,
         listed_functions: 0,
     };

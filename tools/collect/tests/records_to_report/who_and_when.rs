@@ -123,6 +123,41 @@ fn each_dimension_has_its_rows_however_the_files_are_separated() {
 }
 
 #[test]
+fn a_large_document_gives_up_its_cpus_and_keeps_its_times() {
+    let rig = Rig::with_threads();
+    let Record::Sample(sample) = at(site_in(sampled_leaf), [10, 11], 3100, 16) else {
+        unreachable!()
+    };
+    rig.backend.push_records(vec![
+        Record::Names(11, names("server", "writer", "/system.slice/a.service", 1)),
+        Record::Sample(Sample { cpu: 5, ..sample }),
+    ]);
+    rig.collect();
+    let writers = |most_with_cpus| {
+        let (arrangement, mut images) = rig.arranged(&["thread:writer"], false);
+        let arrangement = Arrangement::new(arrangement.selection, &[]);
+        let contents = Contents {
+            threads: true,
+            most_with_cpus,
+            steps: 4,
+            listed_functions: 0,
+        };
+        let document = Document::new(
+            &arrangement,
+            &mut images,
+            &SymbolFilter::default(),
+            contents,
+        );
+        Vec::from_iter((document.samples.into_iter()).map(|it| (it.cpu, it.count, it.times)))
+    };
+    assert_eq!(
+        writers(2),
+        [(Some(1), 4, vec![[1, 4]]), (Some(5), 16, vec![[2, 16]])]
+    );
+    assert_eq!(writers(1), [(None, 20, vec![[1, 4], [2, 16]])]);
+}
+
+#[test]
 fn a_choice_holds_for_stacks_and_arcs_too() {
     let rig = Rig::with_threads();
     rig.collect();

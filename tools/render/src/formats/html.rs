@@ -38,6 +38,7 @@ pub const FORMAT: Format = Format {
     suits_terminal: false,
     contents: Contents {
         threads: true,
+        most_with_cpus: 1 << 20,
         steps: 2000,
         listed_functions: 100,
     },

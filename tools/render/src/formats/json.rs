@@ -15,6 +15,7 @@ pub const FORMAT: Format = Format {
     suits_terminal: true,
     contents: Contents {
         threads: true,
+        most_with_cpus: usize::MAX,
         steps: 1000,
         listed_functions: 0,
     },

@@ -25,6 +25,7 @@ pub const FORMAT: Format = Format {
     suits_terminal: false,
     contents: Contents {
         threads: true,
+        most_with_cpus: usize::MAX,
         steps: 100,
         listed_functions: 0,
     },

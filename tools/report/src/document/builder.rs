@@ -32,7 +32,7 @@ impl Document {
             selection,
             images,
             filter,
-            has_cpus: has_threads && !arrangement.merges(Merge::Cpu),
+            has_cpus: has_threads && contents.most_with_cpus > 0 && !arrangement.merges(Merge::Cpu),
             has_programs: has_threads && !arrangement.merges(Merge::Lib),
             files: vec![None; selection.files.len()],
             events: IndexMap::new(),
@@ -54,7 +54,15 @@ impl Document {
             let event = index_of(builder.events.entry(event.clone()), info);
             builder.files[index] = Some((event as u32, builder.images.of_samples(file)));
         }
-        selection.visit(|part, finder| builder.add(part, finder));
+        selection.visit(|part, finder| {
+            builder.add(part, finder);
+            if builder.has_cpus && builder.samples.len() > contents.most_with_cpus {
+                log::warn!(
+                    "there are too many samples to tell their CPUs apart; choose one with cpu:"
+                );
+                builder.merge_cpus();
+            }
+        });
         let (mut document, rows) = builder.finish();
         for (machine, books) in selection.machines.values() {
             let stats = books
@@ -157,6 +165,21 @@ impl DocumentBuilder<'_> {
             if let Some(times) = self.times.as_mut().filter(|_| part.has_times) {
                 times.exactness.add(run.time, sum);
             }
+        }
+    }
+
+    fn merge_cpus(&mut self) {
+        self.has_cpus = false;
+        let apart = std::mem::take(&mut self.samples).into_iter();
+        let indices = Vec::from_iter(apart.map(|(key, count)| {
+            let entry = self.samples.entry(SampleKey { cpu: None, ..key });
+            let index = entry.index() as u32;
+            let sum = entry.or_default();
+            *sum = sum.saturating_add(count);
+            index
+        }));
+        if let Some(times) = &mut self.times {
+            times.renumber(&indices);
         }
     }
 

@@ -54,6 +54,13 @@ impl Times {
         *sum = sum.saturating_add(count);
     }
 
+    /// Gives each sample the index that `indices` has for it.
+    pub fn renumber(&mut self, indices: &[u32]) {
+        for ((sample, step), count) in std::mem::take(&mut self.counts) {
+            self.add(indices[sample as usize], step, count);
+        }
+    }
+
     /// Gives `samples` their times.
     pub fn finish(self, samples: &mut [StackSample]) -> Timeline {
         for ((sample, step), count) in self.counts {
