@@ -38,17 +38,17 @@ opcontrol --rate=10000 --image-cache=0
 outage fill_blocks "rm $S/filler" 'No space left'
 outage fill_inodes "rm -r $S/filler" 'No space left'
 outage "mount --bind $S $S && mount -o remount,bind,ro $S" "umount $S" 'is read-only'
-# It is still full at the end, so not even the loss can be written down.
+# It is still full at the end, so the loss can be written down only if the log's last block has room.
 start_counted
 ./program 5
 opcontrol --dump
 fill_blocks
 lives-a alone 5
 refused 'No space left' opcontrol --shutdown
-contains "$(opreport 2>&1)" '^warning: the daemon .* could not store its last samples'
+contains "$(opreport 2>&1)" '^warning: (the daemon .* could not store its last|[0-9]+ samples could not be stored)'
 rm $S/filler
 opcontrol --shutdown
-contains "$(opreport 2>&1)" 'sampling ended unrecorded'
+contains "$(opreport 2>&1)" 'sampling ended unrecorded|samples could not be stored'
 umount $S
 
 opcontrol --rate=50000
