@@ -9,6 +9,7 @@ mod builder;
 mod events;
 mod host_stats;
 mod listings;
+mod sums;
 mod threads;
 mod times;
 

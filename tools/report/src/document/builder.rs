@@ -2,7 +2,15 @@
 
 //! Filling a [`Document`] from the samples of an arrangement.
 
-use super::{event_of, host_stats::host_stats, listings, threads::Threads, times::Times, *};
+use super::{
+    event_of,
+    host_stats::host_stats,
+    listings,
+    sums::{Owner, Sums},
+    threads::Threads,
+    times::Times,
+    *,
+};
 use crate::{
     functions::FunctionAggregator,
     logged::{FileFinder, SelectedSegment},
@@ -42,7 +50,7 @@ impl Document {
             rows: HashMap::default(),
             locations: IndexSet::default(),
             stacks: IndexSet::default(),
-            samples: IndexMap::default(),
+            samples: Sums::default(),
             times: Times::new(selection, steps),
         };
         // Find out which images have changed before any of them names a caller.
@@ -77,16 +85,6 @@ impl Document {
     }
 }
 
-/// What makes two samples of a document equal. Each number is an index.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct SampleKey {
-    event: u32,
-    process: u32,
-    thread: Option<u32>,
-    cpu: Option<u32>,
-    stack: u32,
-}
-
 /// Numbers the parts of a document in the order in which samples first refer to them.
 struct DocumentBuilder<'a> {
     selection: &'a Selection,
@@ -108,7 +106,7 @@ struct DocumentBuilder<'a> {
     locations: IndexSet<(usize, u64), RandomState>,
     /// Each stack is a location's index, and that of the stack of its callers.
     stacks: IndexSet<(u32, Option<u32>), RandomState>,
-    samples: IndexMap<SampleKey, u64, RandomState>,
+    samples: Sums,
     times: Option<Times>,
 }
 
@@ -142,25 +140,28 @@ impl DocumentBuilder<'_> {
             let (own, mut sum) = (&segment.threads[run.origin.thread as usize], 0u64);
             let times = self.times.as_mut().filter(|_| part.has_times);
             let step = times.map(|times| times.step_of(run.time));
+            let mut last = None;
             finder.read(run, |file, node, count| {
                 let Some((event, stack)) = self.stack_of(part, file, node, &mut stacks) else {
                     return;
                 };
-                let key = SampleKey {
-                    event,
-                    process: *(processes.entry((file, run.origin.thread)))
-                        .or_insert_with(|| self.process_of(file, &own.program)),
-                    thread: *threads[run.origin.thread as usize]
-                        .get_or_insert_with(|| Some(self.threads.as_mut()?.index(own)? as u32)),
-                    cpu: run.origin.cpu.filter(|_| self.has_cpus),
-                    stack,
-                };
-                let entry = self.samples.entry(key);
+                let known = last.filter(|(last_file, _)| *last_file == file);
+                let (_, owner) = *last.insert(known.unwrap_or_else(|| {
+                    let owner = Owner {
+                        event,
+                        process: *(processes.entry((file, run.origin.thread)))
+                            .or_insert_with(|| self.process_of(file, &own.program)),
+                        thread: *threads[run.origin.thread as usize]
+                            .get_or_insert_with(|| Some(self.threads.as_mut()?.index(own)? as u32)),
+                        cpu: run.origin.cpu.filter(|_| self.has_cpus),
+                    };
+                    (file, self.samples.index_of(owner))
+                }));
+                let sample = self.samples.add(owner, stack, count);
                 if let Some((times, step)) = self.times.as_mut().zip(step) {
-                    times.add(entry.index() as u32, step, count);
+                    times.add(sample, step, count);
                 }
-                let total = entry.or_default();
-                (*total, sum) = (total.saturating_add(count), sum.saturating_add(count));
+                sum = sum.saturating_add(count);
             });
             if let Some(times) = self.times.as_mut().filter(|_| part.has_times) {
                 times.exactness.add(run.time, sum);
@@ -170,14 +171,7 @@ impl DocumentBuilder<'_> {
 
     fn merge_cpus(&mut self) {
         self.has_cpus = false;
-        let apart = std::mem::take(&mut self.samples).into_iter();
-        let indices = Vec::from_iter(apart.map(|(key, count)| {
-            let entry = self.samples.entry(SampleKey { cpu: None, ..key });
-            let index = entry.index() as u32;
-            let sum = entry.or_default();
-            *sum = sum.saturating_add(count);
-            index
-        }));
+        let indices = self.samples.merge_cpus();
         if let Some(times) = &mut self.times {
             times.renumber(&indices);
         }
@@ -268,10 +262,11 @@ impl DocumentBuilder<'_> {
 
     /// The document's samples, in the order of their indices. Their functions get their counts.
     fn samples(&mut self) -> Vec<StackSample> {
-        let sample = |(key, count): (SampleKey, u64)| {
+        let sample = |(key, stack, count): (Owner, u32, u64)| {
             let link = |index: u32| self.stacks[index as usize];
-            let links = iter::successors(Some(link(key.stack)), |(_, callers)| callers.map(link));
-            let stack = Vec::from_iter(links.map(|(location, _)| location as usize));
+            let links = iter::successors(Some(link(stack)), |(_, callers)| callers.map(link));
+            let mut stack = Vec::from_iter(links.map(|(location, _)| location as usize));
+            stack.shrink_to_fit();
             let row = |location: &usize| self.locations[*location].0;
             let callers = stack[1..].iter().map(row).collect();
             (self.functions).add_stack(key.event as usize, row(&stack[0]), callers, count);
@@ -294,7 +289,7 @@ impl DocumentBuilder<'_> {
             }
         };
         std::mem::take(&mut self.samples)
-            .into_iter()
+            .into_samples()
             .map(sample)
             .collect()
     }

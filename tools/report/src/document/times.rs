@@ -4,7 +4,6 @@
 
 use super::{StackSample, Timeline};
 use crate::{Exactness, Selection, Steps};
-use foldhash::HashMap;
 use oprofile_store::log::Span;
 
 /// Beyond so many pairs of a sample and a step, the steps get longer.
@@ -14,8 +13,9 @@ pub(super) struct Times {
     steps: Steps,
     start: u64,
     end: u64,
-    /// By a sample's index and a step's.
-    counts: HashMap<(u32, u32), u64>,
+    /// For each sample, pairs of a step and a count, by rising step.
+    counts: Vec<Vec<[u64; 2]>>,
+    pairs: usize,
     /// The number of pairs at which the steps get longer next.
     limit: usize,
     pub exactness: Exactness,
@@ -29,46 +29,61 @@ impl Times {
             steps: Steps::covering(time, most_steps, selection.kept_step),
             start: selection.whole_time?.begin,
             end: time.end,
-            counts: HashMap::default(),
+            counts: Vec::new(),
+            pairs: 0,
             limit: MOST_PAIRS,
             exactness: Exactness::default(),
         })
     }
 
     /// The step of samples with this `time`. It holds until the next call.
-    pub fn step_of(&mut self, time: Span) -> u32 {
-        if self.counts.len() >= self.limit {
+    pub fn step_of(&mut self, time: Span) -> u64 {
+        if self.pairs >= self.limit {
             self.steps.length *= 2;
             self.steps.count = self.steps.count.div_ceil(2);
-            for ((sample, step), count) in std::mem::take(&mut self.counts) {
-                self.add(sample, step / 2, count);
+            for pairs in &mut self.counts {
+                pairs.iter_mut().for_each(|[step, _]| *step /= 2);
+                pairs.dedup_by(|[step, count], [kept, sum]| {
+                    *sum = sum.saturating_add(*count * u64::from(step == kept));
+                    step == kept
+                });
             }
+            self.pairs = self.counts.iter().map(Vec::len).sum();
             // Samples that all differ stay as many, however long the steps.
-            self.limit = MOST_PAIRS.max(self.counts.len() / 2 * 3);
+            self.limit = MOST_PAIRS.max(self.pairs / 2 * 3);
         }
-        self.steps.index(time) as u32
+        self.steps.index(time)
     }
 
-    pub fn add(&mut self, sample: u32, step: u32, count: u64) {
-        let sum = self.counts.entry((sample, step)).or_default();
-        *sum = sum.saturating_add(count);
+    #[inline]
+    pub fn add(&mut self, sample: usize, step: u64, count: u64) {
+        if self.counts.len() <= sample {
+            self.counts
+                .resize_with(sample + 1, || Vec::with_capacity(1));
+        }
+        let pairs = &mut self.counts[sample];
+        match pairs.binary_search_by_key(&step, |[step, _]| *step) {
+            Ok(index) => pairs[index][1] = pairs[index][1].saturating_add(count),
+            Err(index) => {
+                pairs.insert(index, [step, count]);
+                self.pairs += 1;
+            }
+        }
     }
 
     /// Gives each sample the index that `indices` has for it.
-    pub fn renumber(&mut self, indices: &[u32]) {
-        for ((sample, step), count) in std::mem::take(&mut self.counts) {
-            self.add(indices[sample as usize], step, count);
+    pub fn renumber(&mut self, indices: &[usize]) {
+        self.pairs = 0;
+        for (pairs, &sample) in std::mem::take(&mut self.counts).into_iter().zip(indices) {
+            (pairs.into_iter()).for_each(|[step, count]| self.add(sample, step, count));
         }
     }
 
     /// Gives `samples` their times.
     pub fn finish(self, samples: &mut [StackSample]) -> Timeline {
-        for ((sample, step), count) in self.counts {
-            samples[sample as usize].times.push([step.into(), count]);
+        for (sample, pairs) in samples.iter_mut().zip(self.counts) {
+            sample.times = pairs;
         }
-        samples
-            .iter_mut()
-            .for_each(|sample| sample.times.sort_unstable());
         Timeline {
             start_ms: self.start,
             begin_ms: self.steps.begin,
