@@ -112,10 +112,11 @@ reported() { opreport -l -n "$@" 2>/dev/null | sum; }
 # Each unbroken stretch of work gets a sample more or less, and has about ten. That gives a standard
 # deviation of an eighth of the square root.
 named() {
-	local symbol=$1 due=$2
+	local symbol=$1 due=$2 chance=1
 	shift 2
-	within "$symbol $*" "$(samples_in "$symbol" "$@")" "$due * 0.99 - sqrt($due) / 2" \
-		"$due * 1.01 + sqrt($due) / 2"
+	# The guest's awk has no square root.
+	while [ $((4 * chance * chance)) -lt "$due" ]; do chance=$((chance + 1)); done
+	within "$symbol $*" "$(samples_in "$symbol" "$@")" "$due * 0.99 - $chance" "$due * 1.01 + $chance"
 }
 
 # paused COMMAND...: runs it while the daemon is stopped.
