@@ -18,7 +18,8 @@ exports.colourAt = (page, row, right = 8) =>
   // Chromium warns if a page's own canvas is read twice, so this reads a copy.
   page.ask(`{
     const copy = new OffscreenCanvas(1, 1).getContext("2d");
-    copy.drawImage(document.querySelector(".flame canvas"), -${right}, -${row * ROW + 15});
+    const hidden = document.querySelector(".flame").scrollTop % ${ROW};
+    copy.drawImage(document.querySelector(".flame canvas"), -${right}, hidden - ${row * ROW + 15});
     return [...copy.getImageData(0, 0, 1, 1).data];
   }`);
 

@@ -128,9 +128,12 @@ exports.aZoomShowsTheWayBack = async (page) => {
   await page.press("Enter");
   assert((await scrolled(page, ".flame")) > 100);
   await assertInWindow(page, ".crumbs .all");
-  const [above, chosen] = [await colourAt(page, 0), await colourAt(page, 1)];
   const spread = ([red, green, blue]) => Math.max(red, green, blue) - Math.min(red, green, blue);
-  assert(spread(above) < 10 && spread(chosen) > 30, `${above} above ${chosen}`);
+  // A frame with few levels of callees cannot be scrolled to the top.
+  const colours = [];
+  for (let row = 0; row < 10; row++) colours.push(await colourAt(page, row));
+  const chosen = colours.findIndex((colour) => spread(colour) >= 10);
+  assert(chosen > 0 && colours[chosen - 1][3] === 255 && spread(colours[chosen]) > 30, colours.join(" above "));
   await page.shoot("zoom");
   await page.press("Escape");
   assert.equal(await scrolled(page, ".flame"), 0);
