@@ -59,7 +59,7 @@ opcontrol '--group=CPU_CYCLES:30011,INST_RETIRED:400009:0:0:1;1;3' '--group=CPU_
 profile_of workloads/calls 10
 within "the time of a group of short turns" "$(counter_figure time group:2)" 22 28
 within "the program's part of the samples" \
-	"$(reported 'calls,*libcalls.so' group:2) * 100 / $(reported group:2)" 70 100
+	"$(reported calls '*/libcalls.so' group:2) * 100 / $(reported group:2)" 70 100
 
 # Only our daemon can tell groups apart.
 exec 3<$FS/buffer
