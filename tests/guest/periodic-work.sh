@@ -17,8 +17,9 @@ check() {
 	done
 }
 
-# A fixed interval covers the period evenly. The timer's random one has five standard deviations.
-check 200 12
+# A fixed interval covers the period 9.7 times, which gives 191 to 204. The timer's random one has
+# five standard deviations.
+check 198 14
 # At the rate of the work itself, half a second takes the samples over it only two or three times.
 # They move on by 4.9 µs each, so each time gives 20 to 22, and 50 is only the mean.
 check 52 16 --rate=1000
