@@ -237,7 +237,7 @@ pub trait Queues: Send + Sync {
 pub struct QueueSet {
     /// The queues of the selected source.
     pub main: Arc<dyn Queues>,
-    /// Those of a timer that takes stacks for it.
+    /// The queues of a timer that takes stacks for the selected source.
     pub stacks: Option<Arc<dyn Queues>>,
 }
 

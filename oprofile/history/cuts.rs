@@ -31,11 +31,11 @@ pub(super) struct SamplePosition {
 /// Whose samples a record has to answer for.
 #[derive(Clone, Copy)]
 pub(super) enum Concerned {
-    /// Those of the current thread, which has this id.
+    /// The samples of the current thread, which has this id.
     Thread(u32),
-    /// Those of that thread, and of any other that has shared its address space.
+    /// The samples of the current thread, and of any other that has shared its address space.
     SpaceOf(u32),
-    /// Those of any thread.
+    /// The samples of any thread.
     Anybody,
 }
 

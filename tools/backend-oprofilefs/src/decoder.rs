@@ -86,7 +86,7 @@ pub struct Decoder<'a> {
     stack_code: Vec<CodeRange>,
     /// The mappings of whole address spaces, by their names.
     spaces: BTreeMap<[u64; 2], Arc<[CodeRange]>>,
-    /// Those of the next stack, if it goes by such a name.
+    /// The mappings of the next stack, if it names a whole address space.
     space: Option<Arc<[CodeRange]>>,
 }
 
