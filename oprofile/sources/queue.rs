@@ -233,9 +233,10 @@ impl Queue {
         (self.written.load(Relaxed) - self.read.load(Acquire)) as usize
     }
 
-    /// Whether it is time to drain. Only the writer asks.
+    /// Whether it is time to drain, as it is whenever a sample and its time would not fit. Only the
+    /// writer asks.
     pub(crate) fn is_filling(&self) -> bool {
-        self.queued() > self.length / 2
+        self.queued() >= self.length / 2
     }
 
     /// Queues `sample` with what `request` wants of its callers, which the reader gets all at once.

@@ -60,5 +60,10 @@ opcontrol --cpu-buffer-size=2
 profile workloads/calls 10
 within "traces cut" "$(stat_of backtrace_aborted)" 800 "$(stat_of sample_recorded)"
 equal "second callers" "$(arc main three_parts)" 0
-# The queue overflows too, so some are lost; and each sample takes time, so some more are due.
-within "samples kept" "$(samples_in leaf)" 100 "500 * 1.3"
+# Each sample wakes the drain, which takes time, so some more are due.
+within "samples kept" "$(samples_in leaf)" 500 "500 * 1.3"
+
+# A queue that has room for a sample, but not for its time as well, asks to be drained.
+opcontrol --callgraph=0
+profile workloads/calls 10
+within "samples kept without callers" "$(samples_in leaf)" 500 "500 * 1.3"
