@@ -190,6 +190,9 @@ impl Session {
                     },
                     config.samples_per_stack,
                 )?;
+                if inner.sizes.depth > 0 {
+                    reader.buffer.expect_traces(config.stack_bytes);
+                }
                 let (buffer, stats) = (reader.buffer.clone(), self.stats.clone());
                 Run::start(queues, followed, config, buffer, stats)?
             }

@@ -18,6 +18,8 @@ use kext::path::{
 };
 
 const MAX_COOKIES: u64 = OPROFILE_MAX_COOKIES as u64;
+/// The most cookies that one lane remembers.
+const MAX_KNOWN: usize = 4096;
 /// OProfile's own daemon hashes the bits from this one up.
 const SHIFT: u32 = 7;
 
@@ -31,7 +33,7 @@ pub(crate) struct PendingFile {
 }
 
 /// A state of a file, and whether its samples may be of earlier contents.
-type Key = (FileId, bool);
+pub(super) type Key = (FileId, bool);
 
 /// What is kept of a cookie's file until the reader takes it.
 struct Untaken {
@@ -80,6 +82,7 @@ pub(crate) struct CookieTable {
     /// with taking.
     offered: u64,
     taken: u64,
+    retired: u64,
 }
 
 fn cookie_of(ordinal: u64) -> u64 {
@@ -92,8 +95,7 @@ fn slot_of(ordinal: u64) -> usize {
 
 impl CookieTable {
     /// Returns `None` if the table is full, or memory is short.
-    pub(crate) fn cookie(&mut self, code: &CodeFile, is_overwritten: bool) -> Option<u64> {
-        let key = (code.file.id(), is_overwritten);
+    pub(super) fn cookie(&mut self, key: Key, code: &CodeFile) -> Option<u64> {
         if let Some(cookie) = self.cookies.get(&key) {
             return Some(*cookie);
         }
@@ -109,6 +111,7 @@ impl CookieTable {
         match self.slots.get_mut(slot_of(self.made)) {
             Some(slot) => {
                 self.cookies.remove(&slot.0);
+                self.retired += 1;
                 *slot = entry;
             }
             None => self.slots.push(entry, GFP_KERNEL).ok()?,
@@ -117,6 +120,11 @@ impl CookieTable {
         // Without this entry, the file's next sample just makes another cookie.
         let _ = self.cookies.try_create_and_insert(key, cookie, GFP_KERNEL);
         Some(cookie)
+    }
+
+    /// The number of cookies that no further sample may have.
+    pub(super) fn retired(&self) -> u64 {
+        self.retired
     }
 
     /// Whether there are files that the reader can take only after another read.
@@ -143,6 +151,7 @@ impl CookieTable {
                 if untaken.lies_on(device) {
                     untaken.file = Err(untaken.path().unwrap_or_default());
                     self.cookies.remove(key);
+                    self.retired += 1;
                 }
             }
         }
@@ -202,5 +211,34 @@ impl CookieTable {
             }
             self.taken += 1;
         }
+    }
+}
+
+/// The cookies that one lane has used, which spare it the lock of the [`CookieTable`].
+#[derive(Default)]
+pub(super) struct KnownCookies {
+    cookies: RBTree<Key, u64>,
+    count: usize,
+    /// The table's [`CookieTable::retired`] before these were looked up.
+    retired: u64,
+}
+
+impl KnownCookies {
+    /// Forgets all cookies if the table has `retired` any since the last call.
+    #[inline]
+    pub(super) fn get(&mut self, key: &Key, retired: u64) -> Option<u64> {
+        if self.retired != retired || self.count == MAX_KNOWN {
+            *self = Self {
+                retired,
+                ..Self::default()
+            };
+        }
+        self.cookies.get(key).copied()
+    }
+
+    pub(super) fn insert(&mut self, key: Key, cookie: u64) {
+        // Without this entry, the table is asked again.
+        let _ = self.cookies.try_create_and_insert(key, cookie, GFP_KERNEL);
+        self.count += 1;
     }
 }

@@ -4,66 +4,49 @@
 
 use super::{
     cookies::CookieTable,
+    cuts,
     jit_files::JitFiles,
-    stream::{
-        Encoder,
-        Image,
-        ResolvedSample,
-        SpaceName,
-        LONGEST_RECORD, //
+    lane::{
+        Half,
+        Lane, //
     },
-    unread_stats::UnreadStats, //
+    stream::LONGEST_RECORD,
+    unread_stats::UnreadStats,
+    writer::Writer, //
 };
 use crate::{
-    history::{
-        CodeFile,
-        Follow, //
-    },
+    history::Follow,
     uapi::{
         oprofile_read,
-        OPROFILE_MAX_CGROUP_PATH, //
+        OPROFILE_CPUS_PER_LANE,
+        OPROFILE_DEFAULT_BUFFER_SIZE, //
     }, //
 };
 use core::{
-    mem,
-    ops::Range, //
+    iter,
+    num::NonZero, //
 };
 use kernel::{
+    cpu::CpuId,
     fs::File,
     optional_name,
     prelude::*,
     static_lock_class,
     sync::{
-        atomic::Atomic,
-        new_condvar,
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
         new_mutex,
         poll::{
             PollCondVarBox,
             PollTable, //
         },
         Arc,
-        CondVar,
-        CondVarTimeoutResult,
-        Mutex,
-        MutexGuard, //
+        Mutex, //
     },
-    time::msecs_to_jiffies,
     uaccess::UserSliceWriter, //
 };
-use kext::{
-    cgroup::Cgroup,
-    modules::{
-        Change,
-        Module,
-        ModuleObserver, //
-    }, //
-};
-
-/// The words that one turn of a writer takes, as a rule.
-const USUAL_TURN: usize = 4096;
-/// For how long a writer waits for a read. A hardware ring lasts more than twice as long, even at
-/// the top rate.
-const TIMEOUT_MS: u32 = 100;
 
 /// What the reader wants of the next run.
 #[derive(Clone, Copy, Default)]
@@ -79,17 +62,27 @@ pub(crate) struct ReaderConfig {
 
 /// What has happened since the buffer was opened, up to some moment.
 #[derive(Clone, Copy, Default)]
-struct ChangeCounts {
-    modules_gone: u64,
+pub(super) struct ChangeCounts {
+    pub(super) modules_gone: u64,
     /// The number of dumps and stops.
     dumps: u64,
 }
 
-/// The second half of the buffer, from which a read copies while the writers fill the first.
+/// The second halves of the lanes, from which a read copies while the writers fill the first.
 struct Outgoing {
-    words: KVVec<u64>,
-    /// The length and the end of what it holds, until a copy has succeeded.
-    unsent: Option<(usize, ChangeCounts)>,
+    halves: KVec<Half>,
+    /// The end of what they hold, until a copy has succeeded.
+    unsent: Option<ChangeCounts>,
+}
+
+impl Outgoing {
+    fn copy_to(&self, mut out: UserSliceWriter) -> Result<usize> {
+        let lanes = self.halves.iter().map(|half| (&*half.words, &*half.cuts));
+        cuts::pieces(lanes).try_fold(0, |length, piece| {
+            out.write_slice(piece.as_bytes())?;
+            Ok(length + size_of_val(piece))
+        })
+    }
 }
 
 /// How far the reader has got with its files.
@@ -105,44 +98,44 @@ pub(super) struct TakenFiles {
 /// All that the event buffer's mutex protects.
 pub(super) struct BufferState {
     config: ReaderConfig,
-    words: KVVec<u64>,
-    encoder: Encoder,
-    /// Room for the path of a cgroup.
-    path: KVec<u8>,
     pub(super) cookies: CookieTable,
     /// Whether a read is to return without waiting for more.
     ready: bool,
-    /// The second half, or `None` while a read is copying from it.
+    /// The second halves, or `None` while a read has them.
     outgoing: Option<Outgoing>,
     pub(super) handover: TakenFiles,
     pub(super) reads: u64,
-    now: ChangeCounts,
+    pub(super) now: ChangeCounts,
     at_last_read: ChangeCounts,
     /// Whether the last read has answered a dump or a stop.
     was_dump: bool,
-    /// Whether a writer has waited for the next read in vain.
-    is_stalled: bool,
 }
 
 impl BufferState {
-    /// Whether a read would return at once. It would not while another read has the second half.
+    /// Whether a read would return at once. It would not while another read has the halves.
     fn is_readable(&self) -> bool {
         (self.outgoing.as_ref()).is_some_and(|outgoing| self.ready || outgoing.unsent.is_some())
     }
 }
 
 /// The samples, files and statistics that wait for the reader.
+///
+/// Whoever holds the first lane's mutex can take that of any other lane, and so a read and a
+/// module's record exclude each other. The mutex of `state` comes after all of those.
 #[pin_data]
 pub(crate) struct EventBuffer {
-    /// The reader is woken when this many words are in use.
-    wake_at: usize,
+    /// The words that a read asks for, which the lanes share equally.
+    size: usize,
+    /// The reader is woken when this many words of any lane are in use.
+    pub(super) wake_at: usize,
+    pub(super) first_lane: Pin<KBox<Lane>>,
+    pub(super) other_lanes: KVec<Pin<KBox<Lane>>>,
+    /// The table's [`CookieTable::retired`], for writers to see without a lock.
+    pub(super) retired_cookies: Atomic<u64>,
     /// Is notified whenever [`BufferState::is_readable`] may have become true.
     readable: PollCondVarBox,
     #[pin]
     pub(super) state: Mutex<BufferState>,
-    #[pin]
-    emptied: CondVar,
-    #[pin]
     pub(crate) unread_stats: UnreadStats,
     #[pin]
     pub(crate) jit_files: JitFiles,
@@ -156,15 +149,26 @@ impl EventBuffer {
         }
         // There are two halves, and the reader needs as much as one.
         kext_base::memory::check_room(3 * size * size_of::<u64>())?;
+        let cpus = kext_base::cpu::online().count();
+        let most_lanes = size / OPROFILE_DEFAULT_BUFFER_SIZE as usize;
+        let lanes = (cpus.div_ceil(OPROFILE_CPUS_PER_LANE as usize)).min(most_lanes);
+        let lanes = NonZero::new(lanes).unwrap_or(NonZero::<usize>::MIN);
+        let lane_size = size / lanes;
+
+        let (mut halves, mut other_lanes) = (KVec::new(), KVec::new());
+        for _ in 0..lanes.get() {
+            halves.push(Half::new(lane_size)?, GFP_KERNEL)?;
+        }
+        for _ in 1..lanes.get() {
+            let lane = Lane::new(lane_size, optional_name!(), static_lock_class!())?;
+            other_lanes.push(lane, GFP_KERNEL)?;
+        }
         let state = BufferState {
             config: ReaderConfig::default(),
-            words: KVVec::from_elem(0, size, GFP_KERNEL)?,
-            encoder: Encoder::default(),
-            path: KVec::from_elem(0, OPROFILE_MAX_CGROUP_PATH as usize, GFP_KERNEL)?,
             cookies: CookieTable::default(),
             ready: false,
             outgoing: Some(Outgoing {
-                words: KVVec::from_elem(0, size, GFP_KERNEL)?,
+                halves,
                 unsent: None,
             }),
             handover: TakenFiles::default(),
@@ -172,35 +176,40 @@ impl EventBuffer {
             now: ChangeCounts::default(),
             at_last_read: ChangeCounts::default(),
             was_dump: false,
-            is_stalled: false,
         };
         let init = try_pin_init!(Self {
-            wake_at: size - watershed.max(LONGEST_RECORD),
+            size,
+            wake_at: lane_size.saturating_sub((watershed / lanes).max(LONGEST_RECORD)),
+            first_lane: Lane::new(lane_size, optional_name!(), static_lock_class!())?,
+            other_lanes,
+            retired_cookies: Atomic::new(0),
             state <- new_mutex!(state),
             readable: PollCondVarBox::new(optional_name!(), static_lock_class!())?,
-            emptied <- new_condvar!(),
-            unread_stats <- UnreadStats::new(),
+            unread_stats: UnreadStats::new(lanes)?,
             jit_files <- JitFiles::new(),
         });
         Arc::pin_init(init, GFP_KERNEL)
     }
 
-    /// Gives the reader a moment to empty a buffer that is nearly full: a source can wait.
-    pub(crate) fn writer(&self) -> Writer<'_> {
-        let mut state = self.state.lock();
-        let size = state.words.len();
-        let turn = USUAL_TURN + state.config.stack_bytes / 8;
-        while state.encoder.length() > size - turn.min(size / 4) && !state.is_stalled {
-            state.ready = true;
-            self.readable.notify_all();
-            let timeout = msecs_to_jiffies(TIMEOUT_MS);
-            let waited = self.emptied.wait_interruptible_timeout(&mut state, timeout);
-            state.is_stalled = !matches!(waited, CondVarTimeoutResult::Woken { .. });
-        }
-        Writer {
-            buffer: self,
-            state,
-        }
+    fn lanes(&self) -> impl Iterator<Item = &Lane> {
+        Iterator::chain(iter::once(&self.first_lane), &self.other_lanes).map(|lane| &**lane)
+    }
+
+    /// Gives access to the lane of `cpu`, and may wait for room in it.
+    pub(crate) fn writer(&self, cpu: CpuId) -> Writer<'_> {
+        let lanes = NonZero::<usize>::MIN.saturating_add(self.other_lanes.len());
+        let lane = self
+            .other_lanes
+            .get((cpu.as_u32() as usize % lanes).wrapping_sub(1));
+        Writer::new(self, lane.unwrap_or(&self.first_lane))
+    }
+
+    /// Lets `change` work on the table of cookies.
+    pub(super) fn with_cookies<T>(&self, change: impl FnOnce(&mut CookieTable) -> T) -> T {
+        let cookies = &mut self.state.lock().cookies;
+        let result = change(cookies);
+        self.retired_cookies.store(cookies.retired(), Relaxed);
+        result
     }
 
     /// Makes the next read return, even with nothing.
@@ -225,15 +234,17 @@ impl EventBuffer {
     /// this waits if it `may_block`, and otherwise fails with `EAGAIN`.
     ///
     /// No lock is held during the copy, because a page fault can take for ever.
-    pub(crate) fn read(&self, mut out: UserSliceWriter, may_block: bool) -> Result<usize> {
-        let mut outgoing = self.wait_for_outgoing(out.len(), may_block)?;
-        let (length, progress) = outgoing.unsent.unwrap_or_default();
-        let bytes = outgoing.words[..length].as_bytes();
-        let copied = out.write_slice(bytes).map(|()| bytes.len());
+    pub(crate) fn read(&self, out: UserSliceWriter, may_block: bool) -> Result<usize> {
+        if out.len() != self.size * size_of::<u64>() {
+            return Err(EINVAL);
+        }
+        let mut outgoing = self.wait_for_outgoing(may_block)?;
+        let progress = (outgoing.unsent).unwrap_or_else(|| self.empty_into(&mut outgoing.halves));
+        let copied = outgoing.copy_to(out);
+        outgoing.unsent = copied.is_err().then_some(progress);
 
         let mut state = self.state.lock();
         if copied.is_ok() {
-            outgoing.unsent = None;
             state.was_dump = progress.dumps > state.at_last_read.dumps;
             state.at_last_read = progress;
             state.reads += 1;
@@ -243,46 +254,65 @@ impl EventBuffer {
         copied
     }
 
-    /// Takes the half that is to be read next.
-    fn wait_for_outgoing(&self, bytes: usize, may_block: bool) -> Result<Outgoing> {
-        let mut guard = self.state.lock();
-        if bytes != guard.words.as_bytes().len() {
-            return Err(EINVAL);
-        }
-        let mut outgoing = loop {
+    /// Takes the second halves, once there is something to read.
+    fn wait_for_outgoing(&self, may_block: bool) -> Result<Outgoing> {
+        let mut state = self.state.lock();
+        loop {
             // OProfile's daemon throws away what a read has brought when it sees SIGTERM.
             if current!().signal_pending() {
                 return Err(EINTR);
             }
-            let is_readable = guard.is_readable();
-            if let Some(outgoing) = guard.outgoing.take_if(|_| is_readable) {
-                break outgoing;
+            let is_readable = state.is_readable();
+            if let Some(outgoing) = state.outgoing.take_if(|_| is_readable) {
+                return Ok(outgoing);
             }
             if !may_block {
                 return Err(EAGAIN);
             }
-            let _ = self.readable.wait_interruptible(&mut guard);
-        };
-        if outgoing.unsent.is_none() {
-            let state = &mut *guard;
-            mem::swap(&mut state.words, &mut outgoing.words);
-            outgoing.unsent = Some((state.encoder.length(), state.now));
-            state.encoder.restart();
-            state.cookies.offer();
-            (state.ready, state.is_stalled) = (false, false);
-            self.emptied.notify_all();
+            let _ = self.readable.wait_interruptible(&mut state);
         }
-        Ok(outgoing)
+    }
+
+    /// Exchanges the lanes' halves for these. Returns how far the samples in them reach.
+    fn empty_into(&self, halves: &mut [Half]) -> ChangeCounts {
+        let mut first = self.first_lane.state.lock();
+        // A dump that is asked for from here on may miss a lane, so the next read answers it.
+        let now = {
+            let mut state = self.state.lock();
+            state.ready = false;
+            state.now
+        };
+        if let Some((first_half, other_halves)) = halves.split_first_mut() {
+            self.first_lane.empty_into(&mut first, first_half);
+            for (lane, half) in self.other_lanes.iter().zip(other_halves) {
+                lane.empty_into(&mut lane.state.lock(), half);
+            }
+        }
+        self.state.lock().cookies.offer();
+        now
     }
 
     pub(crate) fn extend_stream(&self, version: u32) {
-        self.state.lock().encoder.extend(version);
+        for lane in self.lanes() {
+            lane.state.lock().encoder.extend(version);
+        }
         self.configure(|config| config.version = version);
         self.jit_files.collect();
     }
 
     pub(crate) fn is_extended(&self) -> bool {
-        self.state.lock().encoder.is_extended()
+        self.config().version > 0
+    }
+
+    /// Gets the lanes ready for a run whose samples have callers.
+    pub(crate) fn expect_traces(&self, stack_bytes: usize) {
+        for lane in self.lanes() {
+            let mut lane = lane.state.lock();
+            lane.stack_bytes = stack_bytes;
+            if !self.other_lanes.is_empty() {
+                lane.encoder.follow_traces();
+            }
+        }
     }
 
     pub(crate) fn config(&self) -> ReaderConfig {
@@ -301,140 +331,6 @@ impl EventBuffer {
             modules_gone_before: state.at_last_read.modules_gone,
             dumps_answered: state.at_last_read.dumps,
             dumps: state.now.dumps,
-        }
-    }
-}
-
-impl ModuleObserver for EventBuffer {
-    fn module_changes(&self, change: Change, module: &Module) {
-        let mut writer = self.writer();
-        let BufferState {
-            words,
-            encoder,
-            ready,
-            now,
-            ..
-        } = &mut *writer.state;
-        match change {
-            Change::Coming => {
-                encoder.add_module(words, module.code.clone(), &module.name);
-                for (code, name) in module.init_functions() {
-                    encoder.add_init_function(words, code, name);
-                }
-            }
-            Change::Live => {
-                encoder.remove_init_code(words, module.init_code.clone());
-                // The reader has to ask about the module while it is there.
-                *ready |= encoder.is_extended();
-            }
-            Change::Going => {
-                now.modules_gone += 1;
-                encoder.remove_init_code(words, module.init_code.clone());
-                encoder.remove_module(words, module.code.start)
-            }
-        }
-    }
-}
-
-/// Exclusive access to the buffer. Dropping it wakes the reader, if there is work for that.
-pub(crate) struct Writer<'a> {
-    buffer: &'a EventBuffer,
-    state: MutexGuard<'a, BufferState>,
-}
-
-impl Writer<'_> {
-    pub(crate) fn is_extended(&self) -> bool {
-        self.state.encoder.is_extended()
-    }
-
-    pub(crate) fn cookie(&mut self, file: &CodeFile, is_overwritten: bool) -> Option<u64> {
-        self.state.cookies.cookie(file, is_overwritten)
-    }
-
-    /// The id of a cgroup. The reader is told its path, if need be.
-    pub(crate) fn cgroup(&mut self, cgroup: &Cgroup) -> u64 {
-        let (state, id) = (&mut *self.state, cgroup.id());
-        if state.encoder.lacks_cgroup(id) {
-            let path = cgroup.path(&mut state.path).unwrap_or_default();
-            state.encoder.add_cgroup(&mut state.words, id, path);
-        }
-        id
-    }
-
-    /// Returns how many of the `count` samples fitted.
-    pub(crate) fn write(&mut self, sample: &ResolvedSample<'_>, count: u32) -> u32 {
-        let BufferState { words, encoder, .. } = &mut *self.state;
-        encoder.write(words, sample, count)
-    }
-
-    /// Writes samples that differ only in their address from the last, while there is room. Returns
-    /// how many of those that it has taken from `similar` have fitted, and how many have not.
-    #[inline]
-    pub(crate) fn write_similar(
-        &mut self,
-        similar: impl Iterator<Item = (u64, u32)>,
-    ) -> (u64, u64) {
-        let BufferState { words, encoder, .. } = &mut *self.state;
-        encoder.write_similar(words, similar)
-    }
-
-    /// Writes a sample that callers may follow. Returns whether it fitted.
-    pub(crate) fn begin_trace(&mut self, sample: &ResolvedSample<'_>) -> bool {
-        let BufferState { words, encoder, .. } = &mut *self.state;
-        encoder.begin_trace(words, sample)
-    }
-
-    /// Adds the next caller to the trace that this writer has begun. Returns whether it fitted.
-    pub(crate) fn add_caller(&mut self, caller: &ResolvedSample<'_>) -> bool {
-        let BufferState { words, encoder, .. } = &mut *self.state;
-        encoder.add_caller(words, caller)
-    }
-
-    /// Says what is mapped at `code`, for the stack that follows. Returns whether that fitted.
-    pub(crate) fn add_stack_code(&mut self, code: Range<u64>, image: Image, offset: u64) -> bool {
-        let BufferState { words, encoder, .. } = &mut *self.state;
-        encoder.add_stack_code(words, code, image, offset)
-    }
-
-    /// Adds a further caller in the kernel, after one that lies there. Returns whether it fitted.
-    #[inline]
-    pub(crate) fn add_kernel_caller(&mut self, address: u64) -> bool {
-        let BufferState { words, encoder, .. } = &mut *self.state;
-        encoder.add_kernel_caller(words, address)
-    }
-
-    /// Whether the reader has the mappings of this name, or `None` if it takes no such names.
-    pub(crate) fn has_told_space(&self, name: SpaceName) -> Option<bool> {
-        self.state.encoder.has_told_space(name)
-    }
-
-    /// Names the mappings of the stack that follows. Returns whether that fitted.
-    pub(crate) fn add_space(&mut self, name: SpaceName) -> bool {
-        let BufferState { words, encoder, .. } = &mut *self.state;
-        encoder.add_space(words, name)
-    }
-
-    /// Ends the trace with its program's registers and stack. Returns whether they fitted.
-    pub(crate) fn add_stack(&mut self, stack: &[Atomic<u64>]) -> bool {
-        let BufferState { words, encoder, .. } = &mut *self.state;
-        let room = encoder.add_stack(words, stack.len());
-        room.map(|room| kext::words::copy(stack, room)).is_some()
-    }
-}
-
-impl Drop for Writer<'_> {
-    fn drop(&mut self) {
-        let BufferState {
-            encoder,
-            cookies,
-            ready,
-            ..
-        } = &mut *self.state;
-        // The sooner the reader has a file, the less can happen to it, and to its file system.
-        *ready |= encoder.is_extended() && cookies.has_unoffered();
-        *ready |= encoder.length() >= self.buffer.wake_at;
-        if *ready {
-            self.buffer.readable.notify_all();
         }
     }
 }

@@ -71,7 +71,7 @@ impl EventBuffer {
             }
             fsleep(Delta::from_millis(2));
         }
-        self.state.lock().cookies.drop_files_of(device);
+        self.with_cookies(|table| table.drop_files_of(device));
         self.jit_files.drop_files_of(device);
     }
 }

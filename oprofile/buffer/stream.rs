@@ -175,6 +175,8 @@ pub(crate) struct Encoder {
     stated: Stated,
     /// The reader has to look for itself which modules there are.
     modules_are_untold: bool,
+    /// Whether the reader may have another encoder's trace before any context of ours.
+    follows_traces: bool,
     length: usize,
 }
 
@@ -235,6 +237,16 @@ impl Encoder {
         }
     }
 
+    /// Whether a change of the modules has had no record, and no sample has followed it yet.
+    pub(crate) fn are_modules_untold(&self) -> bool {
+        self.modules_are_untold
+    }
+
+    /// Has the reader look for itself which modules there are, before the next sample.
+    pub(crate) fn leave_modules_untold(&mut self) {
+        self.modules_are_untold = true;
+    }
+
     fn tell_of_modules(&mut self, buffer: &mut [u64]) {
         if core::mem::take(&mut self.modules_are_untold) {
             self.record(buffer, OPROFILE_CODE_MODULE, &[]);
@@ -264,8 +276,19 @@ impl Encoder {
 
     /// Begins again at the start of the buffer, after a read.
     pub(crate) fn restart(&mut self) {
-        self.stated = Stated::default();
+        self.forget_context();
         self.length = 0;
+    }
+
+    /// States everything anew from here on, since another encoder's words may come between.
+    pub(crate) fn forget_context(&mut self) {
+        self.stated = Stated::default();
+        self.stated.tracing = self.follows_traces;
+    }
+
+    /// From now on, keeps samples from passing for the callers of another encoder's trace.
+    pub(crate) fn follow_traces(&mut self) {
+        (self.follows_traces, self.stated.tracing) = (true, true);
     }
 
     /// Appends `count` equal samples to `buffer`, and returns how many of them fitted.
@@ -299,7 +322,7 @@ impl Encoder {
     ) -> (u64, u64) {
         let (mut written, mut lost) = (0u64, 0);
         if self.extended && !self.stated.tracing {
-            // All CPUs wait for the buffer, so this loop is kept bare.
+            // Nearly every sample passes here, so this loop is kept bare.
             let end = buffer.len().saturating_sub(LONGEST_RECORD - 2);
             let room = buffer.get_mut(self.length..end).unwrap_or_default();
             let (all, mut free) = (room.len(), room);

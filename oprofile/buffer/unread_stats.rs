@@ -15,10 +15,15 @@ use crate::{
     },
     uapi::oprofile_books, //
 };
+use core::num::NonZero;
 use kernel::{
     cpu::CpuId,
     prelude::*,
     sync::{
+        atomic::{
+            Atomic,
+            Relaxed, //
+        },
         new_mutex,
         Mutex, //
     }, //
@@ -35,16 +40,16 @@ struct CpuStats {
 /// The statistics of the runs that have had the same sources.
 struct RunStats {
     sources: KVVec<SourceInfo>,
-    /// For each CPU up to the last that has been online, an entry for each source.
+    /// For each of the lane's CPUs up to the last that has been online, an entry for each source.
     entries: KVVec<Option<CpuStats>>,
     /// Where to look first for the next entry.
     cursor: usize,
 }
 
 impl RunStats {
-    /// Makes room for the entries of `cpu`, and returns the index of the first.
-    fn reserve(&mut self, cpu: CpuId) -> Result<usize> {
-        let first = cpu.as_u32() as usize * self.sources.len();
+    /// Makes room for the entries of the lane's `nth` CPU, and returns the index of the first.
+    fn reserve(&mut self, nth: usize) -> Result<usize> {
+        let first = nth * self.sources.len();
         if let Some(more @ 1..) = (first + self.sources.len()).checked_sub(self.entries.len()) {
             kext_base::memory::check_room(more * size_of::<Option<CpuStats>>())?;
             self.entries
@@ -61,44 +66,63 @@ impl RunStats {
     }
 }
 
+/// The statistics of one lane's CPUs.
 #[pin_data]
-pub(crate) struct UnreadStats {
+struct LaneStats {
     #[pin]
     runs: Mutex<KVec<RunStats>>,
 }
 
+pub(crate) struct UnreadStats {
+    lanes: Pin<KBox<[LaneStats]>>,
+    count: NonZero<usize>,
+    /// The lane in which to look first for the next entry.
+    cursor: Atomic<usize>,
+}
+
 impl UnreadStats {
-    pub(crate) fn new() -> impl PinInit<Self> {
-        pin_init!(Self {
-            runs <- new_mutex!(KVec::new()),
+    pub(crate) fn new(count: NonZero<usize>) -> Result<Self> {
+        let lane = |_| try_pin_init!(LaneStats { runs <- new_mutex!(KVec::new()) });
+        Ok(Self {
+            lanes: KBox::pin_slice(lane, count.get(), GFP_KERNEL)?,
+            count,
+            cursor: Atomic::new(0),
         })
+    }
+
+    /// The lane of `cpu`, and its place among that lane's CPUs.
+    fn place_of(&self, cpu: CpuId) -> (&LaneStats, usize) {
+        let cpu = cpu.as_u32() as usize;
+        (&self.lanes[cpu % self.count], cpu / self.count)
     }
 
     /// Makes room for a run. Fails with `ENOBUFS` if the reader is too many runs behind.
     pub(crate) fn open(&self, sources: &[SourceInfo]) -> Result {
-        let mut runs = self.runs.lock();
-        runs.retain(|run| run.entries.iter().any(Option::is_some));
-        if !runs.iter().any(|run| run.sources == sources) {
-            if runs.len() == MAX_RUNS {
-                return Err(ENOBUFS);
+        for lane in self.lanes.iter() {
+            let mut runs = lane.runs.lock();
+            runs.retain(|run| run.entries.iter().any(Option::is_some));
+            if !runs.iter().any(|run| run.sources == sources) {
+                if runs.len() == MAX_RUNS {
+                    return Err(ENOBUFS);
+                }
+                let mut run = RunStats {
+                    sources: KVVec::new(),
+                    entries: KVVec::new(),
+                    cursor: 0,
+                };
+                run.sources.extend_from_slice(sources, GFP_KERNEL)?;
+                runs.push(run, GFP_KERNEL)?;
             }
-            let mut run = RunStats {
-                sources: KVVec::new(),
-                entries: KVVec::new(),
-                cursor: 0,
-            };
-            run.sources.extend_from_slice(sources, GFP_KERNEL)?;
-            runs.push(run, GFP_KERNEL)?;
         }
-        drop(runs);
-        (kext_base::cpu::online().last()).map_or(Ok(()), |cpu| self.reserve(sources, cpu))
+        kext_base::cpu::online().try_for_each(|cpu| self.reserve(sources, cpu))
     }
 
     /// Makes sure that [`UnreadStats::add`] has room for `cpu`.
     pub(crate) fn reserve(&self, sources: &[SourceInfo], cpu: CpuId) -> Result {
-        let mut runs = self.runs.lock();
+        let (lane, nth) = self.place_of(cpu);
+        let mut runs = lane.runs.lock();
         let run = (runs.iter_mut()).find(|run| run.sources == sources);
-        run.map_or(Ok(()), |run| run.reserve(cpu).map(drop))
+        run.map_or(Ok(()), |run| run.reserve(nth).map(drop))
     }
 
     /// Adds what a drain has found of each source. Does nothing unless those have been opened.
@@ -109,11 +133,12 @@ impl UnreadStats {
         counts: &[Counts],
         time: Option<Span>,
     ) {
-        let mut runs = self.runs.lock();
+        let (lane, nth) = self.place_of(cpu);
+        let mut runs = lane.runs.lock();
         let Some(run) = runs.iter_mut().find(|run| run.sources == sources) else {
             return;
         };
-        let Ok(first) = run.reserve(cpu) else {
+        let Ok(first) = run.reserve(nth) else {
             return;
         };
         for (entry, counts) in run.entries[first..].iter_mut().zip(counts) {
@@ -127,14 +152,19 @@ impl UnreadStats {
     ///
     /// No lock is held meanwhile, because a copy to user space can take for ever.
     pub(crate) fn take(&self, deliver: impl FnOnce(oprofile_books) -> Result) -> Result {
-        let taken = self.runs.lock().iter_mut().find_map(|run| {
-            let (index, entry) = run.take()?;
-            let count = run.sources.len();
-            Some((index, entry, run.sources[index % count], count))
+        let cursor = self.cursor.load(Relaxed);
+        let taken = Iterator::chain(cursor..self.count.get(), 0..cursor).find_map(|lane| {
+            self.lanes[lane].runs.lock().iter_mut().find_map(|run| {
+                let (index, entry) = run.take()?;
+                let count = run.sources.len();
+                Some((lane, index, entry, run.sources[index % count], count))
+            })
         });
-        let (index, mut entry, source, count) = taken.ok_or(ENOENT)?;
-        deliver(entry.describe(&source, index / count)).inspect_err(|_| {
-            let mut runs = self.runs.lock();
+        let (lane, index, mut entry, source, count) = taken.ok_or(ENOENT)?;
+        self.cursor.store(lane, Relaxed);
+        let cpu = index / count * self.count.get() + lane;
+        deliver(entry.describe(&source, cpu)).inspect_err(|_| {
+            let mut runs = self.lanes[lane].runs.lock();
             let is_its = |run: &&mut RunStats| {
                 run.sources.len() == count && run.sources[index % count] == source
             };

@@ -49,11 +49,9 @@ use sample_source::{
 };
 
 /// Connects the queues of a source with the history, the event buffer and the statistics.
-#[pin_data]
 pub(super) struct Pipeline {
     pub(super) history: History,
     pub(super) moves: Moves,
-    #[pin]
     pub(super) meter: CpuTimeMeter,
     /// Whether the run has stopped, and waits for the probes to return.
     pub(super) is_over: Atomic<bool>,
@@ -87,8 +85,8 @@ impl Pipeline {
             return Err(EOPNOTSUPP);
         }
         stats.reset(sources.first().map_or(0, |source| source.interval));
-        let pipeline = try_pin_init!(Self {
-            meter <- CpuTimeMeter::new(),
+        let pipeline = try_init!(Self {
+            meter: CpuTimeMeter::new()?,
             is_over: Atomic::new(false),
             history: History::new(queues.clone(), followed)?,
             moves: Moves::new()?,
@@ -100,7 +98,7 @@ impl Pipeline {
             buffer,
             stats,
         });
-        Arc::pin_init(pipeline, GFP_KERNEL)
+        Arc::init(pipeline, GFP_KERNEL)
     }
 
     /// Takes in a CPU that has come online, before any program runs on it.

@@ -238,7 +238,7 @@ impl Sink for Drain<'_> {
         }
         self.has_samples = true;
         let (origin, _) = self.origin(&sample, position);
-        let (resolver, mut writer) = (&self.resolver, self.buffer.writer());
+        let (resolver, mut writer) = (&self.resolver, self.buffer.writer(self.resolver.cpu));
         let outcome = match resolver.resolve(&mut writer, origin, sample.address) {
             Ok((sample, _)) if writer.begin_trace(&sample) => Outcome::Recorded,
             Ok(_) => Outcome::BufferFull,
@@ -339,7 +339,7 @@ impl Drain<'_> {
         if self.table.is_empty() {
             return;
         }
-        let (mut entries, mut writer) = (self.table.take(), self.buffer.writer());
+        let (mut entries, mut writer) = (self.table.take(), self.buffer.writer(self.resolver.cpu));
         while let Some(first) = entries.take_next() {
             let origin = Origin::from(first.origin);
             let event = origin.event().into();

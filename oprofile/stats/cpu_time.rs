@@ -3,21 +3,22 @@
 //! For how long each CPU has been profiled, which says how many samples are due.
 
 use kernel::{
-    cpu::CpuId,
+    cpu::{
+        nr_cpu_ids,
+        CpuId, //
+    },
     prelude::*,
     sync::{
         new_mutex,
-        Mutex, //
+        Mutex,
+        MutexGuard, //
     }, //
 };
 use kext::time::{
     cpu_clocks,
     Clocks, //
 };
-use kext_base::cpu::{
-    self,
-    PerCpu, //
-};
+use kext_base::cpu;
 
 /// A stretch of one CPU's time, in nanoseconds.
 #[derive(Clone, Copy, Default)]
@@ -66,6 +67,7 @@ impl Span {
 #[derive(Clone, Copy, Default)]
 struct CpuTime {
     is_online: bool,
+    is_sampling: bool,
     /// Where the stretch began that is being measured, if one is.
     since: Option<Clocks>,
     /// The time that has been measured, and not yet read.
@@ -73,56 +75,54 @@ struct CpuTime {
 }
 
 impl CpuTime {
-    /// Ends the present stretch, and begins another if the CPU is online and `is_sampling`.
-    fn update(&mut self, cpu: CpuId, is_sampling: bool) {
+    /// Ends the present stretch, and begins another if the CPU is online and sampled.
+    fn update(&mut self, cpu: CpuId) {
         let now = cpu_clocks(cpu);
         let ended = (self.since.zip(now)).map(|(since, now)| Span::between(since, now));
         self.unread = Span::join(self.unread, ended);
-        self.since = now.filter(|_| self.is_online && is_sampling);
+        self.since = now.filter(|_| self.is_online && self.is_sampling);
     }
-}
-
-struct Times {
-    is_sampling: bool,
-    cpus: PerCpu<CpuTime>,
 }
 
 #[pin_data]
-pub(crate) struct CpuTimeMeter {
+struct LockedTime {
     #[pin]
-    times: Mutex<Times>,
+    time: Mutex<CpuTime>,
 }
 
+/// Has an entry for each CPU id, so that no drain waits for another CPU's.
+pub(crate) struct CpuTimeMeter(Pin<KVBox<[LockedTime]>>);
+
 impl CpuTimeMeter {
-    pub(crate) fn new() -> impl PinInit<Self, Error> {
-        try_pin_init!(Self {
-            times <- new_mutex!(Times {
-                is_sampling: false,
-                cpus: PerCpu::new(GFP_KERNEL, |_| Ok(CpuTime::default()))?,
-            }),
-        })
+    pub(crate) fn new() -> Result<Self> {
+        let time = |_| try_pin_init!(LockedTime { time <- new_mutex!(CpuTime::default()) });
+        KVBox::pin_slice(time, nr_cpu_ids() as usize, GFP_KERNEL).map(Self)
+    }
+
+    fn lock(&self, cpu: CpuId) -> MutexGuard<'_, CpuTime> {
+        self.0[cpu.as_u32() as usize].time.lock()
     }
 
     pub(crate) fn set_sampling(&self, is_sampling: bool) {
-        let mut times = self.times.lock();
-        times.is_sampling = is_sampling;
         for cpu in cpu::ids() {
-            if times.cpus[cpu].is_online {
-                times.cpus[cpu].update(cpu, is_sampling);
+            let mut time = self.lock(cpu);
+            time.is_sampling = is_sampling;
+            if time.is_online {
+                time.update(cpu);
             }
         }
     }
 
     pub(crate) fn set_online(&self, cpu: CpuId, is_online: bool) {
-        let Times { is_sampling, cpus } = &mut *self.times.lock();
-        cpus[cpu].is_online = is_online;
-        cpus[cpu].update(cpu, *is_sampling);
+        let mut time = self.lock(cpu);
+        time.is_online = is_online;
+        time.update(cpu);
     }
 
     /// The time since the last reading in which `cpu` was online and sampled.
     pub(crate) fn read(&self, cpu: CpuId) -> Option<Span> {
-        let Times { is_sampling, cpus } = &mut *self.times.lock();
-        cpus[cpu].update(cpu, *is_sampling);
-        cpus[cpu].unread.take()
+        let mut time = self.lock(cpu);
+        time.update(cpu);
+        time.unread.take()
     }
 }

@@ -22,6 +22,12 @@
 #define OPROFILE_DEFAULT_WATERSHED	32768
 #define OPROFILE_DEFAULT_CPU_BUFFER_SIZE	8192
 
+/*
+ * The event buffer is shared out equally among lanes: one for so many online CPUs, or fewer where a
+ * lane would be smaller than the default buffer.
+ */
+#define OPROFILE_CPUS_PER_LANE		8
+
 /* Limits of timer/interval_ns, a mean. Any faster, and a CPU would do little but take interrupts. */
 #define OPROFILE_MIN_TIMER_NS		10000
 #define OPROFILE_MAX_TIMER_NS		1000000000

@@ -2,11 +2,14 @@
 
 //! The kernel's encoder against the tools' decoder.
 
+#[path = "../../../oprofile/buffer/cuts.rs"]
+mod cuts;
 #[path = "../../../oprofile/buffer/legacy_stream.rs"]
 mod legacy_stream;
 #[path = "../../../oprofile/buffer/stream.rs"]
 mod stream;
 
+use cuts::Cuts;
 use oprofile_backend_oprofilefs::{uapi, Decoder};
 use oprofile_record::{self as tools, Record, Records, Site};
 use proptest::prelude::*;
@@ -459,5 +462,76 @@ proptest! {
             prop_assert_eq!(decode(&words[..encoder.length()]), expected);
             encoder.restart();
         }
+    }
+}
+
+#[test]
+fn the_last_cut_is_kept_for_the_read() {
+    let (mut cuts, words) = (Cuts::NONE, Vec::from_iter(0..1000));
+    let mut length = 0;
+    while cuts.has_room() {
+        assert_eq!(cuts.is_filling(), length >= 128);
+        length += 1;
+        cuts.add(length);
+    }
+    cuts.add(words.len());
+    let read = |cuts| Vec::from_iter(cuts::pieces([(&*words, cuts)].into_iter())).concat();
+    assert_eq!(read(&cuts), words);
+    let mut cleared = cuts;
+    cleared.clear();
+    assert!(read(&cleared).is_empty());
+}
+
+#[test]
+fn a_lane_passes_on_that_the_modules_are_untold() {
+    let (mut first, mut other) = (Encoder::default(), Encoder::default());
+    first.add_module(&mut [], 1..2, &[0; 56]);
+    assert!(first.are_modules_untold());
+    let mut words = [0; 99];
+    other.leave_modules_untold();
+    other.write(&mut words, &FILE_SAMPLE, 1);
+    assert_eq!(decode(&words[..other.length()])[0], Record::ModulesChanged);
+    assert!(!other.are_modules_untold());
+}
+
+proptest! {
+    #[test]
+    fn joined_lanes_keep_callers_with_their_samples_and_samples_between_their_modules(
+        version in 1..=3u32,
+        stretches in prop::collection::vec(
+            prop::collection::vec((0..3usize, sample(true), prop::option::of(sample(true))), 0..8),
+            1..5,
+        ),
+    ) {
+        let mut lanes = [(); 3].map(|()| (vec![0; 4000], Encoder::default(), Cuts::NONE));
+        for (_, encoder, _) in &mut lanes {
+            encoder.extend(version);
+            encoder.follow_traces();
+        }
+        let mut expected = Vec::new();
+        for (module, stretch) in (0..).zip(stretches) {
+            lanes[0].1.remove_module(&mut lanes[0].0, module);
+            let mut records = [vec![Record::ModuleUnloaded(module)], vec![], vec![]];
+            for (lane, (sample, decoded), caller) in stretch {
+                let (words, encoder, _) = &mut lanes[lane];
+                let time = if version < 3 { decoded.time } else { tools::TimeSpan { earliest: 1000, latest: 2000 } };
+                records[lane].push(Record::Sample(tools::Sample { count: 1, time, ..decoded }));
+                if let Some((caller, decoded)) = caller {
+                    prop_assert!(encoder.begin_trace(words, &sample) && encoder.add_caller(words, &caller));
+                    records[lane].push(Record::Caller(decoded.site));
+                } else {
+                    prop_assert_eq!(encoder.write(words, &sample, 1), 1);
+                }
+            }
+            expected.extend(records.concat());
+            for (_, encoder, cuts) in &mut lanes {
+                cuts.add(encoder.length());
+                encoder.forget_context();
+            }
+        }
+        let pieces = cuts::pieces(lanes.iter().map(|(words, _, cuts)| (&**words, cuts)));
+        let mut found = decode(&Vec::from_iter(pieces).concat());
+        found.retain(|record| !matches!(record, Record::Names(..)));
+        prop_assert_eq!(found, expected);
     }
 }

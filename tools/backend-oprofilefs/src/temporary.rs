@@ -7,15 +7,29 @@ use crate::{
     knobs::{knob_values, Knob},
     limits::MOST_CALLERS,
     sampling::{self, StartError},
+    uapi::{OPROFILE_CPUS_PER_LANE, OPROFILE_MAX_BUFFER_SIZE},
 };
 use anyhow::{anyhow, Context, Result};
 use oprofile_plan::{Capabilities, Plan, Platform, SourceKind};
+use procfs::{CurrentSI, KernelStats};
 
 const SIZES: [Knob; 3] = [Knob::BufferSize, Knob::Watershed, Knob::QueueSize];
-/// Room for 50 of the longest stacks on each CPU, and for 250 in the event buffer.
+/// Room for 50 of the longest stacks on each CPU, and for 250 in each lane of the event buffer.
 const SIZES_WITH_STACKS: [u64; 3] = [1 << 21, 7 << 18, 1 << 18];
 /// Beside the hardware, stacks are taken more seldom, and a quarter of that room does.
 const SIZES_WITH_LENT_STACKS: [u64; 3] = [1 << 19, 7 << 16, 1 << 16];
+
+/// The sizes that give so many `cpus` their lanes of the event buffer, each with the room of `sizes`.
+fn for_cpus([buffer, watershed, queue]: [u64; 3], cpus: u64) -> [u64; 3] {
+    let most = u64::from(OPROFILE_MAX_BUFFER_SIZE) / buffer;
+    let lanes = cpus.div_ceil(OPROFILE_CPUS_PER_LANE.into()).clamp(1, most);
+    [buffer * lanes, watershed * lanes, queue]
+}
+
+fn for_this_machine(sizes: [u64; 3]) -> Result<[u64; 3]> {
+    let statistics = KernelStats::current().context("cannot count the CPUs")?;
+    Ok(for_cpus(sizes, statistics.cpu_time.len() as u64))
+}
 
 /// Changes to the knobs, which dropping it undoes.
 #[derive(Default)]
@@ -33,14 +47,19 @@ impl TemporarySetup {
             false => SIZES.map(|knob| knob.initial(machine)),
         };
         let mut setup = Self::default();
-        setup.set_all(SIZES.into_iter().zip(sizes))?;
+        setup.set_all(SIZES.into_iter().zip(for_this_machine(sizes)?))?;
         Ok(setup)
     }
 
-    /// Makes room for a stack with each sample, in those buffers that have their initial sizes.
-    pub fn of_room_for_stacks(machine: &Capabilities) -> Result<Self> {
+    /// Makes room for every CPU, and for a stack with each sample if it `has_stacks`, in those
+    /// buffers that have their initial sizes.
+    pub fn of_room(machine: &Capabilities, has_stacks: bool) -> Result<Self> {
+        let sizes = match has_stacks {
+            true => SIZES_WITH_STACKS,
+            false => SIZES.map(|knob| knob.initial(machine)),
+        };
         let mut setup = Self::default();
-        let wanted = Vec::from_iter(SIZES.into_iter().zip(SIZES_WITH_STACKS));
+        let wanted = Vec::from_iter(SIZES.into_iter().zip(for_this_machine(sizes)?));
         // The watershed goes with the event buffer's size.
         for buffer in wanted.chunks(2) {
             let is_initial =
@@ -117,5 +136,18 @@ impl Drop for TemporarySetup {
         if let Err(error) = self.restore() {
             log::warn!("{error:#}");
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_event_buffer_grows_by_lanes_up_to_its_limit() {
+        let words = |cpus| for_cpus(SIZES_WITH_STACKS, cpus).map(|size| size >> 18);
+        assert_eq!([words(1), words(8)], [[8, 7, 1]; 2]);
+        assert_eq!(words(9), [16, 14, 1]);
+        assert_eq!(words(200), [64, 56, 1]);
     }
 }

@@ -72,8 +72,8 @@ pub fn daemon(
     check_owner(config, needs_stacks, session)?;
     let has_stacks = needs_stacks || has_callers && config.stack_copy() > Some(0);
     // The sizes count only while the daemon opens the event buffer.
-    let _sizes = (has_stacks && has_chains)
-        .then(|| TemporarySetup::of_room_for_stacks(preparation.machine()))
+    let _sizes = matches!(preparation, Preparation::Modules(_))
+        .then(|| TemporarySetup::of_room(preparation.machine(), has_stacks && has_chains))
         .transpose()?;
     let program = program("oprofiled")?;
     let mut command = Command::new(&program);
