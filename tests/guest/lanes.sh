@@ -11,7 +11,7 @@ on_both() { taskset -c 2 "$@" && taskset -c 3 "$@"; }
 take_turns() {
 	for module in spinner twirler; do
 		taskset -c "$1" insmod /share/external/$module.ko
-		rmmod $module
+		taskset -c "$1" rmmod $module
 	done
 }
 
@@ -38,7 +38,7 @@ done
 echo "== The hardware's samples do not pass for callers in the other lane's stack"
 operf -g sh -c 'taskset -c 2 workloads/arcs shares 200; taskset -c 3 workloads/arcs shares 200'
 opreport --format=folded >/tmp/stacks
-about "samples under their callers" "$(stacks ';main;from_(sixty|thirty|ten);leaf$')" "400 * 4.8" 10
+about "samples under their callers" "$(stacks ';from_[a-z_]+;leaf$')" "400 * 4.9" 5
 equal "samples in stacks" "$(stacks .)" "$(sheet recorded all)"
 equal "samples taken" "$(sheet taken all)" "$(stat_of sample_received)"
 
