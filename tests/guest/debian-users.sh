@@ -44,3 +44,12 @@ lacks "$(opreport -l --session-dir=one 2>&1)" work_b
 refused 'another profile is being taken in .*--session-dir' as_user 'operf -d one operf -d one true'
 as_user 'operf -d one workloads/shares 30'
 contains "$(as_user 'opreport --session-dir=one' 2>&1)" shares
+
+echo '== Where Yama lets only an ancestor read a JVM, operf opens it for its daemon'
+echo 1 >/proc/sys/kernel/yama/ptrace_scope
+# It passes for a JVM until its memory is read.
+cp workloads/jit libjvm.so
+as_user 'operf -d yama -e TIMER sh -c "sleep 2 | ./libjvm.so silent Name"'
+contains "$(cat yama/samples/oprofiled.log)" "cannot be read: its libjvm.so is not HotSpot's"
+as_user '(sleep 1; sleep 2 | ./libjvm.so silent Name) & operf -d yama -e TIMER --pid $!'
+contains "$(cat yama/samples/oprofiled.log)" 'cannot be read: Permission [Dd]enied'

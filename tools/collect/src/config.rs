@@ -46,7 +46,8 @@ pub struct Config {
     /// Whether the back end delivers only the samples of one command, from its start on.
     pub is_of_command: bool,
     /// Whether a user waits for the profile. Such a one can afford frequent flushes, for the sake of
-    /// JVMs that do not live long.
+    /// JVMs that do not live long. Our standard input is then the socket of the parent's
+    /// [`oprofile_system::ancestor::serve`].
     pub is_brief: bool,
     /// When the profile is closed as a period, if ever.
     pub rotation: Option<Rotation>,

@@ -66,7 +66,8 @@ impl Jvms {
         let running = (is_live && !config.is_of_command).then(|| discovery::candidates(config));
         let in_time =
             (running.into_iter().flatten()).take_while(|_| started.elapsed() < LONGEST_START);
-        let watched = in_time.filter_map(|it| Some((it, WatchedJvm::open(it, None)?)));
+        let watched =
+            in_time.filter_map(|it| Some((it, WatchedJvm::open(it, None, config.is_brief)?)));
         Self {
             is_live,
             is_brief: config.is_brief,
@@ -131,7 +132,7 @@ impl Jvms {
         let is_due = |found: &Instant| *found + OTHERS_STAY < self.window.to;
         (self.others.get(&process).is_none_or(is_due) && self.watched.len() < MOST_JVMS)
             .then_some(())?;
-        let Some(jvm) = WatchedJvm::open(process, Some(self.window.from)) else {
+        let Some(jvm) = WatchedJvm::open(process, Some(self.window.from), self.is_brief) else {
             let is_new = self.others.insert(process, Instant::now()).is_none();
             self.newcomers
                 .extend((is_new && self.newcomers.len() < MOST_JVMS).then_some(id));

@@ -14,6 +14,7 @@ use oprofile_backend_oprofilefs::{
 };
 use oprofile_plan::{Capabilities, Events, Plan, Platform, Request, SourceKind};
 use oprofile_store::SessionDir;
+use oprofile_system::ancestor;
 use rustix::process::Pid;
 use std::{
     env,
@@ -142,7 +143,7 @@ impl Recording {
             .args(words)
             .args(plan.stack_copy.map(|bytes| format!("--stack-copy={bytes}")))
             .args(sources)
-            .stdin(Stdio::null())
+            .stdin(ancestor::serve().context("cannot make a socket for the daemon")?)
             .stdout(Stdio::piped())
             .spawn()
             .with_context(|| format!("cannot run {program:?}"))?;

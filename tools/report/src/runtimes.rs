@@ -29,8 +29,9 @@ impl Runtime {
     fn advice(self) -> &'static str {
         match self {
             Self::Java => {
-                "Some Java code has no names, because its JVM could not be read. Start that with \
-                 -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or OpenJ9 with -Xjit:perfTool."
+                "Some Java code has no names, because its JVM could not be read. Record with sudo, \
+                 or start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or \
+                 OpenJ9 with -Xjit:perfTool."
             }
             Self::Node => {
                 "For the names of JavaScript functions, run node with --perf-basic-prof \

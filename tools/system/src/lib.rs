@@ -14,6 +14,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+pub mod ancestor;
 pub mod bpf;
 pub mod child;
 mod orphans;

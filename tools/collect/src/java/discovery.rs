@@ -5,8 +5,9 @@
 use super::Process as ProcessKey;
 use crate::{config::Config, proc_files};
 use oprofile_hotspot::Jvm;
+use oprofile_system::ancestor;
 use procfs::process::{all_processes, MMapPath, MemoryMaps, Process};
-use std::fs::File;
+use std::{fs::File, io};
 
 /// Even the smallest JVM has so many threads.
 const LEAST_THREADS: i64 = 6;
@@ -31,8 +32,8 @@ pub fn candidates(config: &Config) -> Vec<ProcessKey> {
         .collect()
 }
 
-/// Opens the process, if it is a JVM that can be read.
-pub fn open((tgid, birth): ProcessKey) -> Option<Jvm<File>> {
+/// Opens the process, if it is a JVM that can be read. If it `asks_parent`, that may open it for us.
+pub fn open((tgid, birth): ProcessKey, asks_parent: bool) -> Option<Jvm<File>> {
     // This holds the directory in `/proc`, through which no later process with that id can be reached.
     let process = Process::new(tgid.try_into().ok()?).ok()?;
     (process.stat().ok()?.starttime == birth).then_some(())?;
@@ -44,7 +45,13 @@ pub fn open((tgid, birth): ProcessKey) -> Option<Jvm<File>> {
     };
     let mut maps = proc_files::parse::<MemoryMaps>(&process, "maps")?.into_iter();
     let library = maps.find(|map| map.offset == 0 && is_jvm(&map.pathname))?;
-    let open = || anyhow::Ok(Jvm::open(process.mem()?, library.address.0)?);
+    let from_parent = || {
+        let memory = ancestor::open_memory(asks_parent.then(io::stdin)?, process.pid);
+        // While the process lives, no other can have had its id.
+        memory.filter(|_| process.stat().is_ok())
+    };
+    let memory = process.mem().or_else(|error| from_parent().ok_or(error));
+    let open = || anyhow::Ok(Jvm::open(memory?, library.address.0)?);
     let complain = |error: &_| log::info!("the JVM {tgid} cannot be read: {error}");
     open().inspect_err(complain).ok()
 }

@@ -36,8 +36,12 @@ pub struct WatchedJvm {
 
 impl WatchedJvm {
     /// `quiet_until` is a time before which the process has had no sample in generated code.
-    pub(super) fn open(process: Process, quiet_until: Option<Instant>) -> Option<Self> {
-        let mut jvm = discovery::open(process)?;
+    pub(super) fn open(
+        process: Process,
+        quiet_until: Option<Instant>,
+        asks_parent: bool,
+    ) -> Option<Self> {
+        let mut jvm = discovery::open(process, asks_parent)?;
         let uptime = Duration::try_from(clock_gettime(ClockId::Boottime)).ok()?;
         let age = uptime.saturating_sub(Duration::from_nanos(process.1.saturating_mul(TICK_NS)));
         let now = Instant::now();
