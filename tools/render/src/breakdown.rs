@@ -26,7 +26,7 @@ fn shortened(name: &str) -> String {
 fn amount(event: &EventInfo, samples: u64) -> (&'static str, String) {
     match event.nanoseconds {
         Some(each) => ("CPU s", format!("{:.3}", samples as f64 * each / 1e9)),
-        None => ("events", samples.saturating_mul(event.interval).to_string()),
+        None => ("events", format!("{:.0}", samples as f64 * event.events())),
     }
 }
 

@@ -20,6 +20,7 @@ fn profile(functions: &[(&str, u64)]) -> Document {
             unit: "nanoseconds",
             nanoseconds: Some(1e6),
             samples,
+            uncounted: 0.0,
         }],
         processes: vec!["/bin/program".into()],
         images: Vec::from(["/bin/program", "[cut]"].map(|path| ImageInfo {

@@ -68,7 +68,7 @@ impl Breakdown {
             let event = event_of(file, &arrangement.columns[column]);
             let entry = events.entry(event);
             of_files[index] = Some((entry.index() as u32, images.of_samples(file)));
-            entry.or_insert_with_key(|event| EventInfo::new(event, &file.samples.header));
+            entry.or_insert_with_key(|event| EventInfo::new(event, file, selection));
         }
 
         let mut functions = FunctionAggregator::new(false);

@@ -154,6 +154,8 @@ pub struct EventInfo {
     pub nanoseconds: Option<f64>,
     /// The event's samples in all chosen functions.
     pub samples: u64,
+    /// The part of the time, from 0 to 1, for which a counter that takes turns was not counting.
+    pub uncounted: f64,
 }
 
 /// A program, a library, the kernel, a module or a region of anonymous memory.

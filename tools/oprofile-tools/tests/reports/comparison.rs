@@ -3,6 +3,7 @@
 //! What a comparison measures, and which functions it pairs.
 
 use crate::lab::*;
+use oprofile_render::formats::pprof::PprofProfile;
 use oprofile_store::{CounterUsage, CpuStats, Manifest, Profile, SourceStats};
 use serde_json::{json, Value};
 use std::fs;
@@ -284,4 +285,24 @@ fn an_image_is_compared_whole_only_if_one_side_lacks_its_names() {
     assert_eq!(comparison(&lab)["changes"][0]["name"], "leaf");
     lab.binutil("strip -p old/program");
     assert_eq!(comparison(&lab)["changes"][0]["name"], "(whole image)");
+}
+
+#[test]
+fn a_counter_that_takes_turns_is_scaled_up_wherever_events_are_shown() {
+    let lab = Lab::empty();
+    let run = Run {
+        event: "CYCLES",
+        interval: 1000,
+        turns: 25,
+        ..COMMAND
+    };
+    take(&lab, "quarter", run, &[(MAIN, 30)]);
+    lab.run("opreport --format=pprof -o out session:quarter");
+    let profile = PprofProfile::unpack(&fs::read(lab.path("out")).unwrap()).unwrap();
+    assert_eq!(profile.samples[0].values, [30, 120_000]);
+    let table = lab.run("opreport --by=process session:quarter").out;
+    assert!(table.contains(" 120000 "), "{table}");
+    let json = lab.run("opreport --format=json session:quarter").out;
+    let document: Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(document["events"][0]["uncounted"], 0.75);
 }

@@ -62,7 +62,7 @@ impl StringTable {
 fn weight(event: &EventInfo) -> (&'static str, &'static str, f64) {
     match event.nanoseconds {
         Some(nanoseconds) => ("cpu", "nanoseconds", nanoseconds),
-        None => ("events", "count", event.interval as f64),
+        None => ("events", "count", event.events()),
     }
 }
 

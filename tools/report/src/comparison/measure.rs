@@ -46,8 +46,8 @@ impl ProfileTotals {
         let (mut events, mut kinds) = (IndexMap::new(), Vec::new());
         for (column, file) in arrangement.files() {
             let kind = event_of(file, &arrangement.columns[column]);
-            let event = EventInfo::new(&kind, &file.samples.header);
-            events.entry(kind).or_insert(event);
+            let describe = |kind: &_| EventInfo::new(kind, file, &arrangement.selection);
+            events.entry(kind).or_insert_with_key(describe);
             if !kinds.contains(&file.name.event) {
                 kinds.push(file.name.event.clone());
             }
@@ -56,7 +56,7 @@ impl ProfileTotals {
         let event = only_event(&events, "a comparison")?;
 
         let selection = &arrangement.selection;
-        let (mut nanoseconds, mut all) = (0.0, Books::default());
+        let mut nanoseconds = 0.0;
         for (_, books) in selection.machines.values() {
             let is_chosen = |source_stats: &&SourceStats| kinds.contains(&source_stats.as_event());
             let books = Books(books.0.iter().filter(is_chosen).cloned().collect());
@@ -69,15 +69,12 @@ impl ProfileTotals {
             let chosen =
                 (selection.filter.time).map_or(f64::MAX, |time| time.length() as f64 * 1e6);
             nanoseconds += chosen.min(sampled.unwrap_or(0) as f64);
-            all.add(&books);
         }
-        // A counter that takes turns has seen only a part of the events.
-        let seen = Some(all.total().usage.share()).filter(|share| *share > 0.0);
         Ok(Self {
             event: event.name.clone(),
             samples,
             nanoseconds: event.nanoseconds,
-            events: event.interval as f64 / seen.unwrap_or(1.0),
+            events: event.events(),
             seconds: (selection.has_books && nanoseconds > 0.0).then_some(nanoseconds / 1e9),
             is_of_command: selection.is_of_command && selection.filter.time.is_none(),
         })

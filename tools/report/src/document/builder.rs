@@ -58,7 +58,7 @@ impl Document {
         for (column, index) in progress::over("Reading images", files.into_iter()) {
             let file = &selection.files[index];
             let event = event_of(file, &arrangement.columns[column]);
-            let info = || EventInfo::new(&event, &file.samples.header);
+            let info = || EventInfo::new(&event, file, selection);
             let event = index_of(builder.events.entry(event.clone()), info);
             builder.files[index] = Some((event as u32, builder.images.of_samples(file)));
         }

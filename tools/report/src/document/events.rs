@@ -3,8 +3,8 @@
 //! How a document names events, and what one sample of each stands for.
 
 use super::EventInfo;
-use crate::{text::printable, Column, SelectedFile};
-use oprofile_store::{Event, Header};
+use crate::{text::printable, Column, SelectedFile, Selection};
+use oprofile_store::{Books, Event};
 
 /// The event that the samples of `file` are shown under.
 pub(crate) fn event_of(file: &SelectedFile, column: &Column) -> Event {
@@ -15,10 +15,14 @@ pub(crate) fn event_of(file: &SelectedFile, column: &Column) -> Event {
 }
 
 impl EventInfo {
-    pub(crate) fn new(event: &Event, header: &Header) -> Self {
+    /// Describes `event`, which the samples of `file` are shown under.
+    pub(crate) fn new(event: &Event, file: &SelectedFile, selection: &Selection) -> Self {
+        let all = selection.machines.values().flat_map(|(_, books)| &books.0);
+        let own = all.filter(|source_stats| source_stats.as_event() == file.name.event);
+        let counted = Books(own.cloned().collect()).total().usage.share();
         let (unit, per_microsecond) = match &*event.name {
             Event::TIMER => ("nanoseconds", 1000.0),
-            Event::HARDWARE => ("cycles", header.mhz),
+            Event::HARDWARE => ("cycles", file.samples.header.mhz),
             _ => ("events", 0.0),
         };
         Self {
@@ -27,8 +31,14 @@ impl EventInfo {
             unit,
             nanoseconds: Some(event.count as f64 * 1000.0 / per_microsecond)
                 .filter(|time| time.is_normal() && *time > 0.0),
+            uncounted: if counted > 0.0 { 1.0 - counted } else { 0.0 },
             ..Self::default()
         }
+    }
+
+    /// The events that one sample stands for, with those that its counter has missed between turns.
+    pub fn events(&self) -> f64 {
+        self.interval as f64 / (1.0 - self.uncounted)
     }
 }
 
