@@ -49,7 +49,7 @@ for due in 'three_parts leaf 300' 'two_parts leaf 100' 'recurse leaf 100' 'libra
 	# shellcheck disable=SC2086 # Two words.
 	about "${due% *}" "$(arc ${due% *})" "${due##* } * 1.025" 3
 done
-equal "arcs into its leaves" "$(grep -c 'leaf [0-9]*$' /tmp/arcs)" 4
+equal "arcs into its leaves" "$(calls_into '.*leaf')" 4
 
 profile workloads/calls 10 forged
 within "traces that lead out of the code" "$(stat_of bt_lost_no_mapping)" 98 108

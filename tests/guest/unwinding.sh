@@ -16,8 +16,9 @@ list_arcs >/tmp/arcs
 within "parse > crowded_leaf" "$(arc parse crowded_leaf)" 114 126
 equal "samples lost" "$(sheet lost all)" 0
 
-contains "$(operf -g -e TIMER --rate=2000 --stack-copy=16384 workloads/ordinary 20 deep 2>&1)" ', 4[0-9] stacks cut short$'
-contains "$(opreport -c 2>&1)" '^warning: 4[0-9] stacks were cut short where their copy ends'
+# The timer's period varies, so a part can have a sample less than is due.
+contains "$(operf -g -e TIMER --rate=2000 --stack-copy=16384 workloads/ordinary 20 deep 2>&1)" ', (3[89]|4[0-6]) stacks cut short$'
+contains "$(opreport -c 2>&1)" '^warning: (3[89]|4[0-6]) stacks were cut short where their copy ends'
 opreport --format=folded >/tmp/stacks
 # The clock runs on while a stack is copied.
 within "samples of what the copy holds" "$(stacks '^ordinary;.cut: beyond the copy.(;descend){13,16};checksum')" 38 46

@@ -171,12 +171,13 @@ check_sheet() {
 
 # After a stop, each CPU's books agree exactly with the model's, and the report with the books.
 check_books() {
-	local stored=''
-	for cpu in "$FS"/stats/cpu*; do
+	local stored='' dropped=''
+	for cpu in $(printf '%s\n' "$FS"/stats/cpu* | sort -V); do
+		dropped="$dropped $(cat "$cpu/sample_lost_overflow")"
 		stored="$stored $(($(cat "$cpu/sample_received") - $(cat "$cpu/sample_lost_overflow")))"
 	done
 	equal "samples drained" "${stored# }" "$(since stored)"
-	equal "samples dropped" "$(cat $FS/stats/cpu*/sample_lost_overflow | xargs)" "$(since dropped)"
+	equal "samples dropped" "${dropped# }" "$(since dropped)"
 	equal "samples reported" "$(reported --merge=all)" "$(stat_of sample_recorded)"
 	check_sheet
 	equal "illegal requests" "$(model errors | sum)" 0
@@ -205,6 +206,10 @@ list_arcs() {
 # arc CALLER CALLEE: its count in /tmp/arcs.
 arc() { awk -v from="$1" -v to="$2" '$1 == from && $2 == to { print $3 }' /tmp/arcs | sum; }
 
+# calls_into PATTERN: the number of arcs in /tmp/arcs that lead to such functions. A sample in an
+# interrupt may have too many callers to keep, and the mark of that cut is no caller.
+calls_into() { awk -v callee="^($1)\$" '$2 ~ callee && $1 !~ /]$/' /tmp/arcs | wc -l; }
+
 # /tmp/arcs has the calls of "calls 10" at 10 kHz, and no others among its functions.
 check_call_graph() {
 	local expected='main three_parts 300
@@ -220,7 +225,7 @@ check_call_graph() {
 		# The clock runs on while a stack is taken, which adds 3 %.
 		within "$from > $to" "$(arc "$from" "$to")" "$count * 0.97" "$count * 1.08"
 	done
-	equal "arcs into its functions" "$(grep -cE ' (.*leaf|.*_parts|recurse|library_entry) ' /tmp/arcs)" 9
+	equal "arcs into its functions" "$(calls_into '.*leaf|.*_parts|recurse|library_entry')" 9
 }
 
 perf_samples() {
