@@ -143,13 +143,13 @@ compare_the_others() {
 
 	# Either reads the other's archive, once the originals have gone.
 	for side in stock ours; do
-		rm -rf /tmp/$side
-		"$(from $side oparchive)" -o /tmp/$side session:flat
+		rm -rf /tmp/archive-$side
+		"$(from $side oparchive)" -o /tmp/archive-$side session:flat
 	done
 	opreport -l session:flat | normal >/tmp/expected
 	mv /root/workloads $SAMPLES /tmp
 	for side in stock ours; do
-		same opreport -l archive:/tmp/$side session:flat
+		same opreport -l archive:/tmp/archive-$side session:flat
 		cmp /tmp/expected /tmp/ours.out
 	done
 	mv /tmp/workloads /root
