@@ -20,6 +20,6 @@ row "Hot loops on $cpus CPUs, instructions a sample" "$slope"
 slope ours_with_idle $((250000 / cpus)) "$WIDE"
 row "Wide load on $cpus CPUs" "$slope"
 if [ "$cpus" = 1 ]; then
-	slope ours 250000 'wide 500 200000 4000'
+	slope ours 250000 "$WIDER"
 	row "Wide load of 500 processes and 200,000 addresses" "$slope"
 fi

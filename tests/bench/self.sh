@@ -9,7 +9,7 @@
 
 cpus=$(nproc)
 set -- "program $((1000 / cpus)) --threads $cpus"
-[ "$cpus" != 1 ] || set -- "$@" 'wide 50 20000 1000' 'costs data 50000 10' 'costs code 30000 10'
+[ "$cpus" != 1 ] || set -- "$@" "$WIDE" "$WIDER" 'costs data 50000 10' 'costs code 30000 10'
 for load; do
 	echo "== $load"
 	# A prime interval stays out of step with the drain.

@@ -8,7 +8,7 @@
 
 PATH=$PATH:/root/workloads
 HOT='program 333' LONG_HOT='program 1000'
-WIDE='wide 50 20000 4000'
+WIDE='wide 50 20000 4000' WIDER='wide 500 200000 4000'
 LOW_RATE=4000
 echo 1000000 >/proc/sys/kernel/perf_event_max_sample_rate
 echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
