@@ -51,5 +51,6 @@ echo 1 >/proc/sys/kernel/yama/ptrace_scope
 cp workloads/jit libjvm.so
 as_user 'operf -d yama -e TIMER sh -c "sleep 2 | ./libjvm.so silent Name"'
 contains "$(cat yama/samples/oprofiled.log)" "cannot be read: its libjvm.so is not HotSpot's"
-as_user '(sleep 1; sleep 2 | ./libjvm.so silent Name) & operf -d yama -e TIMER --pid $!'
+# The shell stays, or operf would take its place as the JVM's ancestor.
+as_user '(sleep 1; sleep 2 | ./libjvm.so silent Name) & operf -d yama -e TIMER --pid $!; wait'
 contains "$(cat yama/samples/oprofiled.log)" 'cannot be read: Permission [Dd]enied'
