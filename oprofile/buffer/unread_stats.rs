@@ -155,8 +155,8 @@ impl UnreadStats {
         let cursor = self.cursor.load(Relaxed);
         let taken = Iterator::chain(cursor..self.count.get(), 0..cursor).find_map(|lane| {
             self.lanes[lane].runs.lock().iter_mut().find_map(|run| {
+                let count = NonZero::new(run.sources.len())?;
                 let (index, entry) = run.take()?;
-                let count = run.sources.len();
                 Some((lane, index, entry, run.sources[index % count], count))
             })
         });
@@ -166,7 +166,7 @@ impl UnreadStats {
         deliver(entry.describe(&source, cpu)).inspect_err(|_| {
             let mut runs = self.lanes[lane].runs.lock();
             let is_its = |run: &&mut RunStats| {
-                run.sources.len() == count && run.sources[index % count] == source
+                run.sources.len() == count.get() && run.sources[index % count] == source
             };
             let run = runs.iter_mut().find(is_its);
             if let Some(place) = run.and_then(|run| run.entries.get_mut(index)) {
