@@ -20,7 +20,8 @@ contains "$(as_user 'operf ./program 20' 2>&1)" 'a performance counter, in user 
 rm -r oprofile_data
 
 refused 'weighted groups need the modules' opcontrol --backend=perf --group='CPU_CYCLES:500009;1;3'
-opcontrol --backend=perf --event=INST_RETIRED:100000:0:0:1 --callgraph=8
+# Each wake-up of the daemon can give the program a sample more, and short copies make those few.
+opcontrol --backend=perf --event=INST_RETIRED:100000:0:0:1 --callgraph=8 --stack-copy=2048
 profile_of workloads/calls 5
 list_arcs >/tmp/arcs
 about "calls of a leaf without a frame" "$(arc three_parts leaf)" 300 3

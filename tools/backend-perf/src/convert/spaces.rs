@@ -9,12 +9,14 @@ use super::host::FileIdentity;
 use foldhash::HashSet;
 use std::{
     collections::{BTreeMap, VecDeque},
-    ops::RangeInclusive,
+    ops::{Range, RangeInclusive},
     sync::Arc,
 };
 
 /// How many of its ancestors a process remembers. They may see its files when it has gone.
 const ANCESTORS: usize = 7;
+/// How many parts and gaps a search through a stack remembers.
+const RECENT_RANGES: usize = 8;
 
 /// A host's key for a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -77,10 +79,34 @@ impl Space {
         self.part_at(address).map(|(.., mapping)| mapping)
     }
 
-    /// The addresses outside which there is no code.
-    pub fn bounds(&self) -> std::ops::Range<u64> {
-        let start = self.0.first_key_value().map_or(0, |(start, _)| *start);
-        start..self.0.last_key_value().map_or(0, |(_, (end, _))| *end)
+    /// The parts that any of `words` points into, in the order of their addresses.
+    pub fn parts_of(&self, words: impl Iterator<Item = u64>) -> Vec<(u64, u64, &Mapping)> {
+        let lowest = self.0.first_key_value().map_or(0, |(start, _)| *start);
+        let bounds = lowest..self.0.last_key_value().map_or(0, |(_, (end, _))| *end);
+        // A stack's words point into few parts, and into few gaps between them: those of the heap
+        // and of the stack itself.
+        let (mut seen, mut next, mut parts) = ([const { 0..0 }; RECENT_RANGES], 0, Vec::new());
+        words.filter(|word| bounds.contains(word)).for_each(|word| {
+            if seen.iter().any(|range| range.contains(&word)) {
+                return;
+            }
+            let part = self.part_at(word);
+            let range = part.map_or_else(|| self.gap_at(word), |(start, end, _)| start..end);
+            (seen[next], next) = (range, (next + 1) % RECENT_RANGES);
+            parts.extend(part);
+        });
+        parts.sort_unstable_by_key(|(start, ..)| *start);
+        parts.dedup_by_key(|(start, ..)| *start);
+        parts
+    }
+
+    /// The addresses without code around one that has none.
+    fn gap_at(&self, address: u64) -> Range<u64> {
+        let (below, above) = (
+            self.0.range(..=address).next_back(),
+            self.0.range(address..).next(),
+        );
+        below.map_or(0, |(_, (end, _))| *end)..above.map_or(u64::MAX, |(start, _)| *start)
     }
 
     /// Adds a mapping that is not empty, and returns the parts that it covers.

@@ -8,6 +8,7 @@ use super::{
     FileId, Mapping,
 };
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+use std::collections::BTreeSet;
 
 const ADDRESSES: usize = 24;
 
@@ -51,6 +52,21 @@ proptest! {
                 prop_assert_eq!(found.map(|(it, _)| (it.backing, it.offset_of(address as u64))), due);
             }
         }
+    }
+
+    #[test]
+    fn a_stack_has_the_parts_that_its_words_point_into(
+        mappings in vec((0..200u64, 1..8u64), 0..40),
+        words in vec(0..220u64, 0..100),
+    ) {
+        let mut process = Process::new(1, 0);
+        for (start, length) in mappings {
+            process.map(Mapping { start, end: start + length, offset: 0, backing: Backing::Anonymous, since: 0 }, false);
+        }
+        let due = words.iter().filter_map(|word| process.space.part_at(*word));
+        let due = BTreeSet::from_iter(due.map(|(start, end, _)| (start, end)));
+        let found = process.space.parts_of(words.into_iter()).into_iter();
+        prop_assert_eq!(Vec::from_iter(found.map(|(start, end, _)| (start, end))), Vec::from_iter(due));
     }
 
     /// Each step is a sample, perhaps after a wait, and perhaps followed by a drain.

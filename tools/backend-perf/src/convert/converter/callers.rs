@@ -94,27 +94,18 @@ impl<H: Host> Converter<H> {
             .0
             .iter()
             .map(|word| architecture.word(*word));
-        let (bounds, mut code) = (space.bounds(), Vec::<CodeRange>::new());
-        let pointers = [address].into_iter().chain(registers).chain(words);
-        for word in pointers.filter(|word| bounds.contains(word)) {
-            let Some((start, end, mapping)) = space.part_at(word) else {
-                continue;
-            };
-            if !code.iter().any(|known| known.range.start == start) {
-                let first = self.site(pid, mapping, start, time);
-                code.push(CodeRange {
-                    range: start..end,
-                    first,
-                });
-            }
-        }
-        code.sort_by_key(|code| code.range.start);
+        let parts = space.parts_of([address].into_iter().chain(registers).chain(words));
+        let code = parts.into_iter().map(|(start, end, mapping)| CodeRange {
+            range: start..end,
+            first: self.site(pid, mapping, start, time),
+        });
+        let code = code.collect();
         Some(StackCopy {
             address,
             registers,
             start,
             bytes,
-            code: code.into(),
+            code,
         })
     }
 }
