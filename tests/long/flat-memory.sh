@@ -34,16 +34,20 @@ churn 9
 settle
 churn 9
 settle
-early_kernel=$kernel early_daemon=$daemon early_busiest=$busiest early_builds=$builds
-churn 9
-settle
-churn 9
-settle
+early_kernel=$kernel early_busiest=$busiest
+for _ in 1 2; do
+	early_daemon=$daemon early_builds=$builds
+	churn 9
+	settle
+	# Some 200 of the files get a sample. The daemon needs 3 KiB to know the build of each.
+	echo $((daemon - early_daemon - 3 * (builds - early_builds))) >>/tmp/growth
+done
 opcontrol --shutdown
 within "KiB more in the kernel" $((kernel - early_kernel)) -1024 1024
 within "KiB more at the busiest" $((busiest - early_busiest)) 0 2048
-# Some 400 of the files get a sample. The daemon needs 2.5 KiB to know the build of each.
-within "KiB more in the daemon" $((daemon - early_daemon)) -1024 "256 + 3.5 * ($builds - $early_builds)"
+# The daemon's memory takes one step of 1 MiB at about this size. A leak would show in both halves.
+within "KiB more in the daemon, beyond its builds" "$(sort -n /tmp/growth | sed -n 1p)" -1024 256
+within "KiB more in the other half" "$(sort -n /tmp/growth | sed -n 2p)" -1024 1536
 check_sheet
 equal "samples lost" "$(sheet lost all)" 0
 # Nothing holds the programs' files any more.
