@@ -11,8 +11,7 @@ use super::{
         Lane, //
     },
     stream::LONGEST_RECORD,
-    unread_stats::UnreadStats,
-    writer::Writer, //
+    unread_stats::UnreadStats, //
 };
 use crate::{
     history::Follow,
@@ -27,7 +26,6 @@ use core::{
     num::NonZero, //
 };
 use kernel::{
-    cpu::CpuId,
     fs::File,
     optional_name,
     prelude::*,
@@ -193,15 +191,6 @@ impl EventBuffer {
 
     fn lanes(&self) -> impl Iterator<Item = &Lane> {
         Iterator::chain(iter::once(&self.first_lane), &self.other_lanes).map(|lane| &**lane)
-    }
-
-    /// Gives access to the lane of `cpu`, and may wait for room in it.
-    pub(crate) fn writer(&self, cpu: CpuId) -> Writer<'_> {
-        let lanes = NonZero::<usize>::MIN.saturating_add(self.other_lanes.len());
-        let lane = self
-            .other_lanes
-            .get((cpu.as_u32() as usize % lanes).wrapping_sub(1));
-        Writer::new(self, lane.unwrap_or(&self.first_lane))
     }
 
     /// Lets `change` work on the table of cookies.

@@ -16,8 +16,12 @@ use super::{
     }, //
 };
 use crate::history::CodeFile;
-use core::ops::Range;
+use core::{
+    num::NonZero,
+    ops::Range, //
+};
 use kernel::{
+    cpu::CpuId,
     sync::{
         atomic::{
             Atomic,
@@ -42,6 +46,17 @@ pub(crate) struct Writer<'a> {
     pub(super) lane: MutexGuard<'a, LaneState>,
     /// Whether the reader is to be woken, however little the lane holds.
     pub(super) is_urgent: bool,
+}
+
+impl EventBuffer {
+    /// Gives access to the lane of `cpu`, and may wait for room in it.
+    pub(crate) fn writer(&self, cpu: CpuId) -> Writer<'_> {
+        let lanes = NonZero::<usize>::MIN.saturating_add(self.other_lanes.len());
+        let lane = self
+            .other_lanes
+            .get((cpu.as_u32() as usize % lanes).wrapping_sub(1));
+        Writer::new(self, lane.unwrap_or(&self.first_lane))
+    }
 }
 
 impl<'a> Writer<'a> {
