@@ -6,7 +6,7 @@
 # vm: --cpus 128 --shared-cpus --memory 2048
 #
 # The work stays on one CPU, since the emulator's CPUs share one count of instructions. A start and a
-# stop make all of them wait for each other, and are left out. The top rate would take an hour.
+# stop make all of them wait for each other, and are left out. The top rate would take too long.
 
 . /share/guest.sh
 
