@@ -138,35 +138,35 @@ declare!(Cause {
         "sample_lost_no_mm",
         SampleClass::Lost,
         "with no address space",
-        "samples were lost because their address space is not known; memory was short, or a process kept its mappings locked or lay outside our pid namespace",
+        "samples were lost because their address space is not known: memory was short, or a process kept its mappings locked or lay outside our pid namespace; free some memory, or profile from outside the container",
     );
     /// Samples that lie in no executable mapping.
     NO_MAPPING = cause(
         "sample_lost_no_mapping",
         SampleClass::Lost,
         "with no mapping",
-        "samples were lost because they lie in no mapping",
+        "samples were lost because they lie in no mapping of code; if a program moves its code with mremap, use the modules",
     );
     /// Samples of a file that could not be held for the collector.
     TOO_MANY_FILES = cause(
         "sample_lost_no_cookie",
         SampleClass::Lost,
         "to too many files",
-        "samples were lost because there were too many files at once",
+        "samples were lost because more files were sampled than the daemon could look at; lower the rate",
     );
     /// Samples that the hardware has marked as invalid.
     INVALID = cause(
         "sample_invalid_eip",
         SampleClass::Lost,
         "invalid",
-        "samples were invalid",
+        "samples were lost because the hardware marked them as invalid, which no setting changes",
     );
     /// Samples of a virtual machine, which OProfile's own daemon cannot take.
     IN_GUEST = cause(
         "sample_guest",
         SampleClass::Lost,
         "in virtual machines",
-        "samples of virtual machines are not shown",
+        "samples of virtual machines were lost because OProfile's own daemon cannot take them; use the oprofiled of these tools",
     );
     /// Occasions on which an unknown number of samples went missing.
     GAPS = cause(
@@ -187,7 +187,7 @@ declare!(Cause {
         "counter_unavailable",
         SampleClass::Incident,
         "times without a free counter",
-        "times an event found no free counter, because others had pinned theirs",
+        "times an event found no free counter, because others had pinned theirs; end those programs, or ask for fewer events",
     );
     /// Samples that the collector could not store.
     UNWRITTEN = cause(
