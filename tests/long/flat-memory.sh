@@ -45,7 +45,7 @@ done
 opcontrol --shutdown
 within "KiB more in the kernel" $((kernel - early_kernel)) -1024 1024
 within "KiB more at the busiest" $((busiest - early_busiest)) 0 2048
-# The daemon's memory takes one step of 1 MiB at about this size. A leak would show in both halves.
+# The reader's buffers of 1 MiB become resident one by one, at any time. A leak would show in both halves.
 within "KiB more in the daemon, beyond its builds" "$(sort -n /tmp/growth | sed -n 1p)" -1024 256
 within "KiB more in the other half" "$(sort -n /tmp/growth | sed -n 2p)" -1024 1536
 check_sheet
