@@ -8,9 +8,11 @@
 #include <linux/oprofile_counter.h>
 #include <linux/perf_event.h>
 #include <linux/sched.h>
+#include <linux/timekeeping.h>
 #include <linux/workqueue.h>
 
 #define MILLION		1000000UL
+#define NS_PER_INSTRUCTION	(IS_ENABLED(CONFIG_S390) ? 1 : 2)
 #define BOTH		(OPROFILE_COUNTER_KERNEL | OPROFILE_COUNTER_USER)
 
 static char *scenario = "";
@@ -156,7 +158,7 @@ static void migration(void)
 
 static void hotplug(void)
 {
-	u64 token = 0;
+	u64 token = 0, elapsed = 0;
 
 	EQUAL(acquire(BOTH | OPROFILE_COUNTER_TASK, &token), 0);
 	for (int turn = 0; turn < 3; turn++) {
@@ -165,11 +167,14 @@ static void hotplug(void)
 		EQUAL(add_cpu(1), 0);
 		msleep(200);
 		EQUAL(set_cpus_allowed_ptr(current, cpumask_of(1)), 0);
+		elapsed -= ktime_get_raw_ns();
 		EQUAL(oprofile_counter_start(token), 0);
 		SPIN(10 * MILLION);
 		EQUAL(oprofile_counter_stop(token), 0);
+		elapsed += ktime_get_raw_ns();
 	}
-	AT_LEAST(reading(token), 30 * MILLION, 15 * MILLION);
+	/* Emulated CPUs share one count, so the daemon's work on the other CPU may be seen too. */
+	AT_LEAST(reading(token), 30 * MILLION, elapsed / NS_PER_INSTRUCTION - 30 * MILLION);
 }
 
 /* A failure of allocation must show as ENOMEM, and leave nothing behind. */
