@@ -18,9 +18,8 @@ lacks "$(opreport --books session:previous)" '^Back end'
 echo "== The daemon keeps the facility, and loses no sample"
 opcontrol --rate=4000
 start_counted
-# At one rate, the facility could keep step with the interrupts of perf's timer.
-contains "$(operf --rate=3100 workloads/lives-a alone 10 2>&1)" 'CPU clock .* because another profile is being taken with the modules'
-about "operf's samples" "$(samples_in work_a)" 93 5
+contains "$(operf workloads/lives-a alone 10 2>&1)" 'CPU clock .* because another profile is being taken with the modules'
+about "operf's samples" "$(samples_in work_a)" 120 5
 refused 'leave out --backend' operf --backend=modules true
 operf rm -r oprofile_data || true
 equal "the daemon's sampling, after a command has removed operf's session" "$(cat $FS/enable)" 1

@@ -26,7 +26,7 @@ impl Rates {
         let ideal = self.invert(hertz).max(1);
         match self.varies {
             true => ideal,
-            false => out_of_step(ideal, self.units_per_second, &self.intervals),
+            false => out_of_step(self.source, ideal, self.units_per_second, &self.intervals),
         }
     }
 

@@ -99,7 +99,7 @@ impl SampledEvent {
         let ideal = interval
             .saturating_mul(samples)
             .max(SHORTEST_STACK_INTERVAL_NS);
-        let nanoseconds = out_of_step(ideal, 1_000_000_000, &(1..=u64::MAX));
+        let nanoseconds = out_of_step(SourceKind::Timer, ideal, 1_000_000_000, &(1..=u64::MAX));
         Some(Self {
             source: Source::StackTimer { nanoseconds },
             encoding: CPU_CLOCK,
