@@ -20,7 +20,7 @@ opcontrol --start
 record -a -- sh -c 'opcontrol --stop && ./program 100 --yields 50000'
 check_perf "$nanoseconds"
 contains "$(dmesg)" 'CPU 0: sampling stopped: another user'
-contains "$(opreport 2>&1)" 'gaps of unknown size'
+contains "$(opreport 2>&1)" 'gaps? of unknown size'
 contains "$(opcontrol --status)" '^Losses: 1 gaps'
 contains "$(opreport 2>&1)" 'on CPU 0: sampling ended, because another user, such as perf'
 

@@ -20,7 +20,7 @@ trouble() {
 	opcontrol --stop
 	equal "log lines" "$(dmesg | grep -c "hwsampler: CPU 1: .*$pattern")" 1
 	equal gaps "$(cat $FS/stats/cpu*/sampling_gaps | xargs)" "0 1"
-	contains "$(opreport 2>&1)" 'gaps of unknown size'
+	contains "$(opreport 2>&1)" 'gaps? of unknown size'
 	check_books
 	check_split HWSAMPLING
 }

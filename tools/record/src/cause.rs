@@ -37,8 +37,20 @@ pub struct Cause {
     pub is_about_stacks: bool,
     /// The few words that follow the count in a list.
     pub label: &'static str,
-    /// The words that follow the count in a warning, with the remedy. Empty if all is well.
-    pub warning: &'static str,
+    /// The text of the warning, where `<singular|plural>` agrees with the count.
+    warning: &'static str,
+}
+
+impl Cause {
+    /// The words that follow `count` in a warning, with the remedy. Empty if all is well.
+    pub fn warning(&self, count: u64) -> String {
+        // The pieces come in threes: common text, a singular and a plural.
+        let unwanted = if count == 1 { 2 } else { 1 };
+        let pieces = self.warning.split(['<', '|', '>']).enumerate();
+        pieces
+            .filter_map(|(place, piece)| (place % 3 != unwanted).then_some(piece))
+            .collect()
+    }
 }
 
 /// Why an unknown number of samples is missing.
@@ -103,98 +115,98 @@ declare!(Cause {
         "sample_lost_overflow",
         SampleClass::Lost,
         "to a full CPU buffer",
-        "samples were lost to a full CPU buffer; lower the rate or, under opcontrol, raise --s390hwsampbufsize for the hardware, and otherwise --cpu-buffer-size",
+        "<sample was|samples were> lost to a full CPU buffer; lower the rate or, under opcontrol, raise --s390hwsampbufsize for the hardware, and otherwise --cpu-buffer-size",
     );
     /// Samples for which the event buffer had no room.
     BUFFER_FULL = cause(
         "event_lost_overflow",
         SampleClass::Lost,
         "to a full event buffer",
-        "samples were lost to a full event buffer; lower the rate or, under opcontrol, raise --buffer-size",
+        "<sample was|samples were> lost to a full event buffer; lower the rate or, under opcontrol, raise --buffer-size",
     );
     /// Samples for which one of perf's rings had no room.
     PERF_RING_FULL = cause(
         "sample_lost_perf_ring",
         SampleClass::Lost,
         "to a full ring",
-        "samples were lost to a full ring; lower the rate, or allow larger rings with ulimit -l",
+        "<sample was|samples were> lost to a full ring; lower the rate, or allow larger rings with ulimit -l",
     );
     /// Samples of a task that had ended when perf took them from the sampling facility.
     TASK_GONE = cause(
         "sample_lost_task_gone",
         SampleClass::Lost,
         "of tasks that had gone",
-        "samples were lost because their task had ended before perf drained the hardware; use the modules, profile a command, or choose -e TIMER",
+        "<sample was|samples were> lost because <its|their> task had ended before perf drained the hardware; use the modules, profile a command, or choose -e TIMER",
     );
     /// Samples that perf has given no time, at an address whose code has just been replaced.
     CODE_REPLACED = cause(
         "sample_lost_code_replaced",
         SampleClass::Lost,
         "in code that was replaced",
-        "samples were lost because perf cannot tell whether they came before or after their code was replaced; use the modules, or choose -e TIMER",
+        "<sample was|samples were> lost because perf cannot tell whether <it|they> came before or after <its|their> code was replaced; use the modules, or choose -e TIMER",
     );
     /// Samples whose address space is not known.
     NO_ADDRESS_SPACE = cause(
         "sample_lost_no_mm",
         SampleClass::Lost,
         "with no address space",
-        "samples were lost because their address space is not known: memory was short, or a process kept its mappings locked or lay outside our pid namespace; free some memory, or profile from outside the container",
+        "<sample was|samples were> lost because <its|their> address space is not known: memory was short, or a process kept its mappings locked or lay outside our pid namespace; free some memory, or profile from outside the container",
     );
     /// Samples that lie in no executable mapping.
     NO_MAPPING = cause(
         "sample_lost_no_mapping",
         SampleClass::Lost,
         "with no mapping",
-        "samples were lost because they lie in no mapping of code; if a program moves its code with mremap, use the modules",
+        "<sample was|samples were> lost because <it lies|they lie> in no mapping of code; if a program moves its code with mremap, use the modules",
     );
     /// Samples of a file that could not be held for the collector.
     TOO_MANY_FILES = cause(
         "sample_lost_no_cookie",
         SampleClass::Lost,
         "to too many files",
-        "samples were lost because more files were sampled than the daemon could look at; lower the rate",
+        "<sample was|samples were> lost because more files were sampled than the daemon could look at; lower the rate",
     );
     /// Samples that the hardware has marked as invalid.
     INVALID = cause(
         "sample_invalid_eip",
         SampleClass::Lost,
         "invalid",
-        "samples were lost because the hardware marked them as invalid, which no setting changes",
+        "<sample was|samples were> lost because the hardware marked <it|them> as invalid, which no setting changes",
     );
     /// Samples of a virtual machine, which OProfile's own daemon cannot take.
     IN_GUEST = cause(
         "sample_guest",
         SampleClass::Lost,
         "in virtual machines",
-        "samples of virtual machines were lost because OProfile's own daemon cannot take them; use the oprofiled of these tools",
+        "<sample of a virtual machine was|samples of virtual machines were> lost because OProfile's own daemon cannot take <it|them>; use the oprofiled of these tools",
     );
     /// Occasions on which an unknown number of samples went missing.
     GAPS = cause(
         "sampling_gaps",
         SampleClass::Incident,
         "gaps of unknown size",
-        "gaps of unknown size interrupted sampling",
+        "<gap|gaps> of unknown size interrupted sampling",
     );
     /// Occasions on which the kernel has throttled a counter.
     THROTTLED = cause(
         "counter_throttled",
         SampleClass::Incident,
         "times throttled",
-        "times the kernel throttled a counter, which misses events; raise its count, or kernel.perf_event_max_sample_rate",
+        "<time|times> the kernel throttled a counter, which misses events; raise its count, or kernel.perf_event_max_sample_rate",
     );
     /// Occasions on which an event found no room on the PMU.
     NO_FREE_COUNTER = cause(
         "counter_unavailable",
         SampleClass::Incident,
         "times without a free counter",
-        "times an event found no free counter, because others had pinned theirs; end those programs, or ask for fewer events",
+        "<time|times> an event found no free counter, because others had pinned theirs; end those programs, or ask for fewer events",
     );
     /// Samples that the collector could not store.
     UNWRITTEN = cause(
         "sample_lost_unwritten",
         SampleClass::Lost,
         "not stored",
-        "samples could not be stored; oprofiled.log says why",
+        "<sample|samples> could not be stored; oprofiled.log says why",
     );
     /// Hardware samples in a function that the timer has taken no stack in.
     NO_STACK_SEEN = cause("sample_without_stack", SampleClass::Incident, "samples without a stack seen", "");
@@ -202,31 +214,31 @@ declare!(Cause {
     STACK_CUT_SHORT = stack_cause(
         "backtrace_cut_short",
         "traces longer than their copy",
-        "stacks were cut short where their copy ends; a --stack-copy below 65536, or a low ulimit -l, shortens that",
+        "<stack was|stacks were> cut short where <its|their> copy ends; a --stack-copy below 65536, or a low ulimit -l, shortens that",
     );
     /// Stacks with more callers than are wanted.
     STACK_TOO_DEEP = stack_cause(
         "backtrace_too_deep",
         "traces cut by the depth",
-        "stacks were cut short by the depth; opcontrol --callgraph=256 and operf -g keep the most callers",
+        "<stack was|stacks were> cut short by the depth; opcontrol --callgraph=256 and operf -g keep the most callers",
     );
     /// Stacks with a frame that nothing describes.
     STACK_UNKNOWN_FRAME = stack_cause(
         "backtrace_unknown_frame",
         "traces cut by an unknown frame",
-        "stacks were cut short in code without unwinding rules; if the function below the cut is yours, compile it with -fasynchronous-unwind-tables",
+        "<stack was|stacks were> cut short in code without unwinding rules; if the function below the cut is yours, compile it with -fasynchronous-unwind-tables",
     );
     /// Stacks for which a buffer had no room, or which could not be read.
     STACK_DROPPED = stack_cause(
         "backtrace_aborted",
         "traces cut by a full buffer",
-        "stacks were cut short by a full buffer, which a lower rate avoids, or because the kernel could not read them at that moment",
+        "<stack was|stacks were> cut short by a full buffer, which a lower rate avoids, or because the kernel could not read <it|them> at that moment",
     );
     /// Stacks with a caller in no executable mapping.
     STACK_LEFT_CODE = stack_cause(
         "bt_lost_no_mapping",
         "traces cut by a missing mapping",
-        "stacks were cut short at an address that lies in no mapping; --stack-copy=65536 finds callers without frame pointers",
+        "<stack was|stacks were> cut short at an address that lies in no mapping; --stack-copy=65536 finds callers without frame pointers",
     );
 });
 
@@ -272,3 +284,20 @@ declare!(GapCause {
         explanation: "sampling ended for a reason that only newer tools know",
     };
 });
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_warning_agrees_with_its_count() {
+        let [one, two] = [1, 2].map(|count| Cause::NO_MAPPING.warning(count));
+        assert!(one.starts_with("sample was lost because it lies in no mapping"));
+        assert!(two.starts_with("samples were lost because they lie in no mapping"));
+        for cause in Cause::ALL.iter().filter(|cause| !cause.warning.is_empty()) {
+            let marks: String = cause.warning.matches(['<', '|', '>']).collect();
+            assert!(marks.split_inclusive('>').all(|choice| choice == "<|>"));
+            assert_ne!(cause.warning(1), cause.warning(2));
+        }
+    }
+}

@@ -23,12 +23,12 @@ pub(crate) fn warn(profile: &Profile, manifest: Option<&Manifest>, is_call_graph
     for (name, value) in &stats {
         log::debug!(target: "stats", "{name:?} is {value}");
     }
-    let matters =
-        |cause: &&&Cause| !cause.warning.is_empty() && (is_call_graph || !cause.is_about_stacks);
-    for Cause { name, warning, .. } in Cause::ALL.iter().filter(matters) {
+    let matters = |cause: &&&Cause| is_call_graph || !cause.is_about_stacks;
+    for cause @ Cause { name, .. } in Cause::ALL.iter().filter(matters) {
         let of_all_cpus = stats.get(Path::new(name)).copied();
         let total = of_all_cpus.unwrap_or_else(|| sum(&stats, |path| path.ends_with(name)));
-        if total > 0 {
+        let warning = cause.warning(total);
+        if total > 0 && !warning.is_empty() {
             log::warn!("{total} {warning}");
         }
     }

@@ -48,7 +48,7 @@ fn each_loss_in_the_books_gets_a_warning_and_the_last_starts_statistics_get_none
         [
             "Idle: 4000 of 19990 HWSAMPLING",
             "warning: 80 samples were lost ",
-            "warning: 1 gaps of unknown siz",
+            "warning: 1 gap of unknown size",
             "warning: 10 samples could not ",
         ]
     );

@@ -87,8 +87,8 @@ struct Tables<'a> {
     functions: Functions<'a>,
     stacks: Stacks,
     code: Code<'a>,
-    /// The words that follow each cause's count.
-    causes: BTreeMap<&'static str, &'static str>,
+    /// The words that follow each cause's count, in the singular and the plural.
+    causes: BTreeMap<&'static str, [String; 2]>,
 }
 
 /// What the script needs to compare any part of two profiles as [`Comparison`] does.
@@ -158,7 +158,10 @@ impl<'a> From<&'a Document> for Tables<'a> {
             functions,
             stacks,
             code,
-            causes: Cause::ALL.iter().map(|it| (it.name, it.warning)).collect(),
+            causes: Cause::ALL
+                .iter()
+                .map(|it| (it.name, [it.warning(1), it.warning(2)]))
+                .collect(),
         }
     }
 }

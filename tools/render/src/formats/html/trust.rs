@@ -98,8 +98,9 @@ impl Evidence<'_> {
     /// The warning, with its remedy, of the commonest cause that `is_wanted`.
     fn commonest(&self, is_wanted: impl Fn(&Cause) -> bool) -> Option<String> {
         let causes = Cause::ALL.iter().filter(|cause| is_wanted(cause));
-        let (count, warning) = causes.map(|it| (self.count(it), it.warning)).max()?;
-        (count > 0).then(|| format!("{} {warning}.", whole(count)))
+        let cause = causes.max_by_key(|cause| self.count(cause))?;
+        let count = self.count(cause);
+        (count > 0).then(|| format!("{} {}.", whole(count), cause.warning(count)))
     }
 
     /// The samples whose outermost frame is a function that `is_wanted`.

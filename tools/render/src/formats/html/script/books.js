@@ -27,7 +27,7 @@ function hostBooks(model, { host, machine, kernel, cpus, gaps }) {
       .filter(([, count]) => count)
       .map(([cause, count]) => [
         String(cpu),
-        `${whole(count)} ${Object.keys(model.causes).includes(cause) ? model.causes[cause] : `of a kind that only newer tools know: ${cause}`}.`,
+        `${whole(count)} ${Object.keys(model.causes).includes(cause) ? model.causes[cause][count === 1 ? 0 : 1] : `of a kind that only newer tools know: ${cause}`}.`,
       ]),
   );
   return [

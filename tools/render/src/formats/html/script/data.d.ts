@@ -17,7 +17,7 @@ interface Tables {
   /** `caller`, `node` and `function` are differences. `function` is by node, and the rest by stack. */
   stacks: { caller: number[]; node: number[]; line: number[]; instruction: number[]; is_inlined: number[]; function: number[] };
   code: { files: string[]; lines: [file: number, number: number, text: string][]; listings: Listing[] };
-  causes: Record<string, string>;
+  causes: Record<string, [singular: string, plural: string]>;
 }
 
 interface Listing { function: number; notes: string[]; first: number; instructions: [address: string, text: string][] }
