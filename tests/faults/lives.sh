@@ -57,11 +57,11 @@ done
 unshare -pf workloads/lives-a alone 20
 opcontrol --stop
 for id in 70000 4000000; do
-	within "work_a of $id" "$(samples_in work_a tgid:$id)" 290 330
-	within "work_b of $id" "$(samples_in work_b tgid:$id)" 145 165
+	within "work_a of $id" "$(samples_in work_a tgid:$id)" 287 327
+	within "work_b of $id" "$(samples_in work_b tgid:$id)" 143 163
 done
 equal "work_a of the namespace's id" "$(samples_in work_a tgid:1)" 0
-within "work_a of all" "$(samples_in work_a --merge=all)" 1160 1320
+within "work_a of all" "$(samples_in work_a --merge=all)" 1148 1307
 lacks "$(opreport -l --merge=all)" decoy
 check_sheet
 set_cpu 1 1

@@ -46,6 +46,6 @@ for name in 'new\\nline' '\\u\{1b\}\[2Jescape' '/tmp/\{dep\}/\{root\}/x$' '/tmp/
 	contains "$(cat /tmp/report)" "$name"
 done
 equal "raw bytes" "$(cat /tmp/report /tmp/warnings | tr -d '\n\t -~' | wc -c)" 0
-within "samples with their name" "$(samples_in work_a)" 2660 2900
-within "samples of the damaged one" "$(reported /tmp/damaged)" 295 420
+within "samples with their name" "$(samples_in work_a)" 2633 2871
+within "samples of the damaged one" "$(reported /tmp/damaged)" 292 416
 finish

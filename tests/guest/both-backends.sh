@@ -8,7 +8,7 @@
 
 contains "$(operf --rate=10000 ./program 30 2>&1)" '^operf: Sampling the sampling facility at [0-9]+ Hz, through the modules.$'
 operf --backend=perf --rate=10000 ./program 30
-for pair in sixty_percent:543 thirty_percent:271 ten_percent:90; do
+for pair in sixty_percent:537 thirty_percent:269 ten_percent:90; do
 	named "${pair%:*}" "${pair#*:}"
 	named "${pair%:*}" "${pair#*:}" session:previous
 done

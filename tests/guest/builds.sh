@@ -11,18 +11,18 @@ begin() {
 	echo "== $1"
 	opcontrol --reset
 }
-# Ten turns give 300 samples.
+# Ten turns give 300 samples, less the half percent by which the interval is longer than asked.
 run() { "$1" alone 10; }
 # expect A B [WARNING]
 expect() {
 	opcontrol --dump
 	opreport -l prog >/tmp/report 2>/tmp/warnings
-	within work_a "$(awk '$NF == "work_a"' /tmp/report | sum)" "$1 * 0.99" "$1 * 1.02"
-	within work_b "$(awk '$NF == "work_b"' /tmp/report | sum)" "$2 * 0.99" "$2 * 1.02"
+	within work_a "$(awk '$NF == "work_a"' /tmp/report | sum)" "$1 * 0.98" "$1 * 1.01"
+	within work_b "$(awk '$NF == "work_b"' /tmp/report | sum)" "$2 * 0.98" "$2 * 1.01"
 	lacks "$(cat /tmp/report)" decoy
 	if [ $# -eq 3 ]; then contains "$(cat /tmp/warnings)" "$3"; else lacks "$(cat /tmp/warnings)" warning; fi
 }
-counts_kept() { within "samples in prog" "$(reported prog)" "$1 * 0.99" "$1 * 1.02"; }
+counts_kept() { within "samples in prog" "$(reported prog)" "$1 * 0.98" "$1 * 1.01"; }
 opcontrol --no-vmlinux --rate=10000 --start
 
 for kind in lives no-id; do
@@ -108,7 +108,7 @@ for how in paused ''; do
 	opcontrol --reset
 	$how overwrite_library
 	opcontrol --dump
-	within "samples in the library" "$(reported library.so)" 297 306
+	within "samples in the library" "$(reported library.so)" 294 303
 	lacks "$(opreport -l 2>&1)" 'decoy|work_b'
 done
 

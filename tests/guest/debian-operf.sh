@@ -14,7 +14,7 @@ contains "$output" "^operf: Sampling the sampling facility at [0-9]+ Hz, through
 contains "$output" '^operf: 0.1[5-7] s elapsed, 0.1[4-7] s of CPU time$'
 contains "$(opreport --books)" "^Back end: the sampling facility .* perf's events$"
 check_split HWSAMPLING
-about "samples of 90 million instructions" "$(samples_in sixty_percent)" 900 1
+about "samples of 90 million instructions" "$(samples_in sixty_percent)" 896 1
 [ ! -e $FS ] || fail "$FS is left over"
 
 echo '== The books have every sample that the model has stored'

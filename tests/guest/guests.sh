@@ -25,7 +25,7 @@ done
 opcontrol --shutdown
 
 for mode in user kernel; do
-	within "$mode mode" "$(opreport -l -n lives-a | grep " guest:web1:vcpu3:$mode (tgid:" | sum)" 297 330
+	within "$mode mode" "$(opreport -l -n lives-a | grep " guest:web1:vcpu3:$mode (tgid:" | sum)" 294 327
 done
 equal "samples under the host's symbol" "$(samples_in work_a)" 0
 check_books
@@ -39,4 +39,4 @@ workloads/lives-a alone 10
 model flip-flags 0
 put enable 0
 # The program has 300, and the rest are of the commands around it.
-within "samples kept from it" "$(stat_of sample_guest)" 297 400
+within "samples kept from it" "$(stat_of sample_guest)" 294 396

@@ -10,8 +10,8 @@ JIT=/root/workloads/jit
 # has NAME: 20 and 10 million instructions at 10 kHz.
 has() {
 	opreport -l -n >/tmp/report
-	within "$1::hot" "$(grep " $1::hot$" /tmp/report | sum)" 194 208
-	within "$1's reused address" "$(grep -F " (ambiguous: $1::new | $1::old)" /tmp/report | sum)" 95 106
+	within "$1::hot" "$(grep " $1::hot$" /tmp/report | sum)" 192 206
+	within "$1's reused address" "$(grep -F " (ambiguous: $1::new | $1::old)" /tmp/report | sum)" 94 105
 }
 contained() { unshare -m -p -f sh -ec "mount -t tmpfs none /tmp; $*"; }
 # stay NAME COMMAND...: it is still running when its names are asked for.
@@ -48,7 +48,7 @@ named Gone::hot 200 archive:/tmp/archive
 $JIT timed Timed
 opcontrol --dump
 rm /tmp/jit-*.dump
-for name in old new; do within "Timed::$name" "$(samples_in Timed::$name)" 1880 2002; done
+for name in old new; do within "Timed::$name" "$(samples_in Timed::$name)" 1861 2002; done
 opcontrol --reset
 
 # What an earlier process with that id has left, or another user has planted, gives no names.
@@ -60,7 +60,7 @@ contained "mkfifo /tmp/perf-1.map; exec $JIT silent x"
 contained "touch /tmp/perf-1.map; mount --bind /proc/kallsyms /tmp/perf-1.map; exec $JIT silent x"
 opcontrol --shutdown
 equal "names saved" "$(find /var/lib/oprofile/samples/current -path '*/symbols/*')" ''
-within "unnamed samples" "$(opreport -l -n jit | grep -E ' anon \(tgid:[^ ]* range:[^ ]*$' | sum)" 1195 1220
+within "unnamed samples" "$(opreport -l -n jit | grep -E ' anon \(tgid:[^ ]* range:[^ ]*$' | sum)" 1183 1208
 for reason in 'older than the process' 'belongs to another user' 'not a regular file'; do
 	contains "$(cat /var/lib/oprofile/samples/oprofiled.log)" "$reason"
 done

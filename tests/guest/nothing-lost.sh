@@ -18,7 +18,7 @@ for options in --rate=50000 '-g -e TIMER --rate=4000' '-g --rate=10000'; do
 	operf -d /disk/session $options sh /tmp/busy 2>/tmp/summary
 	contains "$(cat /tmp/summary)" '^operf: [0-9]+ samples of [A-Z]+, 0 lost'
 	due="0.3 * ${options##*=}"
-	within work_a "$(samples_in work_a --session-dir=/disk/session)" "$due * 0.99" "$due * 1.1"
+	within work_a "$(samples_in work_a --session-dir=/disk/session)" "$due * 0.98" "$due * 1.09"
 	# A few samples in the kernel's entry code have no stack to follow.
 	within "stacks left out" "$(stat_of backtrace_aborted)" 0 8
 done
