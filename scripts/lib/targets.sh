@@ -96,7 +96,7 @@ need_tools() {
 	need_libpfm "$arch"
 	step "$BUILD/stamps/tools-$arch" \
 		"$(inputs scripts/steps/{tools,libpfm} scripts/lib/cargo.sh include tools tests/guest-tools)" \
-		"Building the tools for ${arch/host/this machine}" "4 min" build_tools "$arch"
+		"Building the tools for ${arch/host/this machine}" "8 min" build_tools "$arch"
 }
 
 build_workloads() { in_root scripts/steps/workloads "$1"; }
