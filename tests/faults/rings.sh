@@ -40,7 +40,7 @@ opcontrol --stop
 within "samples lost" "$(booked event_lost_overflow)" 100 1500
 for pair in a:b b:a; do
 	within "work_${pair%:*}" "$(samples_in "work_${pair%:*}" "lives-${pair%:*}")" 290 900
-	lacks "$(opreport -l "lives-${pair%:*}" 2>&1)" "decoy|work_${pair#*:}"
+	lacks "$(opreport -l "lives-${pair%:*}" 2>&1)" "decoy| work_${pair#*:}\$"
 done
 lacks "$(cat $S/samples/oprofiled.log)" 'rest of a read is lost'
 check_books

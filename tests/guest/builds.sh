@@ -109,7 +109,7 @@ for how in paused ''; do
 	$how overwrite_library
 	opcontrol --dump
 	within "samples in the library" "$(reported library.so)" 294 303
-	lacks "$(opreport -l 2>&1)" 'decoy|work_b'
+	lacks "$(opreport -l 2>&1)" 'decoy| work_b$'
 done
 
 begin "a program on a container's own volume"

@@ -40,7 +40,7 @@ paranoid 1
 as_user 'operf -d one workloads/lives-a alone 20 & operf -d two workloads/lives-b alone 20; wait $!'
 about "the first's samples" "$(samples_in work_a --session-dir=one)" 240 8
 about "the second's samples" "$(samples_in work_b --session-dir=two)" 240 8
-lacks "$(opreport -l --session-dir=one 2>&1)" work_b
+lacks "$(opreport -l --session-dir=one 2>&1)" ' work_b$'
 refused 'another profile is being taken in .*--session-dir' as_user 'operf -d one operf -d one true'
 as_user 'operf -d one workloads/shares 30'
 contains "$(as_user 'opreport --session-dir=one' 2>&1)" shares

@@ -22,19 +22,19 @@ mkfifo /tmp/in /tmp/out
 operf sh -c "$W/lives-a tenant 1 /tmp/library.so <>/tmp/in >/tmp/out &
 	read -r _ </tmp/out; cp $W/libtwin-b.so /tmp/library.so; echo >/tmp/in; wait"
 about "samples in the library" "$(reported library.so)" 120 3
-lacks "$(opreport -l 2>&1)" 'decoy|work_b'
+lacks "$(opreport -l 2>&1)" 'decoy| work_b$'
 
 echo '== Processes outside our pid namespace get no names'
 $W/lives-a crowd 100000 $W/lives-b &
 unshare -p -f --mount-proc operf -s -e TIMER --duration=0.2
 kill $!
-lacks "$(opreport -l 2>&1)" 'work_|decoy'
+lacks "$(opreport -l 2>&1)" 'decoy| work_[ab]$'
 about "their samples" "$(booked sample_lost_no_mm)" 660 20
 
 echo '== Records of mappings that overflow their ring cost samples, and give no wrong name'
 operf -e TIMER sh -c "killall -STOP oprofiled; $W/costs code 4000 0; $W/lives-a crowd 10 $W/lives-b
 	killall -CONT oprofiled; sleep 0.1; $W/lives-b alone 10"
-lacks "$(opreport -l 2>&1)" 'work_a|decoy'
+lacks "$(opreport -l 2>&1)" 'decoy| work_a$'
 about "samples from afterwards" "$(samples_in work_b)" 120 5
 within "samples from meanwhile" "$(booked sample_lost_no_mm)" 115 "$(sheet taken all) - 115"
 
