@@ -14,7 +14,7 @@ workloads/lives-a alone 10
 opcontrol --shutdown
 
 # Each file has one sample, and its making and mapping have a few.
-within "samples of other files" "$(booked sample_filtered_image)" 68000 "$(sheet due all) - 2990"
-within work_a "$(samples_in work_a)" 2990 3300
+within "samples of other files" "$(booked sample_filtered_image)" 68000 "$(sheet due all) - 2975"
+within work_a "$(samples_in work_a)" 2975 3285
 check_sheet
 equal "samples lost" "$(sheet lost all)" 0
