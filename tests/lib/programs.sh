@@ -46,8 +46,8 @@ JAVA=/$JDK/bin/java
 	load_postgresql() {
 		local bin user="setpriv --reuid=65534 --regid=65534 --clear-groups"
 		bin=/$(cd "$ROOT" && echo usr/lib/postgresql/*/bin)
-		# A user who only seems to be root can become no other.
-		! grep -q ' 1$' /proc/self/uid_map || user="unshare --map-user=65534 --map-group=65534"
+		# PostgreSQL refuses to run as root, and only root can become another user.
+		[ "$(id -u)" = 0 ] || user=''
 		grep -qs nobody "$ROOT/etc/passwd" || echo 'nobody:x:65534:65534::/:' >>"$ROOT/etc/passwd"
 		local start="$bin/pg_ctl -D database -l database.log -t 300 -o '-h \"\" -k $PWD -c fsync=off' start"
 		[ -d database ] || $IN $user sh -ec "$bin/initdb -N database; $start
