@@ -60,22 +60,4 @@ for _ in $(seq 100); do
 	rmmod oprofile oprofile_glue hwsampler
 done
 equal "samples stored since" "$(model stored | sum)" "$stored"
-
-scenario S4 a sampler that will not stop
-put hwsampling/hw_blocks 8
-start_counted
-model --cpu 1 stuck true
-opcontrol --shutdown
-contains "$(dmesg)" 'would not stop sampling; its buffer stays allocated'
-contains "$(opreport --books)" '^Gap: .* CPU 1: .*refused'
-equal "pages kept for it" "$(ring_pages)" 9
-refused 'in use' opcontrol --start
-model stuck false
-model authorized false && model authorized true
-# That ring is lost on purpose. Until the driver is unloaded, a stale pointer of its own may hide it.
-unload
-sleep 6
-echo scan >/sys/kernel/debug/kmemleak && echo scan >/sys/kernel/debug/kmemleak
-contains "$(cat /sys/kernel/debug/kmemleak)" 'unreferenced object'
-echo clear >/sys/kernel/debug/kmemleak
 finish

@@ -19,17 +19,24 @@ scenario() {
 	opcontrol --no-vmlinux
 }
 
-# The last line of each test.
-finish() {
-	check_recovery
+# What kmemleak finds.
+leaks() {
 	# An object counts as leaked when it is five seconds old, and two scans have found it unchanged.
 	sleep 6
 	echo scan >/sys/kernel/debug/kmemleak
 	echo scan >/sys/kernel/debug/kmemleak
 	# s390's loader leaks its own table of symbols if there is then no memory for the module.
-	equal leaks "$(awk '/^unreferenced/ { n++ } { text[n] = text[n] $0 "\n" }
+	awk '/^unreferenced/ { n++ } { text[n] = text[n] $0 "\n" }
 		END { for (n in text) if (text[n] !~ /module_frob_arch_sections/) print text[n] }
-	' /sys/kernel/debug/kmemleak)" ''
+	' /sys/kernel/debug/kmemleak
+}
+
+# The last line of each test that may leak nothing.
+finish() {
+	check_recovery
+	local found
+	found=$(leaks)
+	equal leaks "$found" ''
 }
 
 unload() {
@@ -96,9 +103,11 @@ feed() {
 	eventually is_fed
 }
 
-# The pages that the driver holds for the hardware. Needs page_owner=on.
+# The pages that the driver holds for the hardware. Needs page_owner=on. The frames of a module that
+# has been unloaded are bare addresses.
 ring_pages() {
-	awk '/SharedPage/ { is_ours = 1 } $1 == "nr_base_pages:" { if (is_ours) print $2; is_ours = 0 }
+	awk '/SharedPage/ || (callee ~ /^get_free_pages/ && $1 ~ /^0x/) { is_ours = 1 } { callee = $1 }
+		$1 == "nr_base_pages:" { if (is_ours) print $2; is_ours = 0 }
 	' /sys/kernel/debug/page_owner_stacks/show_stacks | sum
 }
 
